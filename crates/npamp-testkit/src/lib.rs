@@ -1,0 +1,51 @@
+//! Access to the public test data in `../shared/data`, for this workspace's tests.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+/// The path of `relative` in the public data, or `None` when the test has to be skipped.
+///
+/// # Panics
+/// When the data is absent and `CI=true`.
+pub fn data(relative: &str) -> Option<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
+    if root.is_dir() {
+        return Some(root.join(relative));
+    }
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs ../shared/data");
+    eprintln!("skipped: ../shared/data is absent");
+    None
+}
+
+/// A JSON file under `vectors/`.
+pub fn vectors(relative: &str) -> Option<Value> {
+    let octets = std::fs::read(data("vectors")?.join(relative)).expect("the vector file exists");
+    Some(serde_json::from_slice(&octets).expect("the vector file is JSON"))
+}
+
+/// The `count` cases of one operation in upstream's corpus; none when the data is absent.
+pub fn corpus(op: &str, count: usize) -> Vec<Value> {
+    let Some(corpus) = vectors("n-pamp-2/conformance-corpus.json") else { return Vec::new() };
+    let groups = corpus["testGroups"].as_array().expect("a list of groups");
+    let group = groups.iter().find(|group| group["op"] == op).expect("the operation has a group");
+    let cases = group["tests"].as_array().expect("a list of cases").clone();
+    assert_eq!(cases.len(), count, "cases of {op}");
+    cases
+}
+
+/// The octets of a JSON string in hexadecimal.
+pub fn hex(value: &Value) -> Vec<u8> {
+    unhex(value.as_str().expect("a string"))
+}
+
+/// The octets of hexadecimal text, which may hold spaces.
+pub fn unhex(text: &str) -> Vec<u8> {
+    let digits: String = text.split_whitespace().collect();
+    data_encoding::HEXLOWER_PERMISSIVE.decode(digits.as_bytes()).expect("hexadecimal")
+}
+
+/// A JSON number as the integer type that the caller needs.
+pub fn int<T: TryFrom<u64>>(value: &Value) -> T {
+    T::try_from(value.as_u64().expect("a number")).ok().expect("a number in range")
+}
