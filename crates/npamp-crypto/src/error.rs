@@ -1,0 +1,40 @@
+use crate::KeyAlg;
+
+/// A key, handle or signing request that cannot be used. These are local and have no wire code.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The text has no well-formed PEM block.
+    #[error("this is not a PEM key: it needs a whole block from -----BEGIN to -----END")]
+    NotPem,
+    /// A private key was given where a public one is wanted.
+    #[error("this is a private key, but a public key is wanted")]
+    WantedPublic,
+    /// A public key was given where a private one is wanted.
+    #[error("this is a public key, but a private key is wanted")]
+    WantedPrivate,
+    /// The private key is protected by a passphrase.
+    #[error("the key is encrypted; decrypt it with `openssl pkey -in KEY -out PLAIN`")]
+    Encrypted,
+    /// The PEM block is of another kind, such as a certificate or an OpenSSH key.
+    #[error("this PEM block is {0:?}, not a PKCS#8 private key or an SPKI public key")]
+    Label(String),
+    /// The algorithm is not one of [`KeyAlg`].
+    #[error("key algorithm {0:?} is not supported; use ed25519 or ml-dsa-87")]
+    Algorithm(String),
+    /// The key's structure or value is invalid.
+    #[error("the key is malformed")]
+    Malformed,
+    /// The text is not a PeerHandle.
+    #[error("this is not a handle, which is 56 letters and digits that start with \"bciq\"")]
+    Handle,
+    /// A signature over this input could be replayed as a handshake or as a DSSE envelope.
+    #[error("the input starts like a {0} signing input, so its signature could be misused")]
+    ReservedInput(&'static str),
+    /// The signer failed, or made a signature that does not verify.
+    #[error("signing with the {0} key failed")]
+    Signing(KeyAlg),
+    /// The operating system's generator failed.
+    #[error("the system gave no random octets")]
+    Random,
+}

@@ -1,0 +1,24 @@
+#![doc = include_str!("../README.md")]
+
+mod digest;
+mod error;
+mod handle;
+mod key;
+mod ml_dsa_signer;
+mod pem;
+mod registry;
+
+pub use digest::{Digest, DigestAlg, DigestAlgorithm, Hasher};
+pub use error::Error;
+pub use handle::PeerHandle;
+pub use key::{KeyAlg, PublicKey, SigningKey};
+pub use registry::{ProofAlg, ProofScheme, ProofVerifier, Registry};
+
+/// Octets from the operating system's generator.
+///
+/// npamp seeds everything from here, since aws-lc's own generator can take 40 ms to start.
+pub fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut octets = [0; N];
+    getrandom::fill(&mut octets).map_err(|_| Error::Random)?;
+    Ok(octets)
+}
