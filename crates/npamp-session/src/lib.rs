@@ -1,0 +1,20 @@
+#![doc = include_str!("../README.md")]
+
+mod config;
+mod error;
+mod established;
+mod flow;
+mod handshake;
+mod kem;
+mod protection;
+mod record;
+mod schedule;
+mod session;
+mod suite;
+#[cfg(test)]
+mod tests;
+
+pub use config::Config;
+pub use error::Error;
+pub use session::{Event, Negotiated, OpenedFrame, Session};
+pub use suite::{Aead, Profile};
