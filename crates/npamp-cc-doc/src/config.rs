@@ -1,0 +1,142 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use npamp_bridge::ProtocolId;
+use npamp_crypto::Registry;
+
+use crate::{Agreement, AgreementError, Authorizer, BindingTag, Mapping, Operation};
+
+/// What an [`Endpoint`](crate::Endpoint) carries, and within which bounds.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// The protocols carried, each under its own `protocol_id`.
+    pub routes: Vec<Route>,
+    /// The bounds.
+    pub limits: Limits,
+    /// The digests and proof kinds that are recognised.
+    pub registry: Registry,
+    /// Who may pull and push.
+    pub authorizer: Arc<dyn Authorizer>,
+    /// The most document octets in one emitted frame, up to 500 KiB.
+    pub chunk_len: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let (limits, registry) = Default::default();
+        Self { routes: Vec::new(), limits, registry, authorizer: Arc::new(()), chunk_len: 64 << 10 }
+    }
+}
+
+/// A consumer's bounds. Passing one is SetIncomplete.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The octets of one document and its proofs.
+    pub set_size: u64,
+    /// The octets of all sets being assembled on one association.
+    pub association_size: u64,
+    /// Sets in progress for each end's requests. Further pulls, and our own pushes, wait.
+    pub open_sets: usize,
+    /// The longest that a set may go without gaining an octet.
+    pub stall: Duration,
+    /// The longest that a set may take.
+    pub set_time: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let (stall, set_time) = (Duration::from_secs(30), Duration::from_mins(10));
+        Self { set_size: 64 << 20, association_size: 128 << 20, open_sets: 16, stall, set_time }
+    }
+}
+
+/// One mapping under one `protocol_id`, in Class DOC or Class OPAQUE.
+#[derive(Clone)]
+pub struct Route {
+    mapping: Arc<dyn Mapping>,
+    protocol_id: ProtocolId,
+    binding_tag: Option<BindingTag>,
+    /// The peer's operations that this end answers, with their methods.
+    answered: Vec<(Operation, String)>,
+}
+
+impl Route {
+    /// Class DOC. This end can pull and push, and answers nothing yet.
+    pub fn new(
+        mapping: Arc<dyn Mapping>,
+        Agreement { binding_tag, protocol_id }: Agreement,
+    ) -> Result<Self, AgreementError> {
+        match mapping.assigned_protocol_id() {
+            Some(assigned) if assigned != protocol_id => Err(AgreementError::Assigned(assigned)),
+            None if !protocol_id.is_provisional() => {
+                Err(AgreementError::NotProvisional(protocol_id))
+            }
+            _ => Ok(Self {
+                mapping,
+                protocol_id,
+                binding_tag: Some(binding_tag),
+                answered: Vec::new(),
+            }),
+        }
+    }
+
+    /// Class OPAQUE, which takes the `protocol_id` after the mapping's own and needs no tag.
+    pub fn opaque(
+        mapping: Arc<dyn Mapping>,
+        doc_protocol_id: ProtocolId,
+    ) -> Result<Self, AgreementError> {
+        let protocol_id = ProtocolId(doc_protocol_id.0.saturating_add(1));
+        if !doc_protocol_id.is_experimental() || !protocol_id.is_experimental() {
+            return Err(AgreementError::NoOpaque(doc_protocol_id));
+        }
+        Ok(Self { mapping, protocol_id, binding_tag: None, answered: Vec::new() })
+    }
+
+    /// Also answers the peer's pulls.
+    pub fn serving(self) -> Self {
+        self.answering(|operation| operation != Operation::Push)
+    }
+
+    /// Also takes the peer's pushes, in Class DOC.
+    pub fn receiving(self) -> Self {
+        let bound = self.binding_tag.is_some();
+        self.answering(|operation| bound && operation == Operation::Push)
+    }
+
+    fn answering(mut self, wanted: impl Fn(Operation) -> bool) -> Self {
+        let operations = Operation::ALL.into_iter().filter(|&operation| wanted(operation));
+        self.answered.extend(
+            operations.filter_map(|operation| Some((operation, self.mapping.method(operation)?))),
+        );
+        self
+    }
+
+    /// The mapping.
+    pub fn mapping(&self) -> &Arc<dyn Mapping> {
+        &self.mapping
+    }
+
+    /// The `protocol_id` on the wire.
+    pub fn protocol_id(&self) -> ProtocolId {
+        self.protocol_id
+    }
+
+    /// The DocumentBinding tag; `None` in Class OPAQUE.
+    pub fn binding_tag(&self) -> Option<BindingTag> {
+        self.binding_tag
+    }
+
+    /// The operations that this end answers, with their methods.
+    pub fn answered(&self) -> impl Iterator<Item = (Operation, &str)> {
+        self.answered.iter().map(|(operation, method)| (*operation, method.as_str()))
+    }
+}
+
+impl fmt::Debug for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Route({} as {})", self.mapping.name(), self.protocol_id)
+    }
+}

@@ -1,0 +1,123 @@
+//! The exchanges in which we wait for the peer, and their bounds.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use npamp_bridge::{Envelope, EnvelopeFault, Message, MessageKind, opaque};
+
+use super::{Exchange, Received};
+use crate::{Assembly, Error, Incomplete, Limits};
+
+pub(super) struct Inbox {
+    limits: Limits,
+    open: BTreeMap<Exchange, Open>,
+}
+
+pub(super) struct Open {
+    pub(super) request: Envelope,
+    /// Whether we sent the request.
+    pub(super) ours: bool,
+    awaited: Awaited,
+    size: u64,
+    started: Instant,
+    progressed: Instant,
+}
+
+pub(super) enum Awaited {
+    Set(Box<Assembly>),
+    Opaque(opaque::Reassembly),
+    Acknowledgement,
+}
+
+impl Inbox {
+    pub(super) fn new(limits: Limits) -> Self {
+        Self { limits, open: BTreeMap::new() }
+    }
+
+    pub(super) fn get(&self, exchange: &Exchange) -> Option<&Open> {
+        self.open.get(exchange)
+    }
+
+    pub(super) fn any(&self) -> Option<Exchange> {
+        self.open.keys().next().cloned()
+    }
+
+    pub(super) fn has_room(&self, ours: bool) -> bool {
+        self.open.values().filter(|open| open.ours == ours).count() < self.limits.open_sets
+    }
+
+    pub(super) fn open(
+        &mut self,
+        exchange: Exchange,
+        request: Envelope,
+        ours: bool,
+        awaited: Awaited,
+        now: Instant,
+    ) {
+        self.open.insert(
+            exchange,
+            Open { request, ours, awaited, size: 0, started: now, progressed: now },
+        );
+    }
+
+    /// Drops whatever was assembled, so that no document surfaces without its proofs (§7.5).
+    pub(super) fn close(&mut self, exchange: &Exchange) -> Option<Open> {
+        self.open.remove(exchange)
+    }
+
+    /// Notes that a push of ours got a frame further.
+    pub(super) fn touch(&mut self, exchange: &Exchange, now: Instant) {
+        if let Some(open) = self.open.get_mut(exchange) {
+            open.progressed = now;
+        }
+    }
+
+    pub(super) fn absorb(
+        &mut self,
+        exchange: &Exchange,
+        message: Message,
+        now: Instant,
+    ) -> Result<Option<Received>, Error> {
+        let Some(open) = self.open.get_mut(exchange) else { return Ok(None) };
+        if message.envelope.protocol_id != open.request.protocol_id {
+            return Err(EnvelopeFault::ProtocolId.into());
+        }
+        let (received, size) = match &mut open.awaited {
+            Awaited::Set(assembly) => (assembly.push(message)?.map(Received::Set), assembly.size()),
+            Awaited::Opaque(reply) => {
+                let size = open.size + message.body.len() as u64;
+                (reply.push(message)?.map(Received::Opaque), size)
+            }
+            Awaited::Acknowledgement if message.envelope.kind == MessageKind::Response => {
+                (Some(Received::Stored), 0)
+            }
+            Awaited::Acknowledgement => return Err(EnvelopeFault::Kind.into()),
+        };
+        if size > open.size {
+            (open.size, open.progressed) = (size, now);
+        }
+        if size > self.limits.set_size {
+            return Err(Incomplete::SetSize(self.limits.set_size).into());
+        }
+        if self.open.values().map(|open| open.size).sum::<u64>() > self.limits.association_size {
+            return Err(Incomplete::AssociationSize(self.limits.association_size).into());
+        }
+        Ok(received)
+    }
+
+    /// The exchange that is due first, when, and the bound that it would pass.
+    pub(super) fn next_deadline(&self) -> Option<(Instant, &Exchange, Incomplete)> {
+        let Limits { stall, set_time, .. } = self.limits;
+        let deadlines = self.open.iter().flat_map(|(exchange, open)| {
+            [
+                (open.started, set_time, Incomplete::TimedOut(set_time)),
+                (open.progressed, stall, Incomplete::Stalled(stall)),
+            ]
+            .into_iter()
+            .filter_map(move |(since, limit, bound)| {
+                Some((since.checked_add(limit)?, exchange, bound))
+            })
+        });
+        deadlines.min_by_key(|(due, ..)| *due)
+    }
+}

@@ -1,0 +1,273 @@
+//! Every document exchange of one association.
+
+mod event;
+mod inbox;
+mod outbox;
+mod requester;
+mod responder;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use npamp_bridge::{
+    Encoded, Envelope, ErrorCode, Message, MessageKind, ProtocolId, Rejected, Report,
+};
+use npamp_crypto::PeerHandle;
+use npamp_wire::{Channel, FrameType, Generation};
+
+pub use self::event::{Event, Exchange, Received};
+use self::inbox::Inbox;
+use self::outbox::Outbox;
+use crate::{Config, Error, Incomplete, Route, Selector};
+
+/// Producer and consumer at one end of an association. It has no socket and no clock.
+///
+/// Feed it opened frames with [`handle_frame`](Self::handle_frame), and start exchanges with
+/// [`pull`](Self::pull) and [`push`](Self::push). Then drain [`poll_transmit`](Self::poll_transmit)
+/// and [`poll_event`](Self::poll_event), and call [`handle_timeout`](Self::handle_timeout) at
+/// [`poll_timeout`](Self::poll_timeout). Polling late is harmless. Stop feeding it while its
+/// [`backlog`](Self::backlog) is larger than you will hold.
+pub struct Endpoint {
+    config: Arc<Config>,
+    generation: Generation,
+    peer: PeerHandle,
+    /// The protocols that both HELLOs listed, once there was such an exchange.
+    selected: Option<Vec<ProtocolId>>,
+    inbox: Inbox,
+    outbox: Outbox,
+    events: VecDeque<Event>,
+    /// Our requests that wait for room.
+    queued: VecDeque<requester::Queued>,
+    /// The peer's requests that are not fully answered.
+    unanswered: BTreeMap<Exchange, Envelope>,
+    /// The peer's pulls that wait for room, and those being looked up or emitted.
+    waiting: VecDeque<(Exchange, Selector)>,
+    serving: Vec<Exchange>,
+    /// The latest sets sent, about which a consumer may still report.
+    served: VecDeque<Exchange>,
+}
+
+impl Endpoint {
+    /// The endpoint of an association with `peer`.
+    pub fn new(config: Arc<Config>, generation: Generation, peer: PeerHandle) -> Self {
+        Self {
+            inbox: Inbox::new(config.limits),
+            config,
+            generation,
+            peer,
+            selected: None,
+            outbox: Outbox::default(),
+            events: VecDeque::new(),
+            queued: VecDeque::new(),
+            unanswered: BTreeMap::new(),
+            waiting: VecDeque::new(),
+            serving: Vec::new(),
+            served: VecDeque::new(),
+        }
+    }
+
+    /// Carries only these protocols from now on (HELLO §5).
+    pub fn select_protocols(&mut self, protocols: Vec<ProtocolId>) {
+        self.selected = Some(protocols);
+    }
+
+    /// Takes a Bridge frame from the Bridge or Discovery channel.
+    pub fn handle_frame(
+        &mut self,
+        channel: Channel,
+        frame_type: FrameType,
+        payload: Bytes,
+        now: Instant,
+    ) {
+        let message = match Message::decode(frame_type, payload, self.generation) {
+            Ok(message) => message,
+            Err(rejected) => return self.on_malformed(channel, frame_type, rejected),
+        };
+        let exchange = Exchange { channel, correlation: message.envelope.correlation.clone() };
+        match message.envelope.kind {
+            MessageKind::Request => self.on_request(exchange, message, now),
+            MessageKind::Notify => self.on_notify(exchange, message),
+            MessageKind::Error => self.on_error(exchange, Report::decode(message.body)),
+            _ => match self.inbox.absorb(&exchange, message, now) {
+                Ok(None) => {}
+                Ok(Some(received)) => self.complete(exchange, received),
+                Err(error) => self.fail(exchange, error),
+            },
+        }
+    }
+
+    /// The next frame to send, if its payload fits `credit`.
+    pub fn poll_transmit(&mut self, credit: usize, now: Instant) -> Option<(Channel, Encoded)> {
+        self.start_queued(now);
+        let (exchange, frame) = self.outbox.pop(credit)?;
+        self.inbox.touch(&exchange, now);
+        let is_last = frame.frame_type != MessageKind::Error.frame_type()
+            && !self.outbox.is_emitting(&exchange);
+        if is_last && self.serving.contains(&exchange) {
+            self.end_answer(&exchange);
+            self.remember(exchange.clone());
+        }
+        Some((exchange.channel, frame))
+    }
+
+    /// The next event.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front().or_else(|| self.admit_waiting())
+    }
+
+    /// When [`handle_timeout`](Self::handle_timeout) is due.
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        self.inbox.next_deadline().map(|(due, ..)| due)
+    }
+
+    /// Fails the sets that are overdue.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        while let Some((_, exchange, bound)) =
+            self.inbox.next_deadline().filter(|(due, ..)| *due <= now)
+        {
+            self.fail(exchange.clone(), bound.into());
+        }
+    }
+
+    /// Fails every unfinished exchange, because the association ended.
+    pub fn handle_loss(&mut self, cause: &str) {
+        let error = Error::from(Incomplete::AssociationLost(cause.to_owned()));
+        while let Some(exchange) = self.inbox.any() {
+            self.fail(exchange, error.clone());
+        }
+        self.events.extend(
+            self.queued
+                .drain(..)
+                .map(|queued| Event::Finished(queued.exchange, Err(error.clone()))),
+        );
+        self.waiting.clear();
+    }
+
+    /// How many requests and short replies are held.
+    pub fn backlog(&self) -> usize {
+        self.waiting.len() + self.outbox.frame_count()
+    }
+
+    /// Whether frames wait to be sent.
+    pub fn wants_transmit(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    fn route(&self, protocol_id: ProtocolId) -> Result<Route, Error> {
+        let selected =
+            self.selected.as_ref().is_none_or(|selected| selected.contains(&protocol_id));
+        let route =
+            self.config.routes.iter().find(|route| selected && route.protocol_id() == protocol_id);
+        route.cloned().ok_or(npamp_bridge::Error::ProtocolUnsupported(protocol_id).into())
+    }
+
+    fn is_live(&self, exchange: &Exchange) -> bool {
+        self.inbox.get(exchange).is_some() || self.unanswered.contains_key(exchange)
+    }
+
+    fn complete(&mut self, exchange: Exchange, received: Received) {
+        if self.outbox.is_emitting(&exchange) {
+            return self.fail(
+                exchange,
+                Error::not_delivered("the receiver acknowledged a set before it was sent"),
+            );
+        }
+        let Some(open) = self.inbox.close(&exchange) else { return };
+        match received {
+            Received::Set(set) if !open.ours => {
+                self.events.push_back(Event::Pushed(
+                    exchange.clone(),
+                    open.request.protocol_id,
+                    set,
+                ));
+                self.unanswered.insert(exchange, open.request);
+            }
+            received => {
+                self.report_unsupported(&exchange, &open.request, &received);
+                self.events.push_back(Event::Finished(exchange, Ok(received)));
+            }
+        }
+    }
+
+    /// Ends an exchange in which we wait for the peer, and tells both the peer and the caller.
+    fn fail(&mut self, exchange: Exchange, error: Error) {
+        let Some(open) = self.inbox.close(&exchange) else { return };
+        self.outbox.cancel(&exchange);
+        if !matches!(error, Error::Remote(_)) {
+            self.send_error(&exchange, &open.request, &error);
+        }
+        self.events.push_back(match (open.ours, error) {
+            (true, error) => Event::Finished(exchange, Err(error)),
+            (false, Error::Remote(report)) => Event::Reported(exchange, report),
+            (false, error) => Event::Refused(exchange, error),
+        });
+    }
+
+    /// An error is never answered.
+    fn on_error(&mut self, exchange: Exchange, report: Report) {
+        let fatal = report.code() != ErrorCode::PROOF_UNSUPPORTED;
+        if self.inbox.get(&exchange).is_some() && fatal {
+            return self.fail(exchange, Error::Remote(report));
+        }
+        let served = self
+            .served
+            .iter()
+            .position(|served| *served == exchange)
+            .and_then(|at| self.served.remove(at));
+        if served.is_some() || self.is_live(&exchange) {
+            if fatal {
+                self.end_answer(&exchange);
+            }
+            self.events.push_back(Event::Reported(exchange, report));
+        }
+    }
+
+    fn on_malformed(
+        &mut self,
+        channel: Channel,
+        frame_type: FrameType,
+        Rejected { fault, envelope, .. }: Rejected,
+    ) {
+        let Some(kind) = MessageKind::of(frame_type) else { return };
+        let readable =
+            envelope.as_ref().is_some_and(|envelope| !envelope.correlation.octets().is_empty());
+        // Bridge §4 wants a rejection even when there is no id to echo.
+        let envelope = envelope.unwrap_or_else(|| {
+            let protocol_id = self.config.routes.first().map_or(ProtocolId(0), Route::protocol_id);
+            Envelope::new(protocol_id, kind, Default::default(), "")
+        });
+        let exchange = Exchange { channel, correlation: envelope.correlation.clone() };
+        match kind {
+            MessageKind::Notify => self.events.push_back(Event::Refused(exchange, fault.into())),
+            MessageKind::Error => {
+                self.on_error(
+                    exchange,
+                    Report::Transport(ErrorCode::ENVELOPE_MALFORMED, fault.to_string()),
+                );
+            }
+            MessageKind::Request => self.refuse(exchange, &envelope, fault.into()),
+            _ if readable => self.fail(exchange, fault.into()),
+            _ => self.refuse(exchange, &envelope, fault.into()),
+        }
+    }
+
+    fn refuse(&mut self, exchange: Exchange, request: &Envelope, error: Error) {
+        self.send_error(&exchange, request, &error);
+        self.events.push_back(Event::Refused(exchange, error));
+    }
+
+    fn send_error(&mut self, exchange: &Exchange, request: &Envelope, error: &Error) {
+        self.send(
+            exchange,
+            &Message::error(request, &Report::Transport(error.code(), error.to_string())),
+        );
+    }
+
+    fn send(&mut self, exchange: &Exchange, reply: &Message) {
+        let frame =
+            reply.encode(self.generation).expect("a reply echoes an envelope that was on the wire");
+        self.outbox.push_frame(exchange.clone(), frame);
+    }
+}

@@ -1,0 +1,28 @@
+#![doc = include_str!("../README.md")]
+
+mod agreement;
+mod assembly;
+mod authorizer;
+mod binding;
+mod bundle;
+mod config;
+mod emitter;
+mod endpoint;
+mod error;
+mod mapping;
+mod selector;
+mod set;
+
+pub use agreement::{Agreement, AgreementError, BindingTag};
+pub use assembly::Assembly;
+pub use authorizer::{Authorizer, Request};
+pub use binding::{Binding, Part};
+pub use bundle::Bundle;
+pub use config::{Config, Limits, Route};
+pub use emitter::{Delivery, Emitter};
+pub use endpoint::{Endpoint, Event, Exchange, Received};
+pub use error::{BindingFault, Error, Incomplete};
+pub use mapping::{Location, Mapping, Operation, Source, parse_json};
+pub use npamp_bridge::{Effect, ErrorCode, ProtocolId};
+pub use selector::{Role, Selector};
+pub use set::{DocumentSet, Proof};

@@ -1,0 +1,122 @@
+use npamp_bridge::ProtocolId;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::{DocumentSet, Role};
+
+/// What one document format adds to CC-DOC. Only the first two methods are required.
+///
+/// A format has one main document, which may name others, its *sources*, each carried as a set of
+/// its own. Carriage never reads a document; only loading and publishing call the methods that do.
+pub trait Mapping: Send + Sync + 'static {
+    /// The mapping's name, which is also the first segment of a locator's path.
+    fn name(&self) -> &'static str;
+
+    /// The main document's file name, which is also its `doc_id`.
+    fn file_name(&self) -> &'static str;
+
+    /// The standards-assigned `protocol_id`, if there is one. Otherwise peers agree on one.
+    fn assigned_protocol_id(&self) -> Option<ProtocolId> {
+        None
+    }
+
+    /// The envelope's `method` for an operation, or `None` if the format lacks it.
+    fn method(&self, operation: Operation) -> Option<String> {
+        operation.conventional_method(self.name())
+    }
+
+    /// The sources that a main document names, or why it does not have this format's shape.
+    fn sources(&self, _document: &[u8]) -> Result<Vec<Source>, String> {
+        Ok(Vec::new())
+    }
+
+    /// The ids of the sources that only peers on a server's allow list may have.
+    fn restricted_sources(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Looks over documents before they are published. An error stops that; the rest are warnings.
+    fn review(
+        &self,
+        document: &[u8],
+        _sources: &[(&str, &DocumentSet)],
+    ) -> Result<Vec<String>, String> {
+        parse_json::<IgnoredAny>(document).map(|_| Vec::new())
+    }
+}
+
+impl dyn Mapping {
+    /// The `doc_id` of the document in `role`.
+    pub fn doc_id(&self, role: &Role) -> String {
+        match role {
+            Role::Main => self.file_name().to_owned(),
+            Role::Source(id) => format!("{}{id}", crate::selector::SOURCE_PREFIX),
+        }
+    }
+}
+
+/// What a request asks for.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// The main document.
+    Get,
+    /// A source.
+    GetSource,
+    /// That the set which follows be stored.
+    Push,
+}
+
+impl Operation {
+    pub(crate) const ALL: [Self; 3] = [Self::Get, Self::GetSource, Self::Push];
+
+    /// `NAME/get`, `NAME/source/get` or `NAME/push`.
+    pub fn conventional_method(self, name: &str) -> Option<String> {
+        Some(format!("{name}/{}", ["get", "source/get", "push"][self as usize]))
+    }
+}
+
+/// A document that a main document names.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Source {
+    /// Its id, unique in the main document.
+    pub id: String,
+    /// Where in a publisher's folder to look for it, in order.
+    pub locations: Vec<Location>,
+    /// Whether its absence needs no warning.
+    pub optional: bool,
+}
+
+impl Source {
+    /// A source that is expected in one of `locations`.
+    pub fn new(id: impl Into<String>, locations: Vec<Location>) -> Self {
+        Self { id: id.into(), locations, optional: false }
+    }
+}
+
+/// A place in the main document's folder.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Location {
+    /// A relative path with `/` separators. One that leaves the folder matches nothing.
+    Path(String),
+    /// The only file whose name has both parts, in any letter case.
+    Only {
+        /// Text anywhere in the name.
+        containing: String,
+        /// The extension, without its dot.
+        extension: String,
+    },
+}
+
+/// Parses a JSON document past any BOM. The octets that are signed and carried keep it.
+pub fn parse_json<T: DeserializeOwned>(document: &[u8]) -> Result<T, String> {
+    let text =
+        str::from_utf8(document).map_err(|error| format!("it is not UTF-8 text: {error}"))?;
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        match error.is_data() {
+            true => format!("it has another shape: {error}"),
+            false => format!("it is not valid JSON: {error}"),
+        }
+    })
+}
