@@ -1,0 +1,91 @@
+#![doc = include_str!("../README.md")]
+
+mod review;
+
+use npamp_cc_doc::{DocumentSet, Location, Mapping, Source, parse_json};
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+/// The agents.json mapping.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AgentsJson;
+
+impl Mapping for AgentsJson {
+    fn name(&self) -> &'static str {
+        "agents-json"
+    }
+
+    fn file_name(&self) -> &'static str {
+        "agents.json"
+    }
+
+    fn sources(&self, document: &[u8]) -> Result<Vec<Source>, String> {
+        let Manifest { sources } = parse_json(document)?;
+        let lone = sources.len() == 1;
+        Ok(sources
+            .into_iter()
+            .map(|source| Source::new(source.id, locations(&source.path, lone)))
+            .collect())
+    }
+
+    fn review(
+        &self,
+        document: &[u8],
+        sources: &[(&str, &DocumentSet)],
+    ) -> Result<Vec<String>, String> {
+        review::review(document, sources)
+    }
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    sources: Vec<Reference>,
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    id: String,
+    #[serde(default)]
+    path: String,
+}
+
+/// Where a publisher may keep the file that `path` names. A URL is never fetched.
+fn locations(path: &str, lone: bool) -> Vec<Location> {
+    let name = last_segment(path);
+    let relative = (!path.contains("://")).then(|| Location::Path(path.replace('\\', "/")));
+    let only = name.rsplit_once('.').filter(|_| lone);
+    let only = only.map(|(_, extension)| Location::Only {
+        containing: "openapi".into(),
+        extension: extension.into(),
+    });
+    relative.into_iter().chain([Location::Path(name)]).chain(only).collect()
+}
+
+fn last_segment(url: &str) -> String {
+    let path = url.split(['?', '#']).next().unwrap_or_default();
+    percent_decode_str(path.rsplit('/').next().unwrap_or_default()).decode_utf8_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sources_are_read_past_a_bom() {
+        let document = "\u{feff}{\"sources\":[{\"id\":\"a\",\"path\":\"https://x.example/my%20api.yaml?raw=1/2\"}]}\r\n";
+        let only = Location::Only { containing: "openapi".into(), extension: "yaml".into() };
+        let expected = Source::new("a", vec![Location::Path("my api.yaml".into()), only]);
+        assert_eq!(AgentsJson.sources(document.as_bytes()), Ok(vec![expected]));
+        assert_eq!(
+            locations("specs/a.json", false),
+            ["specs/a.json", "a.json"].map(|path| Location::Path(path.into()))
+        );
+    }
+
+    #[test]
+    fn another_shape_is_named() {
+        assert!(AgentsJson.sources(b"{\"agents\":[]}").unwrap_err().contains("another shape"));
+        assert!(AgentsJson.sources(b"{").unwrap_err().contains("not valid JSON"));
+        assert!(AgentsJson.sources(b"\xff\xfe{\0").unwrap_err().contains("not UTF-8"));
+    }
+}
