@@ -1,0 +1,14 @@
+#![doc = include_str!("../README.md")]
+
+mod discovery;
+mod error;
+mod fields;
+mod message;
+mod record;
+mod requester;
+mod responder;
+
+pub use discovery::{Discovery, Event, RequestId};
+pub use error::{Error, ErrorCode};
+pub use message::Message;
+pub use record::{Body, CarriageClass, Directory, Filter, Record};
