@@ -1,0 +1,162 @@
+//! DSSE envelopes, version 1.
+
+use data_encoding::{BASE64, BASE64_NOPAD};
+use npamp_cc_doc::{Proof, parse_json};
+use npamp_crypto::{ProofAlg, PublicKey, SigningKey};
+use serde::{Deserialize, Serialize};
+
+use crate::FormatError;
+
+/// What a [`Signed`] envelope can hold: a [`Release`](crate::Release) or a
+/// [`KeyBinding`](crate::KeyBinding).
+pub trait Statement: sealed::Payload {}
+
+pub(crate) mod sealed {
+    use super::{FormatError, ProofAlg};
+
+    pub trait Payload: Sized {
+        const TYPE: &str;
+        const PROOF_ALG: ProofAlg;
+        const MAX_LEN: usize;
+        fn from_payload(payload: &[u8]) -> Result<Self, FormatError>;
+    }
+}
+
+/// A statement and the signatures that travel with it. Holding one proves nothing.
+#[derive(Clone, Debug)]
+pub struct Signed<T> {
+    statement: T,
+    /// The signed octets, kept exactly so that another signer can join.
+    payload: Vec<u8>,
+    signatures: Vec<Signature>,
+}
+
+#[derive(Clone, Debug)]
+struct Signature {
+    keyid: String,
+    octets: Vec<u8>,
+    /// Our addition to DSSE, so that a consumer needs only the key's handle.
+    key: Option<PublicKey>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EnvelopeJson {
+    payload_type: String,
+    payload: String,
+    signatures: Vec<SignatureJson>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SignatureJson {
+    #[serde(default)]
+    keyid: String,
+    sig: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    public_key: Option<String>,
+}
+
+impl<T: Statement> Signed<T> {
+    /// An envelope without signatures. Reading the payload back applies every rule of its format.
+    pub(crate) fn unsigned(payload: &impl Serialize) -> Result<Self, FormatError> {
+        let payload = serde_json::to_vec(payload).expect("a statement has string keys");
+        Ok(Self { statement: T::from_payload(&payload)?, payload, signatures: Vec::new() })
+    }
+
+    /// Parses an envelope and its statement, and verifies nothing.
+    pub fn from_json(json: &[u8]) -> Result<Self, FormatError> {
+        if json.len() > T::MAX_LEN {
+            return Err(FormatError::TooLarge(T::MAX_LEN));
+        }
+        let envelope: EnvelopeJson = parse_json(json).map_err(FormatError::Json)?;
+        if envelope.payload_type != T::TYPE {
+            return Err(FormatError::Type(envelope.payload_type));
+        }
+        if envelope.signatures.len() > MAX_SIGNATURES {
+            return Err(FormatError::TooManySignatures(MAX_SIGNATURES));
+        }
+        let signatures =
+            envelope.signatures.into_iter().map(|SignatureJson { keyid, sig, public_key }| {
+                let key = public_key.and_then(|key| PublicKey::from_der(&base64(&key).ok()?).ok());
+                Ok(Signature { keyid, octets: base64(&sig)?, key })
+            });
+        let (signatures, payload) =
+            (signatures.collect::<Result<_, FormatError>>()?, base64(&envelope.payload)?);
+        Ok(Self { statement: T::from_payload(&payload)?, payload, signatures })
+    }
+
+    /// The envelope as a file.
+    pub fn to_json(&self) -> Vec<u8> {
+        let signatures =
+            self.signatures.iter().map(|Signature { keyid, octets, key }| SignatureJson {
+                keyid: keyid.clone(),
+                sig: BASE64.encode(octets),
+                public_key: key.as_ref().map(|key| BASE64.encode(&key.to_der())),
+            });
+        let envelope = EnvelopeJson {
+            payload_type: T::TYPE.into(),
+            payload: BASE64.encode(&self.payload),
+            signatures: signatures.collect(),
+        };
+        (serde_json::to_string_pretty(&envelope).expect("strings serialize") + "\n").into()
+    }
+
+    /// The envelope as a detached proof.
+    pub fn to_proof(&self) -> Proof {
+        Proof::new(T::PROOF_ALG, self.to_json())
+    }
+
+    /// What the envelope claims.
+    pub fn unverified(&self) -> &T {
+        &self.statement
+    }
+
+    /// Adds a signature, or replaces this key's.
+    pub fn sign(&mut self, key: &SigningKey) -> Result<(), FormatError> {
+        let keyid = key.public_key().handle().to_string();
+        self.signatures.retain(|signature| signature.keyid != keyid);
+        if self.signatures.len() == MAX_SIGNATURES {
+            return Err(FormatError::TooManySignatures(MAX_SIGNATURES));
+        }
+        let octets = key.sign_protocol(&self.signing_input())?;
+        self.signatures.push(Signature { keyid, octets, key: Some(key.public_key().clone()) });
+        Ok(())
+    }
+
+    /// Whether any signature is `key`'s. A `keyid` is only a hint, so it plays no part.
+    pub fn is_signed_by(&self, key: &PublicKey) -> bool {
+        let input = self.signing_input();
+        self.signatures_like(key).any(|signature| key.verify(&input, signature))
+    }
+
+    /// The keys that the signatures claim to be from.
+    pub fn claimed_keys(&self) -> impl Iterator<Item = &PublicKey> {
+        self.signatures.iter().filter_map(|signature| signature.key.as_ref())
+    }
+
+    pub(crate) fn signatures_like(&self, key: &PublicKey) -> impl Iterator<Item = &[u8]> {
+        let len = key.alg().signature_len();
+        self.signatures
+            .iter()
+            .map(|signature| &signature.octets[..])
+            .filter(move |octets| octets.len() == len)
+    }
+
+    /// DSSE's pre-authentication encoding.
+    fn signing_input(&self) -> Vec<u8> {
+        [
+            format!("DSSEv1 {} {} {} ", T::TYPE.len(), T::TYPE, self.payload.len()).as_bytes(),
+            &self.payload,
+        ]
+        .concat()
+    }
+}
+
+/// DSSE allows both alphabets.
+pub(crate) fn base64(text: &str) -> Result<Vec<u8>, FormatError> {
+    let standard = text.trim_end_matches('=').replace('-', "+").replace('_', "/");
+    BASE64_NOPAD.decode(standard.as_bytes()).map_err(|_| FormatError::Base64)
+}
+
+const MAX_SIGNATURES: usize = 16;
