@@ -125,6 +125,8 @@ pub enum Incomplete {
     SetSize(u64),
     #[error("the sets in progress pass the association size limit of {0} octets")]
     AssociationSize(u64),
+    #[error("the document and its sources pass the bundle size limit of {0} octets")]
+    BundleSize(u64),
     #[error("the open set limit of {0} is reached")]
     OpenSets(usize),
     #[error("the peer made no progress for {0:?}, the stall limit")]

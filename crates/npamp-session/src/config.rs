@@ -21,6 +21,8 @@ pub struct Config {
     pub channels: Vec<Channel>,
     /// How long the handshake may take.
     pub handshake_timeout: Duration,
+    /// The largest frame to accept after the handshake, header included; at most 16 MiB.
+    pub max_frame_len: usize,
     /// Updates a channel's key after this many frames, if that is sooner than the profile's bound.
     pub key_update_frames: u64,
 }
@@ -35,6 +37,7 @@ impl Config {
             aeads: vec![Aead::Aes256Gcm, Aead::ChaCha20Poly1305],
             channels: vec![Channel::BRIDGE, Channel::DISCOVERY],
             handshake_timeout: Duration::from_secs(10),
+            max_frame_len: npamp_wire::MAX_FRAME_LEN,
             key_update_frames: u64::MAX,
         }
     }

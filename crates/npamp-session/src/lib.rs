@@ -13,6 +13,7 @@ mod session;
 mod suite;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 pub use config::Config;
 pub use error::Error;

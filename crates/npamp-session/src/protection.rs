@@ -45,6 +45,7 @@ impl TrafficKey {
 
     pub(crate) fn seal_under(&self, out: &mut Vec<u8>, header: Header, parts: &[&[u8]]) {
         let nonce = Nonce::assume_unique_for_key(self.nonce(header.sequence));
+        crate::trace::frame('>', &header);
         let header = header.encode();
         out.extend_from_slice(&header);
         let start = out.len();

@@ -171,9 +171,12 @@ impl Session {
 
     fn next_event(&mut self, input: &mut BytesMut, now: Instant) -> Result<Option<Event>, Error> {
         loop {
-            let limit =
-                if self.negotiated().is_some() { MAX_FRAME_LEN } else { MAX_HANDSHAKE_FRAME };
+            let limit = match self.negotiated() {
+                Some(_) => self.config.max_frame_len.min(MAX_FRAME_LEN),
+                None => MAX_HANDSHAKE_FRAME,
+            };
             let Some(frame) = Frame::split(input, limit)? else { return Ok(None) };
+            crate::trace::frame('<', &frame.header);
             if let Some(event) = self.handle_frame(frame, now)? {
                 return Ok(Some(event));
             }

@@ -41,6 +41,8 @@ pub enum Refusal {
     WrongDigest { role: Role, expected: String, found: String },
     #[error("the release lists {0}, which is missing")]
     Missing(Role),
+    #[error("source {0:?} and the main document come from different releases")]
+    MixedRelease(String),
     #[error("release {name:?} expired at {}", show(.at))]
     Expired { name: String, at: SystemTime },
     #[error(

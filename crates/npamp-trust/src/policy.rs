@@ -108,10 +108,18 @@ impl Policy {
         context: &Context<'_>,
     ) -> Result<VerifiedBundle, Refusal> {
         let main = self.verify(bundle.main.clone(), &Role::Main, context)?;
-        if let Some(release) =
-            Release::carried_by(&bundle.main).map_err(Refusal::MalformedRelease)?
-        {
-            release.unverified().check_bundle(context.mapping, &bundle)?;
+        let carried = |set| {
+            let signed = Release::carried_by(set).map_err(Refusal::MalformedRelease)?;
+            Ok(signed.map(|signed| signed.unverified().clone()))
+        };
+        let release = carried(&bundle.main)?;
+        if let Some(release) = &release {
+            release.check_bundle(context.mapping, &bundle)?;
+        }
+        for (id, set) in &bundle.sources {
+            if carried(set)? != release {
+                return Err(Refusal::MixedRelease(id.clone()));
+            }
         }
         let sources = bundle.sources.iter().map(|(id, set)| {
             let role = Role::Source(id.clone());

@@ -155,6 +155,14 @@ impl Endpoint {
         !self.outbox.is_empty()
     }
 
+    /// Whether no exchange is in progress.
+    pub fn is_idle(&self) -> bool {
+        self.outbox.is_empty()
+            && self.inbox.any().is_none()
+            && self.unanswered.is_empty()
+            && self.queued.is_empty()
+    }
+
     fn route(&self, protocol_id: ProtocolId) -> Result<Route, Error> {
         let selected =
             self.selected.as_ref().is_none_or(|selected| selected.contains(&protocol_id));

@@ -18,9 +18,9 @@ fn send_hello(
     tlvs: &[(Tag, &[u8])],
 ) {
     let payload = encode_tlvs(tlvs);
-    out.extend(
-        Header::new(Flags::NONE, frame_type, Channel::CONTROL, 0, payload.len() as u32).encode(),
-    );
+    let header = Header::new(Flags::NONE, frame_type, Channel::CONTROL, 0, payload.len() as u32);
+    crate::trace::frame('>', &header);
+    out.extend(header.encode());
     out.extend(&payload);
     transcript.add_frame(frame_type, &payload);
 }
