@@ -1,0 +1,53 @@
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use npamp_wire::Printable;
+
+/// A file that cannot be read, written or served. Each message names the file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Error {
+    #[error("cannot {action} {}: {cause}", Printable(.path))]
+    Io { action: &'static str, path: String, cause: io::Error },
+    #[error("{} has no {name}", Printable(.folder))]
+    NoDocument { folder: String, name: String },
+    #[error("{} passes the size limit of {limit} octets", Printable(.path))]
+    TooLarge { path: String, limit: u64 },
+    #[error("{} changed while it was being read", Printable(.0))]
+    Unstable(String),
+    #[error("{}: {}", Printable(.path), Printable(.reason))]
+    Invalid { path: String, reason: String },
+    /// Proofs that no longer hold, each with the file that changed.
+    #[error("{}", Printable(.0.join("; ")))]
+    Stale(Vec<String>),
+    #[error("{}: {cause}", Printable(.path))]
+    Key { path: String, cause: npamp_crypto::Error },
+    #[error(transparent)]
+    Crypto(#[from] npamp_crypto::Error),
+    /// A release is older than one seen before.
+    #[error(transparent)]
+    Untrusted(#[from] npamp_trust::Refusal),
+}
+
+impl Error {
+    /// What to tell a peer. It names no local path.
+    pub fn for_peer(&self) -> npamp_cc_doc::Error {
+        use npamp_cc_doc::Error::DigestUnstable;
+        match self {
+            Self::Unstable(_) => DigestUnstable("the files changed while they were read".into()),
+            Self::Stale(_) => DigestUnstable("the stored files do not match their proofs".into()),
+            Self::Untrusted(refusal) => npamp_cc_doc::Error::safety_policy(refusal.to_string()),
+            _ => npamp_cc_doc::Error::not_delivered("the store failed; its log has the cause"),
+        }
+    }
+
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.display().to_string(), cause }
+    }
+
+    pub(crate) fn invalid(path: impl Display, reason: impl Display) -> Self {
+        Self::Invalid { path: path.to_string(), reason: reason.to_string() }
+    }
+}

@@ -1,0 +1,41 @@
+//! Key files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use npamp_crypto::{PublicKey, SigningKey};
+use zeroize::Zeroizing;
+
+use crate::write::create_file;
+use crate::{Error, read_file};
+
+/// Reads a PKCS#8 PEM file.
+pub fn read_signing_key(path: &Path) -> Result<SigningKey, Error> {
+    read(path, SigningKey::from_pem)
+}
+
+/// Reads an SPKI PEM file.
+pub fn read_public_key(path: &Path) -> Result<PublicKey, Error> {
+    read(path, PublicKey::from_pem)
+}
+
+/// Creates `STEM.key.pem`, for its owner only, and `STEM.pub.pem`. It replaces neither.
+pub fn write_key_pair(stem: &Path, key: &SigningKey) -> Result<[PathBuf; 2], Error> {
+    let paths = ["key.pem", "pub.pem"].map(|extension| stem.with_added_extension(extension));
+    if let Some(taken) = paths.iter().find(|path| path.exists()) {
+        return Err(Error::io("create", taken)(io::ErrorKind::AlreadyExists.into()));
+    }
+    create_file(&paths[0], key.to_pem()?.as_bytes(), 0o600)?;
+    create_file(&paths[1], key.public_key().to_pem().as_bytes(), 0o666)?;
+    Ok(paths)
+}
+
+fn read<K>(path: &Path, parse: fn(&str) -> Result<K, npamp_crypto::Error>) -> Result<K, Error> {
+    let octets = Zeroizing::new(read_file(path, MAX_KEY_LEN)?);
+    let text = str::from_utf8(&octets).map_err(|_| {
+        Error::invalid(path.display(), "it is not UTF-8 text, so it is not a PEM key")
+    })?;
+    parse(text).map_err(|cause| Error::Key { path: path.display().to_string(), cause })
+}
+
+pub(crate) const MAX_KEY_LEN: u64 = 64 << 10;

@@ -1,0 +1,54 @@
+//! Writing a file so that a crash or a full disk leaves the old content or the new.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::Error;
+
+/// Replaces a file in one step. An existing one keeps its permissions and the links to it.
+pub fn write_file(path: &Path, octets: &[u8]) -> Result<(), Error> {
+    let replace = || match fs::metadata(path) {
+        // A device or a pipe cannot be replaced.
+        Ok(found) if !found.is_file() => fs::write(path, octets),
+        Ok(found) => {
+            let target = path.canonicalize()?;
+            let staged = stage(&target, octets, 0o600)?;
+            staged.as_file().set_permissions(found.permissions())?;
+            Ok(staged.persist(target).map(drop)?)
+        }
+        Err(_) => Ok(stage(path, octets, 0o666)?.persist(path).map(drop)?),
+    };
+    replace().map_err(Error::io("write", path))
+}
+
+/// Creates a whole file, or fails if there is one.
+pub(crate) fn create_file(path: &Path, octets: &[u8], mode: u32) -> Result<(), Error> {
+    let create = || {
+        stage(path, octets, mode)?.persist_noclobber(path)?;
+        File::open(parent(path))?.sync_all()
+    };
+    create().map_err(Error::io("create", path))
+}
+
+/// Waits for an exclusive lock on a folder, which ends with the returned handle or the process.
+pub(crate) fn lock(dir: &Path) -> Result<File, Error> {
+    File::open(dir).and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", dir))
+}
+
+pub(crate) fn parent(path: &Path) -> &Path {
+    path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn stage(path: &Path, octets: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".npamp-").permissions(Permissions::from_mode(mode));
+    // The library's message names the temporary file, which the user never chose.
+    let mut staged = builder.tempfile_in(parent(path)).map_err(|error| error.kind())?;
+    staged.as_file_mut().write_all(octets)?;
+    staged.as_file().sync_all()?;
+    Ok(staged)
+}
