@@ -60,8 +60,8 @@ impl<'a> Fields<'a> {
 
     /// A byte string of 1 to `max` octets.
     pub(crate) fn id(&self, key: u64, max: usize) -> Result<Box<[u8]>, Error> {
-        self.optional(key)?
-            .filter(|id: &Box<[u8]>| (1..=max).contains(&id.len()))
+        self.optional::<Box<[u8]>>(key)?
+            .filter(|id| (1..=max).contains(&id.len()))
             .ok_or(Error::Field(key))
     }
 }

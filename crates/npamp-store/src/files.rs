@@ -64,6 +64,11 @@ impl Folder {
         &self.root
     }
 
+    /// Makes other processes that lock the folder wait, until the handle is dropped.
+    pub fn lock(&self) -> Result<File, Error> {
+        crate::write::lock(&self.path(""))
+    }
+
     /// The names of the subfolders that are not hidden, sorted.
     pub fn subfolders(&mut self) -> Result<Vec<String>, Error> {
         let mut names = self.names("", fs::FileType::is_dir)?;

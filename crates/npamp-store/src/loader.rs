@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Limits, Mapping, Proof, Role};
 use npamp_crypto::{DigestAlg, Registry, SigningKey};
@@ -115,16 +114,11 @@ impl Loader {
         }
         files.insert(Role::Main, main);
 
-        let Proofs { release, mut stale, mut warnings, .. } = proofs;
-        if let Some(release) = release.as_ref().map(|signed| signed.unverified()) {
-            if stale.is_empty()
-                && let Err(refusal) = release.check_bundle(&*self.mapping, &bundle)
-            {
-                stale.push(format!("{shown}: {refusal}"));
-            }
-            if release.expires() <= SystemTime::now() {
-                warnings.push(format!("{shown}: its release has expired; publish it again"));
-            }
+        let Proofs { release, mut stale, warnings, .. } = proofs;
+        if let Some(release) = release.as_ref().filter(|_| stale.is_empty())
+            && let Err(refusal) = release.unverified().check_bundle(&*self.mapping, &bundle)
+        {
+            stale.push(format!("{shown}: {refusal}"));
         }
         Ok(Loaded { bundle, files, release, warnings, stale, missing })
     }

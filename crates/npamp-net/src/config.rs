@@ -1,0 +1,82 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use npamp_cc_doc::{ProtocolId, Route};
+use npamp_crypto::SigningKey;
+use npamp_wire::Generation;
+
+use crate::{Provider, Receiver, Tls};
+
+/// One end's identity, limits and services. A client and a server take the same.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// Identities, allowed peers, profiles and channels.
+    pub session: npamp_session::Config,
+    /// Routes, limits on sets, the registry and the authorizer.
+    pub carriage: npamp_cc_doc::Config,
+    /// The generations to offer, the preferred one first.
+    pub generations: Vec<Generation>,
+    /// How long a peer may stay silent, or leave output unread. A client pings after a third of it.
+    pub idle_timeout: Duration,
+    /// The outer TLS layer.
+    pub tls: Tls,
+    pub(crate) providers: Vec<(ProtocolId, Arc<dyn Provider>)>,
+    pub(crate) receivers: Vec<(ProtocolId, Arc<dyn Receiver>)>,
+}
+
+impl Config {
+    /// An end that proves `identity`, and answers no request yet.
+    pub fn new(identity: SigningKey) -> Self {
+        Self {
+            session: npamp_session::Config::new(identity),
+            carriage: npamp_cc_doc::Config::default(),
+            generations: Generation::ALL.to_vec(),
+            idle_timeout: Duration::from_secs(90),
+            tls: Tls::default(),
+            providers: Vec::new(),
+            receivers: Vec::new(),
+        }
+    }
+
+    /// Answers pulls on `route` from `provider`.
+    pub fn serve(mut self, route: Route, provider: impl Provider) -> Self {
+        self.providers.insert(0, (route.protocol_id(), Arc::new(provider)));
+        self.answer(route, Route::serving)
+    }
+
+    /// Hands pushes on `route` to `receiver`. Limit who may push with `session.peers`.
+    pub fn receive(mut self, route: Route, receiver: impl Receiver) -> Self {
+        self.receivers.insert(0, (route.protocol_id(), Arc::new(receiver)));
+        self.answer(route, Route::receiving)
+    }
+
+    /// Adds `route` unless its `protocol_id` has one, and extends what that answers.
+    pub(crate) fn answer(mut self, route: Route, extend: fn(Route) -> Route) -> Self {
+        let routes = &mut self.carriage.routes;
+        match routes.iter_mut().find(|found| found.protocol_id() == route.protocol_id()) {
+            Some(found) => *found = extend(found.clone()),
+            None => routes.push(extend(route)),
+        }
+        self
+    }
+
+    pub(crate) fn share(self) -> Arc<Shared> {
+        Arc::new(Shared {
+            session: Arc::new(self.session),
+            carriage: Arc::new(self.carriage),
+            idle_timeout: self.idle_timeout,
+            providers: self.providers,
+            receivers: self.receivers,
+        })
+    }
+}
+
+/// What every association of one end reads.
+pub(crate) struct Shared {
+    pub(crate) session: Arc<npamp_session::Config>,
+    pub(crate) carriage: Arc<npamp_cc_doc::Config>,
+    pub(crate) idle_timeout: Duration,
+    pub(crate) providers: Vec<(ProtocolId, Arc<dyn Provider>)>,
+    pub(crate) receivers: Vec<(ProtocolId, Arc<dyn Receiver>)>,
+}

@@ -1,0 +1,274 @@
+//! The task that moves octets, time and requests through a [`Link`]. It decides nothing.
+
+mod requests;
+mod socket;
+
+use std::future::poll_fn;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll};
+use std::time::Instant;
+
+use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use npamp_cc_doc::Event;
+use npamp_crypto::PeerHandle;
+use npamp_session::Negotiated;
+use tokio::sync::{mpsc, watch};
+use tokio::time::Sleep;
+
+use self::requests::Requests;
+pub(crate) use self::requests::{Command, Reply};
+use self::socket::Socket;
+use crate::association::{Association, Status};
+use crate::config::Shared;
+use crate::listing::Advertised;
+use crate::service::{self, Answer};
+use crate::transport::{Connection, Transport};
+use crate::{Ending, Link, LinkEvent, Metrics};
+
+pub(crate) struct Driver {
+    link: Link,
+    socket: Socket,
+    transport: Transport,
+    shared: Arc<Shared>,
+    timer: Pin<Box<Sleep>>,
+    jobs: FuturesUnordered<BoxFuture<'static, Answer>>,
+    requests: Requests,
+    /// Present once there is a handle.
+    handle: Option<(mpsc::UnboundedReceiver<Command>, Arc<Status>)>,
+    /// A server's association outlives its handles.
+    keep_open: Option<mpsc::UnboundedSender<Command>>,
+    peer: Option<PeerHandle>,
+    metrics: Arc<Metrics>,
+}
+
+/// Why [`Driver::poll`] returned.
+enum Stop {
+    Established(Negotiated),
+    Ended(Ending),
+}
+
+impl Driver {
+    pub(crate) fn new(
+        link: Link,
+        connection: Connection,
+        shared: Arc<Shared>,
+        metrics: Arc<Metrics>,
+    ) -> Box<Self> {
+        let first = link.poll_timeout().unwrap_or_else(Instant::now);
+        Box::new(Self {
+            link,
+            socket: Socket::new(connection.stream),
+            transport: connection.transport,
+            shared,
+            timer: Box::pin(tokio::time::sleep_until(first.into())),
+            jobs: FuturesUnordered::new(),
+            requests: Requests::default(),
+            handle: None,
+            keep_open: None,
+            peer: None,
+            metrics,
+        })
+    }
+
+    /// Runs the handshake. A client's last flight is left unsent, to go out with its first request.
+    pub(crate) async fn establish(mut self: Box<Self>) -> Result<(Box<Self>, Negotiated), Ending> {
+        match poll_fn(|cx| self.poll(cx)).await {
+            Stop::Established(negotiated) => {
+                self.peer = Some(negotiated.peer.handle());
+                Ok((self, negotiated))
+            }
+            Stop::Ended(ending) => {
+                // Only a peer that proved a key has anything to be told.
+                if let Some(last) = self.link.poll_transmit(Instant::now()) {
+                    self.socket.finish(Some(last), true).await;
+                }
+                Err(ending)
+            }
+        }
+    }
+
+    /// A handle for this end's own requests. A client closes once every clone is dropped.
+    pub(crate) fn handle(&mut self, negotiated: Negotiated, keep_open: bool) -> Association {
+        let (sender, commands) = mpsc::unbounded_channel();
+        let status = Arc::new(Status::new(negotiated, self.transport, self.metrics.clone()));
+        self.keep_open = keep_open.then(|| sender.clone());
+        self.handle = Some((commands, status.clone()));
+        Association::new(sender, status, self.shared.clone())
+    }
+
+    /// Runs an established association to its end.
+    pub(crate) async fn run(
+        mut self: Box<Self>,
+        mut advertised: watch::Receiver<Advertised>,
+    ) -> Ending {
+        self.adopt(&advertised.borrow_and_update());
+        let ending = loop {
+            tokio::select! {
+                biased;
+                Ok(()) = advertised.changed() => self.adopt(&advertised.borrow_and_update()),
+                stop = poll_fn(|cx| self.poll(cx)) => if let Stop::Ended(ending) = stop { break ending },
+            }
+        };
+        let Self { mut link, socket, requests, handle, .. } = *self;
+        let status = handle.as_ref().map(|(_, status)| status.clone());
+        if let Some(status) = &status {
+            status.end(ending.clone(), link.is_refusal(&ending));
+        }
+        drop((requests, handle));
+        Box::pin(socket.finish(link.poll_transmit(Instant::now()), ending != Ending::Closed)).await;
+        status.inspect(|status| status.hang_up());
+        ending
+    }
+
+    fn adopt(&mut self, advertised: &Advertised) {
+        self.link.discovery().set_directory(advertised.directory.clone());
+        if advertised.draining {
+            self.link.drain();
+        }
+    }
+
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Stop> {
+        for _ in 0..TURNS {
+            match self.turn(cx, Instant::now()) {
+                Break(stop) => return Poll::Ready(stop),
+                Continue(true) => {}
+                Continue(false) => return Poll::Pending,
+            }
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    /// One pass over every source. It tells whether any made progress.
+    fn turn(&mut self, cx: &mut Context<'_>, now: Instant) -> ControlFlow<Stop, bool> {
+        // A peer that never stops sending must not put off the deadlines.
+        let mut progress = self.tick(cx, now) | self.take_commands(cx, now) | self.read(cx, now);
+        while let Some(event) = self.link.poll_event() {
+            self.on_event(event)?;
+            progress = true;
+        }
+        while let Poll::Ready(Some(answer)) = self.jobs.poll_next_unpin(cx) {
+            self.on_answer(answer);
+            progress = true;
+        }
+        progress |= self.write(cx, now);
+        Continue(progress || self.tick(cx, now))
+    }
+
+    fn take_commands(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
+        let Some((commands, _)) = &mut self.handle else { return false };
+        let mut progress = false;
+        while let Poll::Ready(command) = commands.poll_recv(cx) {
+            let Some(command) = command else {
+                self.link.close(now);
+                break;
+            };
+            self.requests.start(&mut self.link, command, now);
+            progress = true;
+        }
+        progress
+    }
+
+    fn read(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
+        // Frames that back-pressure held come first.
+        self.link.handle_input(&mut self.socket.input, now);
+        if !self.link.wants_input() {
+            return false;
+        }
+        match self.socket.poll_read(cx) {
+            Poll::Pending => return false,
+            Poll::Ready(Ok(len @ 1..)) => {
+                self.metrics.received.fetch_add(len as u64, Relaxed);
+                self.link.handle_input(&mut self.socket.input, now);
+            }
+            Poll::Ready(Err(error)) if error.kind() != std::io::ErrorKind::UnexpectedEof => {
+                self.link.handle_loss(error.to_string(), now);
+            }
+            Poll::Ready(_) => self.link.handle_loss("the peer hung up".into(), now),
+        }
+        true
+    }
+
+    fn write(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
+        if self.socket.poll_flush(cx).is_pending() {
+            return false;
+        }
+        let Some(output) = self.link.poll_transmit(now) else { return false };
+        self.metrics.sent.fetch_add(output.len() as u64, Relaxed);
+        self.socket.queue(output);
+        let _ = self.socket.poll_flush(cx);
+        true
+    }
+
+    /// A deadline that only moves later leaves the timer alone, which is the usual case.
+    fn tick(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
+        let Some(due) = self.link.poll_timeout() else { return true };
+        if due <= now {
+            self.link.handle_timeout(now);
+            return true;
+        }
+        if self.timer.is_elapsed() || due < self.timer.deadline().into_std() {
+            self.timer.as_mut().reset(due.into());
+        }
+        self.timer.as_mut().poll(cx).is_ready()
+    }
+
+    fn on_event(&mut self, event: LinkEvent) -> ControlFlow<Stop> {
+        match (event, self.peer) {
+            (LinkEvent::Established(negotiated), _) => return Break(Stop::Established(negotiated)),
+            (LinkEvent::Ended(ending), _) => return Break(Stop::Ended(ending)),
+            (LinkEvent::Discovery(event), _) => self.requests.on_discovery(&mut self.link, event),
+            (LinkEvent::Documents(event), peer) => self.on_documents(event, peer),
+        }
+        Continue(())
+    }
+
+    fn on_documents(&mut self, event: Event, peer: Option<PeerHandle>) {
+        let shown = peer.map(tracing::field::display);
+        match event {
+            Event::Finished(exchange, outcome) => self.requests.finish(&exchange, outcome),
+            Event::Requested(exchange, id, selector) => {
+                tracing::debug!(peer = shown, entry = ?selector.entry, role = ?selector.role, "pull");
+                self.jobs.push(service::look_up(&self.shared, exchange, id, selector));
+            }
+            Event::Pushed(exchange, id, set) => match peer {
+                Some(peer) => self.jobs.push(service::store(&self.shared, exchange, id, peer, set)),
+                None => self
+                    .link
+                    .settle(exchange, Err(npamp_cc_doc::Error::not_delivered("HELLO comes first"))),
+            },
+            Event::Refused(_, error) => {
+                self.metrics.count_error(error.code());
+                if self.metrics.may_log() {
+                    tracing::info!(peer = shown, code = %error.code(), "refused a request: {error}");
+                }
+            }
+            Event::Reported(_, report) if self.metrics.may_log() => {
+                tracing::info!(peer = shown, code = %report.code(), "the peer reports: {report}");
+            }
+            _ => {}
+        }
+    }
+
+    fn on_answer(&mut self, answer: Answer) {
+        match answer {
+            Answer::Found(exchange, found) if let Some(documents) = self.link.documents() => {
+                self.metrics.served.fetch_add(found.is_ok().into(), Relaxed);
+                documents.serve(exchange, found);
+            }
+            Answer::Found(..) => {}
+            Answer::Stored(exchange, stored) => {
+                self.metrics.stored.fetch_add(stored.is_ok().into(), Relaxed);
+                self.link.settle(exchange, stored);
+            }
+        }
+    }
+}
+
+/// Passes before other tasks get a turn.
+const TURNS: usize = 32;

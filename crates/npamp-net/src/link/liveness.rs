@@ -1,0 +1,60 @@
+//! When to ping a peer, and when to give up on it.
+
+use std::time::{Duration, Instant};
+
+pub(super) struct Liveness {
+    limit: Duration,
+    /// A client keeps the association alive; a server only waits.
+    pings: bool,
+    /// When the peer last sent octets, or took some of a transfer.
+    active: Instant,
+    pinged: Instant,
+    /// Since when output has waited for the peer to read or to grant credit.
+    pub(super) blocked: Option<Instant>,
+}
+
+impl Liveness {
+    pub(super) fn new(limit: Duration, pings: bool, now: Instant) -> Self {
+        Self { limit: limit.min(A_YEAR), pings, active: now, pinged: now, blocked: None }
+    }
+
+    pub(super) fn touch(&mut self, now: Instant) {
+        self.active = now;
+    }
+
+    pub(super) fn quiet_since(&self) -> Instant {
+        self.active
+    }
+
+    pub(super) fn limit(&self) -> Duration {
+        self.limit
+    }
+
+    pub(super) fn next_deadline(&self) -> Instant {
+        self.next_ping().map_or(self.expiry(), |ping| ping.min(self.expiry()))
+    }
+
+    pub(super) fn has_expired(&self, now: Instant) -> bool {
+        now >= self.expiry()
+    }
+
+    /// Whether to ping now.
+    pub(super) fn take_ping(&mut self, now: Instant) -> bool {
+        let due = self.next_ping().is_some_and(|due| now >= due);
+        if due {
+            self.pinged = now;
+        }
+        due
+    }
+
+    fn expiry(&self) -> Instant {
+        self.blocked.map_or(self.active, |since| since.min(self.active)) + self.limit
+    }
+
+    /// Receiving does not put it off: a server cannot see that its output is being read.
+    fn next_ping(&self) -> Option<Instant> {
+        self.pings.then(|| self.pinged + self.limit / 3)
+    }
+}
+
+const A_YEAR: Duration = Duration::from_hours(365 * 24);

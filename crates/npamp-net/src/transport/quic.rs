@@ -1,0 +1,85 @@
+//! One client-opened bidirectional QUIC stream.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::select_ok;
+use quinn::crypto::rustls::{HandshakeData, QuicClientConfig, QuicServerConfig};
+use quinn::{Endpoint, Incoming, RecvStream, SendStream, TransportConfig};
+
+use super::{Connection, Transport};
+use crate::ConnectError;
+
+/// Tries every address at once, since an unreachable one gives no answer at all.
+pub(super) async fn dial(
+    tls: rustls::ClientConfig,
+    addresses: &[SocketAddr],
+    host: &str,
+    idle: Duration,
+) -> Result<Connection, ConnectError> {
+    let mut config =
+        quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).map_err(failed)?));
+    config.transport_config(transport(idle, 0));
+    let attempt = async |address: &SocketAddr| {
+        let any: IpAddr = if address.is_ipv4() {
+            Ipv4Addr::UNSPECIFIED.into()
+        } else {
+            Ipv6Addr::UNSPECIFIED.into()
+        };
+        let endpoint = Endpoint::client((any, 0).into()).map_err(failed)?;
+        endpoint.connect_with(config.clone(), *address, host).map_err(failed)?.await.map_err(failed)
+    };
+    let attempts: Vec<_> =
+        addresses.iter().take(4).map(|address| Box::pin(attempt(address))).collect();
+    if attempts.is_empty() {
+        return Err(failed("the host has no address"));
+    }
+    let (connection, _) = select_ok(attempts).await?;
+    join(&connection, connection.open_bi().await.map_err(failed)?)
+}
+
+pub(crate) fn listen(
+    tls: Arc<rustls::ServerConfig>,
+    address: SocketAddr,
+    idle: Duration,
+) -> io::Result<Endpoint> {
+    let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
+    let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
+    config.transport_config(transport(idle, 1));
+    Endpoint::server(config, address)
+}
+
+pub(crate) async fn accept(incoming: Incoming) -> Result<Connection, ConnectError> {
+    let connection = incoming.await.map_err(failed)?;
+    join(&connection, connection.accept_bi().await.map_err(failed)?)
+}
+
+fn join(
+    connection: &quinn::Connection,
+    (send, receive): (SendStream, RecvStream),
+) -> Result<Connection, ConnectError> {
+    let handshake =
+        connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
+    let alpn = handshake.and_then(|handshake| handshake.protocol);
+    Connection::new(tokio::io::join(receive, send), Transport::Quic, alpn.as_deref())
+}
+
+fn transport(idle: Duration, peer_streams: u8) -> Arc<TransportConfig> {
+    let mut config = TransportConfig::default();
+    config
+        .max_concurrent_bidi_streams(peer_streams.into())
+        .max_concurrent_uni_streams(0u8.into())
+        .datagram_receive_buffer_size(None)
+        .max_idle_timeout(idle.try_into().ok())
+        // The default waits a whole second before it resends the first datagram.
+        .initial_rtt(Duration::from_millis(50))
+        // What a client that never reads can make a server hold.
+        .send_window(1 << 20);
+    Arc::new(config)
+}
+
+fn failed(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> ConnectError {
+    ConnectError::Tls(io::Error::other(error))
+}

@@ -1,0 +1,135 @@
+use std::io;
+use std::sync::Arc;
+
+use npamp_crypto::{KeyAlg, SigningKey};
+use npamp_wire::Generation;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{Resumption, WebPkiServerVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
+
+use super::provider::provider;
+
+/// The outer TLS layer.
+///
+/// By default a server makes a throwaway certificate and a client takes any: the N-PAMP handshake
+/// and the pinned peer authenticate. A certificate and a CA add to that, and never replace it.
+#[derive(Clone, Debug, Default)]
+pub struct Tls {
+    certificate: Option<Arc<CertifiedKey>>,
+    verifier: Option<Arc<WebPkiServerVerifier>>,
+}
+
+impl Tls {
+    /// Has a server present this certificate chain and key, both PEM.
+    pub fn with_certificate(self, chain: &[u8], key: &[u8]) -> io::Result<Self> {
+        let key = PrivateKeyDer::from_pem_slice(past_bom(key))
+            .map_err(|_| io::Error::other("the TLS key file has no unencrypted PEM key"))?;
+        let certified = CertifiedKey::from_der(certificates(chain)?, key, &provider());
+        Ok(Self { certificate: Some(Arc::new(certified.map_err(io::Error::other)?)), ..self })
+    }
+
+    /// Has a client require a certificate for the locator's host, from one of these CAs in PEM.
+    pub fn with_ca(self, authorities: &[u8]) -> io::Result<Self> {
+        let mut roots = RootCertStore::empty();
+        certificates(authorities)?
+            .into_iter()
+            .try_for_each(|root| roots.add(root))
+            .map_err(io::Error::other)?;
+        let verifier =
+            WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
+        Ok(Self { verifier: Some(verifier.map_err(io::Error::other)?), ..self })
+    }
+
+    pub(super) fn client_config(&self) -> ClientConfig {
+        let provider = provider();
+        let verifier: Arc<dyn ServerCertVerifier> = match &self.verifier {
+            Some(verifier) => verifier.clone(),
+            None => Arc::new(AnyCertificate(provider.signature_verification_algorithms)),
+        };
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(&[&rustls::version::TLS13]);
+        let builder = builder.expect("the provider has TLS 1.3 suites").dangerous();
+        let mut config = builder.with_custom_certificate_verifier(verifier).with_no_client_auth();
+        config.resumption = Resumption::disabled();
+        config
+    }
+
+    pub(crate) fn server_config(
+        &self,
+        generations: &[Generation],
+    ) -> io::Result<Arc<ServerConfig>> {
+        let certified =
+            self.certificate.clone().map_or_else(throwaway, Ok).map_err(io::Error::other)?;
+        let builder = ServerConfig::builder_with_provider(provider())
+            .with_protocol_versions(&[&rustls::version::TLS13]);
+        let builder = builder.map_err(io::Error::other)?.with_no_client_auth();
+        let mut config = builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(certified)));
+        (config.alpn_protocols, config.send_tls13_tickets) = (alpn(generations), 0);
+        Ok(Arc::new(config))
+    }
+}
+
+pub(super) fn alpn(generations: &[Generation]) -> Vec<Vec<u8>> {
+    generations.iter().map(|generation| generation.rules().alpn.into()).collect()
+}
+
+fn certificates(pem: &[u8]) -> io::Result<Vec<CertificateDer<'static>>> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(past_bom(pem)).collect();
+    found
+        .ok()
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| io::Error::other("the file has no PEM certificate"))
+}
+
+fn past_bom(pem: &[u8]) -> &[u8] {
+    pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
+}
+
+fn throwaway() -> Result<Arc<CertifiedKey>, Box<dyn std::error::Error + Send + Sync>> {
+    let der = PrivatePkcs8KeyDer::from(SigningKey::generate(KeyAlg::Ed25519)?.to_der()?.to_vec());
+    let signer = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&der, &rcgen::PKCS_ED25519)?;
+    let certificate = rcgen::CertificateParams::new(["npamp".to_owned()])?.self_signed(&signer)?;
+    Ok(Arc::new(CertifiedKey::from_der(vec![certificate.into()], der.into(), &provider())?))
+}
+
+#[derive(Debug)]
+struct AnyCertificate(WebPkiSupportedAlgorithms);
+
+impl ServerCertVerifier for AnyCertificate {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer<'_>,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        Err(rustls::PeerIncompatible::Tls12NotOffered.into())
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.0)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_schemes()
+    }
+}
