@@ -1,0 +1,85 @@
+#![doc = include_str!("../README.md")]
+
+use npamp_cc_doc::{DocumentSet, Location, Mapping, Operation, ProtocolId, Source, parse_json};
+use serde_json::Value;
+
+/// The AgentCard mapping.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct A2aCard;
+
+impl A2aCard {
+    /// The source id of the authenticated extended card.
+    pub const EXTENDED: &str = "extended";
+}
+
+impl Mapping for A2aCard {
+    fn name(&self) -> &'static str {
+        "a2a-card"
+    }
+
+    fn file_name(&self) -> &'static str {
+        "agent-card.json"
+    }
+
+    fn assigned_protocol_id(&self) -> Option<ProtocolId> {
+        Some(ProtocolId(0x02))
+    }
+
+    fn method(&self, operation: Operation) -> Option<String> {
+        match operation {
+            Operation::GetSource => Some("agent/getAuthenticatedExtendedCard".into()),
+            _ => operation.conventional_method(self.name()),
+        }
+    }
+
+    fn sources(&self, _document: &[u8]) -> Result<Vec<Source>, String> {
+        let file = Location::Path("agent-card.extended.json".into());
+        let mut extended = Source::new(Self::EXTENDED, vec![file]);
+        extended.optional = true;
+        Ok(vec![extended])
+    }
+
+    fn restricted_sources(&self) -> &'static [&'static str] {
+        &[Self::EXTENDED]
+    }
+
+    fn review(
+        &self,
+        document: &[u8],
+        sources: &[(&str, &DocumentSet)],
+    ) -> Result<Vec<String>, String> {
+        let card: Value = parse_json(document)?;
+        for (id, source) in sources {
+            parse_json::<Value>(source.octets())
+                .map_err(|error| format!("source {id:?}: {error}"))?;
+        }
+        let mut warnings = Vec::new();
+        if !card["name"].is_string() || !card["skills"].is_array() {
+            warnings.push("it does not look like an AgentCard, which has a name and skills".into());
+        }
+        if !card["signatures"].is_null() {
+            warnings
+                .push("its embedded signatures are carried, but npamp does not check them".into());
+        }
+        Ok(warnings)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_review_names_another_shape_and_an_unchecked_jws() {
+        let review =
+            |card: &str| A2aCard.review(card.as_bytes(), &[]).map(|warnings| warnings.concat());
+        assert_eq!(review(r#"{"name": "a", "skills": []}"#).unwrap(), "");
+        assert!(
+            review(r#"{"name": "a", "skills": [], "signatures": []}"#)
+                .unwrap()
+                .contains("does not check")
+        );
+        assert!(review("[]").unwrap().contains("does not look like"));
+        assert!(review("{").is_err());
+    }
+}

@@ -1,0 +1,41 @@
+#![doc = include_str!("../README.md")]
+
+use npamp_cc_doc::{DocumentSet, Mapping, Operation, parse_json};
+use serde_json::Value;
+
+/// The OASF record mapping.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Oasf;
+
+impl Mapping for Oasf {
+    fn name(&self) -> &'static str {
+        "oasf"
+    }
+
+    fn file_name(&self) -> &'static str {
+        "oasf-record.json"
+    }
+
+    fn method(&self, operation: Operation) -> Option<String> {
+        operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
+    }
+
+    fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
+        let record: Value = parse_json(document)?;
+        let absent =
+            ["name", "schema_version"].into_iter().filter(|field| !record[field].is_string());
+        Ok(absent.map(|field| format!("it has no {field}, which an OASF record has")).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_review_names_a_missing_field() {
+        let warnings = Oasf.review(br#"{"name": "a"}"#, &[]).unwrap();
+        assert_eq!(warnings, ["it has no schema_version, which an OASF record has"]);
+        assert!(Oasf.review(b"{", &[]).is_err());
+    }
+}
