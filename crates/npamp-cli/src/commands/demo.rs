@@ -1,0 +1,133 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use clap::Args;
+use npamp_cc_doc::{Agreement, Bundle, DocumentSet, ErrorCode, Role, Route};
+use npamp_crypto::{Digest, DigestAlgorithm, Hasher, KeyAlg, Registry, SigningKey};
+use npamp_net::{Catalog, Client, Config, Error, Policy, Server};
+use npamp_store::Files;
+
+use crate::failure::{Failure, Result};
+use crate::options::Documents;
+use crate::{output, report};
+
+#[derive(Args)]
+pub(crate) struct Demo {
+    /// A document or its folder [default: a built-in sample]
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    documents: Documents,
+}
+
+impl Demo {
+    pub(crate) async fn run(self) -> Result {
+        let mut loader = self.documents.loader();
+        loader.signers =
+            vec![SigningKey::generate(KeyAlg::Ed25519)?, SigningKey::generate(KeyAlg::MlDsa87)?];
+        let loaded = match &self.path {
+            Some(path) => loader.load_path(path)?.fresh()?,
+            None => loader.load(&mut Sample, None)?,
+        };
+        super::warn_all(&loaded.warnings);
+        output::line("The publisher signs each document with two fresh keys:")?;
+        for key in &loader.signers {
+            output::line(format!("  {:9}  {}", key.alg().to_string(), key.public_key().handle()))?;
+        }
+
+        let (catalog, mapping) = (Catalog::single(loaded.bundle.clone()), loader.mapping.clone());
+        let route =
+            Route::new(mapping.clone(), Agreement::random(&*mapping)?).map_err(Failure::local)?;
+        let config = || SigningKey::generate(KeyAlg::Ed25519).map(Config::new);
+        let server = Server::bind("127.0.0.1:0", config()?.serve(route, catalog.clone()))
+            .await
+            .map_err(Failure::local)?;
+        let locator = server.locators().remove(0);
+        tokio::spawn(server.run());
+        output::line(format!("The server is at {locator}"))?;
+
+        let remote = Client::shared(config()?, mapping).connect(&locator).await?;
+        let policy = Policy::signed_by(loader.signers.iter().map(|key| key.public_key().clone()));
+        let negotiated = remote.association().negotiated();
+        output::line(format!(
+            "The consumer connects over {} ({} profile), and requires both keys:",
+            negotiated.generation, negotiated.profile
+        ))?;
+        for (_, document) in remote.fetch_all(&policy).await?.documents() {
+            let (set, signers) = (document.set(), document.vouched_by().len());
+            output::line(format!("  verified  {}, with {signers} signatures", report::name(set)))?;
+        }
+
+        output::line("Now one octet of the document changes after it was hashed and signed:")?;
+        catalog.insert(None, Ok(Bundle::new(altered(&loaded.bundle.main)?)));
+        match remote.fetch(Role::Main, &policy).await {
+            Err(Error::Carriage(error)) if error.code() == ErrorCode::DIGEST_MISMATCH => {
+                output::line(format!("  refused   {}", Error::Carriage(error)))
+            }
+            Err(error) => Err(error.into()),
+            Ok(_) => Err(Failure::local("the altered document was accepted")),
+        }
+    }
+}
+
+/// A set that declares the original's digest. Only a hash function that lies can make one.
+fn altered(set: &DocumentSet) -> Result<DocumentSet> {
+    let mut octets = set.octets().to_vec();
+    let last = octets.pop().unwrap_or_default();
+    octets.push(last ^ 1);
+    let (alg, doc_id) = (set.digest().alg(), String::from_utf8_lossy(set.doc_id()));
+    let registry = Registry::default().with_digest(alg, Arc::new(Stuck(set.digest().clone())));
+    Ok(DocumentSet::new(&doc_id, set.media_type(), octets.into(), alg, &registry)?
+        .with_proofs(set.proofs().to_vec())?)
+}
+
+#[derive(Clone)]
+struct Stuck(Digest);
+
+impl DigestAlgorithm for Stuck {
+    fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    fn output_len(&self) -> u8 {
+        self.0.octets().len() as u8
+    }
+
+    fn hasher(&self) -> Box<dyn Hasher> {
+        Box::new(self.clone())
+    }
+}
+
+impl Hasher for Stuck {
+    fn update(&mut self, _: &[u8]) {}
+
+    fn finish(self: Box<Self>) -> Vec<u8> {
+        self.0.octets().to_vec()
+    }
+}
+
+struct Sample;
+
+const SAMPLE: [(&str, &[u8]); 2] = [
+    ("agents.json", include_bytes!("../../sample/agents.json")),
+    ("openapi.yaml", include_bytes!("../../sample/openapi.yaml")),
+];
+
+impl Files for Sample {
+    fn list(&mut self, dir: &str) -> std::result::Result<Vec<String>, npamp_store::Error> {
+        Ok(SAMPLE.iter().filter(|_| dir.is_empty()).map(|(name, _)| name.to_string()).collect())
+    }
+
+    fn read(&mut self, path: &str, _: u64) -> std::result::Result<Bytes, npamp_store::Error> {
+        Ok(SAMPLE
+            .iter()
+            .find(|(name, _)| *name == path)
+            .map(|(_, octets)| *octets)
+            .unwrap_or_default()
+            .into())
+    }
+
+    fn show(&self, path: &str) -> String {
+        format!("the built-in sample/{path}")
+    }
+}

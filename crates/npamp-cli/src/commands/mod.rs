@@ -1,0 +1,95 @@
+//! One module for each command.
+
+mod bind;
+mod demo;
+mod get;
+mod id;
+mod keygen;
+mod ls;
+mod mirror;
+mod publish;
+mod push;
+mod receive;
+mod serve;
+mod shell;
+mod sign;
+mod verify;
+mod watch;
+
+use clap::Subcommand;
+
+use crate::daemon::{run_client, run_server};
+use crate::failure::Result;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a producer and a consumer on loopback, and show what is verified
+    Demo(demo::Demo),
+    /// Make a key pair for signing
+    Keygen(keygen::Keygen),
+    /// Sign a release of a document and its sources, offline
+    Publish(publish::Publish),
+    /// Write detached signatures beside a file
+    Sign(sign::Sign),
+    /// Let a working key sign for a root key, for a time
+    Bind(bind::Bind),
+    /// Serve a document and its sources, or a catalog of them
+    Serve(serve::Serve),
+    /// Fetch and verify one document
+    Get(get::Get),
+    /// Fetch and verify a document with all its sources, as a folder that can be served
+    Mirror(mirror::Mirror),
+    /// Keep a verified copy up to date
+    Watch(watch::Watch),
+    /// Verify a file or a folder, offline
+    Verify(verify::Verify),
+    /// Show what a server offers
+    Ls(ls::Ls),
+    /// Send a document and its sources to `npamp receive`
+    Push(push::Push),
+    /// Store what allowed peers push
+    Receive(receive::Receive),
+    /// Print this installation's handle, or a key's
+    Id(id::Id),
+    /// Print a completion script for a shell
+    Completions(shell::Completions),
+    /// Print the manual page
+    Man(shell::Man),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result {
+        match self {
+            Self::Demo(command) => run_client(command.run()),
+            Self::Keygen(command) => command.run(),
+            Self::Publish(command) => command.run(),
+            Self::Sign(command) => command.run(),
+            Self::Bind(command) => command.run(),
+            Self::Serve(command) => run_server(command.run()),
+            Self::Get(command) => run_client(command.run()),
+            Self::Mirror(command) => run_client(command.run()),
+            Self::Watch(command) => run_client(command.run()),
+            Self::Verify(command) => command.run(),
+            Self::Ls(command) => run_client(command.run()),
+            Self::Push(command) => run_client(command.run()),
+            Self::Receive(command) => run_server(command.run()),
+            Self::Id(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
+        }
+    }
+
+    pub(crate) fn wants_json(&self) -> bool {
+        match self {
+            Self::Get(command) => command.json,
+            Self::Mirror(command) => command.json,
+            Self::Verify(command) => command.json,
+            Self::Ls(command) => command.json,
+            _ => false,
+        }
+    }
+}
+
+fn warn_all(warnings: &[String]) {
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+}

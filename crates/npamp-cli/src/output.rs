@@ -1,0 +1,38 @@
+//! Standard output, which may be a closed pipe or a full disk.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use npamp_wire::Printable;
+
+use crate::failure::{Failure, Result};
+
+pub(crate) fn octets(octets: &[u8]) -> Result {
+    let mut stdout = std::io::stdout().lock();
+    let written = stdout.write_all(octets).and_then(|()| stdout.flush());
+    written.map_err(|error| Failure::local(format!("cannot write to standard output: {error}")))
+}
+
+/// One line, whatever `text` holds.
+pub(crate) fn line(text: impl Display) -> Result {
+    row([text])
+}
+
+/// One line of fields with tabs between.
+pub(crate) fn row<const N: usize>(fields: [impl Display; N]) -> Result {
+    octets((fields.map(|field| Printable(field).to_string()).join("\t") + "\n").as_bytes())
+}
+
+/// JSON in ASCII, so that a peer's text stays text on a terminal too.
+pub(crate) fn json(value: &serde_json::Value) -> Result {
+    let mut text = String::new();
+    for character in format!("{value:#}\n").chars() {
+        match character {
+            ..='~' => text.push(character),
+            _ => text.extend(
+                character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")),
+            ),
+        }
+    }
+    octets(text.as_bytes())
+}
