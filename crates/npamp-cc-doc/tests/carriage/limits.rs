@@ -1,0 +1,132 @@
+use std::time::Duration;
+
+use npamp_bridge::MessageKind::{Request as Ask, StreamData, StreamEnd};
+use npamp_cc_doc::*;
+use npamp_crypto::ProofAlg;
+
+use crate::support::*;
+
+#[test]
+fn the_defaults_are_the_documented_ones() {
+    let Config { limits, chunk_len, .. } = Config::default();
+    assert_eq!(
+        (limits.set_size, limits.association_size, limits.open_sets, chunk_len),
+        (67_108_864, 134_217_728, 16, 65_536)
+    );
+    assert_eq!((limits.stall.as_secs(), limits.set_time.as_secs()), (30, 600));
+}
+
+#[test]
+fn a_sets_size_counts_its_proofs_and_is_exact() {
+    let set = set("12345", &[b"678"]);
+    assert_eq!(set.size(), 8);
+    for limit in [7, 8] {
+        let mut peer = Peer::with(|config| config.limits.set_size = limit).pulling(1);
+        peer.feed(part(StreamData, 1, &binding(&set, Part::Proof(0, ProofAlg::ED25519)), b"678"));
+        peer.feed(part(StreamEnd, 1, &binding(&set, Part::Document), b"12345"));
+        match limit {
+            8 => assert_eq!(peer.received(), set),
+            _ => assert_eq!(
+                (peer.failure(), peer.sent_errors()),
+                (Incomplete::SetSize(7).into(), vec![21])
+            ),
+        }
+    }
+}
+
+#[test]
+fn an_associations_size_fails_only_the_set_that_passes_it() {
+    let set = set("12345", &[]);
+    let chunk = |kind, n, octets: &[u8]| part(kind, n, &binding(&set, Part::Document), octets);
+    let mut peer = Peer::with(|config| config.limits.association_size = 6).pulling(1).pulling(2);
+    peer.feed(chunk(StreamData, 1, b"123"));
+    peer.feed(chunk(StreamData, 2, b"123"));
+    assert!(peer.events().is_empty());
+    peer.feed(chunk(StreamData, 2, b"4"));
+    assert_eq!(peer.failure(), Incomplete::AssociationSize(6).into());
+    peer.feed(chunk(StreamEnd, 1, b"45"));
+    assert_eq!(peer.received(), set);
+}
+
+#[test]
+fn cc_doc_7_5_a_stall_a_trickle_and_empty_chunks_run_out_of_time() {
+    let set = set("{}", &[]);
+    let stalled = Incomplete::Stalled(Duration::from_secs(30));
+    for (chunk, seconds, bound) in [
+        (None, 30, stalled.clone()),
+        (Some(""), 30, stalled),
+        (Some(" "), 600, Incomplete::TimedOut(Duration::from_secs(600))),
+    ] {
+        let mut peer = Peer::new().pulling(1);
+        assert_eq!(peer.end.poll_timeout(), Some(peer.now + Duration::from_secs(30)));
+        for _ in 0..seconds {
+            assert!(peer.events().is_empty());
+            chunk.inspect(|chunk| {
+                peer.feed(part(StreamData, 1, &binding(&set, Part::Document), chunk.as_bytes()))
+            });
+            peer.wait(1);
+        }
+        assert_eq!(
+            (peer.failure(), peer.sent_errors(), peer.end.poll_timeout()),
+            (bound.into(), vec![21], None)
+        );
+    }
+}
+
+#[test]
+fn a_push_that_advances_is_not_stalled() {
+    let mut peer = Peer::with(|config| config.chunk_len = 1);
+    peer.end.push(exchange(1), ID, set("123", &[])).unwrap();
+    while peer.end.poll_transmit(usize::MAX, peer.now).is_some() {
+        peer.wait(29);
+        assert!(peer.events().is_empty());
+    }
+    peer.wait(1);
+    assert_eq!(peer.failure().code(), ErrorCode::SET_INCOMPLETE);
+}
+
+#[test]
+fn pulls_past_the_open_set_limit_wait_and_pushes_are_refused() {
+    let limited = || Peer::with(|config| config.limits.open_sets = 2);
+    let mut peer = limited();
+    (1..=3).for_each(|n| peer.pull(n));
+    assert_eq!(peer.sent().len(), 2);
+
+    (11..=13)
+        .for_each(|n| peer.feed(message(Ask, n, PUSH, b"").with_effect(Effect::IdempotentWrite)));
+    assert_eq!(peer.failure(), Incomplete::OpenSets(2).into());
+    (21..=25).for_each(|n| peer.feed(message(Ask, n, GET, b"")));
+    assert_eq!(peer.end.backlog(), 6);
+    assert_eq!(peer.sent_errors(), [21]);
+    for admitted in [2, 2, 1] {
+        assert_eq!((peer.serve(&set("{}", &[b"p"])), peer.sent().len()), (admitted, 2 * admitted));
+    }
+
+    peer.feed(message(Ask, 26, GET, b""));
+    peer.end.handle_loss("gone");
+    let lost = Error::from(Incomplete::AssociationLost("gone".into()));
+    let is_lost = |event: &Event| matches!(event, Event::Finished(_, Err(error)) | Event::Refused(_, error) if *error == lost);
+    assert_eq!(peer.events().iter().map(is_lost).collect::<Vec<_>>(), [true; 5]);
+}
+
+#[test]
+fn a_large_set_starves_no_small_one_and_credit_is_honoured() {
+    let mut peer = Peer::with(|config| config.chunk_len = 10);
+    for (n, len) in [(1, 1000), (2, 1)] {
+        peer.feed(message(Ask, n, GET, b""));
+        peer.serve(&set(vec![0; len], &[]));
+    }
+    peer.feed(message(Ask, 3, "other", b""));
+    let mut next = || {
+        (0..)
+            .find_map(|credit| Some((credit, peer.end.poll_transmit(credit, peer.now)?.1)))
+            .unwrap()
+    };
+    for n in [3, 1, 2, 1, 1] {
+        let (credit, frame) = next();
+        assert_eq!(
+            (frame.payload_len(), decode(&frame).envelope.correlation),
+            (credit, exchange(n).correlation)
+        );
+    }
+}

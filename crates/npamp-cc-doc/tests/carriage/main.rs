@@ -1,0 +1,10 @@
+//! CC-DOC through its public API, on a virtual clock.
+
+mod assembly;
+mod corpus;
+mod limits;
+mod properties;
+mod pull;
+mod push;
+mod routes;
+mod support;
