@@ -75,20 +75,28 @@ impl Client {
         }
 
         let (limit, shared) = (config.session.handshake_timeout, config.share());
+        let advertiser = listing::Advertiser::start(shared.clone());
         let established = async {
             let connection = self.dialer.dial(locator, &generations, shared.idle_timeout).await?;
             let link =
                 Link::dial(shared.clone(), connection.generation, locator.hello, Instant::now());
-            let driver =
-                Driver::new(link.map_err(failed)?, connection, shared.clone(), Arc::default());
+            let driver = Driver::new(
+                link.map_err(failed)?,
+                connection,
+                shared.clone(),
+                advertiser.subscribe(),
+                Arc::default(),
+            );
             driver.establish().await.map_err(failed)
         };
         let (mut driver, negotiated) = tokio::time::timeout(limit, established)
             .await
             .map_err(|_| ConnectError::TimedOut)??;
         let association = driver.handle(negotiated, false);
-        let advertiser = listing::Advertiser::start(shared);
-        tokio::spawn(async move { driver.run(advertiser.subscribe()).await });
+        tokio::spawn(async move {
+            driver.run().await;
+            drop(advertiser);
+        });
         Ok(Remote::new(association, route)
             .with_entry(locator.entry.clone())
             .with_channel(self.channel))

@@ -6,7 +6,7 @@ mod outbox;
 mod requester;
 mod responder;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -38,8 +38,9 @@ pub struct Endpoint {
     inbox: Inbox,
     outbox: Outbox,
     events: VecDeque<Event>,
-    /// Our requests that wait for room.
+    /// Our requests that wait for room, and their ids.
     queued: VecDeque<requester::Queued>,
+    reserved: BTreeSet<Exchange>,
     /// The peer's requests that are not fully answered.
     unanswered: BTreeMap<Exchange, Envelope>,
     /// The peer's pulls that wait for room, and those being looked up or emitted.
@@ -61,6 +62,7 @@ impl Endpoint {
             outbox: Outbox::default(),
             events: VecDeque::new(),
             queued: VecDeque::new(),
+            reserved: BTreeSet::new(),
             unanswered: BTreeMap::new(),
             waiting: VecDeque::new(),
             serving: Vec::new(),
@@ -142,6 +144,7 @@ impl Endpoint {
                 .drain(..)
                 .map(|queued| Event::Finished(queued.exchange, Err(error.clone()))),
         );
+        self.reserved.clear();
         self.waiting.clear();
     }
 
@@ -172,7 +175,9 @@ impl Endpoint {
     }
 
     fn is_live(&self, exchange: &Exchange) -> bool {
-        self.inbox.get(exchange).is_some() || self.unanswered.contains_key(exchange)
+        self.inbox.get(exchange).is_some()
+            || self.unanswered.contains_key(exchange)
+            || self.reserved.contains(exchange)
     }
 
     fn complete(&mut self, exchange: Exchange, received: Received) {

@@ -9,7 +9,7 @@ use npamp_bridge::{
 use npamp_wire::Channel;
 
 use super::inbox::Awaited;
-use super::{Endpoint, Exchange, Received};
+use super::{Endpoint, Event, Exchange, Received};
 use crate::{
     Assembly, Delivery, DocumentSet, Emitter, Error, Incomplete, Operation, Route, Selector,
 };
@@ -24,7 +24,7 @@ pub(super) struct Queued {
 
 impl Endpoint {
     /// Asks for a document. `effect` labels the request: `ReadOnly`, unless the producer's
-    /// deployment changes state to answer it. The outcome is an [`Event::Finished`](super::Event).
+    /// deployment changes state to answer it. The outcome is an [`Event::Finished`].
     pub fn pull(
         &mut self,
         exchange: Exchange,
@@ -41,11 +41,11 @@ impl Endpoint {
             Some(tag) => Awaited::Set(Box::new(Assembly::new(tag, self.config.registry.clone()))),
             None => Awaited::Opaque(opaque::Reassembly::default()),
         };
-        self.queued.push_back(Queued { exchange, request, frame, awaited, pushed: None });
+        self.enqueue(Queued { exchange, request, frame, awaited, pushed: None });
         Ok(())
     }
 
-    /// Sends a set for the peer to store. The outcome is an [`Event::Finished`](super::Event).
+    /// Sends a set for the peer to store. The outcome is an [`Event::Finished`].
     pub fn push(
         &mut self,
         exchange: Exchange,
@@ -58,7 +58,7 @@ impl Endpoint {
             Message::new(request.clone(), Default::default()).with_effect(Effect::IdempotentWrite);
         let pushed = Some(self.emitter(set, &route, request.clone(), Delivery::Push)?);
         let (frame, awaited) = (message.encode(self.generation)?, Awaited::Acknowledgement);
-        self.queued.push_back(Queued { exchange, request, frame, awaited, pushed });
+        self.enqueue(Queued { exchange, request, frame, awaited, pushed });
         Ok(())
     }
 
@@ -84,8 +84,17 @@ impl Endpoint {
 
     /// Gives up on a pull or push of ours, and tells the peer to stop.
     pub fn cancel(&mut self, exchange: Exchange) {
-        self.queued.retain(|queued| queued.exchange != exchange);
-        self.fail(exchange, Incomplete::Cancelled.into());
+        if self.reserved.remove(&exchange) {
+            self.queued.retain(|queued| queued.exchange != exchange);
+            self.events.push_back(Event::Finished(exchange, Err(Incomplete::Cancelled.into())));
+        } else {
+            self.fail(exchange, Incomplete::Cancelled.into());
+        }
+    }
+
+    fn enqueue(&mut self, queued: Queued) {
+        self.reserved.insert(queued.exchange.clone());
+        self.queued.push_back(queued);
     }
 
     pub(super) fn emitter(
@@ -108,6 +117,7 @@ impl Endpoint {
     pub(super) fn start_queued(&mut self, now: Instant) {
         while let Some(queued) = self.queued.pop_front_if(|_| self.inbox.has_room(true)) {
             let Queued { exchange, request, frame, awaited, pushed } = queued;
+            self.reserved.remove(&exchange);
             self.outbox.push_frame(exchange.clone(), frame);
             if let Some(emitter) = pushed {
                 self.outbox.push_set(exchange.clone(), emitter);

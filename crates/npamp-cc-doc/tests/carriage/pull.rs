@@ -144,7 +144,10 @@ fn a_cancelled_pull_stops_the_producer() {
     let (mut consumer, mut producer) =
         (Peer::new(), Peer::with(|config| config.limits.open_sets = 1));
     (1..=4).for_each(|n| consumer.pull(n));
+    let again = consumer.end.push(exchange(4), ID, set("{}", &[]));
+    assert_eq!(again, Err(EnvelopeFault::CorrelationInUse.into()));
     consumer.end.cancel(exchange(4));
+    assert_eq!(consumer.failure(), Incomplete::Cancelled.into());
     consumer.send_to(&mut producer);
     let set = set("{}", &[]);
     assert_eq!(producer.serve(&set), 1);

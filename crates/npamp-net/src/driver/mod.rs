@@ -43,6 +43,7 @@ pub(crate) struct Driver {
     /// A server's association outlives its handles.
     keep_open: Option<mpsc::UnboundedSender<Command>>,
     peer: Option<PeerHandle>,
+    advertised: watch::Receiver<Advertised>,
     metrics: Arc<Metrics>,
 }
 
@@ -57,6 +58,7 @@ impl Driver {
         link: Link,
         connection: Connection,
         shared: Arc<Shared>,
+        advertised: watch::Receiver<Advertised>,
         metrics: Arc<Metrics>,
     ) -> Box<Self> {
         let first = link.poll_timeout().unwrap_or_else(Instant::now);
@@ -71,12 +73,15 @@ impl Driver {
             handle: None,
             keep_open: None,
             peer: None,
+            advertised,
             metrics,
         })
     }
 
     /// Runs the handshake. A client's last flight is left unsent, to go out with its first request.
     pub(crate) async fn establish(mut self: Box<Self>) -> Result<(Box<Self>, Negotiated), Ending> {
+        // A query can arrive with the handshake's last frame.
+        self.adopt();
         match poll_fn(|cx| self.poll(cx)).await {
             Stop::Established(negotiated) => {
                 self.peer = Some(negotiated.peer.handle());
@@ -102,15 +107,12 @@ impl Driver {
     }
 
     /// Runs an established association to its end.
-    pub(crate) async fn run(
-        mut self: Box<Self>,
-        mut advertised: watch::Receiver<Advertised>,
-    ) -> Ending {
-        self.adopt(&advertised.borrow_and_update());
+    pub(crate) async fn run(mut self: Box<Self>) -> Ending {
+        let mut advertised = self.advertised.clone();
         let ending = loop {
             tokio::select! {
                 biased;
-                Ok(()) = advertised.changed() => self.adopt(&advertised.borrow_and_update()),
+                Ok(()) = advertised.changed() => self.adopt(),
                 stop = poll_fn(|cx| self.poll(cx)) => if let Stop::Ended(ending) = stop { break ending },
             }
         };
@@ -125,8 +127,9 @@ impl Driver {
         ending
     }
 
-    fn adopt(&mut self, advertised: &Advertised) {
-        self.link.discovery().set_directory(advertised.directory.clone());
+    fn adopt(&mut self) {
+        let advertised = self.advertised.borrow_and_update().clone();
+        self.link.discovery().set_directory(advertised.directory);
         if advertised.draining {
             self.link.drain();
         }

@@ -186,7 +186,13 @@ impl Context {
         let established = async {
             let connection = accepting.await?;
             let link = Link::accept(self.shared.clone(), connection.generation, Instant::now());
-            let driver = Driver::new(link, connection, self.shared.clone(), self.metrics.clone());
+            let driver = Driver::new(
+                link,
+                connection,
+                self.shared.clone(),
+                self.advertiser.subscribe(),
+                self.metrics.clone(),
+            );
             driver.establish().await.map_err(ConnectError::Handshake)
         };
         let established =
@@ -202,7 +208,7 @@ impl Context {
         if let Some(hook) = &self.hook {
             hook(driver.handle(negotiated, true));
         }
-        let ending = driver.run(self.advertiser.subscribe()).await;
+        let ending = driver.run().await;
         let is_ordinary =
             matches!(ending, Ending::Closed | Ending::ClosedByPeer | Ending::Transport(_));
         if is_ordinary {

@@ -1,0 +1,47 @@
+//! The properties that the fuzz targets assert, and their seeds.
+
+mod carriage;
+mod fixtures;
+mod parsers;
+mod peers;
+mod seeds;
+
+pub use carriage::{assembler, release};
+pub use parsers::{binding, cbor, disc, envelope, frame, key, locator, tlv};
+pub use peers::{association, handshake_client, handshake_server};
+
+/// One fuzz target.
+pub struct Target {
+    /// The binary's name.
+    pub name: &'static str,
+    /// Panics when an input breaks a property.
+    pub check: fn(&[u8]),
+    /// Makes the inputs to start from.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+macro_rules! targets {
+    ($($name:ident)*) => { &[$(Target { name: stringify!($name), check: $name, seeds: seeds::$name }),*] };
+}
+
+/// Every target.
+pub const TARGETS: &[Target] = targets!(
+    frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
+    locator key release
+);
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_property_holds_for_its_seeds_whole_cut_and_altered() {
+        for target in super::TARGETS {
+            for mut seed in (target.seeds)() {
+                (target.check)(&seed);
+                let middle = seed.len() / 2;
+                (target.check)(&seed[..middle]);
+                seed[middle] ^= 1;
+                (target.check)(&seed);
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Valid inputs for each target, made by the production encoders.
+
+use std::time::{Instant, UNIX_EPOCH};
+
+use bytes::BytesMut;
+use npamp_bridge::{Effect, Encoded, Message, Report};
+use npamp_cc_doc::{Binding, Delivery, Emitter, ErrorCode, Proof};
+use npamp_disc::{Body, CarriageClass, Directory, Discovery, Filter, Record};
+use npamp_session::Session;
+use npamp_trust::KeyBinding;
+use npamp_wire::{Frame, FrameType, Generation};
+
+use crate::fixtures::{self, DOCUMENT, KEYS, RELEASE};
+
+type Seeds = Vec<Vec<u8>>;
+
+pub(crate) fn frame() -> Seeds {
+    flights(1).into()
+}
+
+pub(crate) fn tlv() -> Seeds {
+    flights(1).iter().map(|flight| first_payload(flight)).collect()
+}
+
+pub(crate) fn cbor() -> Seeds {
+    discovery_frames().into_iter().map(|(_, payload)| payload).collect()
+}
+
+pub(crate) fn envelope() -> Seeds {
+    let frames = Generation::ALL.iter().flat_map(|&generation| bridge_frames(generation));
+    frames.map(|frame| typed(frame.frame_type, &frame.to_payload())).collect()
+}
+
+pub(crate) fn binding() -> Seeds {
+    let value = |frame: Encoded| {
+        let mut body =
+            Message::decode(frame.frame_type, frame.to_payload(), Generation::V3).ok()?.body;
+        Binding::take(&mut body, fixtures::tag()).ok()?.encode().ok()
+    };
+    bridge_frames(Generation::V3).into_iter().filter_map(value).collect()
+}
+
+/// A pull and its response, then a push and its stream. An enum's variant is a fraction of a `u32`.
+pub(crate) fn assembler() -> Seeds {
+    let variant = |index: u32, of: u32| (u32::MAX / of * index + 100).to_le_bytes();
+    let part =
+        |kind: u8, chunk| [&variant(4, 5)[..], &[0, 0, kind, 0, 0, 0], &variant(chunk, 4)].concat();
+    let begin = |step| [&variant(step, 5)[..], &[0, 0]].concat();
+    vec![[begin(0), part(1, 0)].concat(), [begin(2), part(4, 1), part(5, 2)].concat()]
+}
+
+pub(crate) fn handshake_client() -> Seeds {
+    handshake(1)
+}
+
+pub(crate) fn handshake_server() -> Seeds {
+    [handshake(0), vec![vec![9, 0]]].concat()
+}
+
+pub(crate) fn association() -> Seeds {
+    let frame = |channel: u8, frame_type: FrameType, payload: &[u8]| {
+        [&[channel, frame_type.0 as u8][..], &(payload.len() as u16).to_be_bytes(), payload]
+            .concat()
+    };
+    let script = |selector| {
+        let bridge = bridge_frames(fixtures::mode(selector).0)
+            .into_iter()
+            .map(|found| frame(1, found.frame_type, &found.to_payload()));
+        let discovery = discovery_frames()
+            .into_iter()
+            .map(|(frame_type, payload)| frame(2, frame_type, &payload));
+        let hello = frame(0, FrameType(0x0110), b"\xa2\x00\x01\x01\x81\x18\x42");
+        let ratchet = frame(0, FrameType(0x0104), b"\x00\x19\x00\x08\0\0\0\0\0\0\0\x01");
+        [vec![selector], hello]
+            .into_iter()
+            .chain(bridge)
+            .chain(discovery)
+            .chain([ratchet])
+            .flatten()
+            .collect()
+    };
+    vec![script(0), script(1)]
+}
+
+pub(crate) fn disc() -> Seeds {
+    discovery_frames().iter().map(|(frame_type, payload)| typed(*frame_type, payload)).collect()
+}
+
+pub(crate) fn locator() -> Seeds {
+    let peer = KEYS[0].public_key().handle();
+    vec![
+        format!(
+            "npamp://example.com:7443/agents-json?peer={peer}&binding-tag=0x1d0c&protocol-id=0x42"
+        )
+        .into(),
+        "npamp://[::1]:1/oasf/a%20b?transport=quic&hello=1&class=opaque&min-profile=high".into(),
+    ]
+}
+
+pub(crate) fn key() -> Seeds {
+    let forms = |key: &npamp_crypto::SigningKey| {
+        let public = key.public_key();
+        [
+            key.to_pem().unwrap().as_bytes().to_vec(),
+            public.to_pem().into(),
+            public.to_der(),
+            public.handle().to_string().into(),
+        ]
+    };
+    KEYS.iter().flat_map(forms).collect()
+}
+
+pub(crate) fn release() -> Seeds {
+    let mut binding =
+        KeyBinding::draft(KEYS[0].public_key(), UNIX_EPOCH..RELEASE.unverified().expires())
+            .unwrap();
+    binding.sign(&KEYS[0]).unwrap();
+    let envelope: serde_json::Value = serde_json::from_slice(&RELEASE.to_json()).unwrap();
+    let statement =
+        data_encoding::BASE64.decode(envelope["payload"].as_str().unwrap().as_bytes()).unwrap();
+    let history = br#"{"version":1,"serials":{"key":{"agents.json":{"n":1}}}}"#.to_vec();
+    [(0, RELEASE.to_json()), (0, binding.to_json()), (0, history), (1, statement)]
+        .map(|(selector, octets)| [vec![selector], octets].concat())
+        .into()
+}
+
+fn handshake(flight: usize) -> Seeds {
+    (0..4)
+        .flat_map(|mode| {
+            [vec![mode, 0], [vec![mode | 4], first_payload(&flights(mode)[flight])].concat()]
+        })
+        .collect()
+}
+
+/// The client's first flight, and the server's.
+fn flights(selector: u8) -> [Vec<u8>; 2] {
+    let ((generation, config), now) = (fixtures::mode(selector), Instant::now());
+    let hello = Session::client(config.clone(), generation, now).unwrap().poll_transmit().unwrap();
+    let mut server = Session::server(config, generation, now);
+    server.handle_input(&mut BytesMut::from(&hello[..]), now).unwrap();
+    [hello, server.poll_transmit().unwrap()]
+}
+
+fn first_payload(flight: &[u8]) -> Vec<u8> {
+    Frame::split(&mut BytesMut::from(flight), usize::MAX).unwrap().unwrap().payload.into()
+}
+
+/// A pull, an error, and a push with its stream.
+fn bridge_frames(generation: Generation) -> Vec<Encoded> {
+    let (pull, push) =
+        (fixtures::request(1, "agents-json/source/get"), fixtures::request(2, "agents-json/push"));
+    let messages = [
+        Message::new(pull.clone(), r#"{"name":"a","id":"b"}"#.into()),
+        Message::error(&pull, &Report::Transport(ErrorCode::SET_INCOMPLETE, "late".into())),
+        Message::new(push.clone(), Default::default()).with_effect(Effect::IdempotentWrite),
+    ];
+    let set = fixtures::set([Proof::signature(&KEYS[0], DOCUMENT).unwrap()]);
+    let stream =
+        Emitter::new(set, Some(fixtures::tag()), push, Delivery::Push, 40, generation).unwrap();
+    messages.iter().map(|message| message.encode(generation).unwrap()).chain(stream).collect()
+}
+
+/// A subscription, a query and an announcement, their answers, and an update.
+fn discovery_frames() -> Vec<(FrameType, Vec<u8>)> {
+    let bodies = [
+        Body::Tool {
+            name: "t".into(),
+            protocol_id: 1,
+            effect: Some(0),
+            schema_ref: Some("v".into()),
+        },
+        Body::Protocol {
+            protocol_id: 1,
+            carriage_class: CarriageClass::DOC,
+            channels: Some(vec![13]),
+            content_types: None,
+            methods: Some(vec!["m".into()]),
+        },
+    ];
+    let records: Vec<_> =
+        bodies.into_iter().zip(1..).map(|(body, id)| Record::new(&[id], 1, body)).collect();
+    let mut directory = Directory::default();
+    records.iter().for_each(|record| directory.insert(record.clone()));
+    let (mut client, mut server) =
+        (Discovery::new(Default::default()), Discovery::new(directory.into()));
+    let mut filter = Filter::default();
+    client.subscribe(filter.clone());
+    (filter.kinds, filter.name_prefix) = (Some(vec![3]), Some("t".into()));
+    client.query(filter);
+    client.announce(&records);
+
+    let mut frames: Vec<_> = std::iter::from_fn(|| client.poll_transmit(usize::MAX)).collect();
+    frames.iter().for_each(|(frame_type, payload)| server.handle_frame(*frame_type, payload));
+    server.set_directory(Default::default());
+    frames.extend(std::iter::from_fn(|| server.poll_transmit(usize::MAX)));
+    frames
+}
+
+fn typed(frame_type: FrameType, payload: &[u8]) -> Vec<u8> {
+    [&[frame_type.0 as u8], payload].concat()
+}

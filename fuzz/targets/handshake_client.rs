@@ -1,0 +1,4 @@
+//! The `handshake_client` fuzz target.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| npamp_fuzz::handshake_client(input));
