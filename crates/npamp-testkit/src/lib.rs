@@ -1,4 +1,10 @@
-//! Access to the public test data in `../shared/data`, for this workspace's tests.
+//! What this workspace's tests and benchmarks share, starting with the public data in
+//! `../shared/data`.
+
+#[cfg(feature = "peers")]
+pub mod raw;
+#[cfg(feature = "peers")]
+pub mod sandbox;
 
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,3 @@
-use std::fmt;
-
 use npamp_bridge::{Correlation, ProtocolId, Report, opaque};
 use npamp_wire::Channel;
 
@@ -18,12 +16,6 @@ impl Exchange {
     /// A fresh exchange with an id of 16 random octets.
     pub fn random(channel: Channel) -> Result<Self, npamp_crypto::Error> {
         Ok(Self { channel, correlation: npamp_crypto::random::<16>()?.into() })
-    }
-}
-
-impl fmt::Display for Exchange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.channel, self.correlation)
     }
 }
 

@@ -118,7 +118,7 @@ fn a_large_set_starves_no_small_one_and_credit_is_honoured() {
     }
     peer.feed(message(Ask, 3, "other", b""));
     let mut next = || {
-        (0..)
+        (0..1000)
             .find_map(|credit| Some((credit, peer.end.poll_transmit(credit, peer.now)?.1)))
             .unwrap()
     };

@@ -118,6 +118,7 @@ fn cc_doc_8_a_producer_hears_of_an_unsupported_proof_once() {
     producer.serve(&set);
     producer.send_to(&mut consumer);
     let reports = consumer.sent();
+    producer.feed(message(ErrorFrame, 9, GET, b"\x14\x00"));
     reports.iter().chain(&reports).for_each(|report| producer.feed(report.clone()));
     let heard = |event: &Event| matches!(event, Event::Reported(_, report) if report.to_string() == "no verifier for proof_alg 0x0003, 0x0007");
     assert_eq!(producer.events().iter().map(heard).collect::<Vec<_>>(), [true, true]);

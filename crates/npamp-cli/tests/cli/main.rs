@@ -1,0 +1,13 @@
+//! The `npamp` command, run as its users run it.
+
+mod association;
+mod bad_input;
+mod crash;
+mod fetch;
+mod mappings;
+mod outside;
+mod push;
+mod readme;
+mod release;
+mod service;
+mod support;

@@ -1,0 +1,85 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub(crate) use npamp_testkit::sandbox::*;
+
+pub(crate) const SIGN: &str = "--sign ed.key.pem --sign ml.key.pem";
+pub(crate) const KEYS: &str = "--key ed.key.pem --key ml.key.pem";
+pub(crate) const TRUST: &str = "--trust ed.pub.pem --trust ml.pub.pem";
+
+/// Each public folder's sources, with their files.
+pub(crate) const PUBLIC: [(&str, &[(&str, &str)]); 5] = [
+    (
+        "alpaca",
+        &[
+            ("alpacatrading", "trading_openapi.yaml"),
+            ("alpacamarketdata", "marketdata_openapi.yaml"),
+        ],
+    ),
+    ("linkup", &[("linkup", "openapi.yaml")]),
+    ("resend", &[("resend", "openapi.yaml")]),
+    ("slack", &[("slack", "openapi.yaml")]),
+    ("stripe", &[]),
+];
+
+/// A sandbox with the keys `ed` and `ml`, and version 1 of the folder `api`.
+pub(crate) fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new(env!("CARGO_BIN_EXE_npamp")).with_keys();
+    write_api(&sandbox, "api", 1);
+    sandbox
+}
+
+/// A sandbox that also has the public folders in `data`.
+pub(crate) fn public_sandbox() -> Option<Sandbox> {
+    let (data, sandbox) = (npamp_testkit::data("agents-json")?, sandbox());
+    sandbox.copy(data, "data");
+    Some(sandbox)
+}
+
+pub(crate) fn manifest(version: u32) -> String {
+    format!(
+        r#"{{"v":{version},"sources":[{{"id":"a","path":"a.yaml"}},{{"id":"b","path":"b.yaml"}}],"required":false,"skills":[]}}"#
+    )
+}
+
+pub(crate) fn write_api(sandbox: &Sandbox, dir: &str, version: u32) {
+    sandbox.write(&format!("{dir}/agents.json"), manifest(version));
+    ["a", "b"]
+        .iter()
+        .for_each(|id| sandbox.write(&format!("{dir}/{id}.yaml"), format!("{id}: {version}\n")));
+}
+
+pub(crate) fn publish(sandbox: &Sandbox, dir: &str, version: u32) {
+    write_api(sandbox, dir, version);
+    sandbox.ok(&format!("publish {dir} --name api {KEYS} --serial {version}"));
+}
+
+/// Every file under `dir`, with its octets.
+pub(crate) fn snapshot(dir: &Path) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
+    let paths = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                snapshot(&path)
+            } else {
+                [(path.clone(), std::fs::read(path).unwrap())].into()
+            }
+        })
+        .collect()
+}
+
+pub(crate) fn id(sandbox: &Sandbox, arguments: &str) -> String {
+    sandbox.ok(&format!("id {arguments}")).stdout.trim().to_owned()
+}
+
+/// A GET request's whole response.
+pub(crate) fn http(address: &str, path: &str) -> String {
+    use std::io::Write;
+    let ask = || {
+        let mut socket = std::net::TcpStream::connect(address)?;
+        socket.set_read_timeout(Some(std::time::Duration::from_secs(10)))?;
+        write!(socket, "GET {path} HTTP/1.0\r\n\r\n")?;
+        std::io::read_to_string(socket)
+    };
+    ask().unwrap_or_default()
+}

@@ -1,0 +1,55 @@
+use std::sync::Arc;
+
+use npamp_cc_doc::ErrorCode;
+use npamp_map_agents_json::AgentsJson;
+use npamp_net::{Bucket, Provider};
+use npamp_store::Loader;
+use object_store::ObjectStoreExt;
+use object_store::memory::InMemory;
+
+use crate::support::*;
+
+fn bucket(store: &Arc<InMemory>, prefix: &str, cache_size: u64) -> Bucket {
+    Bucket::new(store.clone(), prefix.into(), Loader::new(AgentsJson), cache_size)
+}
+
+#[tokio::test]
+async fn half_an_upload_is_never_served() {
+    let store = Arc::new(InMemory::new());
+    let (publisher, warm, cold) = (
+        bucket(&store, "root/api", 0),
+        bucket(&store, "root", 1 << 20),
+        bucket(&store, "root", 1 << 20),
+    );
+    let served = async |replica: &Bucket| {
+        assert_eq!(replica.refresh().await.unwrap(), 1);
+        replica.bundle(Some("api")).await.map(Arc::unwrap_or_clone).map_err(|error| error.code())
+    };
+    publisher.upload(&released(1)).await.unwrap();
+    assert_eq!(served(&warm).await, Ok(released(1)));
+
+    store.put(&"root/api/sources/a.json".into(), "[1,2]".into()).await.unwrap();
+    assert_eq!(
+        [served(&warm).await, served(&cold).await],
+        [Ok(released(1)), Err(ErrorCode::DIGEST_UNSTABLE)]
+    );
+    publisher.upload(&released(2)).await.unwrap();
+    assert_eq!([served(&warm).await, served(&cold).await], [Ok(released(2)), Ok(released(2))]);
+}
+
+#[tokio::test]
+async fn the_cache_drops_what_was_used_least_recently() {
+    let store = Arc::new(InMemory::new());
+    for name in ["a", "b", "c"] {
+        bucket(&store, name, 0).upload(&released(1)).await.unwrap();
+    }
+    let replica = bucket(&store, "", released(1).size() * 2);
+    replica.refresh().await.unwrap();
+    for name in ["a", "b", "a", "c"] {
+        replica.bundle(Some(name)).await.unwrap();
+    }
+    for (name, is_cached) in [("a", true), ("b", false), ("c", true)] {
+        store.delete(&format!("{name}/agents.json").into()).await.unwrap();
+        assert_eq!(replica.bundle(Some(name)).await.is_ok(), is_cached, "{name}");
+    }
+}

@@ -1,0 +1,8 @@
+//! Clients and servers on loopback, and links on a virtual clock.
+
+#[cfg(feature = "object-store")]
+mod bucket;
+mod links;
+mod services;
+mod support;
+mod transports;
