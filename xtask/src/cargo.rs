@@ -44,3 +44,9 @@ pub(crate) fn build(arguments: &str) -> Result<Vec<String>> {
     };
     Ok(messages.lines().filter_map(path).collect())
 }
+
+/// The one of `binaries` with this name.
+pub(crate) fn named<'a>(binaries: &'a [String], name: &str) -> Result<&'a String> {
+    let found = binaries.iter().find(|path| std::path::Path::new(path).ends_with(name));
+    found.with_context(|| format!("Cargo built no {name}"))
+}

@@ -9,7 +9,7 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 use npamp_fuzz::{TARGETS, Target};
 
-use crate::cargo::{build, cargo, output};
+use crate::cargo::{build, cargo, named, output};
 
 #[derive(Args)]
 pub(crate) struct Fuzz {
@@ -37,17 +37,16 @@ impl Fuzz {
         for target in TARGETS.iter().filter(chosen) {
             let inputs = seed(target)?;
             if self.replay {
-                let binary = binaries.iter().find(|path| Path::new(path).ends_with(target.name));
-                let replayed = Command::new(binary.context("a target has no binary")?)
-                    .args(&inputs)
-                    .output()?;
+                let replayed =
+                    Command::new(named(&binaries, target.name)?).args(&inputs).output()?;
                 ensure!(replayed.status.success(), "{}", String::from_utf8_lossy(&replayed.stderr));
                 println!("{}: replayed {} inputs", target.name, inputs.len());
             } else {
                 let (name, seconds) = (target.name, self.seconds);
-                output(&mut cargo(&format!(
+                // With link-time optimisation, each target takes over a minute to build.
+                output(cargo(&format!(
                     "fuzz run --sanitizer none --features libfuzzer {name} -- -max_total_time={seconds} -timeout=10 -verbosity=0 -print_final_stats=1"
-                )))
+                )).env("CARGO_PROFILE_RELEASE_LTO", "off"))
                 .context("a finding is in fuzz/artifacts; or `cargo install cargo-fuzz` is needed")?;
                 println!("{name}: nothing found in {seconds} s");
             }

@@ -23,6 +23,16 @@ enum Task {
     Conformance,
     /// Run the fuzz targets from their seeds
     Fuzz(fuzz::Fuzz),
+    /// Run the load tests on loopback
+    Stress {
+        /// Only those whose name has this text
+        only: Option<String>,
+    },
+    /// Compare npamp with nginx, curl and minisign, and with its primitives
+    Bench {
+        /// Only the rows that have this text
+        only: Option<String>,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -31,5 +41,16 @@ fn main() -> anyhow::Result<()> {
         Task::Layers => layers::run(),
         Task::Conformance => conformance::run(),
         Task::Fuzz(task) => task.run(),
+        Task::Stress { only } => measure("stress", only),
+        Task::Bench { only } => measure("compare", only),
     }
+}
+
+/// Runs one of the programs in `benches/` on an optimised `npamp`.
+fn measure(program: &str, only: Option<String>) -> anyhow::Result<()> {
+    let binaries = cargo::build("--release --package npamp-cli --package npamp-benches --bins")?;
+    let (program, npamp) = (cargo::named(&binaries, program)?, cargo::named(&binaries, "npamp")?);
+    let status = std::process::Command::new(program).arg(npamp).args(only).status()?;
+    anyhow::ensure!(status.success(), "it ended with {status}");
+    Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
-use npamp_bridge::{Envelope, Message, MessageKind};
+use npamp_bridge::{Envelope, Message, MessageKind, ProtocolId};
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
 use npamp_session::{Config, Event, Session};
 use npamp_wire::{Channel, Generation, Tag, Tlv};
@@ -156,6 +156,13 @@ impl Raw {
             Instant::now(),
         );
         sealed.map_err(io::Error::other).and_then(|()| self.flush())
+    }
+
+    /// Sends an unlabelled request.
+    pub fn request(&mut self, id: u8, method: &str, body: &'static str) -> io::Result<()> {
+        let envelope =
+            Envelope::new(ProtocolId(0x42), MessageKind::Request, [id; 16].into(), method);
+        self.send(&Message::new(envelope, body.into()))
     }
 
     /// Sends octets inside TLS, unframed.

@@ -1,6 +1,6 @@
 use std::fs;
 
-use npamp_bridge::{Envelope, Message, MessageKind, ProtocolId};
+use npamp_bridge::MessageKind;
 use npamp_testkit::raw::Raw;
 
 use crate::support::*;
@@ -107,13 +107,7 @@ fn a_transfer_finishes_from_its_snapshot_through_a_reload_and_a_drain() {
     let metrics = format!("127.0.0.1:{}", free_port());
     let mut server = it.serve_raw(&format!("serve api --metrics {metrics}"));
     let mut peer = Raw::connect(server.address()).unwrap().establish().unwrap();
-    let request = Envelope::new(
-        ProtocolId(0x42),
-        MessageKind::Request,
-        [1; 16].into(),
-        "agents-json/source/get",
-    );
-    peer.send(&Message::new(request, r#"{"id":"a"}"#.into())).unwrap();
+    peer.request(1, "agents-json/source/get", r#"{"id":"a"}"#).unwrap();
     let mut chunks = vec![peer.receive().unwrap()];
     assert!(
         http(&metrics, "/health").contains("200 OK")

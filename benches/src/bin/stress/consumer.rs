@@ -1,0 +1,79 @@
+//! A consumer of servers that it does not trust.
+
+use std::time::Duration;
+
+use npamp_benches::process::{SIGN, TRUST, observe};
+use npamp_bridge::MessageKind::{Response, StreamData, StreamEnd};
+use npamp_crypto::Digest;
+use npamp_testkit::raw::{self, Part};
+use npamp_testkit::sandbox::Sandbox;
+
+use crate::{Finding, linear};
+
+/// An endless stream, 255 proofs of 15 MiB, and a trickle.
+pub(crate) fn hostile(sandbox: &Sandbox) -> Finding {
+    let endless = raw::serve(|peer, request| {
+        (0..100_000)
+            .try_for_each(|_| peer.send(&Part::main().frame(request, StreamData, &[0; 64 << 10])))
+    });
+    let proofs = raw::serve(|peer, request| {
+        (0..255).try_for_each(|index| {
+            peer.send(&Part::main().proof(index, 255).frame(request, Response, &vec![0; 15 << 20]))
+        })
+    });
+    let trickle = raw::serve(|peer, request| {
+        (0..600).try_for_each(|_| {
+            std::thread::sleep(Duration::from_millis(100));
+            peer.send(&Part::main().frame(request, StreamData, b" "))
+        })
+    });
+    let cases = [
+        ("an endless stream", endless, "set size limit"),
+        ("255 large proofs", proofs, "set size limit"),
+        ("a trickle", trickle, "time limit"),
+    ];
+    let findings = cases.map(|(name, locator, limit)| {
+        let (time, memory) =
+            observe(&mut sandbox.command(&format!("get {locator} --timeout 3")), 4, limit);
+        // Twice the set size limit: a frame of up to 16 MiB is held whole before it is counted.
+        (
+            time < 3500.0 && memory < 128.0,
+            format!("{name} refused in {time:.0} ms and {memory:.0} MiB"),
+        )
+    });
+    (findings.iter().all(|(held, _)| *held), findings.map(|(_, figures)| figures).join("; "))
+}
+
+/// A signed document of 6.4 MB, and one of 64 MB.
+pub(crate) fn size(sandbox: &Sandbox) -> Finding {
+    let [small, large] = [6_400_000, 64_000_000].map(|len| {
+        sandbox.write("big/agents.json", vec![b'x'; len]);
+        let server = sandbox.serve(&format!("serve big {SIGN}"));
+        fastest(|| {
+            observe(
+                &mut sandbox.command(&format!("get {} {TRUST}", server.locator)),
+                0,
+                "checked signature",
+            )
+        })
+    });
+    linear(small, large)
+}
+
+/// 10,000 chunks of one octet, and 100,000.
+pub(crate) fn chunks(sandbox: &Sandbox) -> Finding {
+    let fetch = |len: usize| {
+        let locator = raw::serve(move |peer, request| {
+            let part = Part::of("agents.json", Digest::sha256(&vec![b'x'; len]));
+            (1..=len).try_for_each(|n| {
+                peer.send(&part.frame(request, if n == len { StreamEnd } else { StreamData }, b"x"))
+            })
+        });
+        observe(&mut sandbox.command(&format!("get {locator}")), 0, "checked")
+    };
+    linear(fastest(|| fetch(10_000)), fastest(|| fetch(100_000)))
+}
+
+fn fastest(run: impl Fn() -> (f64, f64)) -> (f64, f64) {
+    (0..3).map(|_| run()).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+}

@@ -1,0 +1,50 @@
+//! Bounded load tests of the `npamp` command on loopback: `cargo xtask stress`.
+
+mod consumer;
+mod server;
+mod service;
+
+use std::process::ExitCode;
+
+use npamp_benches::process::sandbox;
+use npamp_testkit::sandbox::Sandbox;
+
+/// Whether a bound held, and the figures.
+type Finding = (bool, String);
+type Scenario = fn(&Sandbox) -> Finding;
+
+const SCENARIOS: [(&str, Scenario); 10] = [
+    ("crowd", server::crowd),
+    ("idle", server::idle),
+    ("fetches", server::fetches),
+    ("descriptors", server::descriptors),
+    ("hostile", consumer::hostile),
+    ("size", consumer::size),
+    ("chunks", consumer::chunks),
+    ("catalog", service::catalog),
+    ("watchers", service::watchers),
+    ("churn", service::churn),
+];
+
+fn main() -> ExitCode {
+    let only = std::env::args().nth(2).unwrap_or_default();
+    let mut status = ExitCode::SUCCESS;
+    for (name, scenario) in SCENARIOS.iter().filter(|(name, _)| name.contains(&only)) {
+        let (held, figures) = scenario(&sandbox());
+        println!("{} {name}: {figures}", if held { "ok  " } else { "FAIL" });
+        status = if held { status } else { ExitCode::FAILURE };
+    }
+    status
+}
+
+/// Compares the milliseconds and MiB of a job with those of one ten times its size.
+fn linear((time, memory): (f64, f64), (more_time, more_memory): (f64, f64)) -> Finding {
+    // Half as much again allows for caches and noise. A quadratic cost would be a hundredfold.
+    let held = more_time <= 15.0 * time && more_memory <= 15.0 * memory;
+    (
+        held,
+        format!(
+            "{time:.0} ms and {memory:.1} MiB, then {more_time:.0} ms and {more_memory:.1} MiB at ten times the size"
+        ),
+    )
+}
