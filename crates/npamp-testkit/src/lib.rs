@@ -55,3 +55,9 @@ pub fn unhex(text: &str) -> Vec<u8> {
 pub fn int<T: TryFrom<u64>>(value: &Value) -> T {
     T::try_from(value.as_u64().expect("a number")).ok().expect("a number in range")
 }
+
+/// Compiles and runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/mappings.md")]
+struct Manual;
