@@ -43,10 +43,9 @@ impl Fuzz {
                 println!("{}: replayed {} inputs", target.name, inputs.len());
             } else {
                 let (name, seconds) = (target.name, self.seconds);
-                // With link-time optimisation, each target takes over a minute to build.
-                output(cargo(&format!(
+                output(&mut cargo(&format!(
                     "fuzz run --sanitizer none --features libfuzzer {name} -- -max_total_time={seconds} -timeout=10 -verbosity=0 -print_final_stats=1"
-                )).env("CARGO_PROFILE_RELEASE_LTO", "off"))
+                )))
                 .context("a finding is in fuzz/artifacts; or `cargo install cargo-fuzz` is needed")?;
                 println!("{name}: nothing found in {seconds} s");
             }
