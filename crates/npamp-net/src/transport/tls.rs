@@ -45,7 +45,9 @@ impl Tls {
     }
 
     pub(super) fn client_config(&self) -> ClientConfig {
-        let provider = provider();
+        // rustls would send a share of another group too, and a server would prefer that one.
+        let mut provider = provider();
+        Arc::make_mut(&mut provider).kx_groups.truncate(1);
         let verifier: Arc<dyn ServerCertVerifier> = match &self.verifier {
             Some(verifier) => verifier.clone(),
             None => Arc::new(AnyCertificate(provider.signature_verification_algorithms)),
@@ -131,5 +133,17 @@ impl ServerCertVerifier for AnyCertificate {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.0.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// Any other share would start aws-lc's generator, which is slow in an installed binary.
+    #[test]
+    fn a_client_offers_one_small_key_share() {
+        let config = super::Tls::default().client_config();
+        let mut client =
+            rustls::ClientConnection::new(config.into(), "npamp".try_into().unwrap()).unwrap();
+        assert!(client.write_tls(&mut Vec::new()).unwrap() < 300);
     }
 }
