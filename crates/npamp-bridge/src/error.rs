@@ -66,6 +66,8 @@ pub enum EnvelopeFault {
     Final,
     #[error("the SafetyLabel is invalid")]
     SafetyLabel,
+    #[error("the frame has a critical TLV, and none is known")]
+    CriticalTlv,
     #[error("a whole response arrived in the middle of a stream")]
     InterruptedStream,
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use npamp_bridge::{Message, MessageKind};
@@ -87,6 +87,15 @@ impl Assembly {
     /// §6.2 and §6.3, with the same verdict whichever of two parts came first.
     fn check_agreement(&self, subject: &Subject, binding: &Binding) -> Result<(), Error> {
         let unbound = || match binding.part {
+            // Until the document comes, nothing tells which of two proofs is the stray one.
+            Part::Proof(index, _) if self.document.is_none() => self
+                .proofs
+                .keys()
+                .copied()
+                .chain([index])
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             Part::Proof(index, _) => vec![index],
             Part::Document if self.document.is_some() => Vec::new(),
             Part::Document => self.proofs.keys().copied().collect(),

@@ -6,7 +6,8 @@ use crate::{Mapping, Selector};
 /// A deployment's say in who may pull or push (CC-DOC §9).
 ///
 /// A request that changes state, and is unlabelled or labelled `read_only`, reaches
-/// [`authorize`](Self::authorize) as `Destructive`. `()` implements the defaults.
+/// [`authorize`](Self::authorize) as `Destructive`. A notification is no request: it counts as an
+/// `IdempotentWrite`, unless its label says worse. `()` implements the defaults.
 pub trait Authorizer: Send + Sync + 'static {
     /// Whether answering this pull changes state, say by signing a fresh document.
     fn is_mutating(&self, _request: &Request<'_>) -> bool {

@@ -46,6 +46,7 @@ impl Binding {
                 Ok(tlv) if is_binding => return Self::decode(&tlv.value),
                 Ok(_) => {}
                 Err(_) if is_binding => return Err(BindingFault::Length),
+                Err(npamp_wire::Error::CriticalTlv(_)) => return Err(BindingFault::CriticalTlv),
                 Err(_) => break,
             }
         }

@@ -87,6 +87,8 @@ impl From<EnvelopeFault> for Error {
 pub enum BindingFault {
     #[error("a part has no DocumentBinding under the agreed tag")]
     Absent,
+    #[error("a critical TLV comes before the DocumentBinding, and none is known")]
+    CriticalTlv,
     #[error("a request carries a DocumentBinding")]
     OnRequest,
     #[error("the DocumentBinding's lengths do not add up")]

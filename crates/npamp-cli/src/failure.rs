@@ -104,9 +104,9 @@ impl From<ConnectError> for Failure {
     fn from(error: ConnectError) -> Self {
         Self::new(Status::NoAssociation, &error).hint(match error {
             ConnectError::WrongPeer { .. } => "get the locator again from the publisher; if it is the same, another server is answering",
-            ConnectError::Refused(_) => "ask its operator to --allow the handle that `npamp id` prints, given the same --min-profile",
+            ConnectError::Refused(_) => "ask its operator to --allow the handle that `npamp id` prints, given the server's --min-profile",
             ConnectError::Generation => "check --generation on both ends; the high and sovereign profiles need 3",
-            ConnectError::Handshake(_) => "check that --min-profile and --generation suit both ends",
+            ConnectError::Handshake(_) => "check that --min-profile, --generation and the algorithm of any --identity suit both ends",
             ConnectError::Tls(_) => "check that this is an npamp server with room for you, and any --tls-ca",
             _ => "check the locator's host and port, and that the server is running",
         })
@@ -126,7 +126,9 @@ impl From<npamp_cc_doc::Error> for Failure {
                 ),
             ) => "raise --max-size if you expect this much",
             (_, SetIncomplete(Incomplete::TimedOut(_))) => "try again, or raise --timeout",
-            (ErrorCode::SET_INCOMPLETE, _) => "try again, and check the other end's log",
+            (ErrorCode::SET_INCOMPLETE, _) => {
+                "check the other end's log and its --max-size, or try again"
+            }
             (ErrorCode::PROTOCOL_UNSUPPORTED, _) => {
                 "check the locator's protocol-id against the one that the server prints"
             }
@@ -134,7 +136,7 @@ impl From<npamp_cc_doc::Error> for Failure {
                 "check the locator's binding-tag and protocol-id against those that the server prints"
             }
             (ErrorCode::METHOD_UNSUPPORTED | ErrorCode::NOT_DELIVERED, _) => {
-                "`npamp ls LOCATOR` shows what the server offers"
+                "`npamp ls LOCATOR` shows what the server offers, and a main document names its sources"
             }
             (ErrorCode::SAFETY_POLICY, _) => {
                 "ask the server's operator what its --allow and --trust require"
@@ -155,6 +157,7 @@ impl From<Refusal> for Failure {
             Refusal::Expired { .. } => "check this machine's clock, then ask the publisher for a new release",
             Refusal::Rollback { .. } => "fetch from a server that has the newer release, or ask the publisher for a new one",
             Refusal::WrongName { .. } => "check --release and the locator's path",
+            Refusal::InvalidProof { .. } => "do not use this document, and tell its publisher",
             Refusal::NoRelease(_) => "ask the publisher to run `npamp publish`",
             _ => "check --trust against the publisher's keys; if they are right, do not use these documents",
         })

@@ -1,6 +1,6 @@
 //! An established association: key updates, the master ratchet, flow control and closing.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -20,8 +20,8 @@ pub(crate) struct Established {
     pub(crate) receiving: Direction,
     pub(crate) flow: Flow,
     bounds: EpochBounds,
-    /// For each channel: key updates not yet acknowledged, and the highest epoch announced.
-    updates: BTreeMap<Channel, (u64, u64)>,
+    /// The channel and epoch of each key update that is not yet acknowledged.
+    updates: VecDeque<(Channel, u64)>,
     /// Set once CLOSE is sent, after which nothing else is.
     pub(crate) close_deadline: Option<Instant>,
     pub(crate) dropped: u64,
@@ -42,7 +42,7 @@ impl Established {
             receiving: Direction::new(side.other(), negotiated.aeads.clone(), master),
             flow: Flow::new(negotiated.generation.rules().initial_window),
             bounds: EpochBounds { age: limit.age / 2, frames, octets: limit.octets / 2 },
-            updates: BTreeMap::new(),
+            updates: VecDeque::new(),
             close_deadline: None,
             dropped: 0,
             negotiated,
@@ -189,8 +189,7 @@ impl Established {
         let marker = encode_tlvs(&[(Tag::KEY_UPDATE_MARKER, &epoch.to_be_bytes())]);
         self.seal(out, channel, FrameType::KEY_UPDATE, &[&marker], now);
         self.sending.update(channel, now);
-        let (pending, highest) = self.updates.entry(channel).or_default();
-        (*pending, *highest) = (*pending + 1, epoch.max(*highest));
+        self.updates.push_back((channel, epoch));
     }
 
     fn on_key_update(
@@ -219,11 +218,9 @@ impl Established {
 
     /// Whether the acknowledgement was due.
     fn on_key_update_ack(&mut self, channel: Channel, payload: Bytes) -> Result<bool, Error> {
-        let epoch = marker(payload)?;
-        let (pending, highest) = self.updates.entry(channel).or_default();
-        let due = *pending > 0 && (1..=*highest).contains(&epoch);
-        *pending -= u64::from(due);
-        Ok(due)
+        let acknowledged = (channel, marker(payload)?);
+        let position = self.updates.iter().position(|update| *update == acknowledged);
+        Ok(position.and_then(|position| self.updates.remove(position)).is_some())
     }
 
     fn on_ratchet(&mut self, out: &mut Vec<u8>, payload: Bytes, now: Instant) -> Result<(), Error> {

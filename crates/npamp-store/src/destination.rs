@@ -15,7 +15,7 @@ use crate::{Error, Files, Folder, layout};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
 ///
-/// A crash leaves the old folder or the new one. Files that are no part of the layout are kept.
+/// A crash leaves the old folder or the new one. Other files are kept, unless in `sources/`.
 /// The parent folder must be writable, and the folder cannot be a mount point.
 #[derive(Clone, Copy)]
 pub struct Destination<'a> {
@@ -30,22 +30,40 @@ impl<'a> Destination<'a> {
     }
 
     /// Makes the folder hold `bundle` and no other document.
-    ///
-    /// It refuses a folder with documents that were not stored this way, such as a publisher's.
     pub fn replace(&self, bundle: &Bundle) -> Result<(), Error> {
-        let holds = |name| self.dir.join(name).exists();
-        if !holds(MARKER) && (holds(self.mapping.file_name()) || holds(layout::SOURCES)) {
-            let reason = "it holds documents that npamp did not store; choose another folder";
-            return Err(Error::invalid(self.dir.display(), reason));
-        }
-        let files = layout::bundle_files(self.mapping, bundle)?;
-        self.switch(&files, |path| layout::is_stored(self.mapping, path))
+        self.replace_all(&layout::bundle_files(self.mapping, bundle)?)
     }
 
     /// Replaces one document and its proofs, and drops the sources that its release does not list.
+    ///
+    /// A source of a new release waits in a hidden subfolder, and takes its place together with
+    /// the main document. So a push that sends that last never leaves two releases mixed.
     pub fn store(&self, role: &Role, set: &DocumentSet) -> Result<(), Error> {
-        let files = layout::set_files(self.mapping, role, set)?;
+        let mut files = layout::set_files(self.mapping, role, set)?;
         let release = Release::carried_by(set).map_err(|error| Error::invalid(role, error))?;
+        let name = layout::release_name(self.mapping.file_name());
+        let is_in = |dir: &str| {
+            fs::read(self.dir.join(dir).join(&name))
+                .is_ok_and(|found| files.get(&name).is_some_and(|ours| *ours == found))
+        };
+        let (is_current, is_waiting) = (is_in(""), is_in(WAITING));
+
+        if *role == Role::Main && is_waiting {
+            let mut waiting = Folder::new(self.dir.join(WAITING));
+            for dir in ["", layout::SOURCES] {
+                for path in waiting.list(dir)?.iter().map(|name| layout::join(dir, name)) {
+                    let octets = waiting.read(&path, u64::MAX)?;
+                    files.entry(path).or_insert(octets);
+                }
+            }
+            return self.replace_all(&files);
+        }
+        if *role != Role::Main && release.is_some() && !is_current {
+            let files =
+                files.into_iter().map(|(path, octets)| (layout::join(WAITING, &path), octets));
+            return self.switch(&files.collect(), |path| path == WAITING && !is_waiting);
+        }
+
         let replaced = |id: &str| {
             let unlisted = |release: &Release| release.source_ids().all(|listed| listed != id);
             matches!(role, Role::Source(own) if own == id)
@@ -62,16 +80,40 @@ impl<'a> Destination<'a> {
         })
     }
 
-    /// Creates the folder, and checks that its layout is known.
+    /// Creates the folder, and checks that it may be replaced.
+    ///
+    /// It refuses one with documents that were not stored this way, such as a publisher's.
     pub fn prepare(&self) -> Result<(), Error> {
         fs::create_dir_all(self.dir).map_err(Error::io("create", self.dir))?;
-        let mut folder = Folder::new(self.dir);
-        match self.dir.join(MARKER).exists().then(|| folder.read(MARKER, 64)).transpose()? {
-            Some(version) if version.trim_ascii() != VERSION.trim_ascii() => {
-                Err(Error::invalid(self.dir.display(), "its layout needs a newer npamp"))
+        let dir = self.dir.canonicalize().map_err(Error::io("read", self.dir))?;
+        let (ours, holds) = (self.marker(), |name| dir.join(name).exists());
+        let marker = holds(MARKER).then(|| Folder::new(&dir).read(MARKER, 256)).transpose()?;
+        let reason = match marker.as_deref().map(<[u8]>::trim_ascii) {
+            _ if std::env::current_dir().is_ok_and(|here| here.starts_with(&dir)) => {
+                "it would be replaced under the working directory; run this from outside it"
+                    .to_owned()
             }
-            _ => Ok(()),
-        }
+            Some(found) if found == ours.trim().as_bytes() => return Ok(()),
+            Some([b'1', b' ', ..]) => {
+                "it holds documents of another mapping; choose another folder".into()
+            }
+            Some(_) => "its layout needs a newer npamp".into(),
+            None if holds(self.mapping.file_name()) || holds(layout::SOURCES) => format!(
+                "it holds documents that npamp did not store; choose another folder, or to have them replaced, write {:?} in its file {MARKER}",
+                ours.trim()
+            ),
+            None => return Ok(()),
+        };
+        Err(Error::invalid(self.dir.display(), reason))
+    }
+
+    fn replace_all(&self, files: &BTreeMap<String, Bytes>) -> Result<(), Error> {
+        self.switch(files, |path| path == WAITING || layout::is_stored(self.mapping, path))
+    }
+
+    /// The layout's version, and the mapping.
+    fn marker(&self) -> String {
+        format!("1 {}\n", self.mapping.name())
     }
 
     fn switch(
@@ -91,10 +133,13 @@ impl<'a> Destination<'a> {
             }
             let kept = |path: &str| path != MARKER && !files.contains_key(path) && !obsolete(path);
             link_tree(&dir, &staging, "", &kept)?;
-            let marker = (MARKER, VERSION);
+            let marker = self.marker();
             write_tree(
                 &staging,
-                files.iter().map(|(path, octets)| (&path[..], &octets[..])).chain([marker]),
+                files
+                    .iter()
+                    .map(|(path, octets)| (&path[..], &octets[..]))
+                    .chain([(MARKER, marker.as_bytes())]),
             )
         };
         let switched = build().map_err(Error::io("write", &staging)).and_then(|()| {
@@ -119,7 +164,9 @@ fn link_tree(from: &Path, to: &Path, prefix: &str, kept: &impl Fn(&str) -> bool)
             to.join(entry.file_name()),
         );
         if entry.file_type()?.is_dir() {
-            link_tree(&entry.path(), &target, &path, kept)?;
+            if path != WAITING || kept(&path) {
+                link_tree(&entry.path(), &target, &path, kept)?;
+            }
         } else if path == layout::SOURCES {
             // Writing through a link would change files outside the staged folder.
             return Err(io::Error::other("sources is a file or a link, not a folder"));
@@ -138,10 +185,11 @@ fn write_tree<'a>(root: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>)
         file.write_all(octets)?;
         file.sync_all()?;
     }
-    let dirs = [root.join(layout::SOURCES), root.to_owned()];
+    let dirs =
+        [root.join(WAITING), root.to_owned()].map(|dir| [dir.join(layout::SOURCES), dir]).concat();
     dirs.iter().filter(|dir| dir.exists()).try_for_each(|dir| File::open(dir)?.sync_all())
 }
 
-/// Marks a folder as stored by npamp, with the layout's version.
+/// Marks a folder as stored by npamp.
 const MARKER: &str = ".npamp";
-const VERSION: &[u8] = b"1\n";
+const WAITING: &str = ".npamp-waiting";

@@ -103,7 +103,14 @@ impl Home {
     fn lock(&self) -> Result<File, Error> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
         created.map_err(Error::io("create the state folder", &self.0))?;
-        lock(&self.0)
+        // Not the folder itself, which is also locked to switch a destination inside it.
+        let path = self.0.join("lock");
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .map_err(Error::io("create", &path))?;
+        lock(&path)
     }
 }
 

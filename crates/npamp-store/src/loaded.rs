@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role, parse_json};
-use npamp_trust::{Release, Signed};
+use npamp_crypto::{KeyAlg, ProofAlg};
+use npamp_trust::{KeyBinding, Release, Signed};
 use serde::de::IgnoredAny;
 
 use crate::Error;
@@ -20,6 +21,8 @@ pub struct Loaded {
     pub warnings: Vec<String>,
     /// The signatures and releases that are known not to hold, each naming the file that changed.
     pub stale: Vec<String>,
+    /// The warnings about a second, different file that could be taken for a source.
+    pub rivals: Vec<String>,
     pub(crate) missing: Vec<String>,
 }
 
@@ -32,11 +35,20 @@ impl Loaded {
     /// Refuses a snapshot that is stale, or that looks like a half-copied successor of `previous`.
     pub fn replacing(self, previous: &Bundle) -> Result<Self, Error> {
         let loaded = self.fresh()?;
-        if loaded.release.is_some() {
-            return Ok(loaded);
-        }
         let half_copied =
             |role: &Role, reason: &str| Err(Error::invalid(&loaded.files[role], reason));
+        if let Some(release) = &loaded.release {
+            // A working key's release may be copied in before its binding.
+            let roots: Vec<_> = bindings(&previous.main)
+                .flat_map(|old| old.claimed_keys().cloned().collect::<Vec<_>>())
+                .collect();
+            let is_rooted = bindings(&loaded.bundle.main).next().is_some()
+                || release.claimed_keys().any(|key| roots.contains(key));
+            if !roots.is_empty() && !is_rooted {
+                return half_copied(&Role::Main, "its release has lost its key binding");
+            }
+            return Ok(loaded);
+        }
         if !matches!(Release::carried_by(&previous.main), Ok(None)) {
             return half_copied(&Role::Main, "it has lost its release");
         }
@@ -56,7 +68,12 @@ impl Loaded {
     }
 }
 
-fn signature_kinds(set: &DocumentSet) -> impl Iterator<Item = npamp_crypto::KeyAlg> {
+fn bindings(set: &DocumentSet) -> impl Iterator<Item = Signed<KeyBinding>> {
+    let proofs = set.proofs().iter().filter(|proof| proof.alg == ProofAlg::KEY_BINDING);
+    proofs.filter_map(|proof| Signed::from_json(&proof.octets).ok())
+}
+
+fn signature_kinds(set: &DocumentSet) -> impl Iterator<Item = KeyAlg> {
     set.proofs().iter().filter_map(|proof| proof.alg.key_alg(proof.octets.len()))
 }
 

@@ -61,16 +61,18 @@ impl Loader {
 
     /// Loads the file `main` at the top of `files`, or the one with the mapping's file name.
     pub fn load(&self, files: &mut dyn Files, main: Option<&str>) -> Result<Loaded, Error> {
-        let loaded = self.read(&mut Tree::new(files), main.unwrap_or(self.mapping.file_name()));
+        let loaded = self.read(&mut Tree::new(files), main);
         files.check_unchanged().and(loaded)
     }
 
-    fn read(&self, tree: &mut Tree<'_>, name: &str) -> Result<Loaded, Error> {
+    fn read(&self, tree: &mut Tree<'_>, named: Option<&str>) -> Result<Loaded, Error> {
+        let name = named.unwrap_or(self.mapping.file_name());
         let absent = Error::NoDocument { folder: tree.files.show(""), name: name.to_owned() };
         let main = tree.find(name)?.ok_or(absent)?;
         let (mut proofs, shown) = (Proofs::read(tree, &main)?, tree.files.show(&main));
-        let mut bundle = Bundle::new(self.read_set(tree, &mut proofs, &Role::Main, &main)?);
-        let (mut files, mut missing) = (BTreeMap::new(), Vec::new());
+        let mut bundle =
+            Bundle::new(self.read_set(tree, &mut proofs, &Role::Main, &main, named.is_some())?);
+        let (mut files, mut missing, mut rivals) = (BTreeMap::new(), Vec::new(), Vec::new());
 
         let sources = self.mapping.sources(bundle.main.octets()).unwrap_or_else(|reason| {
             proofs.warnings.push(format!("{shown} names no sources, since {reason}"));
@@ -96,15 +98,21 @@ impl Loader {
                 ));
                 continue;
             }
-            let path = match self.source_files.get(&source.id) {
-                Some(path) => Some(path.clone()),
-                None => tree.find_source(&source, &main)?,
-            };
-            if let Some(path) = path {
-                bundle
-                    .sources
-                    .insert(source.id, self.read_set(tree, &mut proofs, &role, &path)?.into());
-                files.insert(role, path);
+            let named = self.source_files.get(&source.id);
+            let paths = named
+                .map_or_else(|| tree.find_source(&source, &main), |path| Ok(vec![path.clone()]))?;
+            if let Some((path, others)) = paths.split_first() {
+                let set = self.read_set(tree, &mut proofs, &role, path, named.is_some())?;
+                for other in others {
+                    if tree.read(other, self.max_size).ok().as_ref() != Some(set.octets()) {
+                        let [path, other] = [path, other].map(|path| tree.files.show(path));
+                        rivals.push(format!(
+                            "{role} is {path}, but {other} could be taken for it, and differs"
+                        ));
+                    }
+                }
+                bundle.sources.insert(source.id, set.into());
+                files.insert(role, path.clone());
             } else if !source.optional {
                 proofs.warnings.push(format!(
                     "{shown}: {role} was not found, and is left out; put it in sources/, named by its id"
@@ -114,13 +122,14 @@ impl Loader {
         }
         files.insert(Role::Main, main);
 
-        let Proofs { release, mut stale, warnings, .. } = proofs;
+        let Proofs { release, mut stale, mut warnings, .. } = proofs;
+        warnings.extend_from_slice(&rivals);
         if let Some(release) = release.as_ref().filter(|_| stale.is_empty())
             && let Err(refusal) = release.unverified().check_bundle(&*self.mapping, &bundle)
         {
             stale.push(format!("{shown}: {refusal}"));
         }
-        Ok(Loaded { bundle, files, release, warnings, stale, missing })
+        Ok(Loaded { bundle, files, release, warnings, stale, rivals, missing })
     }
 
     fn read_set(
@@ -129,8 +138,14 @@ impl Loader {
         proofs: &mut Proofs,
         role: &Role,
         path: &str,
+        is_named: bool,
     ) -> Result<DocumentSet, Error> {
-        let (octets, shown) = (tree.files.read(path, self.max_size)?, tree.files.show(path));
+        let octets = if is_named {
+            tree.files.read(path, self.max_size)
+        } else {
+            tree.read(path, self.max_size)
+        }?;
+        let shown = tree.files.show(path);
         let is_main = *role == Role::Main;
         let media_type = layout::media_type(if is_main { self.mapping.file_name() } else { path });
         let invalid = |error| Error::invalid(&shown, error);

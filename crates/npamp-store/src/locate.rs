@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use bytes::Bytes;
 use npamp_cc_doc::{Location, Source};
 
 use crate::{Error, Files, layout};
@@ -34,32 +35,45 @@ impl<'a> Tree<'a> {
         Ok(found.map(|name| layout::join(dir, name)))
     }
 
-    /// Looks in `sources/`, then in the places that the mapping gives.
+    /// Reads a file that was found by its name. A link must not make it one from elsewhere.
+    pub(crate) fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
+        // Only the caller can have chosen a place outside the folder.
+        let is_elsewhere = path.starts_with('/') || path.starts_with("../");
+        let octets = self.files.read(path, limit)?;
+        if is_elsewhere || self.files.contains(path) {
+            return Ok(octets);
+        }
+        Err(Error::invalid(
+            self.files.show(path),
+            "it is a link that leaves the folder; copy the file in",
+        ))
+    }
+
+    /// Every file that could be the source: those in `sources/`, then those that the mapping names.
     pub(crate) fn find_source(
         &mut self,
         source: &Source,
         main: &str,
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<Vec<String>, Error> {
         let stored = self.list(layout::SOURCES)?;
         let has_id = |name: &&String| layout::source_id(name).as_ref() == Some(&source.id);
-        if let Some(name) = stored.iter().find(has_id) {
-            return Ok(Some(layout::join(layout::SOURCES, name)));
-        }
+        let mut paths: Vec<_> =
+            stored.iter().filter(has_id).map(|name| layout::join(layout::SOURCES, name)).collect();
         for location in &source.locations {
             let found = match location {
                 Location::Path(path) if let Some(path) = inside(path) => self.find(&path)?,
-                Location::Only { containing, extension } => {
+                // A guess is no rival to a file that is named.
+                Location::Only { containing, extension } if paths.is_empty() => {
                     self.only(containing, extension, main)?
                 }
                 _ => None,
             };
             // The document chose this path, so it must not reach a key or leave by a link.
             let allowed = |path: &String| layout::is_document(path) && self.files.contains(path);
-            if let Some(path) = found.filter(|path| path != main).filter(allowed) {
-                return Ok(Some(path));
-            }
+            paths
+                .extend(found.filter(|path| path != main && !paths.contains(path)).filter(allowed));
         }
-        Ok(None)
+        Ok(paths)
     }
 
     fn only(

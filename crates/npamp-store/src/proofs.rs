@@ -27,20 +27,27 @@ impl Proofs {
     pub(crate) fn read(tree: &mut Tree<'_>, main: &str) -> Result<Self, Error> {
         let mut proofs = Self::default();
         if let Some(path) = tree.find(&layout::release_name(main))? {
-            let json = tree.files.read(&path, MAX_STATEMENT_LEN)?;
+            let json = tree.read(&path, MAX_STATEMENT_LEN)?;
             match Signed::from_json(&json) {
-                Ok(release) => proofs.release = Some(release),
+                Ok(release) => {
+                    let forged = release.claimed_keys().filter(|key| !release.is_signed_by(key));
+                    let file = tree.files.show(&path);
+                    proofs.stale.extend(forged.map(|key| {
+                        format!("{file} does not match its signature by {}", key.handle())
+                    }));
+                    proofs.release = Some(release);
+                }
                 Err(error) => proofs.stale.push(format!("{}: {error}", tree.files.show(&path))),
             }
             proofs.release_file = Some(json);
         }
         for name in tree.list("")?.iter() {
             let outcome = if layout::ends_with(name, layout::PUBLIC_KEY) {
-                let pem = tree.files.read(name, MAX_KEY_LEN)?;
+                let pem = tree.read(name, MAX_KEY_LEN)?;
                 let key = PublicKey::from_pem(&String::from_utf8_lossy(&pem));
                 key.map(|key| proofs.keys.push(key)).map_err(|error| error.to_string())
             } else if layout::ends_with(name, layout::BINDING) {
-                let json = tree.files.read(name, MAX_STATEMENT_LEN)?;
+                let json = tree.read(name, MAX_STATEMENT_LEN)?;
                 let binding =
                     Signed::<KeyBinding>::from_json(&json).map_err(|error| error.to_string());
                 binding
@@ -74,7 +81,7 @@ impl Proofs {
         for name in tree.list(dir)?.iter() {
             let Some(kind) = layout::proof_file(document, name) else { continue };
             let file = layout::join(dir, name);
-            let octets = tree.files.read(&file, room)?;
+            let octets = tree.read(&file, room)?;
             room -= octets.len() as u64;
             let (alg, label) = match kind {
                 ProofFile::Signature(alg, label) => (alg, label),

@@ -34,9 +34,9 @@ pub(crate) fn create_file(path: &Path, octets: &[u8], mode: u32) -> Result<(), E
     create().map_err(Error::io("create", path))
 }
 
-/// Waits for an exclusive lock on a folder, which ends with the returned handle or the process.
-pub(crate) fn lock(dir: &Path) -> Result<File, Error> {
-    File::open(dir).and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", dir))
+/// Waits for an exclusive lock on `path`, which ends with the returned handle or the process.
+pub(crate) fn lock(path: &Path) -> Result<File, Error> {
+    File::open(path).and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", path))
 }
 
 pub(crate) fn parent(path: &Path) -> &Path {
@@ -47,7 +47,8 @@ fn stage(path: &Path, octets: &[u8], mode: u32) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".npamp-").permissions(Permissions::from_mode(mode));
     // The library's message names the temporary file, which the user never chose.
-    let mut staged = builder.tempfile_in(parent(path)).map_err(|error| error.kind())?;
+    let plain = |error: io::Error| fs::metadata(parent(path)).err().unwrap_or(error.kind().into());
+    let mut staged = builder.tempfile_in(parent(path)).map_err(plain)?;
     staged.as_file_mut().write_all(octets)?;
     staged.as_file().sync_all()?;
     Ok(staged)

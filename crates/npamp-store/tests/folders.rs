@@ -189,3 +189,23 @@ fn version_1_of_the_agreements_opens_and_a_later_one_is_named() {
         agreement(&stored.replace(": 1,", ": 2,")).unwrap_err().to_string().contains("newer npamp")
     );
 }
+
+#[test]
+fn no_file_found_by_name_may_be_a_link_out_of_the_folder() {
+    for link in ["sources/a%20b.yaml", "agents.json.0x7001.proof", "agents.json"] {
+        let root = folder(&[
+            ("secret", "{}"),
+            ("api/agents.json", &manifest("x")),
+            ("api/sources/.keep", ""),
+        ]);
+        let api = root.path().join("api");
+        let _ = fs::remove_file(api.join(link));
+        symlink(root.path().join("secret"), api.join(link)).unwrap();
+        let error = Loader::new(AgentsJson).load_path(&api).unwrap_err();
+        assert!(error.to_string().contains("leaves the folder"), "{link}");
+        assert_eq!(
+            Loader::new(AgentsJson).load_path(&api.join("agents.json")).is_ok(),
+            link == "agents.json"
+        );
+    }
+}

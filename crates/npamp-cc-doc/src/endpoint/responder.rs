@@ -108,7 +108,9 @@ impl Endpoint {
         let tag = tag.ok_or_else(|| {
             npamp_bridge::Error::MethodUnsupported(message.envelope.method.clone())
         })?;
-        self.authorize(&route, None, &message, |_| Effect::IdempotentWrite)?;
+        // Its label is the document's, `read_only`, so only one that admits to more is believed.
+        let declared = message.safety.as_ref().map_or(Effect::ReadOnly, |label| label.effect);
+        self.authorize(&route, None, &message, |_| declared.max(Effect::IdempotentWrite))?;
         let set = Assembly::new(tag, self.config.registry.clone())
             .push(message)?
             .ok_or(Incomplete::Notification)?;
@@ -167,6 +169,7 @@ fn request_body(mut body: Bytes, tag: Option<BindingTag>) -> Result<Bytes, Error
                 return Err(BindingFault::OnRequest.into());
             }
             Ok(_) => {}
+            Err(npamp_wire::Error::CriticalTlv(_)) => return Err(EnvelopeFault::CriticalTlv.into()),
             Err(_) => break,
         }
     }

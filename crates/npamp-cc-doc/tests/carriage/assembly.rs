@@ -53,7 +53,7 @@ fn cc_doc_6_1_unknown_tlvs_may_precede_the_binding_and_nothing_follows_it() {
     };
     assert_eq!(behind(unhex("7000 0001 ff").repeat(61)).unwrap().unwrap(), *set);
     assert_eq!(behind(unhex("7000 0001 ff").repeat(62)), Err(BindingFault::Absent.into()));
-    assert_eq!(behind(unhex("f000 0001 ff")), Err(BindingFault::Absent.into()));
+    assert_eq!(behind(unhex("f000 0001 ff")), Err(BindingFault::CriticalTlv.into()));
     assert_eq!(behind(unhex("1d0c ffff")), Err(BindingFault::Length.into()));
 }
 
@@ -227,4 +227,18 @@ fn a_set_that_no_binding_could_describe_is_refused() {
         assert_eq!(new(bad, "a/b"), Err(BindingFault::DocId.into()));
         assert_eq!(new("d", bad), Err(BindingFault::MediaType.into()));
     }
+}
+
+#[test]
+fn cc_doc_6_3_a_stray_proof_is_listed_whenever_it_arrives() {
+    let set = set("{}", &[b"a", b"b"]);
+    let mut stray = binding(&set, PROOF);
+    stray.doc_id = "other".into();
+    let (bound, document) =
+        (binding(&set, Part::Proof(1, ProofAlg::ED25519)), binding(&set, Part::Document));
+    let unbound = |order: [&Binding; 3]| {
+        assemble(order.map(|binding| part(Response, 1, binding, b"{}"))).unwrap_err()
+    };
+    assert_eq!(unbound([&stray, &bound, &document]), Error::ProofUnbound(vec![0, 1]));
+    assert_eq!(unbound([&bound, &document, &stray]), Error::ProofUnbound(vec![0]));
 }

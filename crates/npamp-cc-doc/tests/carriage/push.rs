@@ -124,3 +124,15 @@ fn an_abandoned_push_is_reported_and_discarded() {
     receiver.feed(message(ErrorFrame, 1, PUSH, b"\x15\x00"));
     assert!(matches!(receiver.events()[..], [Event::Reported(..)]) && receiver.end.is_idle());
 }
+
+#[test]
+fn bridge_7_a_destructive_notification_and_a_critical_tlv_are_refused() {
+    let mut receiver = Peer::new();
+    receiver.feed(
+        part(Notify, 0, &binding(&set("{}", &[]), Part::Document), b"{}")
+            .with_effect(Effect::Destructive),
+    );
+    assert_eq!(receiver.failure().code(), ErrorCode::SAFETY_POLICY);
+    receiver.feed(message(Ask, 1, PUSH, b"\x80\x01\0\0").with_effect(Effect::IdempotentWrite));
+    assert_eq!(receiver.sent_errors(), [1]);
+}

@@ -51,13 +51,19 @@ impl Publish {
         let _lock = folder.lock()?;
         let loaded = loader.load_path(&self.dir)?;
         let main = &loaded.files[&Role::Main];
+        let path = folder.root().join(layout::release_name(main));
+        if let Err(error) = Release::carried_by(&loaded.bundle.main) {
+            let failure = Failure::local(format!("{}: {error}", path.display()));
+            return Err(
+                failure.hint("its serial is unknown; restore it, or delete it to start again")
+            );
+        }
         review(&*loader.mapping, &loaded, &folder.root().join(main).display().to_string())?;
 
         let joined = self.joinable(&*loader.mapping, &loaded, &keys);
         let mut release =
             joined.clone().map_or_else(|| self.draft(&*loader.mapping, &loaded), Ok)?;
         keys.iter().try_for_each(|key| release.sign(key)).map_err(Failure::local)?;
-        let path = folder.root().join(layout::release_name(main));
         write_file(&path, &release.to_json())?;
         describe(&release, &loaded, joined.is_some());
 
@@ -84,7 +90,8 @@ impl Publish {
         loaded.release.clone().filter(|signed| {
             let release = signed.unverified();
             (self.expires, self.serial) == (None, None)
-                && release.name() == self.name
+                && signed.claimed_keys().all(|key| signed.is_signed_by(key))
+            && release.name() == self.name
                 && release.expires() > SystemTime::now()
                 && release.check_bundle(mapping, &loaded.bundle).is_ok()
                 // A signer vouches only for documents that it has.

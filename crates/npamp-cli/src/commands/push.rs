@@ -53,7 +53,9 @@ impl Push {
             return Err(Failure::usage(message).hint("push without --notify"));
         }
         let push = async |remote: &Remote| {
-            for (role, set) in loaded.bundle.sets() {
+            // The main document goes last, so that a failure leaves none that lacks its sources.
+            let sets = || loaded.bundle.sets();
+            for (role, set) in sets().skip(1).chain(sets().take(1)) {
                 if self.notify {
                     remote.notify(set.clone()).await?;
                 } else {

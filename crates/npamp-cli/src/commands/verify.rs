@@ -34,6 +34,10 @@ impl Verify {
                 .verify(loaded.bundle.get(Some(&role))?.clone(), &role, &context)
                 .map(|document| vec![(role, document)]),
             None => {
+                if !loaded.rivals.is_empty() {
+                    return Err(Failure::not_trusted(loaded.rivals.join("; "))
+                        .hint("remove the file that was not signed"));
+                }
                 super::warn_all(&loaded.warnings);
                 let all = policy.verify_bundle(loaded.bundle.clone(), &context);
                 all.map(|all| {

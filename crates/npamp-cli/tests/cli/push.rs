@@ -83,3 +83,21 @@ fn a_notification_is_stored_unconfirmed_and_carries_no_proofs() {
     assert!(soon(|| it.read("inbox/sources/b.yaml") == "b: 1\n"
         && it.read("inbox/agents.json") == manifest(1)));
 }
+
+#[test]
+fn a_release_that_is_pushed_in_part_replaces_nothing() {
+    let it = sandbox();
+    let receiver =
+        it.serve(&format!("receive inbox --allow {} {TRUST} --max-size 50KiB", id(&it, "")));
+    let push = format!("push api {}", receiver.locator);
+    for version in [1, 3] {
+        publish(&it, "api", version);
+        it.ok(&push);
+        write_api(&it, "api", version + 1);
+        it.write("api/b.yaml", "x".repeat(60_000));
+        it.ok(&format!("publish api --name api {KEYS} --serial {}", version + 1));
+        it.exits(4, "SetIncomplete", &push);
+        assert_eq!(it.ok(&format!("verify inbox {TRUST} --release api")).stdout.lines().count(), 3);
+        assert_eq!(it.read("inbox/sources/a.yaml"), format!("a: {version}\n"));
+    }
+}

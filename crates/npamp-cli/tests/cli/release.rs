@@ -161,3 +161,47 @@ fn concurrent_runs_keep_the_highest_serial() {
     assert_eq!(it.read("out"), manifest(6));
     it.exits(5, "serial 6 was seen before", &get(&servers[3]));
 }
+
+#[test]
+fn a_folder_fails_when_another_file_could_be_taken_for_a_source() {
+    let it = sandbox();
+    publish(&it, "api", 1);
+    it.write("api/sources/a.json", "a: 1\n");
+    it.ok(&format!("verify api {TRUST}"));
+    for rival in ["api/a.yaml", "api/sources/a.yaml"] {
+        it.write(rival, "forged");
+        it.exits(5, &format!("{rival} could be taken for it"), &format!("verify api {TRUST}"));
+    }
+}
+
+#[test]
+fn a_damaged_release_is_neither_served_nor_published_over() {
+    let (it, file) = (sandbox(), "api/agents.json.release.json");
+    publish(&it, "api", 1);
+    publish(&it, "other", 1);
+    it.ok(&format!("publish other --name api {KEYS}"));
+    let [mut ours, other] = [file, "other/agents.json.release.json"]
+        .map(|path| serde_json::from_str::<Value>(&it.read(path)).unwrap());
+    ours["payload"] = other["payload"].clone();
+    it.write(file, ours.to_string());
+    it.exits(1, "does not match its signature by", "serve api");
+    it.write(file, "{");
+    it.exits(1, "its serial is unknown", &format!("publish api --name api {KEYS}"));
+}
+
+#[test]
+fn a_destination_must_be_npamps_own_and_may_be_beside_the_state() {
+    let it = sandbox();
+    publish(&it, "api", 1);
+    let server = it.serve("serve api");
+    let mirror = |dir| format!("mirror {} {dir} {TRUST}", server.locator);
+    it.ok(&mirror("home/copy"));
+    it.exits(1, "working directory", &mirror("."));
+    it.exits(1, "did not store", &mirror("api"));
+    it.exits(1, "did not store", &format!("receive api --allow {}", id(&it, "")));
+    it.exits(
+        1,
+        "another mapping",
+        &format!("receive home/copy --mapping oasf --allow {}", id(&it, "")),
+    );
+}

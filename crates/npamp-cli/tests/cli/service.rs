@@ -146,3 +146,22 @@ fn variables_stand_in_for_flags_and_logs_can_be_json() {
         serde_json::from_str(server.log().lines().next().unwrap()).unwrap();
     assert_eq!(first["message"], "the main document is agents.json");
 }
+
+#[test]
+fn a_new_working_keys_release_waits_for_its_binding() {
+    let it = sandbox();
+    let bind = |key| it.ok(&format!("bind api --root ed.key.pem --key {key}.pub.pem"));
+    let publish = |key, version| {
+        write_api(&it, "api", version);
+        it.ok(&format!("keygen --alg ed25519 --out {key}"));
+        it.ok(&format!("publish api --name api --key {key}.key.pem"));
+    };
+    publish("first", 1);
+    bind("first");
+    let server = it.serve("serve api");
+    publish("second", 2);
+    server.await_log("lost its key binding");
+    assert!(serves(&it, &server.locator, 1));
+    bind("second");
+    assert!(soon(|| serves(&it, &server.locator, 2)));
+}

@@ -82,9 +82,12 @@ impl Bucket {
             let stored = prefix.store.put(&prefix.join(path)?, files[path].clone().into()).await;
             stored.map(drop).map_err(prefix.failed("upload", path))
         };
-        for path in files.keys().filter(|path| **path != release) {
+        // An entry is listed once it has a main document, so everything else comes before that.
+        let main = mapping.file_name();
+        for path in files.keys().filter(|path| ![main, &release].contains(&&path[..])) {
             put(path).await?;
         }
+        put(main).await?;
         for (path, meta) in prefix.list().await? {
             if layout::is_stored(mapping, &path) && !files.contains_key(&path) {
                 prefix

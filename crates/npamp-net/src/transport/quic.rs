@@ -47,7 +47,8 @@ pub(crate) fn listen(
 ) -> io::Result<Endpoint> {
     let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
-    config.transport_config(transport(idle, 1));
+    // draft-02 allows a new path only after N-PAMP's own challenge, which we never send.
+    config.transport_config(transport(idle, 1)).migration(false);
     Endpoint::server(config, address)
 }
 

@@ -181,3 +181,42 @@ fn both_ratchet_steps_are_answered() {
     receiving.ratchet(receiving.root.rekem(&secret.decapsulate(&ciphertext).unwrap(), &exchange));
     pair.assert_works();
 }
+
+#[test]
+fn a_ratchet_step_retires_the_old_keys_and_is_counted() {
+    let mut pair = v3();
+    let step = |n| counter(Tag::RATCHET_GENERATION, n);
+    pair.inject(CONTROL, MASTER_RATCHET, &step(1)).unwrap();
+    assert_eq!(pair.inject(Channel::BRIDGE, DATA, b"old keys"), Ok(vec![]));
+    let sending = &mut open(&mut pair.client).0.sending;
+    sending.ratchet(sending.root.ratchet(1));
+    assert_eq!(
+        pair.inject(CONTROL, MASTER_RATCHET, &step(1)),
+        Err(Error::Field(Tag::RATCHET_GENERATION))
+    );
+}
+
+#[test]
+fn a_key_is_spent_by_its_octets_alone() {
+    let (mut pair, now) = (v3(), Instant::now());
+    pair.inject(Channel::BRIDGE, DATA, &[0; 84]).unwrap();
+    let bounds = crate::suite::EpochBounds { age: Duration::from_hours(1), frames: 9, octets: 110 };
+    let sending = &mut open(&mut pair.client).0.sending;
+    assert_eq!(
+        [10, 11].map(|len| sending.is_spent(Channel::BRIDGE, len, bounds, now)),
+        [false, true]
+    );
+}
+
+#[test]
+fn an_acknowledgement_settles_only_its_own_epoch() {
+    let mut pair = v3();
+    let (server, out) = open(&mut pair.server);
+    (0..2).for_each(|_| server.update_key(out, CONTROL, Instant::now()));
+    let mut acknowledge =
+        || pair.inject(CONTROL, FrameType::KEY_UPDATE_ACK, &counter(Tag::KEY_UPDATE_MARKER, 1));
+    assert_eq!(
+        [acknowledge(), acknowledge()],
+        [Ok(vec![]), Err(Error::Unexpected(FrameType::KEY_UPDATE_ACK, CONTROL))]
+    );
+}
