@@ -1,6 +1,4 @@
-//! What the benchmarks and load tests share. They need Linux, and every failure is a panic.
-
-pub mod process;
+//! What the benchmarks and load tests share. Every failure is a panic.
 
 use std::sync::Arc;
 

@@ -2,6 +2,8 @@
 //! `../shared/data`.
 
 #[cfg(feature = "peers")]
+pub mod process;
+#[cfg(feature = "peers")]
 pub mod raw;
 #[cfg(feature = "peers")]
 pub mod sandbox;

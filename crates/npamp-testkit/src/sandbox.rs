@@ -10,6 +10,13 @@ use std::time::{Duration, Instant};
 pub use rustix::process::Signal;
 use tempfile::{NamedTempFile, TempDir};
 
+/// The flags that sign with the sandbox's keys.
+pub const SIGN: &str = "--sign ed.key.pem --sign ml.key.pem";
+/// The flags that publish with them.
+pub const KEYS: &str = "--key ed.key.pem --key ml.key.pem";
+/// The flags that require them.
+pub const TRUST: &str = "--trust ed.pub.pem --trust ml.pub.pem";
+
 /// A scratch folder, which is the working directory and holds the state in `home`.
 pub struct Sandbox {
     binary: PathBuf,

@@ -3,10 +3,6 @@ use std::path::Path;
 
 pub(crate) use npamp_testkit::sandbox::*;
 
-pub(crate) const SIGN: &str = "--sign ed.key.pem --sign ml.key.pem";
-pub(crate) const KEYS: &str = "--key ed.key.pem --key ml.key.pem";
-pub(crate) const TRUST: &str = "--trust ed.pub.pem --trust ml.pub.pem";
-
 /// Each public folder's sources, with their files.
 pub(crate) const PUBLIC: [(&str, &[(&str, &str)]); 5] = [
     (

@@ -67,11 +67,13 @@ impl Folders {
     }
 
     /// Reloads the entries whose files changed, or all of them. It returns how long to wait
-    /// before the next call, so that checking takes at most a twentieth of a core.
+    /// before the next call, which is a tenth of a second unless checking is costly.
     ///
     /// A folder that is stale or looks half-copied leaves the previous snapshot in service.
     pub fn refresh(&mut self, all: bool) -> Duration {
-        (self.scan(all, SETTLE) * 20).max(MIN_INTERVAL)
+        let checking = self.scan(all, SETTLE);
+        let is_settling = self.entries.values().any(|entry| entry.pending.is_some());
+        (checking * 20).clamp(MIN_INTERVAL, if is_settling { SETTLE } else { MAX_INTERVAL })
     }
 
     /// Returns the time spent on comparing stamps.
@@ -169,3 +171,4 @@ impl Folders {
 
 const SETTLE: Duration = Duration::from_millis(250);
 const MIN_INTERVAL: Duration = Duration::from_millis(100);
+const MAX_INTERVAL: Duration = Duration::from_secs(2);

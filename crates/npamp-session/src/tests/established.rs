@@ -220,3 +220,17 @@ fn an_acknowledgement_settles_only_its_own_epoch() {
         [Ok(vec![]), Err(Error::Unexpected(FrameType::KEY_UPDATE_ACK, CONTROL))]
     );
 }
+
+#[test]
+fn the_largest_frame_is_exact_and_a_closing_session_has_no_credit() {
+    let (mut pair, now) = (Pair::established(Generation::V2, Profile::Standard), Instant::now());
+    let largest = vec![0; pair.client.credit()];
+    assert_eq!(
+        pair.client.send(Channel::BRIDGE, DATA, &[&largest, &[0]], now),
+        Err(Error::CannotSend)
+    );
+    pair.client.send(Channel::BRIDGE, DATA, &[&largest], now).unwrap();
+    assert_eq!((pair.client.pending_len(), pair.up().unwrap().len()), (16 << 20, 1));
+    pair.client.close(now);
+    assert_eq!(pair.client.credit(), 0);
+}

@@ -247,3 +247,25 @@ fn kem_layouts_and_bad_points() {
         assert_eq!(secret.decapsulate(&[4; 20]).err(), Some(Error::Field(Tag::KEM_CIPHERTEXT)));
     }
 }
+
+#[test]
+fn the_handshake_has_ten_seconds_and_then_no_timer() {
+    let now = Instant::now();
+    let mut server = Session::server(Arc::new(config(1, Profile::Standard)), Generation::V3, now);
+    let due = now + std::time::Duration::from_secs(10);
+    assert_eq!((server.poll_timeout(), server.handle_timeout(now)), (Some(due), Ok(())));
+    assert_eq!(server.handle_timeout(due), Err(Error::HandshakeTimeout));
+    assert_eq!((server.poll_timeout(), server.handle_timeout(due)), (None, Ok(())));
+}
+
+#[test]
+fn an_error_after_server_auth_takes_a_fresh_nonce() {
+    let mut pair =
+        Pair::new(Generation::V3, config(1, Profile::Standard), config(2, Profile::Standard))
+            .unwrap();
+    pair.up().unwrap();
+    pair.server.abort(&Error::HandshakeTimeout, Instant::now());
+    let mut sent = BytesMut::from(&pair.server.poll_transmit().unwrap()[..]);
+    let frames = std::iter::from_fn(|| npamp_wire::Frame::split(&mut sent, usize::MAX).unwrap());
+    assert_eq!(frames.map(|frame| frame.header.sequence).collect::<Vec<_>>(), [0, 0, 1]);
+}

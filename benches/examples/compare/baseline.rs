@@ -4,11 +4,11 @@ use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Instant;
 
-use npamp_benches::process::{KEYS, SIGN, TRUST, cpu, milliseconds};
 use npamp_benches::{client, runtime};
 use npamp_net::{Policy, PublicKey, Role};
+use npamp_testkit::process::{cpu, milliseconds};
 use npamp_testkit::raw::certificate;
-use npamp_testkit::sandbox::{Daemon, Sandbox, free_port, soon};
+use npamp_testkit::sandbox::{Daemon, KEYS, SIGN, Sandbox, TRUST, free_port, soon};
 
 use crate::table::{Probe, Row};
 

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use npamp_benches::process::{KEYS, TRUST, milliseconds, peak};
-use npamp_testkit::sandbox::{Daemon, Sandbox, soon};
+use npamp_testkit::process::{milliseconds, peak};
+use npamp_testkit::sandbox::{Daemon, KEYS, Sandbox, TRUST, soon};
 
 use crate::{Finding, linear};
 

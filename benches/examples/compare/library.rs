@@ -1,8 +1,8 @@
 //! A library fetch against its floor, as the CPU time of both ends.
 
-use npamp_benches::process::milliseconds;
 use npamp_benches::{LARGE, SMALL, both_signatures, client, runtime, serve};
 use npamp_net::{Policy, Role, Transport};
+use npamp_testkit::process::milliseconds;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::floor::Floor;

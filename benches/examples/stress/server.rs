@@ -5,11 +5,11 @@ use std::net::TcpStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use npamp_benches::process::{SIGN, TRUST, observe, peak, resident};
 use npamp_benches::{client, runtime};
 use npamp_net::{Locator, Policy, Role, Transport};
+use npamp_testkit::process::{observe, peak, resident};
 use npamp_testkit::raw::Raw;
-use npamp_testkit::sandbox::{Daemon, Sandbox};
+use npamp_testkit::sandbox::{Daemon, SIGN, Sandbox, TRUST};
 
 use crate::Finding;
 

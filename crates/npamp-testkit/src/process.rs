@@ -1,25 +1,18 @@
-//! Measuring processes.
+//! Measuring processes, on Linux.
 
 use std::fs;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use npamp_testkit::sandbox::{Daemon, Sandbox};
+use crate::sandbox::{Daemon, Sandbox};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-/// The flags that sign with the sandbox's keys.
-pub const SIGN: &str = "--sign ed.key.pem --sign ml.key.pem";
-/// The flags that publish with them.
-pub const KEYS: &str = "--key ed.key.pem --key ml.key.pem";
-/// The flags that require them.
-pub const TRUST: &str = "--trust ed.pub.pem --trust ml.pub.pem";
 
 /// A sandbox for the binary that the first argument names, with keys and the public `data`.
 pub fn sandbox() -> Sandbox {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
     let sandbox = Sandbox::new(std::env::args_os().nth(1).expect("the path of npamp")).with_keys();
-    sandbox.copy(npamp_testkit::data("agents-json").expect("the public data"), "data");
+    sandbox.copy(crate::data("agents-json").expect("the public data"), "data");
     sandbox
 }
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use npamp_benches::process::{SIGN, TRUST, observe};
 use npamp_bridge::MessageKind::{Response, StreamData, StreamEnd};
 use npamp_crypto::Digest;
+use npamp_testkit::process::observe;
 use npamp_testkit::raw::{self, Part};
-use npamp_testkit::sandbox::Sandbox;
+use npamp_testkit::sandbox::{SIGN, Sandbox, TRUST};
 
 use crate::{Finding, linear};
 

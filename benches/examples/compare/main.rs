@@ -6,7 +6,7 @@ mod library;
 mod memory;
 mod table;
 
-use npamp_benches::process::sandbox;
+use npamp_testkit::process::sandbox;
 
 use self::table::Row;
 

@@ -6,7 +6,7 @@ mod service;
 
 use std::process::ExitCode;
 
-use npamp_benches::process::sandbox;
+use npamp_testkit::process::sandbox;
 use npamp_testkit::sandbox::Sandbox;
 
 /// Whether a bound held, and the figures.

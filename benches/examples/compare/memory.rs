@@ -1,9 +1,9 @@
 //! Peak memory with a 64 MB document.
 
-use npamp_benches::process::{SIGN, TRUST, observe, peak};
 use npamp_bridge::MessageKind;
+use npamp_testkit::process::{observe, peak};
 use npamp_testkit::raw::Raw;
-use npamp_testkit::sandbox::Sandbox;
+use npamp_testkit::sandbox::{SIGN, Sandbox, TRUST};
 
 pub(crate) fn report(sandbox: &Sandbox) {
     const LEN: usize = 64_000_000;
