@@ -4,8 +4,9 @@ use std::time::SystemTime;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use npamp_bridge::opaque;
 use npamp_cc_doc::{
-    Bundle, DocumentSet, Effect, ErrorCode, Incomplete, Received, Role, Route, Selector,
+    Bundle, DocumentSet, Effect, ErrorCode, Incomplete, Proof, Received, Role, Route, Selector,
 };
+use npamp_crypto::{DigestAlg, ProofAlg};
 use npamp_trust::{Context, Policy, Refusal, Release, Verified, VerifiedBundle};
 use npamp_wire::Channel;
 
@@ -50,8 +51,10 @@ impl Remote {
     /// A document that meets `policy`. Pass it to a [`History`](npamp_trust::History) to refuse rollbacks.
     pub async fn fetch(&self, role: Role, policy: &Policy) -> Result<Verified, Error> {
         let set = self.pull(role.clone()).await?;
-        self.verify(set.size(), policy, move |policy, context| policy.verify(set, &role, context))
-            .await
+        self.verify(octets_to_hash(&set, policy), policy, move |policy, context| {
+            policy.verify(set, &role, context)
+        })
+        .await
     }
 
     /// The main document and its sources, all of one release if there is one.
@@ -133,7 +136,7 @@ impl Remote {
         policy: &Policy,
     ) -> Result<VerifiedBundle, Error> {
         let checked = main.clone();
-        self.verify(main.size(), policy, move |policy, context| {
+        self.verify(octets_to_hash(&main, policy), policy, move |policy, context| {
             policy.verify(checked, &Role::Main, context)
         })
         .await?;
@@ -175,8 +178,8 @@ impl Remote {
                 return Err(npamp_cc_doc::Error::from(Incomplete::BundleSize(limit)).into());
             }
         }
-        self.verify(bundle.size(), policy, |policy, context| policy.verify_bundle(bundle, context))
-            .await
+        let size = bundle.sets().map(|(_, set)| octets_to_hash(set, policy)).sum();
+        self.verify(size, policy, |policy, context| policy.verify_bundle(bundle, context)).await
     }
 
     /// Runs `check`, off the I/O threads if it has much to hash.
@@ -196,6 +199,17 @@ impl Remote {
         let cancelled = |_| npamp_cc_doc::Error::from(Incomplete::Cancelled);
         Ok(tokio::task::spawn_blocking(run).await.map_err(cancelled)??)
     }
+}
+
+/// The document was hashed as it arrived, and that SHA-256 digest is all that a release needs.
+fn octets_to_hash(set: &DocumentSet, policy: &Policy) -> u64 {
+    let reads_document = |proof: &Proof| match proof.alg {
+        ProofAlg::RELEASE => set.digest().alg() != DigestAlg::SHA256,
+        ProofAlg::KEY_BINDING | ProofAlg::PUBLIC_KEY => false,
+        alg => alg.key_alg(proof.octets.len()).is_none() || !policy.keys().is_empty(),
+    };
+    let spared = if set.proofs().iter().any(reads_document) { 0 } else { set.octets().len() };
+    set.size() - spared as u64
 }
 
 fn is_absent(error: &Error) -> bool {
