@@ -7,7 +7,7 @@ mod peers;
 mod seeds;
 
 pub use carriage::{assembler, release};
-pub use parsers::{binding, cbor, disc, envelope, frame, key, locator, tlv};
+pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
 
 /// One fuzz target.
@@ -27,7 +27,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
-    locator key release
+    locator key release documents
 );
 
 #[cfg(test)]

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
 use npamp_bridge::{Message, Report};
-use npamp_cc_doc::{Binding, Part};
-use npamp_crypto::{PeerHandle, PublicKey, SigningKey};
+use npamp_cc_doc::{Binding, DocumentSet, Mapping, Part};
+use npamp_crypto::{DigestAlg, PeerHandle, PublicKey, Registry, SigningKey};
 use npamp_disc::{Discovery, Filter};
+use npamp_map_agents_json::AgentsJson;
 use npamp_net::Locator;
 use npamp_wire::cbor::Value;
 use npamp_wire::{Frame, FrameType, Generation, Tlv};
@@ -107,6 +108,20 @@ pub fn key(input: &[u8]) {
     if let Ok(handle) = text.parse::<PeerHandle>() {
         assert!(text.trim().eq_ignore_ascii_case(&handle.to_string()));
     }
+}
+
+/// An agents.json, and an OpenAPI source in YAML. Only invalid JSON stops a publisher.
+pub fn documents(input: &[u8]) {
+    let source = DocumentSet::new(
+        "s",
+        "application/yaml",
+        input.to_vec().into(),
+        DigestAlg::SHA256,
+        &Registry::default(),
+    );
+    let manifest = br#"{"sources":[{"id":"a"}]}"#;
+    assert!(AgentsJson.review(manifest, &[("a", &source.unwrap())]).is_ok());
+    assert!(AgentsJson.sources(input).is_err() || AgentsJson.review(input, &[]).is_ok());
 }
 
 fn typed(input: &[u8]) -> Option<(FrameType, &[u8])> {

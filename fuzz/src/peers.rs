@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bytes::BytesMut;
 use npamp_cc_doc::Event as Documents;
 use npamp_net::{Config, Link, LinkEvent};
-use npamp_session::{Event, Session};
+use npamp_session::{Error, Event, Session};
 use npamp_wire::{Channel, Flags, FrameType, HEADER_LEN, Header};
 
 use crate::fixtures::{self, KEYS};
@@ -103,9 +103,11 @@ fn round_trip(client: &mut Session, server: &mut Link, now: Instant) -> bool {
     let mut output = BytesMut::from(&server.poll_transmit(now).unwrap_or_default()[..]);
     loop {
         match client.handle_input(&mut output, now) {
-            Ok(Some(Event::Closed)) | Err(_) => return false,
-            Ok(Some(_)) => {}
+            Ok(Some(event)) => assert_ne!(event, Event::Closed),
             Ok(None) => break,
+            // The acknowledgement of a ratchet step that the client's session never took.
+            Err(Error::Unexpected(FrameType(0x0105), Channel::CONTROL)) => return false,
+            Err(error) => panic!("the server sent a bad frame: {error}"),
         }
     }
     assert_eq!(client.dropped_frames(), 0, "the server sent a bad frame");

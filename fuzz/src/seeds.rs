@@ -124,6 +124,13 @@ pub(crate) fn release() -> Seeds {
         .into()
 }
 
+pub(crate) fn documents() -> Seeds {
+    vec![
+        br#"{"sources":[{"id":"a","path":"https://x/a%20b.yaml?q"}],"flows":[{"id":"f","actions":[{"sourceId":"a","operationId":"o"}]}]}"#.into(),
+        b"a: &a {operationId: o, $ref: 'b.yaml#/c'}\nb: [*a, *a]\nc:\n  <<: *a\n  d: |\n    text\n".into(),
+    ]
+}
+
 fn handshake(flight: usize) -> Seeds {
     (0..4)
         .flat_map(|mode| {

@@ -1,6 +1,6 @@
 //! Peak memory with a 64 MB document.
 
-use npamp_bridge::MessageKind;
+use npamp_cc_doc::{Binding, BindingTag, Part};
 use npamp_testkit::process::{observe, peak};
 use npamp_testkit::raw::Raw;
 use npamp_testkit::sandbox::{SIGN, Sandbox, TRUST};
@@ -8,7 +8,8 @@ use npamp_testkit::sandbox::{SIGN, Sandbox, TRUST};
 pub(crate) fn report(sandbox: &Sandbox) {
     const LEN: usize = 64_000_000;
     let size = LEN as f64 / f64::from(1 << 20);
-    sandbox.write("huge/agents.json", vec![b'x'; LEN]);
+    let document = &vec![b'x'; LEN];
+    sandbox.write("huge/agents.json", document);
     let server = sandbox.serve_raw(&format!("serve huge {SIGN}"));
     let (_, consumer) = observe(
         &mut sandbox.command(&format!("get {} {TRUST} -o out", server.locator)),
@@ -22,7 +23,13 @@ pub(crate) fn report(sandbox: &Sandbox) {
         for mut client in clients {
             scope.spawn(move || {
                 client.request(1, "agents-json/get", "").unwrap();
-                while client.receive().unwrap().envelope.kind != MessageKind::StreamEnd {}
+                let (tag, mut rest) = (BindingTag::new(0x1D0C).unwrap(), &document[..]);
+                while !rest.is_empty() {
+                    let mut chunk = client.receive().unwrap().body;
+                    if Binding::take(&mut chunk, tag).unwrap().part == Part::Document {
+                        rest = rest.strip_prefix(&chunk[..]).expect("the document's own octets");
+                    }
+                }
             });
         }
     });

@@ -86,7 +86,7 @@ pub(crate) fn chart(outcomes: &[Outcome]) -> String {
         )
     };
     format!(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='860' height='{}' font-family='sans-serif' font-size='13'>\n\
+        "<svg xmlns='http://www.w3.org/2000/svg' width='890' height='{}' font-family='sans-serif' font-size='13'>\n\
          <rect width='100%' height='100%' fill='white'/>\n\
          <text x='430' y='22' text-anchor='middle'>npamp's cost as a ratio. Shorter is better, and the black mark is the target.</text>\n{}</svg>\n",
         50 + outcomes.len() * 26,

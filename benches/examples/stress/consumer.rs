@@ -46,7 +46,7 @@ pub(crate) fn hostile(sandbox: &Sandbox) -> Finding {
 
 /// A signed document of 6.4 MB, and one of 64 MB.
 pub(crate) fn size(sandbox: &Sandbox) -> Finding {
-    let [small, large] = [6_400_000, 64_000_000].map(|len| {
+    let costs = [1, 6_400_000, 64_000_000].map(|len| {
         sandbox.write("big/agents.json", vec![b'x'; len]);
         let server = sandbox.serve(&format!("serve big {SIGN}"));
         fastest(|| {
@@ -57,7 +57,7 @@ pub(crate) fn size(sandbox: &Sandbox) -> Finding {
             )
         })
     });
-    linear(small, large)
+    linear(costs)
 }
 
 /// 10,000 chunks of one octet, and 100,000.
@@ -71,7 +71,7 @@ pub(crate) fn chunks(sandbox: &Sandbox) -> Finding {
         });
         observe(&mut sandbox.command(&format!("get {locator}")), 0, "checked")
     };
-    linear(fastest(|| fetch(10_000)), fastest(|| fetch(100_000)))
+    linear([1, 10_000, 100_000].map(|len| fastest(|| fetch(len))))
 }
 
 fn fastest(run: impl Fn() -> (f64, f64)) -> (f64, f64) {

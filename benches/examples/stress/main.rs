@@ -37,14 +37,14 @@ fn main() -> ExitCode {
     status
 }
 
-/// Compares the milliseconds and MiB of a job with those of one ten times its size.
-fn linear((time, memory): (f64, f64), (more_time, more_memory): (f64, f64)) -> Finding {
+/// Compares the milliseconds and MiB of a tiny job, a real one, and one ten times that.
+fn linear([(_, base), (time, memory), (more_time, more_memory)]: [(f64, f64); 3]) -> Finding {
     // Half as much again allows for caches and noise. A quadratic cost would be a hundredfold.
-    let held = more_time <= 15.0 * time && more_memory <= 15.0 * memory;
+    let held = more_time <= 15.0 * time && more_memory - base <= 15.0 * (memory - base).max(0.1);
     (
         held,
         format!(
-            "{time:.0} ms and {memory:.1} MiB, then {more_time:.0} ms and {more_memory:.1} MiB at ten times the size"
+            "{time:.0} ms and {memory:.1} MiB, then {more_time:.0} ms and {more_memory:.1} MiB at ten times the size; {base:.1} MiB is fixed"
         ),
     )
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use npamp_benches::{client, runtime};
+use npamp_bridge::MessageKind::StreamData;
 use npamp_net::{Locator, Policy, Role, Transport};
 use npamp_testkit::process::{observe, peak, resident};
 use npamp_testkit::raw::Raw;
@@ -21,7 +22,7 @@ pub(crate) fn crowd(sandbox: &Sandbox) -> Finding {
         let mut client = Raw::connect(address)?.establish()?;
         (0..20).try_for_each(|id| client.request(id, "agents-json/source/get", "")).map(|()| client)
     };
-    let _deaf: Vec<_> = (0..100).map(deaf).collect::<Result<_, _>>().unwrap();
+    let mut deaf: Vec<_> = (0..100).map(deaf).collect::<Result<_, _>>().unwrap();
     let _half_open: Vec<_> = (0..1000).map(|_| Raw::connect(address).unwrap()).collect();
     let (open, time) = std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -44,6 +45,7 @@ pub(crate) fn crowd(sandbox: &Sandbox) -> Finding {
         (std::fs::read_dir(format!("/proc/{}/fd", server.child.id())).unwrap().count(), time)
     });
     let memory = peak(&server);
+    assert!(deaf.iter_mut().all(|client| client.receive().unwrap().envelope.kind == StreamData));
     (
         open >= 1100 && memory < 256.0,
         format!(

@@ -10,7 +10,7 @@ use crate::{Finding, linear};
 /// Starting, listing and serving 1,000 entries and 10,000, then changing one.
 pub(crate) fn catalog(sandbox: &Sandbox) -> Finding {
     let mut reload = 0.0;
-    let [small, large] = [1000, 10_000].map(|count| {
+    let costs = [1, 1000, 10_000].map(|count| {
         (0..count).for_each(|n| write_api(sandbox, &format!("root{count}/api{n}"), n));
         std::thread::sleep(Duration::from_millis(100));
         let started = Instant::now();
@@ -19,12 +19,12 @@ pub(crate) fn catalog(sandbox: &Sandbox) -> Finding {
             sandbox.ok(&format!("ls {}", server.locator)).stdout.matches("entry\t").count(),
             count as usize
         );
-        let get = format!("get {} --source a", server.entry("api999"));
-        assert_eq!(sandbox.ok(&get).stdout, "v: 999");
+        let get = format!("get {} --source a", server.entry("api0"));
+        assert_eq!(sandbox.ok(&get).stdout, "v: 0");
         let cost = (milliseconds(started.elapsed()), peak(&server));
 
         let changed = Instant::now();
-        sandbox.write(&format!("root{count}/api999/a.yaml"), "v: new");
+        sandbox.write(&format!("root{count}/api0/a.yaml"), "v: new");
         server.await_log("reloaded");
         reload = milliseconds(changed.elapsed());
         assert!(
@@ -32,7 +32,7 @@ pub(crate) fn catalog(sandbox: &Sandbox) -> Finding {
         );
         cost
     });
-    let (held, figures) = linear(small, large);
+    let (held, figures) = linear(costs);
     (
         held,
         format!(

@@ -36,17 +36,20 @@ impl<'a> Destination<'a> {
 
     /// Replaces one document and its proofs, and drops the sources that its release does not list.
     ///
-    /// A source of a new release waits in a hidden subfolder, and takes its place together with
-    /// the main document. So a push that sends that last never leaves two releases mixed.
+    /// A source that would change the folder's release, or its lack of one, waits in a hidden
+    /// subfolder until its main document comes. So a push that sends that last leaves no release mixed.
     pub fn store(&self, role: &Role, set: &DocumentSet) -> Result<(), Error> {
         let mut files = layout::set_files(self.mapping, role, set)?;
         let release = Release::carried_by(set).map_err(|error| Error::invalid(role, error))?;
         let name = layout::release_name(self.mapping.file_name());
-        let is_in = |dir: &str| {
-            fs::read(self.dir.join(dir).join(&name))
-                .is_ok_and(|found| files.get(&name).is_some_and(|ours| *ours == found))
+        let shares_release = |dir: &Path| {
+            dir.is_dir()
+                && fs::read(dir.join(&name)).ok().as_deref()
+                    == files.get(&name).map(|ours| &ours[..])
         };
-        let (is_current, is_waiting) = (is_in(""), is_in(WAITING));
+        self.prepare()?;
+        let (is_current, is_waiting) =
+            (shares_release(self.dir), shares_release(&self.dir.join(WAITING)));
 
         if *role == Role::Main && is_waiting {
             let mut waiting = Folder::new(self.dir.join(WAITING));
@@ -58,7 +61,7 @@ impl<'a> Destination<'a> {
             }
             return self.replace_all(&files);
         }
-        if *role != Role::Main && release.is_some() && !is_current {
+        if *role != Role::Main && !is_current {
             let files =
                 files.into_iter().map(|(path, octets)| (layout::join(WAITING, &path), octets));
             return self.switch(&files.collect(), |path| path == WAITING && !is_waiting);

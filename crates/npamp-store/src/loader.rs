@@ -61,17 +61,17 @@ impl Loader {
 
     /// Loads the file `main` at the top of `files`, or the one with the mapping's file name.
     pub fn load(&self, files: &mut dyn Files, main: Option<&str>) -> Result<Loaded, Error> {
-        let loaded = self.read(&mut Tree::new(files), main);
+        let named = self.source_files.values().map(String::as_str).chain(main).collect();
+        let loaded =
+            self.read(&mut Tree::new(files, named), main.unwrap_or(self.mapping.file_name()));
         files.check_unchanged().and(loaded)
     }
 
-    fn read(&self, tree: &mut Tree<'_>, named: Option<&str>) -> Result<Loaded, Error> {
-        let name = named.unwrap_or(self.mapping.file_name());
+    fn read(&self, tree: &mut Tree<'_>, name: &str) -> Result<Loaded, Error> {
         let absent = Error::NoDocument { folder: tree.files.show(""), name: name.to_owned() };
         let main = tree.find(name)?.ok_or(absent)?;
         let (mut proofs, shown) = (Proofs::read(tree, &main)?, tree.files.show(&main));
-        let mut bundle =
-            Bundle::new(self.read_set(tree, &mut proofs, &Role::Main, &main, named.is_some())?);
+        let mut bundle = Bundle::new(self.read_set(tree, &mut proofs, &Role::Main, &main)?);
         let (mut files, mut missing, mut rivals) = (BTreeMap::new(), Vec::new(), Vec::new());
 
         let sources = self.mapping.sources(bundle.main.octets()).unwrap_or_else(|reason| {
@@ -102,25 +102,29 @@ impl Loader {
             let paths = named
                 .map_or_else(|| tree.find_source(&source, &main), |path| Ok(vec![path.clone()]))?;
             if let Some((path, others)) = paths.split_first() {
-                let set = self.read_set(tree, &mut proofs, &role, path, named.is_some())?;
-                for other in others {
-                    if tree.read(other, self.max_size).ok().as_ref() != Some(set.octets()) {
-                        let [path, other] = [path, other].map(|path| tree.files.show(path));
-                        rivals.push(format!(
-                            "{role} is {path}, but {other} could be taken for it, and differs"
-                        ));
-                    }
-                }
+                let set = self.read_set(tree, &mut proofs, &role, path)?;
+                let differs = |other: &&String| {
+                    tree.read(other, self.max_size).ok().as_ref() != Some(set.octets())
+                };
+                rivals.extend(
+                    others.iter().filter(differs).map(|other| (role.clone(), other.clone())),
+                );
                 bundle.sources.insert(source.id, set.into());
                 files.insert(role, path.clone());
             } else if !source.optional {
                 proofs.warnings.push(format!(
-                    "{shown}: {role} was not found, and is left out; put it in sources/, named by its id"
+                    "{shown}: {role} was not found inside the folder, and is left out; put it in sources/, named by its id"
                 ));
                 missing.push(source.id);
             }
         }
         files.insert(Role::Main, main);
+        rivals.retain(|(_, other)| !files.values().any(|chosen| chosen == other));
+        let describe = |(role, other): &(Role, String)| {
+            let [path, other] = [&files[role], other].map(|path| tree.files.show(path));
+            format!("{role} is {path}, but {other} could be taken for it, and differs")
+        };
+        let rivals: Vec<_> = rivals.iter().map(describe).collect();
 
         let Proofs { release, mut stale, mut warnings, .. } = proofs;
         warnings.extend_from_slice(&rivals);
@@ -138,14 +142,8 @@ impl Loader {
         proofs: &mut Proofs,
         role: &Role,
         path: &str,
-        is_named: bool,
     ) -> Result<DocumentSet, Error> {
-        let octets = if is_named {
-            tree.files.read(path, self.max_size)
-        } else {
-            tree.read(path, self.max_size)
-        }?;
-        let shown = tree.files.show(path);
+        let (octets, shown) = (tree.read(path, self.max_size)?, tree.files.show(path));
         let is_main = *role == Role::Main;
         let media_type = layout::media_type(if is_main { self.mapping.file_name() } else { path });
         let invalid = |error| Error::invalid(&shown, error);

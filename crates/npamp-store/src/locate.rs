@@ -12,11 +12,13 @@ use crate::{Error, Files, layout};
 pub(crate) struct Tree<'a> {
     pub(crate) files: &'a mut dyn Files,
     listings: BTreeMap<String, Rc<[String]>>,
+    /// The documents that the caller chose. They and their proofs may be anywhere.
+    named: Vec<&'a str>,
 }
 
 impl<'a> Tree<'a> {
-    pub(crate) fn new(files: &'a mut dyn Files) -> Self {
-        Self { files, listings: BTreeMap::new() }
+    pub(crate) fn new(files: &'a mut dyn Files, named: Vec<&'a str>) -> Self {
+        Self { files, listings: BTreeMap::new(), named }
     }
 
     pub(crate) fn list(&mut self, dir: &str) -> Result<Rc<[String]>, Error> {
@@ -35,12 +37,11 @@ impl<'a> Tree<'a> {
         Ok(found.map(|name| layout::join(dir, name)))
     }
 
-    /// Reads a file that was found by its name. A link must not make it one from elsewhere.
+    /// Reads a file. Unless the caller named it, a link must not make it one from elsewhere.
     pub(crate) fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
-        // Only the caller can have chosen a place outside the folder.
-        let is_elsewhere = path.starts_with('/') || path.starts_with("../");
+        let is_named = self.named.iter().any(|named| layout::belongs_to(named, path));
         let octets = self.files.read(path, limit)?;
-        if is_elsewhere || self.files.contains(path) {
+        if is_named || self.files.contains(path) {
             return Ok(octets);
         }
         Err(Error::invalid(

@@ -43,7 +43,8 @@ impl Proofs {
         }
         for name in tree.list("")?.iter() {
             let outcome = if layout::ends_with(name, layout::PUBLIC_KEY) {
-                let pem = tree.read(name, MAX_KEY_LEN)?;
+                // Only a public key comes of it, so a link may lead anywhere.
+                let pem = tree.files.read(name, MAX_KEY_LEN)?;
                 let key = PublicKey::from_pem(&String::from_utf8_lossy(&pem));
                 key.map(|key| proofs.keys.push(key)).map_err(|error| error.to_string())
             } else if layout::ends_with(name, layout::BINDING) {

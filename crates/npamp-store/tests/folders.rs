@@ -209,3 +209,18 @@ fn no_file_found_by_name_may_be_a_link_out_of_the_folder() {
         );
     }
 }
+
+#[test]
+fn another_sources_file_is_no_rival_and_a_public_key_may_be_linked_in() {
+    let urls = r#"{"sources": [{"id": "a", "path": "https://a/api.yaml"}, {"id": "b", "path": "https://b/api.yaml"}]}"#;
+    let key = SigningKey::generate(KeyAlg::Ed25519).unwrap().public_key().to_pem();
+    let root = folder(&[
+        ("api/agents.json", urls),
+        ("api/api.yaml", "a"),
+        ("api/sources/b.yaml", "b"),
+        ("key", &key),
+    ]);
+    symlink("../key", root.path().join("api/signer.pub.pem")).unwrap();
+    let loaded = load(&root.path().join("api"));
+    assert_eq!((loaded.bundle.sources.len(), loaded.warnings), (2, vec![]));
+}

@@ -100,4 +100,13 @@ fn a_release_that_is_pushed_in_part_replaces_nothing() {
         assert_eq!(it.ok(&format!("verify inbox {TRUST} --release api")).stdout.lines().count(), 3);
         assert_eq!(it.read("inbox/sources/a.yaml"), format!("a: {version}\n"));
     }
+    write_api(&it, "raw", 5);
+    it.ok(&format!("sign raw/a.yaml {KEYS}"));
+    it.exits(4, "SafetyPolicy", &format!("push raw {}", receiver.locator));
+    it.ok(&format!("verify inbox {TRUST} --release api"));
+    it.ok(&format!("push raw {} {SIGN}", receiver.locator));
+    assert_eq!(
+        it.ok(&format!("verify inbox {TRUST}")).stdout.matches("checked signature").count(),
+        3
+    );
 }

@@ -234,3 +234,26 @@ fn the_largest_frame_is_exact_and_a_closing_session_has_no_credit() {
     pair.client.close(now);
     assert_eq!(pair.client.credit(), 0);
 }
+
+/// Only a session can seal these, so no fuzz target reaches them.
+#[test]
+fn every_cut_of_a_control_payload_leaves_a_working_or_ended_association() {
+    let payloads =
+        [counter(Tag::KEY_UPDATE_MARKER, u64::MAX), vec![0xFF; 9], Error::Flags.to_body().unwrap()];
+    for (frame_type, payload) in
+        (0..=11).flat_map(|code| payloads.iter().map(move |payload| (FrameType(code), payload)))
+    {
+        let mut pair = v3();
+        for len in 0..=payload.len().min(13) {
+            match pair.inject(CONTROL, frame_type, &payload[..len]) {
+                Ok(events) if !events.contains(&Event::Closed) => {
+                    pair.down().ok().inspect(|_| pair.assert_works());
+                }
+                _ => assert!(pair.server.negotiated().is_none()),
+            }
+            if pair.client.negotiated().and(pair.server.negotiated()).is_none() {
+                pair = v3();
+            }
+        }
+    }
+}
