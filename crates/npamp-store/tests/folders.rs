@@ -205,7 +205,7 @@ fn no_file_found_by_name_may_be_a_link_out_of_the_folder() {
         assert!(error.to_string().contains("leaves the folder"), "{link}");
         assert_eq!(
             Loader::new(AgentsJson).load_path(&api.join("agents.json")).is_ok(),
-            link == "agents.json"
+            link.starts_with("agents.json")
         );
     }
 }
