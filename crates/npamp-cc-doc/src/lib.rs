@@ -26,3 +26,4 @@ pub use mapping::{Location, Mapping, Operation, Source, parse_json};
 pub use npamp_bridge::{Effect, ErrorCode, ProtocolId};
 pub use selector::{Role, Selector};
 pub use set::{DocumentSet, Proof};
+pub use {npamp_bridge as bridge, npamp_crypto as crypto, npamp_wire as wire};

@@ -11,4 +11,5 @@ mod responder;
 pub use discovery::{Discovery, Event, RequestId};
 pub use error::{Error, ErrorCode};
 pub use message::Message;
+pub use npamp_wire as wire;
 pub use record::{Body, CarriageClass, Directory, Filter, Record};

@@ -3,6 +3,8 @@
 use npamp_cc_doc::{DocumentSet, Location, Mapping, Operation, ProtocolId, Source, parse_json};
 use serde_json::Value;
 
+pub use npamp_cc_doc as cc_doc;
+
 /// The AgentCard mapping.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct A2aCard;

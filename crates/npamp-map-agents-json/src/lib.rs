@@ -6,6 +6,8 @@ use npamp_cc_doc::{DocumentSet, Location, Mapping, Source, parse_json};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
+pub use npamp_cc_doc as cc_doc;
+
 /// The agents.json mapping.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AgentsJson;

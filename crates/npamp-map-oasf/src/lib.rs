@@ -3,6 +3,8 @@
 use npamp_cc_doc::{DocumentSet, Mapping, Operation, parse_json};
 use serde_json::Value;
 
+pub use npamp_cc_doc as cc_doc;
+
 /// The OASF record mapping.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Oasf;

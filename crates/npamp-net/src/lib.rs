@@ -32,3 +32,7 @@ pub use remote::Remote;
 pub use server::{Metrics, Server, ServerLimits};
 pub use service::Receiver;
 pub use transport::{Tls, Transport};
+pub use {
+    npamp_bridge as bridge, npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_disc as disc,
+    npamp_session as session, npamp_store as store, npamp_trust as trust, npamp_wire as wire,
+};

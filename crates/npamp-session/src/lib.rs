@@ -19,3 +19,4 @@ pub use config::Config;
 pub use error::Error;
 pub use session::{Event, Negotiated, OpenedFrame, Session};
 pub use suite::{Aead, Profile};
+pub use {npamp_crypto as crypto, npamp_wire as wire};

@@ -20,3 +20,4 @@ pub use keys::{read_public_key, read_signing_key, write_key_pair};
 pub use loaded::Loaded;
 pub use loader::Loader;
 pub use write::write_file;
+pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_trust as trust};

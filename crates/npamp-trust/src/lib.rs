@@ -20,3 +20,4 @@ pub use policy::{Context, Policy, TrustedKey};
 pub use release::Release;
 pub use resave::explain_resave;
 pub use verified::{Assurance, Verdict, Verified, VerifiedBundle};
+pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto};
