@@ -1,13 +1,14 @@
 //! One client-opened bidirectional QUIC stream.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::select_ok;
 use quinn::crypto::rustls::{HandshakeData, QuicClientConfig, QuicServerConfig};
-use quinn::{Endpoint, Incoming, RecvStream, SendStream, TransportConfig};
+use quinn::{Endpoint, EndpointConfig, Incoming, RecvStream, SendStream, TransportConfig};
+use quinn_proto::RandomConnectionIdGenerator;
 
 use super::{Connection, Transport};
 use crate::ConnectError;
@@ -49,7 +50,11 @@ pub(crate) fn listen(
     let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
     // draft-02 allows a new path only after N-PAMP's own challenge, which we never send.
     config.transport_config(transport(idle, 1)).migration(false);
-    Endpoint::server(config, address)
+    let mut endpoint = EndpointConfig::default();
+    // The default ids hold 24 random bits, and a Retry's id is not checked against those in use:
+    // among thousands of connections, a newcomer's packets would go to someone else's.
+    endpoint.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(8)));
+    Endpoint::new(endpoint, Some(config), UdpSocket::bind(address)?, Arc::new(quinn::TokioRuntime))
 }
 
 pub(crate) async fn accept(incoming: Incoming) -> Result<Connection, ConnectError> {
