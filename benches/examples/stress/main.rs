@@ -15,7 +15,6 @@ type Scenario = fn(&Sandbox) -> Finding;
 
 const SCENARIOS: [(&str, Scenario); 10] = [
     ("crowd", server::crowd),
-    ("idle", server::idle),
     ("fetches", server::fetches),
     ("descriptors", server::descriptors),
     ("hostile", consumer::hostile),
@@ -24,6 +23,8 @@ const SCENARIOS: [(&str, Scenario); 10] = [
     ("catalog", service::catalog),
     ("watchers", service::watchers),
     ("churn", service::churn),
+    // Last: its 10,000 QUIC clients reserve so much address space that a later fork can fail.
+    ("idle", server::idle),
 ];
 
 fn main() -> ExitCode {
