@@ -77,29 +77,22 @@ impl<T: Statement> Signed<T> {
             return Err(FormatError::TooManySignatures(MAX_SIGNATURES));
         }
         let signatures =
-            envelope.signatures.into_iter().map(|SignatureJson { keyid, sig, public_key }| {
-                let key = public_key.and_then(|key| PublicKey::from_der(&base64(&key).ok()?).ok());
-                Ok(Signature { keyid, octets: base64(&sig)?, key })
-            });
-        let (signatures, payload) =
-            (signatures.collect::<Result<_, FormatError>>()?, base64(&envelope.payload)?);
-        Ok(Self { statement: T::from_payload(&payload)?, payload, signatures })
+            envelope.signatures.into_iter().map(Signature::read).collect::<Result<_, _>>()?;
+        let payload = base64(&envelope.payload)?;
+        let statement = T::from_payload(&payload)?;
+        Ok(Self { statement, payload, signatures })
     }
 
     /// The envelope as a file.
     pub fn to_json(&self) -> Vec<u8> {
-        let signatures =
-            self.signatures.iter().map(|Signature { keyid, octets, key }| SignatureJson {
-                keyid: keyid.clone(),
-                sig: BASE64.encode(octets),
-                public_key: key.as_ref().map(|key| BASE64.encode(&key.to_der())),
-            });
         let envelope = EnvelopeJson {
             payload_type: T::TYPE.into(),
             payload: BASE64.encode(&self.payload),
-            signatures: signatures.collect(),
+            signatures: self.signatures.iter().map(Signature::write).collect(),
         };
-        (serde_json::to_string_pretty(&envelope).expect("strings serialize") + "\n").into()
+        let mut json = serde_json::to_vec_pretty(&envelope).expect("strings serialize");
+        json.push(b'\n');
+        json
     }
 
     /// The envelope as a detached proof.
@@ -135,6 +128,7 @@ impl<T: Statement> Signed<T> {
         self.signatures.iter().filter_map(|signature| signature.key.as_ref())
     }
 
+    /// The signatures that have the length of `key`'s algorithm.
     pub(crate) fn signatures_like(&self, key: &PublicKey) -> impl Iterator<Item = &[u8]> {
         let len = key.alg().signature_len();
         self.signatures
@@ -145,12 +139,31 @@ impl<T: Statement> Signed<T> {
 
     /// DSSE's pre-authentication encoding.
     fn signing_input(&self) -> Vec<u8> {
-        [
-            format!("DSSEv1 {} {} {} ", T::TYPE.len(), T::TYPE, self.payload.len()).as_bytes(),
-            &self.payload,
-        ]
-        .concat()
+        let header = format!("DSSEv1 {} {} {} ", T::TYPE.len(), T::TYPE, self.payload.len());
+        [header.as_bytes(), &self.payload].concat()
     }
+}
+
+impl Signature {
+    fn read(json: SignatureJson) -> Result<Self, FormatError> {
+        let octets = base64(&json.sig)?;
+        let key = json.public_key.as_deref().and_then(hinted_key);
+        Ok(Self { keyid: json.keyid, octets, key })
+    }
+
+    fn write(&self) -> SignatureJson {
+        SignatureJson {
+            keyid: self.keyid.clone(),
+            sig: BASE64.encode(&self.octets),
+            public_key: self.key.as_ref().map(|key| BASE64.encode(&key.to_der())),
+        }
+    }
+}
+
+/// A hint that cannot be read is no hint, and does not spoil the envelope.
+fn hinted_key(text: &str) -> Option<PublicKey> {
+    let der = base64(text).ok()?;
+    PublicKey::from_der(&der).ok()
 }
 
 /// DSSE allows both alphabets.

@@ -1,9 +1,8 @@
 use std::time::SystemTime;
 
+use humantime::format_rfc3339_seconds as rfc3339;
 use npamp_cc_doc::Role;
 use npamp_crypto::{KeyAlg, PeerHandle, ProofAlg};
-
-use crate::time::show;
 
 /// Why a delivered document is not trusted. No wire code reports this.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
@@ -43,7 +42,7 @@ pub enum Refusal {
     Missing(Role),
     #[error("source {0:?} and the main document come from different releases")]
     MixedRelease(String),
-    #[error("release {name:?} expired at {}", show(.at))]
+    #[error("release {name:?} expired at {}", rfc3339(*.at))]
     Expired { name: String, at: SystemTime },
     #[error(
         "release {name:?} was rolled back: found serial {found}, but serial {seen} was seen before"
@@ -65,9 +64,9 @@ pub enum KeyFailure {
     BadSignature(KeyAlg),
     #[error("the set does not carry the key with this handle")]
     NotCarried,
-    #[error("its key binding for {key} expired at {}", show(.at))]
+    #[error("its key binding for {key} expired at {}", rfc3339(*.at))]
     BindingExpired { key: PeerHandle, at: SystemTime },
-    #[error("its key binding for {key} is not valid before {}", show(.at))]
+    #[error("its key binding for {key} is not valid before {}", rfc3339(*.at))]
     BindingNotYetValid { key: PeerHandle, at: SystemTime },
     #[error("its only signer already counts for another trusted key")]
     SharedSigner,

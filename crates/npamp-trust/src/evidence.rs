@@ -1,54 +1,70 @@
-//! A set's proofs, sorted by kind.
+//! A set's proofs, sorted by kind. No signature has been checked yet.
 
-use npamp_cc_doc::DocumentSet;
-use npamp_crypto::{KeyAlg, PeerHandle, ProofScheme, PublicKey, Registry};
+use std::collections::BTreeMap;
 
-use crate::{FormatError, KeyBinding, KeyFailure, Refusal, Release, Signed, Verdict};
+use npamp_cc_doc::{DocumentSet, Proof};
+use npamp_crypto::{Digest, DigestAlg, KeyAlg, PeerHandle, ProofScheme, PublicKey, Registry};
 
-/// Each item comes with its `proof_index`.
+use crate::{FormatError, KeyBinding, Refusal, Release, Signed, Verdict};
+
 pub(crate) struct Evidence<'a> {
-    document: &'a [u8],
-    signatures: Vec<(usize, KeyAlg, &'a [u8])>,
-    keys: Vec<(usize, PublicKey)>,
-    pub(crate) bindings: Vec<(usize, Signed<KeyBinding>)>,
-    pub(crate) release: Option<(usize, Result<Signed<Release>, FormatError>)>,
+    pub(crate) set: &'a DocumentSet,
+    pub(crate) signatures: Vec<Carried<RawSignature<'a>>>,
+    pub(crate) keys: Vec<Carried<PublicKey>>,
+    pub(crate) bindings: Vec<Carried<Signed<KeyBinding>>>,
+    pub(crate) release: CarriedRelease,
+    /// One for each proof. Only those that need no key can be valid so far.
     pub(crate) verdicts: Vec<Verdict>,
+}
+
+/// What one proof holds.
+pub(crate) struct Carried<T> {
+    /// The `proof_index`.
+    pub(crate) index: usize,
+    pub(crate) content: T,
+}
+
+pub(crate) struct RawSignature<'a> {
+    pub(crate) alg: KeyAlg,
+    pub(crate) octets: &'a [u8],
+}
+
+pub(crate) enum CarriedRelease {
+    Absent,
+    /// It is malformed, or there are several.
+    Unreadable(FormatError),
+    Readable(Carried<Signed<Release>>),
 }
 
 impl<'a> Evidence<'a> {
     /// Also checks the proofs that need no key. One of those that fails refuses the set.
     pub(crate) fn gather(set: &'a DocumentSet, registry: &Registry) -> Result<Self, Refusal> {
-        let document = &set.octets()[..];
         let mut evidence = Self {
-            document,
-            signatures: vec![],
-            keys: vec![],
-            bindings: vec![],
-            release: None,
-            verdicts: vec![],
+            set,
+            signatures: Vec::new(),
+            keys: Vec::new(),
+            bindings: Vec::new(),
+            release: CarriedRelease::Absent,
+            verdicts: Vec::new(),
         };
         // Each algorithm runs once, however many proofs name it.
-        let mut digests = std::collections::BTreeMap::new();
+        let mut digests: BTreeMap<DigestAlg, Option<Digest>> = BTreeMap::new();
+
         for (index, proof) in set.proofs().iter().enumerate() {
-            let checked = |holds| {
-                if holds {
-                    Ok(Verdict::Valid)
-                } else {
-                    Err(Refusal::InvalidProof { index, alg: proof.alg })
-                }
-            };
             let verdict = match registry.proof_scheme(proof.alg, &proof.octets) {
                 None => Verdict::Unsupported,
                 Some(ProofScheme::Custom(verifier)) => {
-                    checked(verifier.verify(document, &proof.octets))?
+                    let holds = verifier.verify(set.octets(), &proof.octets);
+                    keyless_verdict(holds, index, proof)?
                 }
-                Some(ProofScheme::ContentDigest(alg, value)) => {
+                Some(ProofScheme::ContentDigest(alg, asserted)) => {
                     let digest =
-                        digests.entry(alg).or_insert_with(|| registry.digest(alg, document));
-                    checked(digest.as_ref().is_some_and(|digest| digest.matches(&value)))?
+                        digests.entry(alg).or_insert_with(|| registry.digest(alg, set.octets()));
+                    let holds = digest.as_ref().is_some_and(|digest| digest.matches(&asserted));
+                    keyless_verdict(holds, index, proof)?
                 }
                 Some(scheme) => {
-                    evidence.keep(index, &scheme, &proof.octets);
+                    evidence.keep(index, &scheme, proof);
                     Verdict::Unchecked
                 }
             };
@@ -57,86 +73,67 @@ impl<'a> Evidence<'a> {
         Ok(evidence)
     }
 
+    /// The key with this handle, wherever the set carries it. The handle itself proves it.
+    pub(crate) fn key(&self, handle: PeerHandle) -> Option<&PublicKey> {
+        let alone = self.keys.iter().map(|key| &key.content);
+        let in_bindings = self.bindings.iter().flat_map(|binding| binding.content.claimed_keys());
+        alone.chain(self.keys_in_release()).chain(in_bindings).find(|key| key.handle() == handle)
+    }
+
+    /// The index of the proof that is just the key with this handle.
+    pub(crate) fn key_proof(&self, handle: PeerHandle) -> Option<usize> {
+        let key = self.keys.iter().find(|key| key.content.handle() == handle)?;
+        Some(key.index)
+    }
+
+    /// The keys that the release's signatures claim to be from.
+    pub(crate) fn keys_in_release(&self) -> impl Iterator<Item = &PublicKey> {
+        self.readable_release().into_iter().flat_map(|release| release.content.claimed_keys())
+    }
+
+    pub(crate) fn readable_release(&self) -> Option<&Carried<Signed<Release>>> {
+        match &self.release {
+            CarriedRelease::Readable(release) => Some(release),
+            CarriedRelease::Absent | CarriedRelease::Unreadable(_) => None,
+        }
+    }
+
     /// An unreadable key or binding vouches for nothing, like an absent one.
-    fn keep(&mut self, index: usize, scheme: &ProofScheme<'_>, proof: &'a [u8]) {
+    fn keep(&mut self, index: usize, scheme: &ProofScheme<'_>, proof: &'a Proof) {
         match scheme {
-            ProofScheme::Signature(alg) => self.signatures.push((index, *alg, proof)),
+            ProofScheme::Signature(alg) => {
+                let content = RawSignature { alg: *alg, octets: &proof.octets };
+                self.signatures.push(Carried { index, content });
+            }
             ProofScheme::PublicKey => {
-                self.keys.extend(PublicKey::from_der(proof).ok().map(|key| (index, key)))
+                if let Ok(content) = PublicKey::from_der(&proof.octets) {
+                    self.keys.push(Carried { index, content });
+                }
             }
             ProofScheme::KeyBinding => {
-                self.bindings.extend(Signed::from_json(proof).ok().map(|binding| (index, binding)))
+                if let Ok(content) = Signed::from_json(&proof.octets) {
+                    self.bindings.push(Carried { index, content });
+                }
             }
-            ProofScheme::Release if self.release.is_some() => {
-                self.release = Some((index, Err(FormatError::Several)))
-            }
-            ProofScheme::Release => self.release = Some((index, Signed::from_json(proof))),
+            ProofScheme::Release => self.release = self.read_release(index, proof),
             _ => {}
         }
     }
 
-    /// The key with this handle, wherever the set carries it. The handle itself proves it.
-    pub(crate) fn key(&self, handle: PeerHandle) -> Option<&PublicKey> {
-        let release = self
-            .release
-            .iter()
-            .filter_map(|(_, release)| release.as_ref().ok())
-            .flat_map(Signed::claimed_keys);
-        let bindings = self.bindings.iter().flat_map(|(_, binding)| binding.claimed_keys());
-        self.keys
-            .iter()
-            .map(|(_, key)| key)
-            .chain(release)
-            .chain(bindings)
-            .find(|key| key.handle() == handle)
-    }
-
-    pub(crate) fn key_proof(&self, handle: PeerHandle) -> Option<usize> {
-        self.keys.iter().find(|(_, key)| key.handle() == handle).map(|(index, _)| *index)
-    }
-
-    /// For each key, the index of its raw signature. A large document gets a thread for each.
-    pub(crate) fn raw_signatures(&self, keys: &[&PublicKey]) -> Vec<Result<usize, KeyFailure>> {
-        std::thread::scope(|scope| {
-            let spawn = |(position, &key): (usize, &&'_ PublicKey)| {
-                let parallel = position > 0 && self.document.len() >= PARALLEL_LEN;
-                let key = key.clone();
-                parallel
-                    .then(|| {
-                        std::thread::Builder::new()
-                            .spawn_scoped(scope, move || self.raw_signature(&key))
-                            .ok()
-                    })
-                    .flatten()
-            };
-            let threads: Vec<_> = keys.iter().enumerate().map(spawn).collect();
-            let results = keys.iter().zip(threads).map(|(key, thread)| {
-                thread
-                    .and_then(|thread| thread.join().ok())
-                    .unwrap_or_else(|| self.raw_signature(key))
-            });
-            results.collect()
-        })
-    }
-
-    fn raw_signature(&self, key: &PublicKey) -> Result<usize, KeyFailure> {
-        // Each attempt hashes the whole document, and a stranger chooses how many there are.
-        let limit = (HASH_BUDGET / self.document.len().max(1)).max(8);
-        let mut failure = KeyFailure::NoSignature(key.alg());
-        for (attempt, (index, _, signature)) in
-            self.signatures.iter().filter(|(_, alg, _)| *alg == key.alg()).enumerate()
-        {
-            if attempt == limit {
-                return Err(KeyFailure::TooManySignatures(limit));
-            }
-            if key.verify(self.document, signature) {
-                return Ok(*index);
-            }
-            failure = KeyFailure::BadSignature(key.alg());
+    fn read_release(&self, index: usize, proof: &Proof) -> CarriedRelease {
+        if !matches!(self.release, CarriedRelease::Absent) {
+            return CarriedRelease::Unreadable(FormatError::Several);
         }
-        Err(failure)
+        match Signed::from_json(&proof.octets) {
+            Ok(content) => CarriedRelease::Readable(Carried { index, content }),
+            Err(error) => CarriedRelease::Unreadable(error),
+        }
     }
 }
 
-const PARALLEL_LEN: usize = 256 << 10;
-const HASH_BUDGET: usize = 512 << 20;
+fn keyless_verdict(holds: bool, index: usize, proof: &Proof) -> Result<Verdict, Refusal> {
+    if !holds {
+        return Err(Refusal::InvalidProof { index, alg: proof.alg });
+    }
+    Ok(Verdict::Valid)
+}

@@ -32,11 +32,10 @@ impl KeyBinding {
         key: &PublicKey,
         validity: Range<SystemTime>,
     ) -> Result<Signed<Self>, FormatError> {
-        let text = |time| time::whole(time).map(|time| time::show(&time).to_string());
         Signed::unsigned(&Json {
             public_key: BASE64.encode(&key.to_der()),
-            not_before: text(validity.start)?,
-            expires: text(validity.end)?,
+            not_before: time::write(validity.start)?,
+            expires: time::write(validity.end)?,
         })
     }
 
@@ -51,12 +50,14 @@ impl KeyBinding {
     }
 
     pub(crate) fn check_time(&self, now: SystemTime) -> Result<(), KeyFailure> {
-        let (key, Range { start, end }) = (self.key.handle(), self.validity.clone());
-        match now {
-            _ if now >= end => Err(KeyFailure::BindingExpired { key, at: end }),
-            _ if now < start => Err(KeyFailure::BindingNotYetValid { key, at: start }),
-            _ => Ok(()),
+        let key = self.key.handle();
+        if now >= self.validity.end {
+            return Err(KeyFailure::BindingExpired { key, at: self.validity.end });
         }
+        if now < self.validity.start {
+            return Err(KeyFailure::BindingNotYetValid { key, at: self.validity.start });
+        }
+        Ok(())
     }
 }
 
@@ -70,6 +71,8 @@ impl Payload for KeyBinding {
     fn from_payload(payload: &[u8]) -> Result<Self, FormatError> {
         let json: Json = parse_json(payload).map_err(FormatError::Json)?;
         let key = PublicKey::from_der(&dsse::base64(&json.public_key)?)?;
-        Ok(Self { key, validity: time::parse(&json.not_before)?..time::parse(&json.expires)? })
+        let not_before = time::parse_time(&json.not_before)?;
+        let expires = time::parse_time(&json.expires)?;
+        Ok(Self { key, validity: not_before..expires })
     }
 }

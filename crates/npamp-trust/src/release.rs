@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, parse_json};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
 use npamp_crypto::ProofAlg;
-use serde::{Deserialize, Serialize};
 
 use crate::dsse::sealed::Payload;
+use crate::in_toto::{InToto, Predicate, Subject};
 use crate::{FormatError, Refusal, Signed, Statement, time};
 
 /// A publisher's statement that these documents, in these roles, are one version of a name.
@@ -20,29 +20,6 @@ pub struct Release {
     subjects: BTreeMap<Role, String>,
 }
 
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct InToto<P> {
-    #[serde(rename = "_type")]
-    statement_type: String,
-    subject: Vec<Subject>,
-    predicate_type: String,
-    predicate: P,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Subject {
-    name: String,
-    digest: BTreeMap<String, String>,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Predicate {
-    name: String,
-    serial: u64,
-    expires: String,
-}
-
 impl Release {
     /// An unsigned release of every document in `bundle`.
     pub fn draft(
@@ -52,29 +29,22 @@ impl Release {
         serial: u64,
         expires: SystemTime,
     ) -> Result<Signed<Self>, FormatError> {
-        let subject = |(role, set): (Role, &std::sync::Arc<DocumentSet>)| Subject {
-            name: mapping.doc_id(&role),
-            digest: [("sha256".into(), set.sha256().hex())].into(),
-        };
-        Signed::unsigned(&InToto {
-            statement_type: STATEMENT_TYPE.into(),
-            subject: bundle.sets().map(subject).collect(),
-            predicate_type: PREDICATE_TYPE.into(),
-            predicate: Predicate {
-                name: name.into(),
-                serial,
-                expires: time::show(&time::whole(expires)?).to_string(),
-            },
-        })
+        let subjects = bundle
+            .sets()
+            .map(|(role, set)| Subject::new(mapping.doc_id(&role), &set.sha256()))
+            .collect();
+        let predicate = Predicate { name: name.into(), serial, expires: time::write(expires)? };
+        Signed::unsigned(&InToto::new(subjects, predicate))
     }
 
     /// The release that `set` carries, if any. Nothing is verified.
     pub fn carried_by(set: &DocumentSet) -> Result<Option<Signed<Self>>, FormatError> {
         let mut found = set.proofs().iter().filter(|proof| proof.alg == ProofAlg::RELEASE);
-        match (found.next(), found.next()) {
-            (_, Some(_)) => Err(FormatError::Several),
-            (only, None) => only.map(|proof| Signed::from_json(&proof.octets)).transpose(),
+        let Some(proof) = found.next() else { return Ok(None) };
+        if found.next().is_some() {
+            return Err(FormatError::Several);
         }
+        Signed::from_json(&proof.octets).map(Some)
     }
 
     /// The name that consumers ask for.
@@ -94,49 +64,71 @@ impl Release {
 
     /// The ids of the sources.
     pub fn source_ids(&self) -> impl Iterator<Item = &str> {
-        self.subjects
-            .keys()
-            .filter_map(|role| if let Role::Source(id) = role { Some(id.as_str()) } else { None })
+        self.subjects.keys().filter_map(|role| match role {
+            Role::Source(id) => Some(id.as_str()),
+            Role::Main => None,
+        })
     }
 
     /// Checks that the release lists the digest `sha256`, in hexadecimal, in `role`.
     pub fn check_document(&self, role: &Role, sha256: &str) -> Result<(), Refusal> {
-        let listed_as = self
-            .subjects
-            .iter()
-            .find(|(_, digest)| *digest == sha256)
-            .map(|(role, _)| role.clone());
-        match (self.subjects.get(role), listed_as) {
-            (Some(expected), _) if expected == sha256 => Ok(()),
-            (_, Some(found)) => Err(Refusal::WrongRole { expected: role.clone(), found }),
-            (Some(expected), None) => Err(Refusal::WrongDigest {
-                role: role.clone(),
-                expected: expected.clone(),
-                found: sha256.into(),
-            }),
-            (None, None) => Err(Refusal::NotListed(role.clone())),
+        let listed = self.subjects.get(role);
+        if listed.is_some_and(|listed| listed == sha256) {
+            return Ok(());
         }
+
+        // The rest only chooses the most telling refusal.
+        if let Some((found, _)) = self.subjects.iter().find(|(_, digest)| *digest == sha256) {
+            return Err(Refusal::WrongRole { expected: role.clone(), found: found.clone() });
+        }
+        let Some(expected) = listed else { return Err(Refusal::NotListed(role.clone())) };
+        Err(Refusal::WrongDigest {
+            role: role.clone(),
+            expected: expected.clone(),
+            found: sha256.into(),
+        })
     }
 
     /// Checks that `bundle` is this release and no more. Only a restricted source may be absent.
     pub fn check_bundle(&self, mapping: &dyn Mapping, bundle: &Bundle) -> Result<(), Refusal> {
         self.check_format(mapping)?;
-        bundle
-            .sets()
-            .try_for_each(|(role, set)| self.check_document(&role, &set.sha256().hex()))?;
-        let missing = self.source_ids().find(|id| {
-            !bundle.sources.contains_key(*id) && !mapping.restricted_sources().contains(id)
-        });
-        missing.map_or(Ok(()), |id| Err(Refusal::Missing(Role::Source(id.into()))))
+        for (role, set) in bundle.sets() {
+            self.check_document(&role, &set.sha256().hex())?;
+        }
+        for id in self.source_ids() {
+            let present = bundle.sources.contains_key(id);
+            let restricted = mapping.restricted_sources().contains(&id);
+            if !present && !restricted {
+                return Err(Refusal::Missing(Role::Source(id.into())));
+            }
+        }
+        Ok(())
     }
 
-    pub(crate) fn check_format(&self, mapping: &dyn Mapping) -> Result<(), Refusal> {
-        let expected = mapping.file_name();
-        if self.format == expected {
-            Ok(())
-        } else {
-            Err(Refusal::WrongFormat { expected, found: self.format.clone() })
+    /// Checks that this is a release of `mapping`'s format which lists `set` in `role`.
+    pub(crate) fn check_set(
+        &self,
+        mapping: &dyn Mapping,
+        role: &Role,
+        set: &DocumentSet,
+    ) -> Result<(), Refusal> {
+        self.check_format(mapping)?;
+        self.check_document(role, &set.sha256().hex())
+    }
+
+    pub(crate) fn check_time(&self, now: SystemTime) -> Result<(), Refusal> {
+        if now >= self.expires {
+            return Err(Refusal::Expired { name: self.name.clone(), at: self.expires });
         }
+        Ok(())
+    }
+
+    fn check_format(&self, mapping: &dyn Mapping) -> Result<(), Refusal> {
+        let expected = mapping.file_name();
+        if self.format != expected {
+            return Err(Refusal::WrongFormat { expected, found: self.format.clone() });
+        }
+        Ok(())
     }
 
     pub(crate) fn format(&self) -> &str {
@@ -152,45 +144,34 @@ impl Payload for Release {
     const MAX_LEN: usize = 1 << 20;
 
     fn from_payload(payload: &[u8]) -> Result<Self, FormatError> {
-        // The types come first, so that a later version is named as such whatever its fields.
-        let head: InToto<serde::de::IgnoredAny> = parse_json(payload).map_err(FormatError::Json)?;
-        for (found, known) in
-            [(head.statement_type, STATEMENT_TYPE), (head.predicate_type, PREDICATE_TYPE)]
-        {
-            if found != known {
-                return Err(FormatError::Type(found));
-            }
-        }
-        let InToto { subject, predicate: Predicate { name, serial, expires }, .. } =
-            parse_json(payload).map_err(FormatError::Json)?;
-        if !(1..=255).contains(&name.len()) || name.contains(char::is_control) {
-            return Err(FormatError::Name);
-        }
-        let (mut format, mut subjects) = (None, BTreeMap::new());
-        for Subject { name, mut digest } in subject {
-            let role = Role::of_doc_id(name.as_bytes()).map_err(|_| FormatError::Subjects)?;
-            let digest = digest.remove("sha256").filter(|hex| {
-                hex.len() == 64 && hex.bytes().all(|digit| digit.is_ascii_hexdigit())
-            });
-            if role == Role::Main {
-                format = Some(name);
-            }
-            if subjects
-                .insert(role, digest.ok_or(FormatError::Subjects)?.to_ascii_lowercase())
-                .is_some()
-            {
+        let InToto { subject: listed, predicate, .. } = InToto::parse(payload)?;
+        check_name(&predicate.name)?;
+
+        let mut format = None;
+        let mut subjects = BTreeMap::new();
+        for subject in listed {
+            let role =
+                Role::of_doc_id(subject.name.as_bytes()).map_err(|_| FormatError::Subjects)?;
+            if subjects.contains_key(&role) {
                 return Err(FormatError::Subjects);
             }
+            if role == Role::Main {
+                format = Some(subject.name.clone());
+            }
+            subjects.insert(role, subject.sha256()?);
         }
-        Ok(Self {
-            name,
-            serial,
-            expires: time::parse(&expires)?,
-            format: format.ok_or(FormatError::Subjects)?,
-            subjects,
-        })
+
+        let expires = time::parse_time(&predicate.expires)?;
+        let Some(format) = format else { return Err(FormatError::Subjects) };
+        Ok(Self { name: predicate.name, serial: predicate.serial, expires, format, subjects })
     }
 }
 
-const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
-const PREDICATE_TYPE: &str = "urn:npamp:release:v1";
+fn check_name(name: &str) -> Result<(), FormatError> {
+    if name.is_empty() || name.len() > MAX_NAME_LEN || name.contains(char::is_control) {
+        return Err(FormatError::Name);
+    }
+    Ok(())
+}
+
+const MAX_NAME_LEN: usize = 255;

@@ -35,7 +35,10 @@ impl Verified {
 
     /// The release, if that is what was checked.
     pub fn release(&self) -> Option<&Release> {
-        if let Assurance::Release(release) = &self.assurance { Some(release) } else { None }
+        match &self.assurance {
+            Assurance::Release(release) => Some(release),
+            Assurance::Digest | Assurance::Signature => None,
+        }
     }
 
     /// The trusted keys that vouch for it, themselves or through a working key.
@@ -54,7 +57,13 @@ impl Verified {
 pub struct VerifiedBundle {
     pub(crate) bundle: Bundle,
     pub(crate) main: Verified,
-    pub(crate) sources: Vec<(Role, Verified)>,
+    pub(crate) sources: Vec<VerifiedSource>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct VerifiedSource {
+    pub(crate) role: Role,
+    pub(crate) document: Verified,
 }
 
 impl VerifiedBundle {
@@ -65,9 +74,8 @@ impl VerifiedBundle {
 
     /// Every document with its role, the main one first.
     pub fn documents(&self) -> impl Iterator<Item = (&Role, &Verified)> {
-        [(&Role::Main, &self.main)]
-            .into_iter()
-            .chain(self.sources.iter().map(|(role, source)| (role, source)))
+        let sources = self.sources.iter().map(|source| (&source.role, &source.document));
+        std::iter::once((&Role::Main, &self.main)).chain(sources)
     }
 
     /// The sets, to store or serve on.

@@ -1,133 +1,148 @@
-//! Which trusted keys stand behind a signature, directly or through a key binding.
+//! Counts the trusted keys that stand behind a signature.
+//!
+//! One signing key counts for one trusted key only, or a single stolen key could meet any threshold.
 
-use std::time::SystemTime;
+use std::collections::{BTreeMap, BTreeSet};
 
-use npamp_crypto::{PeerHandle, PublicKey};
+use npamp_crypto::PeerHandle;
 
-use crate::evidence::Evidence;
-use crate::{KeyFailure, TrustedKey};
-
-/// A trusted key, and the keys that may sign for it.
-pub(crate) struct Anchor<'a> {
-    handle: PeerHandle,
-    /// The trusted key itself comes first. None when the set lacks the key of a trusted handle.
-    signers: Vec<Signer<'a>>,
-}
-
-struct Signer<'a> {
-    key: &'a PublicKey,
-    /// The index of the binding or key proof relied on, if one is; or why the binding does not hold.
-    through: Result<Option<usize>, KeyFailure>,
-}
+use crate::anchor::{Anchor, Authority, Candidate};
+use crate::signatures::Signatures;
+use crate::{KeyFailure, Refusal};
 
 /// The outcome of counting signatures.
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) vouched_by: Vec<PeerHandle>,
-    pub(crate) failures: Vec<(PeerHandle, KeyFailure)>,
-    /// The indices of the proofs that the count rests on.
-    pub(crate) proofs: Vec<usize>,
+    /// The indices of the proofs that were checked and hold, for the keys that vouch.
+    pub(crate) valid_proofs: Vec<usize>,
+    failures: Vec<(PeerHandle, KeyFailure)>,
 }
 
-impl<'a> Anchor<'a> {
-    pub(crate) fn resolve(
-        trusted: &'a TrustedKey,
-        evidence: &'a Evidence<'_>,
-        now: SystemTime,
-    ) -> Self {
-        let handle = trusted.handle();
-        let root = match trusted {
-            TrustedKey::Key(key) => Some(key),
-            TrustedKey::Handle(handle) => evidence.key(*handle),
-        };
-        let signers = root.into_iter().flat_map(|root| {
-            let bindings =
-                evidence.bindings.iter().filter(|(_, binding)| binding.is_signed_by(root));
-            let working = bindings.map(|(index, binding)| {
-                let binding = binding.unverified();
-                Signer {
-                    key: binding.key(),
-                    through: binding.check_time(now).map(|()| Some(*index)),
-                }
-            });
-            [Signer { key: root, through: Ok(evidence.key_proof(handle)) }]
-                .into_iter()
-                .chain(working)
-        });
-        Self { handle, signers: signers.collect() }
+/// A key that has signed and may sign for a trusted key, with the proofs of both.
+struct Witness {
+    trusted: PeerHandle,
+    key: PeerHandle,
+    signature_proof: usize,
+    /// The binding, or the trusted key's own proof if the set has one.
+    authority_proof: Option<usize>,
+}
+
+/// Gives as many trusted keys as possible a signing key of their own (a bipartite matching).
+struct Assignment<'a> {
+    witnesses: &'a [Witness],
+    /// By signing key.
+    chosen: BTreeMap<PeerHandle, &'a Witness>,
+}
+
+impl Tally {
+    pub(crate) fn count(anchors: &[Anchor<'_>], signatures: &Signatures) -> Self {
+        let mut witnesses = Vec::new();
+        for anchor in anchors {
+            for candidate in &anchor.candidates {
+                witnesses.extend(Witness::new(anchor, candidate, signatures));
+            }
+        }
+        let assignment = Assignment::best(anchors, &witnesses);
+
+        let mut tally = Self::default();
+        for anchor in anchors {
+            let own: Vec<_> = assignment.witnesses_of(anchor.handle).collect();
+            if assignment.chosen_for(anchor.handle).is_some() {
+                tally.vouched_by.push(anchor.handle);
+                tally.valid_proofs.extend(own.into_iter().flat_map(Witness::proofs));
+            } else if own.is_empty() {
+                tally.failures.push((anchor.handle, why_no_witness(anchor, signatures)));
+            } else {
+                tally.failures.push((anchor.handle, KeyFailure::SharedSigner));
+            }
+        }
+        tally
+    }
+
+    /// How many trusted keys vouch.
+    pub(crate) fn found(&self) -> usize {
+        self.vouched_by.len()
+    }
+
+    /// The refusal of `what`, for a tally that is short of `needed`.
+    pub(crate) fn shortfall(self, what: &'static str, needed: usize) -> Refusal {
+        Refusal::Unsigned { what, needed, found: self.found(), failures: self.failures }
     }
 }
 
-/// Every key that may sign for an anchor, once each.
-pub(crate) fn candidates<'a>(anchors: &[Anchor<'a>]) -> Vec<&'a PublicKey> {
-    let mut keys: Vec<_> =
-        anchors.iter().flat_map(|anchor| &anchor.signers).map(|signer| signer.key).collect();
-    keys.sort_by_key(|key| key.handle());
-    keys.dedup();
-    keys
-}
-
-/// Counts the anchors that have a signer. `signed` has the outcome for each of `keys`.
-///
-/// One signer counts for one anchor only, or a single stolen key could meet any threshold.
-pub(crate) fn tally(
-    anchors: &[Anchor<'_>],
-    keys: &[&PublicKey],
-    signed: &[Result<usize, KeyFailure>],
-) -> Tally {
-    let slot = |signer: &Signer<'_>| {
-        keys.iter().position(|key| *key == signer.key).expect("`candidates` lists every signer")
-    };
-    let usable = |anchor: &Anchor<'_>| -> Vec<_> {
-        let proofs = |signer: &Signer<'_>| {
-            Some((
-                slot(signer),
-                [signed[slot(signer)].clone().ok().map(Some)?, signer.through.clone().ok()?],
-            ))
+impl Witness {
+    /// `None` unless the candidate has signed, and its authority holds.
+    fn new(
+        anchor: &Anchor<'_>,
+        candidate: &Candidate<'_>,
+        signatures: &Signatures,
+    ) -> Option<Self> {
+        let Ok(signature_proof) = signatures.by(candidate.key) else { return None };
+        let authority_proof = match candidate.authority {
+            Authority::Own { key_proof } => key_proof,
+            Authority::Bound { binding_proof } => Some(binding_proof),
+            Authority::Lapsed(_) => return None,
         };
-        anchor.signers.iter().filter_map(proofs).collect()
-    };
-    let usable: Vec<_> = anchors.iter().map(usable).collect();
-    let choices: Vec<Vec<usize>> =
-        usable.iter().map(|signers| signers.iter().map(|(slot, _)| *slot).collect()).collect();
-
-    let mut owners = vec![None; keys.len()];
-    let mut tally = Tally::default();
-    for (index, anchor) in anchors.iter().enumerate() {
-        if assign(index, &choices, &mut owners, &mut vec![false; keys.len()]) {
-            tally.vouched_by.push(anchor.handle);
-            tally.proofs.extend(usable[index].iter().flat_map(|(_, proofs)| proofs).flatten());
-            continue;
-        }
-        let lapsed = anchor
-            .signers
-            .iter()
-            .filter(|signer| signed[slot(signer)].is_ok())
-            .find_map(|signer| signer.through.clone().err());
-        let own = anchor.signers.first().and_then(|root| signed[slot(root)].clone().err());
-        let failure = if choices[index].is_empty() {
-            lapsed.or(own).unwrap_or(KeyFailure::NotCarried)
-        } else {
-            KeyFailure::SharedSigner
-        };
-        tally.failures.push((anchor.handle, failure));
+        Some(Self {
+            trusted: anchor.handle,
+            key: candidate.key.handle(),
+            signature_proof,
+            authority_proof,
+        })
     }
-    tally
+
+    fn proofs(&self) -> impl Iterator<Item = usize> {
+        std::iter::once(self.signature_proof).chain(self.authority_proof)
+    }
 }
 
-/// Gives `anchor` a signer of its own, moving earlier anchors to others if need be.
-fn assign(
-    anchor: usize,
-    choices: &[Vec<usize>],
-    owners: &mut [Option<usize>],
-    tried: &mut [bool],
-) -> bool {
-    choices[anchor].iter().any(|&slot| {
-        let free = !std::mem::replace(&mut tried[slot], true)
-            && owners[slot].is_none_or(|owner| assign(owner, choices, owners, tried));
-        if free {
-            owners[slot] = Some(anchor);
+impl<'a> Assignment<'a> {
+    fn best(anchors: &[Anchor<'_>], witnesses: &'a [Witness]) -> Self {
+        let mut assignment = Self { witnesses, chosen: BTreeMap::new() };
+        for anchor in anchors {
+            assignment.assign(anchor.handle, &mut BTreeSet::new());
         }
-        free
-    })
+        assignment
+    }
+
+    /// Gives `trusted` a signing key, moving other trusted keys to other signing keys if need be.
+    fn assign(&mut self, trusted: PeerHandle, tried: &mut BTreeSet<PeerHandle>) -> bool {
+        for witness in self.witnesses_of(trusted) {
+            let first_try = tried.insert(witness.key);
+            if !first_try {
+                continue;
+            }
+            let available = match self.chosen.get(&witness.key) {
+                Some(holder) => self.assign(holder.trusted, tried),
+                None => true,
+            };
+            if available {
+                self.chosen.insert(witness.key, witness);
+                return true;
+            }
+        }
+        false
+    }
+
+    fn witnesses_of(&self, trusted: PeerHandle) -> impl Iterator<Item = &'a Witness> + use<'a> {
+        self.witnesses.iter().filter(move |witness| witness.trusted == trusted)
+    }
+
+    fn chosen_for(&self, trusted: PeerHandle) -> Option<&'a Witness> {
+        self.chosen.values().copied().find(|witness| witness.trusted == trusted)
+    }
+}
+
+/// The most telling reason: a working key that signed under a lapsed binding, or else the root's own.
+fn why_no_witness(anchor: &Anchor<'_>, signatures: &Signatures) -> KeyFailure {
+    let Some(root) = anchor.candidates.first() else { return KeyFailure::NotCarried };
+    for candidate in &anchor.candidates {
+        if let Authority::Lapsed(failure) = &candidate.authority
+            && signatures.by(candidate.key).is_ok()
+        {
+            return failure.clone();
+        }
+    }
+    signatures.by(root.key).expect_err("a root that has signed is a witness")
 }
