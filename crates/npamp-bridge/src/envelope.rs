@@ -7,7 +7,7 @@ use nom::number::complete::{be_u8, be_u16};
 use nom::{IResult, Parser};
 use npamp_wire::{FrameType, Generation};
 
-use crate::EnvelopeFault;
+use crate::{EnvelopeFault, ProtocolId};
 
 /// The BridgeEnvelope TLV (BRIDGE §4).
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -170,28 +170,6 @@ impl MessageKind {
 impl fmt::Display for MessageKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(Self::BY_FRAME_TYPE[self.index()].1)
-    }
-}
-
-/// A Bridge Protocol Identifier: one octet on `n-pamp/2`, two on `n-pamp/3`.
-#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
-pub struct ProtocolId(pub u16);
-
-impl ProtocolId {
-    /// Whether peers may give the value a meaning by agreement on either generation (REG §7).
-    pub fn is_provisional(self) -> bool {
-        (0x10..=0xFF).contains(&self.0)
-    }
-
-    /// Whether the value is in the experimental range, which Class OPAQUE requires (OPAQUE §3).
-    pub fn is_experimental(self) -> bool {
-        (0x10..=0x7F).contains(&self.0)
-    }
-}
-
-impl fmt::Display for ProtocolId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#04x}", self.0)
     }
 }
 

@@ -58,8 +58,7 @@ impl Message {
         if generation.rules().opaque_content_type {
             let declared =
                 take(&mut self.body, Tag::OPAQUE_CONTENT_TYPE, EnvelopeFault::ContentType)?;
-            self.media_type =
-                declared.map(|value| crate::opaque::media_type(&value)).transpose()?;
+            self.media_type = declared.map(|value| media_type(&value)).transpose()?;
         }
         if self.media_type.is_some() != (self.envelope.content_type == ContentType::DECLARED) {
             return Err(EnvelopeFault::ContentType);
@@ -84,6 +83,16 @@ impl Message {
         }
         Ok(Encoded { frame_type: self.envelope.kind.frame_type(), head, body: self.body.clone() })
     }
+}
+
+/// The media type in an OpaqueContentType TLV, if it is one (OPAQUE §4.2).
+pub(crate) fn media_type(value: &[u8]) -> Result<String, EnvelopeFault> {
+    let valid = |text: &&str| {
+        text.is_ascii()
+            && !text.contains('\0')
+            && text.parse::<mime::Mime>().is_ok_and(|mime| mime.subtype() != "")
+    };
+    str::from_utf8(value).ok().filter(valid).map(str::to_owned).ok_or(EnvelopeFault::ContentType)
 }
 
 /// The value of the next TLV, if it has this tag.

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use npamp_wire::Generation;
 
+use crate::message::media_type;
 use crate::{ContentType, Effect, EnvelopeFault, Error, Message, MessageKind};
 
 /// What Class OPAQUE delivered. Only the association vouches for it.
@@ -38,15 +39,6 @@ pub fn declare(
         }
     }
     Ok(message.with_effect(Effect::ReadOnly))
-}
-
-pub(crate) fn media_type(value: &[u8]) -> Result<String, EnvelopeFault> {
-    let valid = |text: &&str| {
-        text.is_ascii()
-            && !text.contains('\0')
-            && text.parse::<mime::Mime>().is_ok_and(|mime| mime.subtype() != "")
-    };
-    str::from_utf8(value).ok().filter(valid).map(str::to_owned).ok_or(EnvelopeFault::ContentType)
 }
 
 /// Joins the frames of one reply (OPAQUE §7).

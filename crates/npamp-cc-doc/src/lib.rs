@@ -10,6 +10,7 @@ mod emitter;
 mod endpoint;
 mod error;
 mod mapping;
+mod role;
 mod selector;
 mod set;
 
@@ -24,6 +25,7 @@ pub use endpoint::{Endpoint, Event, Exchange, Received};
 pub use error::{BindingFault, Error, Incomplete};
 pub use mapping::{Location, Mapping, Operation, Source, parse_json};
 pub use npamp_bridge::{Effect, ErrorCode, ProtocolId};
-pub use selector::{Role, Selector};
+pub use role::Role;
+pub use selector::Selector;
 pub use set::{DocumentSet, Proof};
 pub use {npamp_bridge as bridge, npamp_crypto as crypto, npamp_wire as wire};

@@ -49,7 +49,7 @@ impl dyn Mapping {
     pub fn doc_id(&self, role: &Role) -> String {
         match role {
             Role::Main => self.file_name().to_owned(),
-            Role::Source(id) => format!("{}{id}", crate::selector::SOURCE_PREFIX),
+            Role::Source(id) => format!("{}{id}", crate::role::SOURCE_PREFIX),
         }
     }
 }

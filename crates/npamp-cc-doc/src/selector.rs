@@ -1,38 +1,7 @@
-use std::fmt;
-
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Operation};
-
-/// The part that a document plays among those published together.
-#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
-pub enum Role {
-    /// The main document.
-    Main,
-    /// The source with this id.
-    Source(String),
-}
-
-impl Role {
-    /// The role of a pushed set. Any `doc_id` but `source/<id>` is the main document's.
-    pub fn of_doc_id(doc_id: &[u8]) -> Result<Self, Error> {
-        match doc_id.strip_prefix(SOURCE_PREFIX.as_bytes()).map(str::from_utf8) {
-            None => Ok(Self::Main),
-            Some(Ok(id)) if !id.is_empty() => Ok(Self::Source(id.to_owned())),
-            Some(_) => Err(Error::not_delivered("a source's id must be UTF-8 text")),
-        }
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Main => f.write_str("the main document"),
-            Self::Source(id) => write!(f, "source {id:?}"),
-        }
-    }
-}
+use crate::{Error, Operation, Role};
 
 /// The document that a pull asks for. Its strings are keys in a table, never paths.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -98,5 +67,4 @@ fn check_len(body: &[u8]) -> Result<(), Error> {
     }
 }
 
-pub(crate) const SOURCE_PREFIX: &str = "source/";
 const MAX_BODY_LEN: usize = 1024;

@@ -8,44 +8,7 @@ use aws_lc_rs::signature::{
 use ed25519_dalek::Signer;
 use zeroize::Zeroizing;
 
-use crate::{Error, PeerHandle, ProofAlg, ml_dsa_signer};
-
-/// A signature algorithm.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-pub enum KeyAlg {
-    /// Ed25519 (RFC 8032).
-    Ed25519,
-    /// ML-DSA-87 (FIPS 204).
-    MlDsa87,
-}
-
-impl KeyAlg {
-    /// The length of a signature.
-    pub fn signature_len(self) -> usize {
-        match self {
-            Self::Ed25519 => 64,
-            Self::MlDsa87 => 4627,
-        }
-    }
-
-    /// The `proof_alg` of a raw signature.
-    pub fn proof_alg(self) -> ProofAlg {
-        match self {
-            Self::Ed25519 => ProofAlg::ED25519,
-            Self::MlDsa87 => ProofAlg::ML_DSA_87,
-        }
-    }
-}
-
-impl fmt::Display for KeyAlg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Ed25519 => "ed25519",
-            Self::MlDsa87 => "ml-dsa-87",
-        })
-    }
-}
+use crate::{Error, KeyAlg, PeerHandle, ml_dsa_signer};
 
 impl FromStr for KeyAlg {
     type Err = Error;

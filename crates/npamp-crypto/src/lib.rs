@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod alg;
 mod digest;
 mod error;
 mod handle;
@@ -8,11 +9,12 @@ mod ml_dsa_signer;
 mod pem;
 mod registry;
 
+pub use alg::{KeyAlg, ProofAlg};
 pub use digest::{Digest, DigestAlg, DigestAlgorithm, Hasher};
 pub use error::Error;
 pub use handle::PeerHandle;
-pub use key::{KeyAlg, PublicKey, SigningKey};
-pub use registry::{ProofAlg, ProofScheme, ProofVerifier, Registry};
+pub use key::{PublicKey, SigningKey};
+pub use registry::{ProofScheme, ProofVerifier, Registry};
 
 /// Octets from the operating system's generator.
 ///

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::digest::BuiltIn;
-use crate::{Digest, DigestAlg, DigestAlgorithm, KeyAlg};
+use crate::{Digest, DigestAlg, DigestAlgorithm, KeyAlg, ProofAlg};
 
 /// What the `digest_alg` and `proof_alg` identifiers mean to this peer (CC-DOC §6.4).
 ///
@@ -114,45 +114,6 @@ pub enum ProofScheme<'a> {
     PublicKey,
     /// A kind that the caller registered.
     Custom(&'a dyn ProofVerifier),
-}
-
-/// A `proof_alg` identifier. The values from `0xFE00` are npamp's own, and provisional.
-#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
-pub struct ProofAlg(pub u16);
-
-impl ProofAlg {
-    /// A pure Ed25519 signature.
-    pub const ED25519: Self = Self(0x0807);
-    /// A pure ML-DSA-87 signature with an empty context.
-    pub const ML_DSA_87: Self = Self(0x0906);
-    /// ML-DSA-87 in draft-01, but ML-DSA-65 since draft-02.
-    pub const ML_DSA_87_DRAFT_01: Self = Self(0x0905);
-    /// A standalone content digest: a `digest_alg` in two octets, then the value.
-    pub const CONTENT_DIGEST: Self = Self(0xFE00);
-    /// A release in a DSSE envelope.
-    pub const RELEASE: Self = Self(0xFE01);
-    /// A key binding in a DSSE envelope.
-    pub const KEY_BINDING: Self = Self(0xFE02);
-    /// A signer's public key, as SPKI DER.
-    pub const PUBLIC_KEY: Self = Self(0xFE03);
-
-    /// The key algorithm of a signature of `len` octets under this identifier, if it is one.
-    pub fn key_alg(self, len: usize) -> Option<KeyAlg> {
-        match self {
-            Self::ED25519 => Some(KeyAlg::Ed25519),
-            Self::ML_DSA_87 => Some(KeyAlg::MlDsa87),
-            Self::ML_DSA_87_DRAFT_01 if len == KeyAlg::MlDsa87.signature_len() => {
-                Some(KeyAlg::MlDsa87)
-            }
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for ProofAlg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#06x}", self.0)
-    }
 }
 
 #[cfg(test)]

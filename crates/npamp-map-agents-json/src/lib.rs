@@ -1,10 +1,11 @@
 #![doc = include_str!("../README.md")]
 
+mod manifest;
 mod review;
 
 use npamp_cc_doc::{DocumentSet, Location, Mapping, Source, parse_json};
-use percent_encoding::percent_decode_str;
-use serde::Deserialize;
+
+use crate::manifest::{Manifest, last_segment};
 
 pub use npamp_cc_doc as cc_doc;
 
@@ -39,18 +40,6 @@ impl Mapping for AgentsJson {
     }
 }
 
-#[derive(Deserialize)]
-struct Manifest {
-    sources: Vec<Reference>,
-}
-
-#[derive(Deserialize)]
-struct Reference {
-    id: String,
-    #[serde(default)]
-    path: String,
-}
-
 /// Where a publisher may keep the file that `path` names. A URL is never fetched.
 fn locations(path: &str, lone: bool) -> Vec<Location> {
     let name = last_segment(path);
@@ -61,11 +50,6 @@ fn locations(path: &str, lone: bool) -> Vec<Location> {
         extension: extension.into(),
     });
     relative.into_iter().chain([Location::Path(name)]).chain(only).collect()
-}
-
-fn last_segment(url: &str) -> String {
-    let path = url.split(['?', '#']).next().unwrap_or_default();
-    percent_decode_str(path.rsplit('/').next().unwrap_or_default()).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::{Manifest, last_segment};
+use crate::manifest::{Manifest, last_segment};
 
 #[derive(Deserialize)]
 struct Flows {

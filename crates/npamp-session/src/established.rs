@@ -7,11 +7,11 @@ use bytes::Bytes;
 use npamp_wire::{Channel, Frame, FrameType, Tag, Tlv};
 
 use crate::flow::Flow;
-use crate::handshake::{encode_tlvs, exact_tlvs};
 use crate::protection::{TAG_LEN, sealed_len};
 use crate::record::Direction;
 use crate::schedule::{Secret, Side, Transcript};
 use crate::suite::EpochBounds;
+use crate::tlvs::{encode_tlvs, exact_tlvs};
 use crate::{Config, Error, Event, Negotiated, OpenedFrame};
 
 pub(crate) struct Established {

@@ -1,11 +1,14 @@
 #![doc = include_str!("../README.md")]
 
+mod aead;
 mod config;
 mod error;
 mod established;
+mod event;
 mod flow;
 mod handshake;
 mod kem;
+mod profile;
 mod protection;
 mod record;
 mod schedule;
@@ -13,10 +16,13 @@ mod session;
 mod suite;
 #[cfg(test)]
 mod tests;
+mod tlvs;
 mod trace;
 
+pub use aead::Aead;
 pub use config::Config;
 pub use error::Error;
-pub use session::{Event, Negotiated, OpenedFrame, Session};
-pub use suite::{Aead, Profile};
+pub use event::{Event, Negotiated, OpenedFrame};
+pub use profile::Profile;
+pub use session::Session;
 pub use {npamp_crypto as crypto, npamp_wire as wire};

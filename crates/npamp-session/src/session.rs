@@ -2,8 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::{Bytes, BytesMut};
-use npamp_crypto::PublicKey;
+use bytes::BytesMut;
 use npamp_wire::{Channel, Frame, FrameType, Generation, HEADER_LEN, MAX_FRAME_LEN};
 
 use crate::established::Established;
@@ -12,7 +11,7 @@ use crate::handshake::client::Offered;
 use crate::handshake::server;
 use crate::kem::{Kem, KemSecret};
 use crate::protection::{TAG_LEN, sealed_len};
-use crate::{Aead, Config, Error, Profile};
+use crate::{Config, Error, Event, Negotiated};
 
 /// One end of an association.
 ///
@@ -222,46 +221,6 @@ impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("negotiated", &self.negotiated()).finish_non_exhaustive()
     }
-}
-
-/// What the peer did.
-#[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum Event {
-    /// It is authenticated: see [`Session::negotiated`].
-    Established,
-    /// It sent a frame for the layer above.
-    Frame(OpenedFrame),
-    /// It answered a PING.
-    Pong,
-    /// It closed the association, or acknowledged our close.
-    Closed,
-}
-
-/// An authentic frame, decrypted.
-#[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub struct OpenedFrame {
-    /// The channel.
-    pub channel: Channel,
-    /// The type.
-    pub frame_type: FrameType,
-    /// The plaintext.
-    pub payload: Bytes,
-}
-
-/// The outcome of a handshake.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Negotiated {
-    /// The identity that the peer proved.
-    pub peer: PublicKey,
-    /// The generation.
-    pub generation: Generation,
-    /// The profile.
-    pub profile: Profile,
-    /// The AEADs, which take turns by sequence number.
-    pub aeads: Vec<Aead>,
 }
 
 const MAX_HANDSHAKE_FRAME: usize = 16 << 10;

@@ -5,6 +5,7 @@ use minicbor::encode::{self, Write};
 use minicbor::{Decoder, Encode, Encoder};
 
 use crate::Error;
+pub use crate::limits::{MAX_DEPTH, MAX_LEN};
 
 /// A CBOR data item.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -147,11 +148,6 @@ impl Encode<()> for Item<'_> {
         .ok()
     }
 }
-
-/// The deepest nesting of arrays and maps.
-pub const MAX_DEPTH: usize = 8;
-/// The longest body.
-pub const MAX_LEN: usize = 256 << 10;
 
 #[cfg(test)]
 mod tests {

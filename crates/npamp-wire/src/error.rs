@@ -1,4 +1,5 @@
-use crate::{AlertCode, MAX_TLVS, Tag};
+use crate::limits::{MAX_DEPTH, MAX_LEN, MAX_TLVS};
+use crate::{AlertCode, Tag};
 
 /// Octets that are not a valid frame, TLV or CBOR body, or a value that does not fit one.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
@@ -35,10 +36,10 @@ pub enum Error {
     #[error("the body is not deterministic CBOR")]
     Cbor,
     /// A CBOR body nests deeper than [`cbor::MAX_DEPTH`](crate::cbor::MAX_DEPTH).
-    #[error("the body passes the CBOR nesting limit of {}", crate::cbor::MAX_DEPTH)]
+    #[error("the body passes the CBOR nesting limit of {MAX_DEPTH}")]
     CborTooDeep,
     /// A CBOR body is longer than [`cbor::MAX_LEN`](crate::cbor::MAX_LEN).
-    #[error("the body passes the CBOR size limit of {} octets", crate::cbor::MAX_LEN)]
+    #[error("the body passes the CBOR size limit of {MAX_LEN} octets")]
     CborTooLarge,
 }
 

@@ -5,6 +5,7 @@ mod code_points;
 mod error;
 mod frame;
 mod generation;
+mod limits;
 mod text;
 mod tlv;
 
@@ -12,5 +13,6 @@ pub use code_points::{AlertCode, Channel, FrameType, Tag};
 pub use error::Error;
 pub use frame::{AAD_LEN, Flags, Frame, HEADER_LEN, Header, MAX_FRAME_LEN};
 pub use generation::{Generation, Rules};
+pub use limits::MAX_TLVS;
 pub use text::Printable;
-pub use tlv::{MAX_TLVS, Tlv};
+pub use tlv::Tlv;

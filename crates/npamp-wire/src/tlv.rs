@@ -3,7 +3,7 @@ use nom::multi::length_data;
 use nom::number::complete::be_u16;
 use nom::{IResult, Parser};
 
-use crate::{Error, Tag};
+use crate::{Error, MAX_TLVS, Tag};
 
 /// One type-length-value field.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -52,9 +52,6 @@ impl Tlv {
         Ok(())
     }
 }
-
-/// The most TLVs that one frame may have.
-pub const MAX_TLVS: usize = 64;
 
 #[cfg(test)]
 mod tests {

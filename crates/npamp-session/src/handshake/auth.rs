@@ -3,11 +3,12 @@
 use npamp_crypto::{PublicKey, SigningKey};
 use npamp_wire::{Channel, Frame, FrameType, Generation, Tag};
 
-use super::{CLIENT_AUTH, SERVER_AUTH, encode_tlvs, exact_tlvs};
+use super::{CLIENT_AUTH, SERVER_AUTH};
 use crate::established::Established;
 use crate::protection::TrafficKey;
 use crate::schedule::{Secret, Side, Transcript};
 use crate::suite::signature_scheme;
+use crate::tlvs::{encode_tlvs, exact_tlvs};
 use crate::{Aead, Config, Error, Negotiated, Profile};
 
 /// What the hellos settled.

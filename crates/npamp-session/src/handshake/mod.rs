@@ -9,6 +9,8 @@ use npamp_wire::{Channel, Flags, Frame, FrameType, Header, Tag, Tlv};
 
 use crate::Error;
 use crate::schedule::Transcript;
+pub(crate) use crate::tlvs::encode_tlvs;
+use crate::tlvs::in_order;
 
 /// Writes a cleartext hello.
 fn send_hello(
@@ -40,31 +42,6 @@ fn read_hello<const N: usize>(
     let mut tlvs = Tlv::decode_all(payload.freeze())?;
     tlvs.retain(|tlv| tags.contains(&tlv.tag));
     in_order(tlvs, tags)
-}
-
-/// The values of a payload that has exactly these TLVs, in this order.
-pub(crate) fn exact_tlvs<const N: usize>(
-    payload: Bytes,
-    tags: [Tag; N],
-) -> Result<[Bytes; N], Error> {
-    in_order(Tlv::decode_all(payload)?, tags)
-}
-
-fn in_order<const N: usize>(tlvs: Vec<Tlv>, tags: [Tag; N]) -> Result<[Bytes; N], Error> {
-    let mut tlvs = tlvs.into_iter();
-    let mut values = [const { Bytes::new() }; N];
-    for (value, tag) in values.iter_mut().zip(tags) {
-        *value = tlvs.next().filter(|tlv| tlv.tag == tag).ok_or(Error::Field(tag))?.value;
-    }
-    tlvs.next().map_or(Ok(values), |extra| Err(Error::Field(extra.tag)))
-}
-
-pub(crate) fn encode_tlvs(tlvs: &[(Tag, &[u8])]) -> Vec<u8> {
-    let mut out = Vec::new();
-    for (tag, value) in tlvs {
-        Tlv::put(&mut out, *tag, value).expect("keys, signatures and offers are short");
-    }
-    out
 }
 
 fn encode_list(values: impl IntoIterator<Item = u16>) -> Vec<u8> {

@@ -5,9 +5,9 @@ use npamp_wire::{AlertCode, Flags, Frame, Header, Tag};
 use super::*;
 use crate::Aead;
 use crate::established::{MASTER_RATCHET, MASTER_RATCHET_ACK, REKEM, REKEM_ACK};
-use crate::handshake::{encode_tlvs, exact_tlvs};
 use crate::kem::{Kem, KemSecret};
 use crate::schedule::{Side, Transcript};
+use crate::tlvs::{encode_tlvs, exact_tlvs};
 
 const CONTROL: Channel = Channel::CONTROL;
 

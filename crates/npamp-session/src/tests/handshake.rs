@@ -4,9 +4,9 @@ use npamp_wire::{AlertCode, Flags, Frame, Header, Tag, Tlv};
 
 use super::*;
 use crate::Aead;
-use crate::handshake::encode_tlvs;
 use crate::kem::{Kem, KemSecret};
 use crate::schedule::Side;
+use crate::tlvs::encode_tlvs;
 
 const STANDARD: Profile = Profile::Standard;
 

@@ -1,0 +1,79 @@
+//! The identifiers of signature algorithms and kinds of proof.
+
+use std::fmt;
+
+/// A signature algorithm.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum KeyAlg {
+    /// Ed25519 (RFC 8032).
+    Ed25519,
+    /// ML-DSA-87 (FIPS 204).
+    MlDsa87,
+}
+
+impl KeyAlg {
+    /// The length of a signature.
+    pub fn signature_len(self) -> usize {
+        match self {
+            Self::Ed25519 => 64,
+            Self::MlDsa87 => 4627,
+        }
+    }
+
+    /// The `proof_alg` of a raw signature.
+    pub fn proof_alg(self) -> ProofAlg {
+        match self {
+            Self::Ed25519 => ProofAlg::ED25519,
+            Self::MlDsa87 => ProofAlg::ML_DSA_87,
+        }
+    }
+}
+
+impl fmt::Display for KeyAlg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ed25519 => "ed25519",
+            Self::MlDsa87 => "ml-dsa-87",
+        })
+    }
+}
+
+/// A `proof_alg` identifier. The values from `0xFE00` are npamp's own, and provisional.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub struct ProofAlg(pub u16);
+
+impl ProofAlg {
+    /// A pure Ed25519 signature.
+    pub const ED25519: Self = Self(0x0807);
+    /// A pure ML-DSA-87 signature with an empty context.
+    pub const ML_DSA_87: Self = Self(0x0906);
+    /// ML-DSA-87 in draft-01, but ML-DSA-65 since draft-02.
+    pub const ML_DSA_87_DRAFT_01: Self = Self(0x0905);
+    /// A standalone content digest: a `digest_alg` in two octets, then the value.
+    pub const CONTENT_DIGEST: Self = Self(0xFE00);
+    /// A release in a DSSE envelope.
+    pub const RELEASE: Self = Self(0xFE01);
+    /// A key binding in a DSSE envelope.
+    pub const KEY_BINDING: Self = Self(0xFE02);
+    /// A signer's public key, as SPKI DER.
+    pub const PUBLIC_KEY: Self = Self(0xFE03);
+
+    /// The key algorithm of a signature of `len` octets under this identifier, if it is one.
+    pub fn key_alg(self, len: usize) -> Option<KeyAlg> {
+        match self {
+            Self::ED25519 => Some(KeyAlg::Ed25519),
+            Self::ML_DSA_87 => Some(KeyAlg::MlDsa87),
+            Self::ML_DSA_87_DRAFT_01 if len == KeyAlg::MlDsa87.signature_len() => {
+                Some(KeyAlg::MlDsa87)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for ProofAlg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#06x}", self.0)
+    }
+}
