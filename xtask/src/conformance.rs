@@ -59,9 +59,14 @@ pub(crate) fn run() -> Result<()> {
             .filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix)));
         println!("{} {id:9} {subject}", if holds { "ok  " } else { "FAIL" });
         println!("       corpus: {}", cases.join(", "));
-        tests.for_each(|(name, passed)| {
-            println!("       {} {name}", if *passed { "test:  " } else { "FAILED:" })
-        });
+        for (name, outcome) in tests {
+            let label = match outcome {
+                Outcome::Passed => "test:  ",
+                Outcome::Ignored => "IGNORED:",
+                Outcome::Failed => "FAILED:",
+            };
+            println!("       {label} {name}");
+        }
     }
     println!("{covered} of {} clauses", CLAUSES.len());
     ensure!(tested.status.success(), "{report}{}", String::from_utf8_lossy(&tested.stderr));
@@ -69,15 +74,27 @@ pub(crate) fn run() -> Result<()> {
     Ok(())
 }
 
-/// A test's name without its module, and whether it passed.
-fn result(line: &str) -> Option<(&str, bool)> {
-    let (path, outcome) = line.strip_prefix("test ")?.split_once(" ... ")?;
-    Some((path.rsplit("::").next()?, outcome == "ok"))
+#[derive(Debug, PartialEq)]
+enum Outcome {
+    Passed,
+    Ignored,
+    Failed,
 }
 
-fn passes(results: &[(&str, bool)], prefix: &str) -> bool {
+/// A test's name without its module, and how it ended.
+fn result(line: &str) -> Option<(&str, Outcome)> {
+    let (path, outcome) = line.strip_prefix("test ")?.split_once(" ... ")?;
+    let outcome = match outcome {
+        "ok" => Outcome::Passed,
+        _ if outcome.starts_with("ignored") => Outcome::Ignored,
+        _ => Outcome::Failed,
+    };
+    Some((path.rsplit("::").next()?, outcome))
+}
+
+fn passes(results: &[(&str, Outcome)], prefix: &str) -> bool {
     let mut matching = results.iter().filter(|(name, _)| name.starts_with(prefix)).peekable();
-    matching.peek().is_some() && matching.all(|(_, passed)| *passed)
+    matching.peek().is_some() && matching.all(|(_, outcome)| *outcome == Outcome::Passed)
 }
 
 #[cfg(test)]
@@ -86,8 +103,7 @@ mod tests {
 
     #[test]
     fn an_absent_failed_or_ignored_test_covers_nothing() {
-        let report =
-            "test m::a_1 ... ok\ntest b_1 ... ok\ntest b_2 ... FAILED\ntest c_1 ... ignored";
+        let report = "test m::a_1 ... ok\ntest b_1 ... ok\ntest b_2 ... FAILED\ntest c_1 ... ignored, needs data";
         let results: Vec<_> = report.lines().filter_map(result).collect();
         assert_eq!(
             ["a_", "b_", "c_", "d_"].map(|prefix| passes(&results, prefix)),

@@ -38,6 +38,7 @@ fn message(frame_type: &Value, fields: &Value) -> Message {
     message
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn bridge_4_envelopes_decode() {
     use EnvelopeFault as F;
@@ -65,6 +66,7 @@ fn bridge_4_envelopes_decode() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn bridge_4_envelopes_encode() {
     for case in corpus("bridge.envelope.encode", 6) {
@@ -77,6 +79,7 @@ fn bridge_4_envelopes_encode() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn bridge_5_replies_correlate() {
     for case in corpus("bridge.correlate", 3) {

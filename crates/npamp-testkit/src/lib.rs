@@ -10,31 +10,29 @@ pub mod sandbox;
 
 use std::path::{Path, PathBuf};
 
+pub use npamp_testkit_macros::needs_data;
 use serde_json::Value;
 
-/// The path of `relative` in the public data, or `None` when the test has to be skipped.
+/// The path of `relative` in the public data. A test that calls this is marked [`needs_data`].
 ///
 /// # Panics
-/// When the data is absent and `CI=true`.
-pub fn data(relative: &str) -> Option<PathBuf> {
+/// When the data is absent.
+#[track_caller]
+pub fn data(relative: &str) -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
-    if root.is_dir() {
-        return Some(root.join(relative));
-    }
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "CI needs ../shared/data");
-    eprintln!("skipped: ../shared/data is absent");
-    None
+    assert!(root.is_dir(), "../shared/data is absent; docs/architecture.md lists its origins");
+    root.join(relative)
 }
 
 /// A JSON file under `vectors/`.
-pub fn vectors(relative: &str) -> Option<Value> {
-    let octets = std::fs::read(data("vectors")?.join(relative)).expect("the vector file exists");
-    Some(serde_json::from_slice(&octets).expect("the vector file is JSON"))
+pub fn vectors(relative: &str) -> Value {
+    let octets = std::fs::read(data("vectors").join(relative)).expect("the vector file exists");
+    serde_json::from_slice(&octets).expect("the vector file is JSON")
 }
 
-/// The `count` cases of one operation in upstream's corpus; none when the data is absent.
+/// The `count` cases of one operation in upstream's corpus.
 pub fn corpus(op: &str, count: usize) -> Vec<Value> {
-    let Some(corpus) = vectors("n-pamp-2/conformance-corpus.json") else { return Vec::new() };
+    let corpus = vectors("n-pamp-2/conformance-corpus.json");
     let groups = corpus["testGroups"].as_array().expect("a list of groups");
     let group = groups.iter().find(|group| group["op"] == op).expect("the operation has a group");
     let cases = group["tests"].as_array().expect("a list of cases").clone();

@@ -12,7 +12,7 @@ pub fn sandbox() -> Sandbox {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
     let sandbox = Sandbox::new(std::env::args_os().nth(1).expect("the path of npamp")).with_keys();
-    sandbox.copy(crate::data("agents-json").expect("the public data"), "data");
+    sandbox.copy(crate::data("agents-json"), "data");
     sandbox
 }
 

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use npamp_testkit::{corpus, hex, int};
 use npamp_wire::{Channel, Error, Flags, FrameType, Header, Tag, Tlv};
 
+#[npamp_testkit::needs_data]
 #[test]
 fn header_decode_and_encode() {
     let header = |f: &dyn Fn(&str) -> u64| {
@@ -36,6 +37,7 @@ fn header_decode_and_encode() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn crc32c() {
     for case in corpus("crc32c", 1) {
@@ -45,6 +47,7 @@ fn crc32c() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn tlv_decode_and_encode() {
     for case in corpus("tlv.decode", 2) {

@@ -16,9 +16,10 @@ fn the_demo_verifies_and_then_refuses() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn map_5_sources_of_the_public_folders_arrive_byte_for_byte() {
-    let Some(it) = public_sandbox() else { return };
+    let it = public_sandbox();
     for (name, sources) in PUBLIC {
         let server = it.serve(&format!("serve data/{name} {SIGN}"));
         let get = format!("get {} {TRUST}", server.locator);

@@ -1,19 +1,20 @@
 use crate::support::*;
 
+#[npamp_testkit::needs_data]
 #[test]
 fn every_public_card_and_record_goes_through_every_command() {
     let mut count = 0;
     for (mapping, folder, name) in
         [("a2a-card", "a2a", "agent-card.json"), ("oasf", "oasf", "oasf-record.json")]
     {
-        let Some(data) = npamp_testkit::data(folder) else { return };
+        let data = npamp_testkit::data(folder);
         for file in std::fs::read_dir(data)
             .unwrap()
             .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         {
             let (it, format, policy) =
                 (sandbox(), format!("--mapping {mapping}"), format!("{TRUST} --release n"));
-            it.copy(npamp_testkit::data(folder).unwrap(), "in");
+            it.copy(npamp_testkit::data(folder), "in");
             let original = it.read(&format!("in/{file}"));
             let signed = it.serve(&format!("serve in/{file} {format} {SIGN}"));
             assert_eq!(it.ok(&format!("get {} {TRUST}", signed.locator)).stdout, original);

@@ -4,9 +4,10 @@ use npamp_testkit::raw::{self, Raw};
 
 use crate::support::*;
 
+#[npamp_testkit::needs_data]
 #[test]
 fn map_7_a_pushed_folder_is_served_on_and_verifies_on_both_channels() {
-    let Some(it) = public_sandbox() else { return };
+    let it = public_sandbox();
     for channel in ["bridge", "discovery"] {
         let receiver = it.serve(&format!("receive {channel} --allow {} {TRUST}", id(&it, "")));
         it.ok(&format!("push data/alpaca {} {SIGN} --channel {channel}", receiver.locator));

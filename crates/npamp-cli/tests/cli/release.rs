@@ -2,9 +2,10 @@ use serde_json::Value;
 
 use crate::support::*;
 
+#[npamp_testkit::needs_data]
 #[test]
 fn each_public_folder_is_published_served_mirrored_and_served_on() {
-    let Some(it) = public_sandbox() else { return };
+    let it = public_sandbox();
     for (name, sources) in PUBLIC {
         let policy = format!("{TRUST} --release {name}");
         it.ok(&format!("publish data/{name} --name {name} {KEYS}"));

@@ -9,9 +9,11 @@ fn serves(it: &Sandbox, locator: &str, version: u32) -> bool {
     Run::of(&mut it.command(&format!("get {locator}"))).stdout == manifest(version)
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn the_public_catalog_lists_and_mirrors_all_five() {
-    let (Some(data), it) = (npamp_testkit::data("agents-json"), sandbox()) else { return };
+    let data = npamp_testkit::data("agents-json");
+    let it = sandbox();
     let server = Daemon::server(it.command(&format!("serve {SIGN}")).arg(&data));
     let listed = it.ok(&format!("ls {} --json", server.locator)).json();
     assert_eq!(listed["entries"].as_array().unwrap().len(), 5);

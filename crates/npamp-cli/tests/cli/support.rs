@@ -26,10 +26,10 @@ pub(crate) fn sandbox() -> Sandbox {
 }
 
 /// A sandbox that also has the public folders in `data`.
-pub(crate) fn public_sandbox() -> Option<Sandbox> {
-    let (data, sandbox) = (npamp_testkit::data("agents-json")?, sandbox());
-    sandbox.copy(data, "data");
-    Some(sandbox)
+pub(crate) fn public_sandbox() -> Sandbox {
+    let sandbox = sandbox();
+    sandbox.copy(npamp_testkit::data("agents-json"), "data");
+    sandbox
 }
 
 pub(crate) fn manifest(version: u32) -> String {

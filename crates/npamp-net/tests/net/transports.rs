@@ -19,9 +19,10 @@ const MODES: [(Generation, Profile); 4] = [
     (V3, Profile::Sovereign),
 ];
 
+#[npamp_testkit::needs_data]
 #[tokio::test]
 async fn slacks_source_arrives_over_every_generation_profile_and_transport() {
-    let Some(folder) = npamp_testkit::data("agents-json/slack") else { return };
+    let folder = npamp_testkit::data("agents-json/slack");
     let mut loader = Loader::new(AgentsJson);
     loader.signers = keys(9).into();
     let catalog = Catalog::single(loader.load_path(&folder).unwrap().bundle);

@@ -39,10 +39,11 @@ fn assert_key(key: &TrafficKey, aead: Aead, expected_key: &Value, iv: &Value) {
     assert_eq!(seal(key), seal(&TrafficKey::new(aead, &hex(expected_key), &hex(iv)).unwrap()));
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn handshake_flow() {
     for (generation, folder) in FOLDERS {
-        let Some(kat) = vectors(&format!("{folder}/handshake-flow-kat.json")) else { return };
+        let kat = vectors(&format!("{folder}/handshake-flow-kat.json"));
         let (input, frames, secrets) =
             (&kat["inputs"], &kat["expected"]["frames"], &kat["expected"]["secrets"]);
         let config = |role| Config {
@@ -108,10 +109,11 @@ fn handshake_flow() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn cert_verify() {
     for (generation, folder) in FOLDERS {
-        let Some(kat) = vectors(&format!("{folder}/certverify-kat.json")) else { return };
+        let kat = vectors(&format!("{folder}/certverify-kat.json"));
         for test in ["test1", "test2"].map(|name| &kat["rfc8032_ed25519"][name]) {
             assert_eq!(
                 ed25519(&test["seed"]).sign_protocol(&hex(&test["message"])).unwrap(),
@@ -133,9 +135,10 @@ fn cert_verify() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn finished() {
-    let Some(kat) = vectors("n-pamp-2/finished-kat.json") else { return };
+    let kat = vectors("n-pamp-2/finished-kat.json");
     for (role, point) in [("client", "th_ccv"), ("server", "th_scv")] {
         let (key, hash) = (
             secret(&kat["npamp_inputs"][format!("finished_key_{role}")]),
@@ -147,9 +150,10 @@ fn finished() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn transcript() {
-    let Some(kat) = vectors("n-pamp-2/transcript-kat.json") else { return };
+    let kat = vectors("n-pamp-2/transcript-kat.json");
     let code = |value: &Value| u16::from_str_radix(&value.as_str().unwrap()[2..], 16).unwrap();
     let (mut transcript, mut hashes) = (Transcript::default(), Vec::new());
     for frame in kat["frames"].as_array().unwrap() {
@@ -166,9 +170,10 @@ fn transcript() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn kem_wire() {
-    let Some(kat) = vectors("n-pamp-2/kem-wire-kat.json") else { return };
+    let kat = vectors("n-pamp-2/kem-wire-kat.json");
     let (lattice, curve) = (&kat["mlkem768_keygen"], &kat["x25519_rfc7748_6_1"]);
     let seed = [hex(&lattice["d"]), hex(&lattice["z"])].concat().try_into().unwrap();
     let (keys, share) = KemSecret::from_seeds(KEM, &seed, &hex(&curve["alice_private"])).unwrap();
@@ -187,9 +192,10 @@ fn kem_wire() {
 }
 
 /// The file gives anchors and inputs, and leaves the answers to an oracle that the anchors prove.
+#[npamp_testkit::needs_data]
 #[test]
 fn key_schedule() {
-    let Some(kat) = vectors("n-pamp-2/key-schedule-kat.json") else { return };
+    let kat = vectors("n-pamp-2/key-schedule-kat.json");
     let hmac =
         |key: &[u8], message: &[u8]| Secret::extract(Hash::Sha256, key, message).octets.to_vec();
     let oracle = |prefix: &str, key: &[u8], label: &str, context: &[u8], len: u8| {
@@ -240,6 +246,7 @@ fn key_schedule() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn corpus_profiles() {
     for case in corpus("profile.check", 4) {
@@ -250,6 +257,7 @@ fn corpus_profiles() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn corpus_frames() {
     let key = |input: &Value| {
@@ -286,6 +294,7 @@ fn corpus_frames() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 fn corpus_keys() {
     for case in corpus("hkdf.expand_label", 6) {
