@@ -44,10 +44,11 @@ impl Error {
     }
 
     pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io { action, path: path.display().to_string(), cause }
+        move |cause| Self::Io { action, path: shown(path.display()), cause }
     }
+}
 
-    pub(crate) fn invalid(path: impl Display, reason: impl Display) -> Self {
-        Self::Invalid { path: path.to_string(), reason: reason.to_string() }
-    }
+/// How a message names `path`. Every path in an error or a log passes through here.
+pub(crate) fn shown(path: impl Display) -> String {
+    path.to_string()
 }

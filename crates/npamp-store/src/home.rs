@@ -1,21 +1,25 @@
 //! An installation's state.
 
-use std::collections::BTreeMap;
 use std::fs::{DirBuilder, File};
+use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use npamp_cc_doc::{Agreement, BindingTag, Mapping, ProtocolId, parse_json};
+use npamp_cc_doc::{Agreement, Mapping};
 use npamp_crypto::{KeyAlg, SigningKey};
 use npamp_trust::{History, Policy, Verified};
-use serde::{Deserialize, Serialize};
 
-use crate::write::{create_file, lock};
+use crate::agreements::Agreements;
+use crate::cause::Cause;
+use crate::lock::lock;
+use crate::write::create_file;
 use crate::{Error, read_file, read_signing_key, write_file};
 
 /// The folder that holds identities, agreements and the releases seen. Processes can share it.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    dir: PathBuf,
+}
 
 /// The releases seen. Other processes wait until it is dropped, so write a document before that.
 #[derive(Debug)]
@@ -25,25 +29,10 @@ pub struct LockedHistory {
     _lock: File,
 }
 
-#[derive(Deserialize, Serialize)]
-struct Agreements {
-    version: u32,
-    /// By mapping.
-    #[serde(default)]
-    agreements: BTreeMap<String, Stored>,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Stored {
-    binding_tag: u16,
-    protocol_id: u16,
-}
-
 impl Home {
     /// The state in `dir`, which is created on first use.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self(dir.into())
+        Self { dir: dir.into() }
     }
 
     /// This installation's identity of one algorithm, made on first use.
@@ -66,45 +55,43 @@ impl Home {
 
     /// The code points for `mapping`, drawn on first use.
     pub fn agreement(&self, mapping: &dyn Mapping) -> Result<Agreement, Error> {
-        let (path, _lock) = (self.0.join("agreements.json"), self.lock()?);
-        let invalid = |reason: String| Error::invalid(path.display(), reason);
-        let mut file = match read_state(&path)? {
-            Some(json) => parse_json(&json).map_err(invalid)?,
-            None => Agreements { version: 1, agreements: BTreeMap::new() },
+        let _lock = self.lock()?;
+        let path = self.dir.join("agreements.json");
+        let invalid = |cause: Cause| cause.about(path.display());
+        let mut agreements = match read_state(&path)? {
+            Some(json) => Agreements::from_json(&json).map_err(invalid)?,
+            None => Agreements::new(),
         };
-        if file.version != 1 {
-            return Err(invalid(format!("version {} needs a newer npamp", file.version)));
-        }
-        if let Some(&Stored { binding_tag, protocol_id }) = file.agreements.get(mapping.name()) {
-            let binding_tag =
-                BindingTag::new(binding_tag).map_err(|error| invalid(error.to_string()))?;
-            return Ok(Agreement { binding_tag, protocol_id: ProtocolId(protocol_id) });
+        if let Some(known) = agreements.get(mapping).map_err(invalid)? {
+            return Ok(known);
         }
         let drawn = Agreement::random(mapping)?;
-        let stored =
-            Stored { binding_tag: drawn.binding_tag.tag().0, protocol_id: drawn.protocol_id.0 };
-        file.agreements.insert(mapping.name().to_owned(), stored);
-        let json = serde_json::to_string_pretty(&file).expect("the keys are strings") + "\n";
-        write_file(&path, json.as_bytes()).map(|()| drawn)
+        agreements.insert(mapping, &drawn);
+        write_file(&path, &agreements.to_json())?;
+        Ok(drawn)
     }
 
     /// Locks and reads the releases seen.
     pub fn history(&self) -> Result<LockedHistory, Error> {
-        let (path, _lock) = (self.0.join("releases.json"), self.lock()?);
-        let history = read_state(&path)?.map(|json| History::from_json(&json)).transpose();
-        let history = history.map_err(|error| Error::invalid(path.display(), error))?;
-        Ok(LockedHistory { history: history.unwrap_or_default(), path, _lock })
+        let lock = self.lock()?;
+        let path = self.dir.join("releases.json");
+        let history = match read_state(&path)? {
+            Some(json) => History::from_json(&json)
+                .map_err(|error| Cause::Format(error).about(path.display()))?,
+            None => History::default(),
+        };
+        Ok(LockedHistory { history, path, _lock: lock })
     }
 
     fn identity_path(&self, alg: KeyAlg) -> PathBuf {
-        self.0.join(format!("identity.{alg}.key.pem"))
+        self.dir.join(format!("identity.{alg}.key.pem"))
     }
 
     fn lock(&self) -> Result<File, Error> {
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        created.map_err(Error::io("create the state folder", &self.0))?;
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.dir);
+        created.map_err(Error::io("create the state folder", &self.dir))?;
         // Not the folder itself, which is also locked to switch a destination inside it.
-        let path = self.0.join("lock");
+        let path = self.dir.join("lock");
         File::options()
             .create(true)
             .append(true)
@@ -120,16 +107,18 @@ impl LockedHistory {
         let before = self.history.clone();
         self.history.admit(policy, document)?;
         if self.history == before {
-            Ok(())
-        } else {
-            write_file(&self.path, &self.history.to_json())
+            return Ok(());
         }
+        write_file(&self.path, &self.history.to_json())
     }
 }
 
 fn read_state(path: &Path) -> Result<Option<Vec<u8>>, Error> {
-    match read_file(path, 64 << 20) {
-        Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        found => found.map(Some),
+    match read_file(path, MAX_STATE_LEN) {
+        Ok(json) => Ok(Some(json)),
+        Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
     }
 }
+
+const MAX_STATE_LEN: u64 = 64 << 20;

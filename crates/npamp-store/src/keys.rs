@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use npamp_crypto::{PublicKey, SigningKey};
 use zeroize::Zeroizing;
 
+use crate::cause::Cause;
+use crate::error::shown;
 use crate::write::create_file;
 use crate::{Error, read_file};
 
@@ -21,21 +23,24 @@ pub fn read_public_key(path: &Path) -> Result<PublicKey, Error> {
 
 /// Creates `STEM.key.pem`, for its owner only, and `STEM.pub.pem`. It replaces neither.
 pub fn write_key_pair(stem: &Path, key: &SigningKey) -> Result<[PathBuf; 2], Error> {
-    let paths = ["key.pem", "pub.pem"].map(|extension| stem.with_added_extension(extension));
-    if let Some(taken) = paths.iter().find(|path| path.exists()) {
-        return Err(Error::io("create", taken)(io::ErrorKind::AlreadyExists.into()));
+    let private = stem.with_added_extension("key.pem");
+    let public = stem.with_added_extension("pub.pem");
+    for path in [&private, &public] {
+        if path.exists() {
+            return Err(Error::io("create", path)(io::ErrorKind::AlreadyExists.into()));
+        }
     }
-    create_file(&paths[0], key.to_pem()?.as_bytes(), 0o600)?;
-    create_file(&paths[1], key.public_key().to_pem().as_bytes(), 0o666)?;
-    Ok(paths)
+    create_file(&private, key.to_pem()?.as_bytes(), 0o600)?;
+    create_file(&public, key.public_key().to_pem().as_bytes(), 0o666)?;
+    Ok([private, public])
 }
 
 fn read<K>(path: &Path, parse: fn(&str) -> Result<K, npamp_crypto::Error>) -> Result<K, Error> {
     let octets = Zeroizing::new(read_file(path, MAX_KEY_LEN)?);
-    let text = str::from_utf8(&octets).map_err(|_| {
-        Error::invalid(path.display(), "it is not UTF-8 text, so it is not a PEM key")
-    })?;
-    parse(text).map_err(|cause| Error::Key { path: path.display().to_string(), cause })
+    let Ok(text) = str::from_utf8(&octets) else {
+        return Err(Cause::KeyNotText.about(path.display()));
+    };
+    parse(text).map_err(|cause| Error::Key { path: shown(path.display()), cause })
 }
 
 pub(crate) const MAX_KEY_LEN: u64 = 64 << 10;

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role};
 use npamp_crypto::{Digest, KeyAlg, ProofAlg, PublicKey};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::Error;
+use crate::cause::Cause;
 
 /// The release beside the main document `file`.
 pub fn release_name(file: &str) -> String {
@@ -37,8 +38,9 @@ pub fn document_path(
 ) -> Result<String, Error> {
     let Role::Source(id) = role else { return Ok(mapping.file_name().to_owned()) };
     let stem = utf8_percent_encode(id, ESCAPED).to_string();
-    if id.split(['/', '\\']).any(|part| part == "..") || stem.len() > MAX_STEM_LEN {
-        return Err(Error::invalid(role, "its id is too long for a file name, or climbs with .."));
+    let climbs = id.split(['/', '\\']).any(|part| part == "..");
+    if climbs || stem.len() > MAX_STEM_LEN {
+        return Err(Cause::UnfitId.about(role));
     }
     let media_type = set.media_type().to_ascii_lowercase();
     let extension = ["json", "yaml"].into_iter().find(|kind| media_type.contains(kind));
@@ -61,57 +63,85 @@ pub fn bundle_files(
 
 /// Whether `path` is one that [`bundle_files`] could give for this mapping.
 pub fn is_stored(mapping: &dyn Mapping, path: &str) -> bool {
-    let (dir, name) = split(path);
-    let has_id =
-        |stem: &str| stem.len() == 16 && stem.bytes().all(|digit| digit.is_ascii_hexdigit());
-    let key = name.strip_suffix(PUBLIC_KEY).and_then(|stem| stem.split_once('.'));
-    let shared = name.strip_suffix(BINDING).is_some_and(has_id)
-        || key.is_some_and(|(alg, id)| alg.parse::<KeyAlg>().is_ok() && has_id(id));
-    dir == SOURCES || (dir.is_empty() && (shared || belongs_to(mapping.file_name(), name)))
+    match split(path) {
+        (SOURCES, _) => true,
+        ("", name) => is_shared(name) || belongs_to(mapping.file_name(), name),
+        _ => false,
+    }
 }
 
+/// Whether `name` is that of a stored key or key binding, which any document may need.
+pub(crate) fn is_shared(name: &str) -> bool {
+    if let Some(stem) = name.strip_suffix(BINDING) {
+        return is_id(stem);
+    }
+    let Some(stem) = name.strip_suffix(PUBLIC_KEY) else { return false };
+    let Some((alg, id)) = stem.split_once('.') else { return false };
+    alg.parse::<KeyAlg>().is_ok() && is_id(id)
+}
+
+fn is_id(text: &str) -> bool {
+    text.len() == ID_LEN && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+/// The files of one document and its proofs, by path.
 pub(crate) fn set_files(
     mapping: &dyn Mapping,
     role: &Role,
     set: &DocumentSet,
 ) -> Result<BTreeMap<String, Bytes>, Error> {
-    let path = document_path(mapping, role, set)?;
-    let mut files = BTreeMap::from([(path.clone(), set.octets().clone())]);
+    let document = document_path(mapping, role, set)?;
+    let mut files = BTreeMap::from([(document.clone(), set.octets().clone())]);
     for (index, proof) in set.proofs().iter().enumerate() {
-        let (mut octets, len) = (proof.octets.clone(), proof.octets.len());
-        let signature = proof.alg.key_alg(len).filter(|alg| alg.signature_len() == len);
-        let name = match proof.alg {
-            ProofAlg::RELEASE => release_name(mapping.file_name()),
-            ProofAlg::KEY_BINDING => binding_name(&Digest::sha256(&octets).hex()[..16]),
-            ProofAlg::PUBLIC_KEY if let Ok(key) = PublicKey::from_der(&octets) => {
-                octets = key.to_pem().into();
-                key_name(&key)
-            }
-            _ if let Some(alg) = signature => format!("{path}.{alg}.{index:03}.sig"),
-            alg => format!("{path}.{alg}.{index:03}.proof"),
-        };
-        files.insert(name, octets);
+        if proof.alg == ProofAlg::PUBLIC_KEY
+            && let Ok(key) = PublicKey::from_der(&proof.octets)
+        {
+            files.insert(key_name(&key), key.to_pem().into());
+            continue;
+        }
+        files.insert(proof_path(mapping, &document, index, proof), proof.octets.clone());
     }
     Ok(files)
 }
 
+fn proof_path(mapping: &dyn Mapping, document: &str, index: usize, proof: &Proof) -> String {
+    if proof.alg == ProofAlg::RELEASE {
+        return release_name(mapping.file_name());
+    }
+    if proof.alg == ProofAlg::KEY_BINDING {
+        return binding_name(&Digest::sha256(&proof.octets).hex()[..ID_LEN]);
+    }
+    let len = proof.octets.len();
+    match proof.alg.key_alg(len) {
+        Some(alg) if alg.signature_len() == len => format!("{document}.{alg}.{index:03}.sig"),
+        _ => format!("{document}.{}.{index:03}.proof", proof.alg),
+    }
+}
+
 /// What a file beside a document is to it.
 pub(crate) enum ProofFile {
-    /// With the rest of its name in lowercase, which may be a key's id.
-    Signature(KeyAlg, String),
+    Signature {
+        alg: KeyAlg,
+        /// The rest of its name in lowercase, which may be a key's id.
+        label: String,
+    },
     Other(ProofAlg),
 }
 
 /// Reads `DOCUMENT.<alg>[.<anything>].sig` and `DOCUMENT.0xNNNN[.<anything>].proof`.
 pub(crate) fn proof_file(document: &str, name: &str) -> Option<ProofFile> {
     let (start, rest) = name.split_at_checked(document.len())?;
-    let rest = start.eq_ignore_ascii_case(document).then(|| rest.to_ascii_lowercase())?;
-    let (middle, extension) = rest.strip_prefix('.')?.rsplit_once('.')?;
+    if !start.eq_ignore_ascii_case(document) {
+        return None;
+    }
+    let rest = rest.strip_prefix('.')?.to_ascii_lowercase();
+    let (middle, extension) = rest.rsplit_once('.')?;
     let (alg, label) = middle.split_once('.').unwrap_or((middle, ""));
     match extension {
-        "sig" => Some(ProofFile::Signature(alg.parse().ok()?, label.to_owned())),
+        "sig" => Some(ProofFile::Signature { alg: alg.parse().ok()?, label: label.to_owned() }),
         "proof" => {
-            Some(ProofFile::Other(ProofAlg(u16::from_str_radix(alg.strip_prefix("0x")?, 16).ok()?)))
+            let code = u16::from_str_radix(alg.strip_prefix("0x")?, 16).ok()?;
+            Some(ProofFile::Other(ProofAlg(code)))
         }
         _ => None,
     }
@@ -124,8 +154,20 @@ pub(crate) fn belongs_to(document: &str, name: &str) -> bool {
 
 /// The id of the source that a file in `sources/` holds.
 pub(crate) fn source_id(name: &str) -> Option<String> {
-    let (stem, _) = name.rsplit_once('.').filter(|_| is_document(name))?;
-    Some(percent_decode_str(stem).decode_utf8().ok()?.into_owned())
+    if !is_document(name) {
+        return None;
+    }
+    let (stem, _extension) = name.rsplit_once('.')?;
+    let id = percent_decode_str(stem).decode_utf8().ok()?;
+    Some(id.into_owned())
+}
+
+/// The id of the source that the file at `path` holds, or is a proof of.
+pub(crate) fn owning_source(path: &str) -> Option<String> {
+    let (SOURCES, name) = split(path) else { return None };
+    let mut starts = name.match_indices('.').map(|(dot, _)| &name[..dot]);
+    let proven = starts.rfind(|start| proof_file(start, name).is_some());
+    source_id(proven.unwrap_or(name))
 }
 
 /// Whether a file could be a document. A key or a proof never is.
@@ -147,8 +189,11 @@ pub(crate) fn ends_with(name: &str, suffix: &str) -> bool {
 
 /// The folder and the name.
 pub(crate) fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/')
-        .map_or(("", path), |(dir, name)| (if dir.is_empty() { "/" } else { dir }, name))
+    match path.rsplit_once('/') {
+        None => ("", path),
+        Some(("", name)) => ("/", name),
+        Some((dir, name)) => (dir, name),
+    }
 }
 
 pub(crate) fn join(dir: &str, name: &str) -> String {
@@ -158,6 +203,8 @@ pub(crate) fn join(dir: &str, name: &str) -> String {
 pub(crate) const SOURCES: &str = "sources";
 pub(crate) const PUBLIC_KEY: &str = ".pub.pem";
 pub(crate) const BINDING: &str = ".binding.json";
+/// The hexadecimal digits that tell one stored key or key binding from another.
+const ID_LEN: usize = 16;
 const RELEASE: &str = ".release.json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Leaves room in 255 octets for an extension and a signature's suffix.

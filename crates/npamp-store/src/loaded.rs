@@ -1,11 +1,14 @@
+//! A snapshot of a folder, and whether it may take the place of another.
+
 use std::collections::BTreeMap;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role, parse_json};
-use npamp_crypto::{KeyAlg, ProofAlg};
+use npamp_crypto::{KeyAlg, ProofAlg, PublicKey};
 use npamp_trust::{KeyBinding, Release, Signed};
 use serde::de::IgnoredAny;
 
 use crate::Error;
+use crate::cause::Cause;
 
 /// A snapshot of a folder. Nothing in it is verified against a trusted key.
 #[derive(Clone, Debug)]
@@ -35,37 +38,64 @@ impl Loaded {
     /// Refuses a snapshot that is stale, or that looks like a half-copied successor of `previous`.
     pub fn replacing(self, previous: &Bundle) -> Result<Self, Error> {
         let loaded = self.fresh()?;
-        let half_copied =
-            |role: &Role, reason: &str| Err(Error::invalid(&loaded.files[role], reason));
-        if let Some(release) = &loaded.release {
-            // A working key's release may be copied in before its binding.
-            let roots: Vec<_> = bindings(&previous.main)
-                .flat_map(|old| old.claimed_keys().cloned().collect::<Vec<_>>())
-                .collect();
-            let is_rooted = bindings(&loaded.bundle.main).next().is_some()
-                || release.claimed_keys().any(|key| roots.contains(key));
-            if !roots.is_empty() && !is_rooted {
-                return half_copied(&Role::Main, "its release has lost its key binding");
-            }
-            return Ok(loaded);
-        }
-        if !matches!(Release::carried_by(&previous.main), Ok(None)) {
-            return half_copied(&Role::Main, "it has lost its release");
-        }
-        if let Some(id) = loaded.missing.iter().find(|id| previous.sources.contains_key(*id)) {
-            return half_copied(&Role::Main, &format!("it has lost source {id:?}"));
-        }
-        for (role, set) in loaded.bundle.sets() {
-            let Ok(old) = previous.get(Some(&role)) else { continue };
-            if signature_kinds(old).any(|kind| signature_kinds(set).all(|found| found != kind)) {
-                return half_copied(&role, "it has lost a signature");
-            }
-            if !is_whole(set) && is_whole(old) {
-                return half_copied(&role, "it is empty, or no longer valid JSON");
-            }
+        match &loaded.release {
+            // A release that is not stale shows that the documents are whole.
+            Some(release) => loaded.check_still_rooted(release, previous)?,
+            None => loaded.check_nothing_lost(previous)?,
         }
         Ok(loaded)
     }
+
+    /// A working key's release may be copied in before its binding.
+    fn check_still_rooted(
+        &self,
+        release: &Signed<Release>,
+        previous: &Bundle,
+    ) -> Result<(), Error> {
+        let roots = root_keys(&previous.main);
+        let has_binding = bindings(&self.bundle.main).next().is_some();
+        let is_by_root = release.claimed_keys().any(|key| roots.contains(key));
+        if roots.is_empty() || has_binding || is_by_root {
+            return Ok(());
+        }
+        Err(Cause::LostBinding.about(&self.files[&Role::Main]))
+    }
+
+    fn check_nothing_lost(&self, previous: &Bundle) -> Result<(), Error> {
+        let main = &self.files[&Role::Main];
+        let had_release = !matches!(Release::carried_by(&previous.main), Ok(None));
+        if had_release {
+            return Err(Cause::LostRelease.about(main));
+        }
+        if let Some(id) = self.missing.iter().find(|id| previous.sources.contains_key(*id)) {
+            return Err(Cause::LostSource(id.clone()).about(main));
+        }
+        for (role, new) in self.bundle.sets() {
+            let Ok(old) = previous.get(Some(&role)) else { continue };
+            check_successor(old, new).map_err(|cause| cause.about(&self.files[&role]))?;
+        }
+        Ok(())
+    }
+}
+
+fn check_successor(old: &DocumentSet, new: &DocumentSet) -> Result<(), Cause> {
+    let kinds: Vec<KeyAlg> = signature_kinds(new).collect();
+    if signature_kinds(old).any(|kind| !kinds.contains(&kind)) {
+        return Err(Cause::LostSignature);
+    }
+    if !is_whole(new) && is_whole(old) {
+        return Err(Cause::Truncated);
+    }
+    Ok(())
+}
+
+/// The keys that the set's bindings claim to be signed by.
+fn root_keys(set: &DocumentSet) -> Vec<PublicKey> {
+    let mut roots = Vec::new();
+    for binding in bindings(set) {
+        roots.extend(binding.claimed_keys().cloned());
+    }
+    roots
 }
 
 fn bindings(set: &DocumentSet) -> impl Iterator<Item = Signed<KeyBinding>> {

@@ -1,13 +1,14 @@
+//! What to load, and how.
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Limits, Mapping, Proof, Role};
+use npamp_cc_doc::{Limits, Mapping, Proof};
 use npamp_crypto::{DigestAlg, Registry, SigningKey};
 
-use crate::locate::Tree;
-use crate::proofs::Proofs;
-use crate::{Error, Files, Folder, Loaded, layout};
+use crate::tree::Tree;
+use crate::{Error, Files, Folder, Loaded, reading};
 
 /// Reads a main document, its sources and their proofs. It never fetches a URL.
 #[derive(Clone)]
@@ -55,111 +56,20 @@ impl Loader {
     pub fn load_path(&self, path: &Path) -> Result<Loaded, Error> {
         let (folder, main) = Folder::holding(path)?;
         let load = || self.load(&mut Folder::new(folder.root()), main.as_deref());
-        // A write to some other file in the folder is usually over at once.
-        load().or_else(|error| if let Error::Unstable(_) = error { load() } else { Err(error) })
+        match load() {
+            // A write is usually over at once.
+            Err(Error::Unstable(_)) => load(),
+            outcome => outcome,
+        }
     }
 
     /// Loads the file `main` at the top of `files`, or the one with the mapping's file name.
     pub fn load(&self, files: &mut dyn Files, main: Option<&str>) -> Result<Loaded, Error> {
         let named = self.source_files.values().map(String::as_str).chain(main).collect();
-        let loaded =
-            self.read(&mut Tree::new(files, named), main.unwrap_or(self.mapping.file_name()));
-        files.check_unchanged().and(loaded)
-    }
-
-    fn read(&self, tree: &mut Tree<'_>, name: &str) -> Result<Loaded, Error> {
-        let absent = Error::NoDocument { folder: tree.files.show(""), name: name.to_owned() };
-        let main = tree.find(name)?.ok_or(absent)?;
-        let (mut proofs, shown) = (Proofs::read(tree, &main)?, tree.files.show(&main));
-        let mut bundle = Bundle::new(self.read_set(tree, &mut proofs, &Role::Main, &main)?);
-        let (mut files, mut missing, mut rivals) = (BTreeMap::new(), Vec::new(), Vec::new());
-
-        let sources = self.mapping.sources(bundle.main.octets()).unwrap_or_else(|reason| {
-            proofs.warnings.push(format!("{shown} names no sources, since {reason}"));
-            Vec::new()
-        });
-        if sources.len() > Bundle::MAX_SOURCES {
-            let reason = format!("it passes the limit of {} sources", Bundle::MAX_SOURCES);
-            return Err(Error::invalid(shown, reason));
-        }
-        if let Some(id) =
-            self.source_files.keys().find(|id| !sources.iter().any(|source| source.id == **id))
-        {
-            return Err(Error::invalid(shown, format!("it names no source {id:?}")));
-        }
-        for source in sources {
-            let role = Role::Source(source.id.clone());
-            if source.id.is_empty()
-                || self.mapping.doc_id(&role).len() > 255
-                || files.contains_key(&role)
-            {
-                proofs.warnings.push(format!(
-                    "{shown}: {role} is skipped: its id is empty, too long or repeated"
-                ));
-                continue;
-            }
-            let named = self.source_files.get(&source.id);
-            let paths = named
-                .map_or_else(|| tree.find_source(&source, &main), |path| Ok(vec![path.clone()]))?;
-            if let Some((path, others)) = paths.split_first() {
-                let set = self.read_set(tree, &mut proofs, &role, path)?;
-                let differs = |other: &&String| {
-                    tree.read(other, self.max_size).ok().as_ref() != Some(set.octets())
-                };
-                rivals.extend(
-                    others.iter().filter(differs).map(|other| (role.clone(), other.clone())),
-                );
-                bundle.sources.insert(source.id, set.into());
-                files.insert(role, path.clone());
-            } else if !source.optional {
-                proofs.warnings.push(format!(
-                    "{shown}: {role} was not found inside the folder, and is left out; put it in sources/, named by its id"
-                ));
-                missing.push(source.id);
-            }
-        }
-        files.insert(Role::Main, main);
-        rivals.retain(|(_, other)| !files.values().any(|chosen| chosen == other));
-        let describe = |(role, other): &(Role, String)| {
-            let [path, other] = [&files[role], other].map(|path| tree.files.show(path));
-            format!("{role} is {path}, but {other} could be taken for it, and differs")
-        };
-        let rivals: Vec<_> = rivals.iter().map(describe).collect();
-
-        let Proofs { release, mut stale, mut warnings, .. } = proofs;
-        warnings.extend_from_slice(&rivals);
-        if let Some(release) = release.as_ref().filter(|_| stale.is_empty())
-            && let Err(refusal) = release.unverified().check_bundle(&*self.mapping, &bundle)
-        {
-            stale.push(format!("{shown}: {refusal}"));
-        }
-        Ok(Loaded { bundle, files, release, warnings, stale, rivals, missing })
-    }
-
-    fn read_set(
-        &self,
-        tree: &mut Tree<'_>,
-        proofs: &mut Proofs,
-        role: &Role,
-        path: &str,
-    ) -> Result<DocumentSet, Error> {
-        let (octets, shown) = (tree.read(path, self.max_size)?, tree.files.show(path));
-        let is_main = *role == Role::Main;
-        let media_type = layout::media_type(if is_main { self.mapping.file_name() } else { path });
-        let invalid = |error| Error::invalid(&shown, error);
-        let set = DocumentSet::new(
-            &self.mapping.doc_id(role),
-            media_type,
-            octets,
-            self.digest,
-            &self.registry,
-        );
-        let set = set.map_err(invalid)?;
-
-        let mut found = proofs.gather(tree, (role, path, &set), &self.signers, self.max_size)?;
-        let digest = self.content_digest.and_then(|alg| self.registry.digest(alg, set.octets()));
-        found.extend(digest.as_ref().map(Proof::content_digest));
-        found.extend(self.proofs.iter().filter(|_| is_main).cloned());
-        set.with_proofs(found).map_err(invalid)
+        let mut tree = Tree::new(files, named);
+        let outcome = reading::read(self, &mut tree, main.unwrap_or(self.mapping.file_name()));
+        // A change explains any other failure, so it is reported first.
+        tree.check_unchanged()?;
+        outcome
     }
 }

@@ -11,36 +11,41 @@ use crate::Error;
 
 /// Replaces a file in one step. An existing one keeps its permissions and the links to it.
 pub fn write_file(path: &Path, octets: &[u8]) -> Result<(), Error> {
-    let replace = || match fs::metadata(path) {
-        // A device or a pipe cannot be replaced.
-        Ok(found) if !found.is_file() => fs::write(path, octets),
-        Ok(found) => {
-            let target = path.canonicalize()?;
-            let staged = stage(&target, octets, 0o600)?;
-            staged.as_file().set_permissions(found.permissions())?;
-            Ok(staged.persist(target).map(drop)?)
-        }
-        Err(_) => Ok(stage(path, octets, 0o666)?.persist(path).map(drop)?),
-    };
-    replace().map_err(Error::io("write", path))
+    replace(path, octets).map_err(Error::io("write", path))
 }
 
 /// Creates a whole file, or fails if there is one.
 pub(crate) fn create_file(path: &Path, octets: &[u8], mode: u32) -> Result<(), Error> {
-    let create = || {
-        stage(path, octets, mode)?.persist_noclobber(path)?;
-        File::open(parent(path))?.sync_all()
-    };
-    create().map_err(Error::io("create", path))
+    create(path, octets, mode).map_err(Error::io("create", path))
 }
 
-/// Waits for an exclusive lock on `path`, which ends with the returned handle or the process.
-pub(crate) fn lock(path: &Path) -> Result<File, Error> {
-    File::open(path).and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", path))
-}
-
+/// The folder that holds `path`.
 pub(crate) fn parent(path: &Path) -> &Path {
-    path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(dir) if !dir.as_os_str().is_empty() => dir,
+        _ => Path::new("."),
+    }
+}
+
+fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
+    let Ok(old) = fs::metadata(path) else {
+        stage(path, octets, 0o666)?.persist(path)?;
+        return Ok(());
+    };
+    if !old.is_file() {
+        // A device or a pipe cannot be replaced.
+        return fs::write(path, octets);
+    }
+    let target = path.canonicalize()?;
+    let staged = stage(&target, octets, 0o600)?;
+    staged.as_file().set_permissions(old.permissions())?;
+    staged.persist(target)?;
+    Ok(())
+}
+
+fn create(path: &Path, octets: &[u8], mode: u32) -> io::Result<()> {
+    stage(path, octets, mode)?.persist_noclobber(path)?;
+    File::open(parent(path))?.sync_all()
 }
 
 fn stage(path: &Path, octets: &[u8], mode: u32) -> io::Result<NamedTempFile> {

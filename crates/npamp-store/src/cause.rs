@@ -1,0 +1,69 @@
+//! The causes that callers see as [`Error::Invalid`].
+//!
+//! Programs match on that variant, so these causes stay inside it. A new cause gets a variant of
+//! [`Error`] instead.
+
+use std::fmt::Display;
+
+use npamp_cc_doc::Bundle;
+use npamp_trust::FormatError;
+
+use crate::Error;
+use crate::marker::MARKER;
+
+#[derive(Debug, Eq, PartialEq, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("its name is not UTF-8")]
+    NameNotUtf8,
+    #[error("it is not UTF-8 text, so it is not a PEM key")]
+    KeyNotText,
+    #[error("it is a link that leaves the folder; copy the file in")]
+    LinkLeaves,
+    #[error("its id is too long for a file name, or climbs with ..")]
+    UnfitId,
+    #[error("it passes the limit of {} sources", Bundle::MAX_SOURCES)]
+    TooManySources,
+    #[error("it names no source {0:?}")]
+    NoSuchSource(String),
+    #[error(transparent)]
+    Set(npamp_cc_doc::Error),
+    #[error(transparent)]
+    Format(FormatError),
+    #[error("{0}")]
+    Json(String),
+    #[error("{0}")]
+    BindingTag(String),
+    #[error("version {0} needs a newer npamp")]
+    NewerVersion(u32),
+
+    // A folder that may not be replaced.
+    #[error("it would be replaced under the working directory; run this from outside it")]
+    HoldsWorkingDirectory,
+    #[error("it holds documents of another mapping; choose another folder")]
+    OtherMapping,
+    #[error("its layout needs a newer npamp")]
+    NewerLayout,
+    #[error(
+        "it holds documents that npamp did not store; choose another folder, or to have them replaced, write {marker:?} in its file {MARKER}"
+    )]
+    NotStored { marker: String },
+
+    // A snapshot that looks half-copied.
+    #[error("its release has lost its key binding")]
+    LostBinding,
+    #[error("it has lost its release")]
+    LostRelease,
+    #[error("it has lost source {0:?}")]
+    LostSource(String),
+    #[error("it has lost a signature")]
+    LostSignature,
+    #[error("it is empty, or no longer valid JSON")]
+    Truncated,
+}
+
+impl Cause {
+    /// The error about `subject`, which is a path or a document's role.
+    pub(crate) fn about(self, subject: impl Display) -> Error {
+        Error::Invalid { path: crate::error::shown(subject), reason: self.to_string() }
+    }
+}

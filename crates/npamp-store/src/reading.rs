@@ -1,0 +1,193 @@
+//! One load: the main document, then each source that it names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use npamp_cc_doc::{Bundle, DocumentSet, Proof, Role, Source};
+
+use crate::cause::Cause;
+use crate::error::shown;
+use crate::proofs::{Document, Findings, Proofs};
+use crate::tree::Tree;
+use crate::{Error, Loaded, Loader, layout, locate};
+
+/// Reads the main document `name`, its sources and their proofs.
+pub(crate) fn read(loader: &Loader, tree: &mut Tree<'_>, name: &str) -> Result<Loaded, Error> {
+    let Some(main) = tree.find(name)? else {
+        return Err(Error::NoDocument { folder: tree.show(""), name: shown(name) });
+    };
+    let mut findings = Findings::default();
+    let proofs = Proofs::read(tree, &main, &mut findings)?;
+    let mut reading = Reading {
+        loader,
+        tree,
+        main: main.clone(),
+        proofs,
+        findings,
+        files: BTreeMap::new(),
+        missing: Vec::new(),
+        rivals: Vec::new(),
+    };
+    let mut bundle = Bundle::new(reading.read_set(&Role::Main, &main)?);
+    for source in reading.sources_named_by(&bundle.main)? {
+        if let Some(set) = reading.read_source(&source)? {
+            bundle.sources.insert(source.id, set.into());
+        }
+    }
+    Ok(reading.finish(bundle))
+}
+
+struct Reading<'a, 'tree> {
+    loader: &'a Loader,
+    tree: &'a mut Tree<'tree>,
+    /// The main document's file.
+    main: String,
+    proofs: Proofs,
+    findings: Findings,
+    /// The file of each document read so far.
+    files: BTreeMap<Role, String>,
+    /// The ids of the sources that should be there, and are not.
+    missing: Vec<String>,
+    rivals: Vec<Rival>,
+}
+
+/// A file that could be taken for a source, and differs from the one that was.
+struct Rival {
+    role: Role,
+    path: String,
+}
+
+impl Reading<'_, '_> {
+    /// The sources to look for.
+    fn sources_named_by(&mut self, main: &DocumentSet) -> Result<Vec<Source>, Error> {
+        let shown = self.tree.show(&self.main);
+        let sources = match self.loader.mapping.sources(main.octets()) {
+            Ok(sources) => sources,
+            Err(reason) => {
+                self.findings.warnings.push(format!("{shown} names no sources, since {reason}"));
+                Vec::new()
+            }
+        };
+        if sources.len() > Bundle::MAX_SOURCES {
+            return Err(Cause::TooManySources.about(shown));
+        }
+        let ids: BTreeSet<&String> = sources.iter().map(|source| &source.id).collect();
+        if let Some(id) = self.loader.source_files.keys().find(|id| !ids.contains(id)) {
+            return Err(Cause::NoSuchSource(crate::error::shown(id)).about(shown));
+        }
+        Ok(sources)
+    }
+
+    fn read_source(&mut self, source: &Source) -> Result<Option<DocumentSet>, Error> {
+        let role = Role::Source(source.id.clone());
+        let is_too_long = self.loader.mapping.doc_id(&role).len() > MAX_DOC_ID_LEN;
+        if source.id.is_empty() || is_too_long || self.files.contains_key(&role) {
+            self.warn(format!("{role} is skipped: its id is empty, too long or repeated"));
+            return Ok(None);
+        }
+        let candidates = match self.loader.source_files.get(&source.id) {
+            Some(named) => vec![named.clone()],
+            None => locate::candidates(self.tree, source, &self.main)?,
+        };
+        let Some((path, others)) = candidates.split_first() else {
+            self.note_absent(source, &role);
+            return Ok(None);
+        };
+        let set = self.read_set(&role, path)?;
+        self.note_rivals(&role, &set, others);
+        Ok(Some(set))
+    }
+
+    fn note_absent(&mut self, source: &Source, role: &Role) {
+        if source.optional {
+            return;
+        }
+        self.warn(format!(
+            "{role} was not found inside the folder, and is left out; put it in sources/, named by its id"
+        ));
+        self.missing.push(source.id.clone());
+    }
+
+    fn note_rivals(&mut self, role: &Role, chosen: &DocumentSet, others: &[String]) {
+        for path in others {
+            let other = self.tree.read(path, self.loader.max_size);
+            let is_same = other.is_ok_and(|octets| octets == *chosen.octets());
+            if !is_same {
+                self.rivals.push(Rival { role: role.clone(), path: path.clone() });
+            }
+        }
+    }
+
+    fn read_set(&mut self, role: &Role, path: &str) -> Result<DocumentSet, Error> {
+        let loader = self.loader;
+        let octets = self.tree.read(path, loader.max_size)?;
+        let media_type = match role {
+            Role::Main => layout::media_type(loader.mapping.file_name()),
+            Role::Source(_) => layout::media_type(path),
+        };
+        let doc_id = loader.mapping.doc_id(role);
+        let shown = self.tree.show(path);
+        let invalid = |error| Cause::Set(error).about(&shown);
+        let set = DocumentSet::new(&doc_id, media_type, octets, loader.digest, &loader.registry)
+            .map_err(invalid)?;
+
+        let document = Document { role, path, set: &set };
+        let mut proofs = self.proofs.gather(loader, self.tree, &document, &mut self.findings)?;
+        if let Some(alg) = loader.content_digest
+            && let Some(digest) = loader.registry.digest(alg, set.octets())
+        {
+            proofs.push(Proof::content_digest(&digest));
+        }
+        if *role == Role::Main {
+            proofs.extend_from_slice(&loader.proofs);
+        }
+        self.files.insert(role.clone(), path.to_owned());
+        set.with_proofs(proofs).map_err(invalid)
+    }
+
+    fn finish(self, bundle: Bundle) -> Loaded {
+        let rivals = self.describe_rivals();
+        let Findings { mut stale, mut warnings } = self.findings;
+        warnings.extend_from_slice(&rivals);
+
+        let release = self.proofs.into_release();
+        // A stale file has been named already, which says more than this would.
+        if stale.is_empty()
+            && let Some(release) = &release
+            && let Err(refusal) = release.unverified().check_bundle(&*self.loader.mapping, &bundle)
+        {
+            stale.push(format!("{}: {refusal}", self.tree.show(&self.main)));
+        }
+        Loaded {
+            bundle,
+            files: self.files,
+            release,
+            warnings,
+            stale,
+            rivals,
+            missing: self.missing,
+        }
+    }
+
+    fn describe_rivals(&self) -> Vec<String> {
+        let mut described = Vec::new();
+        for Rival { role, path } in &self.rivals {
+            let is_another_document = self.files.values().any(|chosen| chosen == path);
+            if is_another_document {
+                continue;
+            }
+            let chosen = self.tree.show(&self.files[role]);
+            let other = self.tree.show(path);
+            described.push(format!(
+                "{role} is {chosen}, but {other} could be taken for it, and differs"
+            ));
+        }
+        described
+    }
+
+    /// Adds a warning about the main document.
+    fn warn(&mut self, warning: String) {
+        self.findings.warnings.push(format!("{}: {warning}", self.tree.show(&self.main)));
+    }
+}
+
+const MAX_DOC_ID_LEN: usize = 255;

@@ -1,0 +1,32 @@
+//! What shows that a file or a folder has changed.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) struct Stamp {
+    inode: u64,
+    len: u64,
+    /// The status change time, which no program can set.
+    changed: Duration,
+}
+
+impl Stamp {
+    /// The stamp of whatever `path` leads to, if anything.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let found = fs::metadata(path).ok()?;
+        let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
+        Some(Self { inode: found.ino(), len: found.len(), changed })
+    }
+
+    /// Sleeps until any further write would give another stamp.
+    pub(crate) fn settle(&self) {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        std::thread::sleep(TICK.saturating_sub(now.abs_diff(self.changed)));
+    }
+}
+
+/// File times move in steps of at most this, so two writes within one can share a stamp.
+const TICK: Duration = Duration::from_millis(20);

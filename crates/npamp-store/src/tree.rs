@@ -1,0 +1,69 @@
+//! The files that one load sees.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+
+use crate::cause::Cause;
+use crate::wanted::Wanted;
+use crate::{Error, Files, layout};
+
+/// A tree whose folders are each listed once.
+pub(crate) struct Tree<'a> {
+    files: &'a mut dyn Files,
+    listings: BTreeMap<String, Vec<String>>,
+    /// The documents that the caller chose. They and their proofs may be anywhere.
+    named: Vec<&'a str>,
+}
+
+impl<'a> Tree<'a> {
+    pub(crate) fn new(files: &'a mut dyn Files, named: Vec<&'a str>) -> Self {
+        Self { files, listings: BTreeMap::new(), named }
+    }
+
+    /// The names of the wanted files in `dir`, sorted.
+    pub(crate) fn select(&mut self, dir: &str, wanted: Wanted) -> Result<Vec<String>, Error> {
+        if !self.listings.contains_key(dir) {
+            self.listings.insert(dir.to_owned(), self.files.list(dir)?);
+        }
+        Ok(self.listings[dir].iter().filter(|name| wanted.matches(name)).cloned().collect())
+    }
+
+    /// The file at `path`, or else one whose name differs only in letter case.
+    pub(crate) fn find(&mut self, path: &str) -> Result<Option<String>, Error> {
+        let (dir, name) = layout::split(path);
+        let found = self.select(dir, Wanted::Named(name.to_owned()))?;
+        if found.iter().any(|found| found == name) {
+            return Ok(Some(layout::join(dir, name)));
+        }
+        Ok(found.first().map(|other| layout::join(dir, other)))
+    }
+
+    /// Reads a file. Unless the caller named it, a link must not make it one from elsewhere.
+    pub(crate) fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
+        let octets = self.read_anywhere(path, limit)?;
+        let is_named = self.named.iter().any(|named| layout::belongs_to(named, path));
+        if !is_named && !self.contains(path) {
+            return Err(Cause::LinkLeaves.about(self.show(path)));
+        }
+        Ok(octets)
+    }
+
+    /// Reads a file, wherever a link leads.
+    pub(crate) fn read_anywhere(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
+        self.files.read(path, limit)
+    }
+
+    pub(crate) fn contains(&self, path: &str) -> bool {
+        self.files.contains(path)
+    }
+
+    pub(crate) fn show(&self, path: &str) -> String {
+        self.files.show(path)
+    }
+
+    /// Ends the load, and fails if what it saw has changed.
+    pub(crate) fn check_unchanged(self) -> Result<(), Error> {
+        self.files.check_unchanged()
+    }
+}

@@ -1,0 +1,35 @@
+//! The names that a load looks for in a folder.
+
+use crate::layout;
+
+#[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Wanted {
+    /// This name, in any letter case.
+    Named(String),
+    /// A proof of the document with this name.
+    ProofOf(String),
+    /// A public key or a key binding.
+    KeyOrBinding,
+    /// The file of the source with this id.
+    Source(String),
+    /// A name that is not hidden and has both parts, which are in lowercase.
+    Like { containing: String, suffix: String },
+}
+
+impl Wanted {
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        match self {
+            Self::Named(wanted) => name.eq_ignore_ascii_case(wanted),
+            Self::ProofOf(document) => layout::proof_file(document, name).is_some(),
+            Self::KeyOrBinding => {
+                layout::ends_with(name, layout::PUBLIC_KEY)
+                    || layout::ends_with(name, layout::BINDING)
+            }
+            Self::Source(id) => layout::source_id(name).as_ref() == Some(id),
+            Self::Like { containing, suffix } => {
+                let name = name.to_ascii_lowercase();
+                name.contains(containing) && name.ends_with(suffix) && !name.starts_with('.')
+            }
+        }
+    }
+}
