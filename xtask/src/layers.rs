@@ -16,7 +16,9 @@ const LAYERS: &[(&str, &str)] = &[
     ("trust", "crypto cc-doc"),
     ("map-", "cc-doc"),
     ("store", "wire crypto cc-doc trust"),
-    ("net", "wire crypto session disc bridge cc-doc trust store"),
+    ("link", "wire crypto session disc bridge cc-doc"),
+    ("catalog", "wire crypto cc-doc trust store"),
+    ("net", "wire crypto session disc bridge cc-doc trust link store catalog"),
     ("cli", "wire crypto session disc bridge cc-doc trust store net map-"),
 ];
 
@@ -36,6 +38,7 @@ pub(crate) fn run() -> Result<()> {
 
         let banned: &[&str] = match name {
             "npamp-net" | "npamp-cli" => continue,
+            "npamp-catalog" => &["rustls"],
             "npamp-wire" => &["tokio", "rustls", "cc"],
             _ => &["tokio", "rustls"],
         };

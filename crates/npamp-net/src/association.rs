@@ -1,15 +1,15 @@
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use npamp_cc_doc::{Exchange, Incomplete, Received};
 use npamp_disc::{Filter, Record};
 use npamp_session::Negotiated;
 use npamp_wire::Channel;
-use tokio::sync::{SetOnce, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 
+use crate::command::{Command, Reply};
 use crate::config::Shared;
-use crate::driver::{Command, Reply};
-use crate::{ConnectError, Ending, Error, LocatorError, Metrics, Remote, Transport};
+use crate::status::{End, Status};
+use crate::{ConnectError, Ending, Error, Transport};
 
 /// One end of an established association. Clones share it, and their requests run side by side.
 #[derive(Clone)]
@@ -17,15 +17,6 @@ pub struct Association {
     commands: mpsc::UnboundedSender<Command>,
     status: Arc<Status>,
     pub(crate) shared: Arc<Shared>,
-}
-
-pub(crate) struct Status {
-    negotiated: Negotiated,
-    transport: Transport,
-    metrics: Arc<Metrics>,
-    /// With whether it was a refusal.
-    ending: OnceLock<(Ending, bool)>,
-    hung_up: SetOnce<()>,
 }
 
 /// The changes to a peer's records. Dropping it unsubscribes.
@@ -55,15 +46,7 @@ impl Association {
 
     /// The octets sent and received so far: on this association for a client, and in all for a server.
     pub fn transferred(&self) -> u64 {
-        self.status.metrics.sent.load(Relaxed) + self.status.metrics.received.load(Relaxed)
-    }
-
-    /// The peer's documents of the mapping with this name, which must be among our routes.
-    pub fn remote(&self, mapping: &str) -> Result<Remote, LocatorError> {
-        let route =
-            self.shared.carriage.routes.iter().find(|route| route.mapping().name() == mapping);
-        let route = route.ok_or_else(|| LocatorError::Mapping(mapping.into()))?;
-        Ok(Remote::new(self.clone(), route.clone()))
+        self.status.metrics.sent.get() + self.status.metrics.received.get()
     }
 
     /// The peer's Discovery records, from every page.
@@ -96,8 +79,8 @@ impl Association {
         self.send(Command::Close);
         async {
             self.status.hung_up.wait().await;
-            match self.status.ending.get() {
-                Some((Ending::Closed, _) | (Ending::ClosedByPeer, false)) => Ok(()),
+            match self.status.end.get() {
+                Some(End::Ended(Ending::Closed | Ending::ClosedByPeer)) => Ok(()),
                 _ => Err(self.lost()),
             }
         }
@@ -135,7 +118,7 @@ impl Association {
     }
 
     fn check_channel(&self, channel: Channel) -> Result<(), npamp_cc_doc::Error> {
-        match self.shared.session.channels.contains(&channel) {
+        match self.shared.link.session.channels.contains(&channel) {
             true => Ok(()),
             false => Err(npamp_cc_doc::Error::not_delivered(format!(
                 "the {channel} channel is not configured"
@@ -149,9 +132,9 @@ impl Association {
     }
 
     fn lost(&self) -> Error {
-        let cause = match self.status.ending.get() {
-            Some((ending, true)) => return ConnectError::Refused(ending.clone()).into(),
-            Some((ending, false)) => ending.to_string(),
+        let cause = match self.status.end.get() {
+            Some(End::Refused(ending)) => return ConnectError::Refused(ending.clone()).into(),
+            Some(End::Ended(ending)) => ending.to_string(),
             None => "it was abandoned here".into(),
         };
         npamp_cc_doc::Error::from(Incomplete::AssociationLost(cause)).into()
@@ -175,20 +158,6 @@ impl Drop for Subscription {
     fn drop(&mut self) {
         self.events.close();
         self.association.send(Command::Prune);
-    }
-}
-
-impl Status {
-    pub(crate) fn new(negotiated: Negotiated, transport: Transport, metrics: Arc<Metrics>) -> Self {
-        Self { negotiated, transport, metrics, ending: OnceLock::new(), hung_up: SetOnce::new() }
-    }
-
-    pub(crate) fn end(&self, ending: Ending, refused: bool) {
-        self.ending.get_or_init(|| (ending, refused));
-    }
-
-    pub(crate) fn hang_up(&self) {
-        let _ = self.hung_up.set(());
     }
 }
 

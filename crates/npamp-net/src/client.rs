@@ -77,9 +77,14 @@ impl Client {
         let (limit, shared) = (config.session.handshake_timeout, config.share());
         let advertiser = listing::Advertiser::start(shared.clone());
         let established = async {
-            let connection = self.dialer.dial(locator, &generations, shared.idle_timeout).await?;
-            let link =
-                Link::dial(shared.clone(), connection.generation, locator.hello, Instant::now());
+            let connection =
+                self.dialer.dial(locator, &generations, shared.link.idle_timeout).await?;
+            let link = Link::client(
+                shared.link.clone(),
+                connection.generation,
+                locator.hello,
+                Instant::now(),
+            );
             let driver = Driver::new(
                 link.map_err(failed)?,
                 connection,

@@ -32,7 +32,7 @@ impl Config {
             session: npamp_session::Config::new(identity),
             carriage: npamp_cc_doc::Config::default(),
             generations: Generation::ALL.to_vec(),
-            idle_timeout: Duration::from_secs(90),
+            idle_timeout: npamp_link::Config::IDLE_TIMEOUT,
             tls: Tls::default(),
             providers: Vec::new(),
             receivers: Vec::new(),
@@ -61,22 +61,25 @@ impl Config {
         self
     }
 
-    pub(crate) fn share(self) -> Arc<Shared> {
-        Arc::new(Shared {
-            session: Arc::new(self.session),
-            carriage: Arc::new(self.carriage),
-            idle_timeout: self.idle_timeout,
-            providers: self.providers,
-            receivers: self.receivers,
-        })
+    pub(crate) fn share(mut self) -> Arc<Shared> {
+        let providers = std::mem::take(&mut self.providers);
+        let receivers = std::mem::take(&mut self.receivers);
+        Arc::new(Shared { link: self.into(), providers, receivers })
+    }
+}
+
+/// The part that a [`Link`](crate::Link) reads.
+impl From<Config> for npamp_link::Config {
+    fn from(config: Config) -> Self {
+        let mut link = Self::of_layers(config.session, config.carriage);
+        link.idle_timeout = config.idle_timeout;
+        link
     }
 }
 
 /// What every association of one end reads.
 pub(crate) struct Shared {
-    pub(crate) session: Arc<npamp_session::Config>,
-    pub(crate) carriage: Arc<npamp_cc_doc::Config>,
-    pub(crate) idle_timeout: Duration,
+    pub(crate) link: npamp_link::Config,
     pub(crate) providers: Vec<(ProtocolId, Arc<dyn Provider>)>,
     pub(crate) receivers: Vec<(ProtocolId, Arc<dyn Receiver>)>,
 }

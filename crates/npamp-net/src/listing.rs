@@ -28,7 +28,8 @@ pub(crate) struct Advertiser {
 
 impl Advertiser {
     pub(crate) fn start(shared: Arc<Shared>) -> Self {
-        let listed = shared.carriage.routes.iter().filter(|route| route.binding_tag().is_some());
+        let listed =
+            shared.link.carriage.routes.iter().filter(|route| route.binding_tag().is_some());
         let mut listings: Vec<_> = listed
             .filter_map(|route| {
                 let (_, provider) =
@@ -91,13 +92,15 @@ fn build(
         record.revision = same.map_or(revision, |old| old.revision);
         directory.insert(record);
     };
-    for route in shared.carriage.routes.iter().filter(|route| route.answered().next().is_some()) {
+    for route in
+        shared.link.carriage.routes.iter().filter(|route| route.answered().next().is_some())
+    {
         let body = Body::Protocol {
             protocol_id: route.protocol_id().0,
             carriage_class: route
                 .binding_tag()
                 .map_or(CarriageClass::OPAQUE, |_| CarriageClass::DOC),
-            channels: Some(shared.session.channels.iter().map(|channel| channel.0).collect()),
+            channels: Some(shared.link.session.channels.iter().map(|channel| channel.0).collect()),
             content_types: Some(vec![npamp_bridge::ContentType::JSON.0.into()]),
             methods: Some(
                 route.answered().map(|(_, method): (Operation, _)| method.to_owned()).collect(),

@@ -8,8 +8,6 @@ use npamp_crypto::PeerHandle;
 use npamp_session::Profile;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::Transport;
-
 /// Where documents are, who serves them, and under which provisional code points.
 ///
 /// `npamp://HOST:PORT/MAPPING[/ENTRY]?peer=HANDLE&binding-tag=0xNNNN&protocol-id=0xNN`
@@ -165,6 +163,25 @@ impl fmt::Display for Locator {
         let mut pairs = peers.chain(options.into_iter().flatten()).enumerate();
         pairs
             .try_for_each(|(index, pair)| write!(f, "{}{pair}", if index == 0 { '?' } else { '&' }))
+    }
+}
+
+/// What carries an association.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// TLS 1.3 over TCP.
+    Tcp,
+    /// One bidirectional QUIC stream, framed as on TCP.
+    Quic,
+}
+
+impl fmt::Display for Transport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tcp => "tcp",
+            Self::Quic => "quic",
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use npamp_crypto::{DigestAlg, ProofAlg};
 use npamp_trust::{Context, Policy, Refusal, Release, Verified, VerifiedBundle};
 use npamp_wire::Channel;
 
-use crate::driver::Command;
+use crate::command::Command;
 use crate::{Association, Error, LocatorError};
 
 /// A peer's documents of one mapping and catalog entry. Clones share the association.
@@ -21,6 +21,16 @@ pub struct Remote {
     pub(crate) entry: Option<String>,
     channel: Channel,
     effect: Effect,
+}
+
+impl Association {
+    /// The peer's documents of the mapping with this name, which must be among our routes.
+    pub fn remote(&self, mapping: &str) -> Result<Remote, LocatorError> {
+        let route =
+            self.shared.link.carriage.routes.iter().find(|route| route.mapping().name() == mapping);
+        let route = route.ok_or_else(|| LocatorError::Mapping(mapping.into()))?;
+        Ok(Remote::new(self.clone(), route.clone()))
+    }
 }
 
 impl Remote {
@@ -170,7 +180,7 @@ impl Remote {
         };
         // Two sets of the largest size fit the association's limit.
         let mut sources = std::pin::pin!(stream::iter(ids).map(pull).buffer_unordered(2));
-        let limit = self.association.shared.carriage.limits.association_size.saturating_mul(4);
+        let limit = self.association.shared.link.carriage.limits.association_size.saturating_mul(4);
         let mut bundle = Bundle::new(main);
         while let Some(source) = sources.try_next().await? {
             bundle.sources.extend(source);
@@ -190,7 +200,7 @@ impl Remote {
         check: impl FnOnce(&Policy, &Context<'_>) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Error> {
         let (policy, mapping) = (policy.clone(), self.route.mapping().clone());
-        let carriage = self.association.shared.carriage.clone();
+        let carriage = self.association.shared.link.carriage.clone();
         let run =
             move || check(&policy, &Context::new(&*mapping, &carriage.registry, SystemTime::now()));
         if size < BLOCKING_LEN {

@@ -9,23 +9,6 @@ use npamp_crypto::PeerHandle;
 
 use crate::config::Shared;
 
-/// Takes the sets that peers push. A closure with these arguments is one.
-pub trait Receiver: Send + Sync + 'static {
-    /// Checks and stores a set, which matches its digest but whose proofs are not verified.
-    ///
-    /// It may block. The peer gets the outcome, and its next push waits for it.
-    fn store(&self, peer: PeerHandle, role: Role, set: DocumentSet) -> Result<(), Error>;
-}
-
-impl<F> Receiver for F
-where
-    F: Fn(PeerHandle, Role, DocumentSet) -> Result<(), Error> + Send + Sync + 'static,
-{
-    fn store(&self, peer: PeerHandle, role: Role, set: DocumentSet) -> Result<(), Error> {
-        self(peer, role, set)
-    }
-}
-
 /// The outcome of a job that a request started.
 pub(crate) enum Answer {
     Found(Exchange, Result<Arc<DocumentSet>, Error>),

@@ -168,7 +168,7 @@ impl<S: Subject> Watcher<S> {
         let name = tool_name(remote.route(), remote.entry.as_deref());
         filter.name_prefix = Some(name[..name.floor_char_boundary(256)].to_owned());
         let mut subscription = remote.association().subscribe(filter)?;
-        let limit = remote.association().shared.carriage.limits.stall;
+        let limit = remote.association().shared.link.carriage.limits.stall;
         let stalled = |_| npamp_cc_doc::Error::from(npamp_cc_doc::Incomplete::Stalled(limit));
         tokio::time::timeout(limit, subscription.next()).await.map_err(stalled)??;
         Ok((remote, subscription))

@@ -7,7 +7,6 @@ use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
@@ -21,14 +20,15 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::Sleep;
 
 use self::requests::Requests;
-pub(crate) use self::requests::{Command, Reply};
 use self::socket::Socket;
-use crate::association::{Association, Status};
+use crate::association::Association;
+use crate::command::Command;
 use crate::config::Shared;
 use crate::listing::Advertised;
 use crate::service::{self, Answer};
-use crate::transport::{Connection, Transport};
-use crate::{Ending, Link, LinkEvent, Metrics};
+use crate::status::{End, Status};
+use crate::transport::Connection;
+use crate::{Ending, Link, LinkEvent, Metrics, Transport};
 
 pub(crate) struct Driver {
     link: Link,
@@ -119,11 +119,14 @@ impl Driver {
         let Self { mut link, socket, requests, handle, .. } = *self;
         let status = handle.as_ref().map(|(_, status)| status.clone());
         if let Some(status) = &status {
-            status.end(ending.clone(), link.is_refusal(&ending));
+            let end = if link.is_refusal(&ending) { End::Refused } else { End::Ended };
+            let _ = status.end.set(end(ending.clone()));
         }
         drop((requests, handle));
         Box::pin(socket.finish(link.poll_transmit(Instant::now()), ending != Ending::Closed)).await;
-        status.inspect(|status| status.hang_up());
+        if let Some(status) = status {
+            let _ = status.hung_up.set(());
+        }
         ending
     }
 
@@ -186,7 +189,7 @@ impl Driver {
         match self.socket.poll_read(cx) {
             Poll::Pending => return false,
             Poll::Ready(Ok(len @ 1..)) => {
-                self.metrics.received.fetch_add(len as u64, Relaxed);
+                self.metrics.received.inc_by(len as u64);
                 self.link.handle_input(&mut self.socket.input, now);
             }
             Poll::Ready(Err(error)) if error.kind() != std::io::ErrorKind::UnexpectedEof => {
@@ -202,7 +205,7 @@ impl Driver {
             return false;
         }
         let Some(output) = self.link.poll_transmit(now) else { return false };
-        self.metrics.sent.fetch_add(output.len() as u64, Relaxed);
+        self.metrics.sent.inc_by(output.len() as u64);
         self.socket.queue(output);
         let _ = self.socket.poll_flush(cx);
         true
@@ -227,6 +230,7 @@ impl Driver {
             (LinkEvent::Ended(ending), _) => return Break(Stop::Ended(ending)),
             (LinkEvent::Discovery(event), _) => self.requests.on_discovery(&mut self.link, event),
             (LinkEvent::Documents(event), peer) => self.on_documents(event, peer),
+            _ => {}
         }
         Continue(())
     }
@@ -261,12 +265,12 @@ impl Driver {
     fn on_answer(&mut self, answer: Answer) {
         match answer {
             Answer::Found(exchange, found) if let Some(documents) = self.link.documents() => {
-                self.metrics.served.fetch_add(found.is_ok().into(), Relaxed);
+                self.metrics.served.inc_by(found.is_ok().into());
                 documents.serve(exchange, found);
             }
             Answer::Found(..) => {}
             Answer::Stored(exchange, stored) => {
-                self.metrics.stored.fetch_add(stored.is_ok().into(), Relaxed);
+                self.metrics.stored.inc_by(stored.is_ok().into());
                 self.link.settle(exchange, stored);
             }
         }

@@ -1,33 +1,13 @@
 //! Our own requests: from a handle's command to its reply.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use npamp_cc_doc::{DocumentSet, Effect, Exchange, ProtocolId, Received, Selector};
-use npamp_disc::{Filter, Record, RequestId};
-use npamp_wire::Channel;
-use tokio::sync::{mpsc, oneshot};
+use npamp_cc_doc::{Exchange, Received};
+use npamp_disc::{Record, RequestId};
+use tokio::sync::mpsc;
 
 use crate::Link;
-
-pub(crate) enum Command {
-    Pull(Exchange, ProtocolId, Selector, Effect, Reply),
-    Push(Exchange, ProtocolId, Arc<DocumentSet>, Reply),
-    Notify(Channel, ProtocolId, Arc<DocumentSet>, Reply),
-    Cancel(Exchange),
-    List {
-        filter: Filter,
-        subscribe: bool,
-        events: mpsc::Sender<npamp_disc::Event>,
-    },
-    /// Ends the listings that nobody waits for any more.
-    Prune,
-    Announce(Vec<Record>),
-    Announced(mpsc::Sender<Vec<Record>>),
-    Close,
-}
-
-pub(crate) type Reply = oneshot::Sender<Result<Received, npamp_cc_doc::Error>>;
+use crate::command::{Command, Reply};
 
 /// Who waits for what. Dropping it tells them that the association ended.
 #[derive(Default)]

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::Metrics;
+use crate::Metrics;
 
 /// A server's own bounds. Those of one association are in its [`Config`](crate::Config).
 #[derive(Clone, Copy, Debug)]
@@ -51,16 +50,16 @@ impl Admission {
         };
         let mut by_address = self.by_address.lock().unwrap_or_else(PoisonError::into_inner);
         let ServerLimits { connections, connections_per_address, .. } = self.limits;
-        let (name, limit) = if self.metrics.open.load(Relaxed) >= connections {
+        let (name, limit) = if self.metrics.connections() >= connections {
             ("connection limit", connections)
         } else if by_address.get(&network).copied().unwrap_or(0) >= connections_per_address {
             ("per-address connection limit", connections_per_address)
         } else {
             *by_address.entry(network).or_default() += 1;
-            self.metrics.open.fetch_add(1, Relaxed);
+            self.metrics.open.inc();
             return Some(Permit(self.clone(), network));
         };
-        self.metrics.over_limit.fetch_add(1, Relaxed);
+        self.metrics.over_limit.inc();
         if self.metrics.may_log() {
             tracing::warn!(%address, "refused a connection: the {name} of {limit} is reached");
         }
@@ -75,6 +74,6 @@ impl Drop for Permit {
         if let Some(count @ 2..) = by_address.remove(network) {
             by_address.insert(*network, count - 1);
         }
-        admission.metrics.open.fetch_sub(1, Relaxed);
+        admission.metrics.open.dec();
     }
 }

@@ -1,14 +1,12 @@
 //! Accepting associations.
 
 mod admission;
-mod metrics;
 
 use std::future::pending;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -18,12 +16,11 @@ use tokio::task::JoinSet;
 
 pub use self::admission::ServerLimits;
 use self::admission::{Admission, Permit};
-pub use self::metrics::Metrics;
 use crate::config::Shared;
 use crate::driver::Driver;
 use crate::listing::Advertiser;
 use crate::transport::{Connection, quic, tcp};
-use crate::{Association, Config, ConnectError, Ending, Link, Locator, Transport};
+use crate::{Association, Config, ConnectError, Ending, Link, Locator, Metrics, Transport};
 
 /// A bound server. Connections wait until it [`run`](Self::run)s.
 pub struct Server {
@@ -160,7 +157,7 @@ impl Server {
                 Some(incoming) = next_quic => {
                     let address = incoming.remote_address();
                     // Under load, a forged source address must not use up anyone's share.
-                    if !incoming.remote_address_validated() && metrics.open.load(Relaxed) >= BUSY {
+                    if !incoming.remote_address_validated() && metrics.connections() >= BUSY {
                         let _ = incoming.retry();
                     } else if let Some(permit) = admission.admit(address.ip()) {
                         tasks.spawn(context.clone().serve(quic::accept(incoming).boxed(), address, permit));
@@ -170,7 +167,7 @@ impl Server {
         }
         drop(listener);
         endpoint.inspect(|endpoint| endpoint.set_server_config(None));
-        metrics.draining.store(true, Relaxed);
+        metrics.start_draining();
         context.advertiser.drain();
         let _ = tokio::time::timeout(limits.drain_time, tasks.join_all()).await;
     }
@@ -185,7 +182,8 @@ impl Context {
     ) {
         let established = async {
             let connection = accepting.await?;
-            let link = Link::accept(self.shared.clone(), connection.generation, Instant::now());
+            let link =
+                Link::server(self.shared.link.clone(), connection.generation, Instant::now());
             let driver = Driver::new(
                 link,
                 connection,
@@ -196,13 +194,13 @@ impl Context {
             driver.establish().await.map_err(ConnectError::Handshake)
         };
         let established =
-            Box::pin(tokio::time::timeout(self.shared.session.handshake_timeout, established));
+            Box::pin(tokio::time::timeout(self.shared.link.session.handshake_timeout, established));
         let (mut driver, negotiated) =
             match established.await.unwrap_or(Err(ConnectError::TimedOut)) {
                 Ok(established) => established,
                 Err(error) => return self.log_failure(address, &error),
             };
-        self.metrics.associations.fetch_add(1, Relaxed);
+        self.metrics.associations.inc();
         let peer = negotiated.peer.handle();
         tracing::debug!(%address, %peer, generation = %negotiated.generation, profile = %negotiated.profile, "established");
         if let Some(hook) = &self.hook {
@@ -219,7 +217,7 @@ impl Context {
     }
 
     fn log_failure(&self, address: SocketAddr, error: &ConnectError) {
-        self.metrics.failed_handshakes.fetch_add(1, Relaxed);
+        self.metrics.failed_handshakes.inc();
         match error {
             // A balancer's health check looks like this.
             ConnectError::Tls(_) => tracing::debug!(%address, "{error}"),

@@ -6,7 +6,6 @@ pub(crate) mod quic;
 pub(crate) mod tcp;
 mod tls;
 
-use std::fmt;
 use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -16,26 +15,7 @@ use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::tls::Tls;
-use crate::{ConnectError, Locator};
-
-/// What carries an association.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum Transport {
-    /// TLS 1.3 over TCP.
-    Tcp,
-    /// One bidirectional QUIC stream, framed as on TCP.
-    Quic,
-}
-
-impl fmt::Display for Transport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Tcp => "tcp",
-            Self::Quic => "quic",
-        })
-    }
-}
+use crate::{ConnectError, Locator, Transport};
 
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 

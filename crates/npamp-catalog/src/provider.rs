@@ -1,18 +1,8 @@
-//! Where a producer's documents come from.
-
-#[cfg(feature = "object-store")]
-pub(crate) mod bucket;
-#[cfg(feature = "object-store")]
-mod cache;
-pub(crate) mod folders;
-#[cfg(feature = "object-store")]
-mod objects;
+//! Where a server's documents come from.
 
 use std::collections::BTreeMap;
-use std::future::ready;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use npamp_cc_doc::{Bundle, Error};
 use npamp_crypto::Digest;
@@ -47,7 +37,7 @@ impl Summary {
         Self { version, description: None }
     }
 
-    fn of(bundle: &Bundle) -> Self {
+    pub(crate) fn of(bundle: &Bundle) -> Self {
         let digests = bundle.sets().flat_map(|(_, set)| {
             let proofs = set.proofs().iter().map(|proof| Digest::sha256(&proof.octets));
             [Digest::sha256(set.doc_id()), set.digest().clone()].into_iter().chain(proofs)
@@ -65,59 +55,8 @@ impl Summary {
     }
 }
 
-/// Documents in memory. Clones share them, and a transfer in progress keeps its snapshot.
-#[derive(Clone, Default)]
-pub struct Catalog {
-    entries: Arc<RwLock<Entries>>,
-    listing: watch::Sender<Listing>,
-}
-
-type Entries = BTreeMap<Option<String>, Result<Arc<Bundle>, Error>>;
-
-impl Catalog {
-    /// A server of one document.
-    pub fn single(bundle: Bundle) -> Self {
-        let catalog = Self::default();
-        catalog.insert(None, Ok(bundle));
-        catalog
-    }
-
-    /// Sets an entry, or the error that requests for it get. Subscribers hear of a change.
-    pub fn insert(&self, entry: Option<String>, bundle: Result<Bundle, Error>) {
-        let summary = bundle.as_ref().ok().map(Summary::of);
-        let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
-        entries.insert(entry.clone(), bundle.map(Arc::new));
-        self.listing.send_if_modified(|listing| match summary {
-            Some(summary) => listing.insert(entry, summary.clone()) != Some(summary),
-            None => listing.remove(&entry).is_some(),
-        });
-    }
-
-    /// Withdraws an entry.
-    pub fn remove(&self, entry: &Option<String>) {
-        let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
-        entries.remove(entry);
-        self.listing.send_if_modified(|listing| listing.remove(entry).is_some());
-    }
-
-    /// The snapshot that a request for `entry` gets.
-    pub fn get(&self, entry: Option<&str>) -> Result<Arc<Bundle>, Error> {
-        select(&self.entries.read().unwrap_or_else(PoisonError::into_inner), entry)?.1.clone()
-    }
-}
-
-impl Provider for Catalog {
-    fn bundle<'a>(&'a self, entry: Option<&'a str>) -> BoxFuture<'a, Result<Arc<Bundle>, Error>> {
-        ready(self.get(entry)).boxed()
-    }
-
-    fn listing(&self) -> watch::Receiver<Listing> {
-        self.listing.subscribe()
-    }
-}
-
 /// The entry that a request names. A bare request gets the only one.
-fn select<'a, T>(
+pub(crate) fn select<'a, T>(
     entries: &'a BTreeMap<Option<String>, T>,
     entry: Option<&str>,
 ) -> Result<(&'a Option<String>, &'a T), Error> {

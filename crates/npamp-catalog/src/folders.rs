@@ -48,7 +48,7 @@ impl Folders {
             Err(absent @ Error::NoDocument { .. }) if folders.main.is_none() => {
                 folders.index = Some(Folder::new(path));
                 folders.scan(true, Duration::ZERO);
-                if folders.catalog.entries.read().is_ok_and(|entries| entries.is_empty()) {
+                if folders.catalog.is_empty() {
                     return Err(absent);
                 }
             }

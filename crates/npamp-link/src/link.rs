@@ -1,9 +1,5 @@
 //! One association's layers, joined without I/O.
 
-mod hello;
-mod liveness;
-mod trace;
-
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,13 +8,14 @@ use bytes::BytesMut;
 use npamp_bridge::MessageKind;
 use npamp_cc_doc::{Endpoint, Exchange};
 use npamp_disc::{Directory, Discovery};
-use npamp_session::{Negotiated, OpenedFrame, Session};
-use npamp_wire::{Channel, FrameType, Generation, Printable, Tag};
+use npamp_session::{OpenedFrame, Session};
+use npamp_wire::{Channel, FrameType, Generation};
 
-use self::hello::{HELLO, HELLO_DONE};
-use self::liveness::Liveness;
-use crate::Config;
-use crate::config::Shared;
+use crate::event::MAX_BACKLOG;
+use crate::framing::is_discovery;
+use crate::hello::{self, HELLO, HELLO_DONE};
+use crate::liveness::Liveness;
+use crate::{Config, Ending, LinkEvent, trace};
 
 /// A session with documents and discovery on it, for those who bring their own I/O.
 ///
@@ -27,7 +24,7 @@ use crate::config::Shared;
 /// last output is written. Call [`handle_timeout`](Self::handle_timeout) at
 /// [`poll_timeout`](Self::poll_timeout).
 pub struct Link {
-    shared: Arc<Shared>,
+    config: Config,
     generation: Generation,
     session: Session,
     documents: Option<Endpoint>,
@@ -61,74 +58,28 @@ enum Phase {
     Ended,
 }
 
-/// What a [`Link`] has for its caller.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum LinkEvent {
-    /// Requests may begin.
-    Established(Negotiated),
-    /// A document exchange needs an answer, or is over. Settle a push with [`Link::settle`].
-    Documents(npamp_cc_doc::Event),
-    /// Discovery has a result.
-    Discovery(npamp_disc::Event),
-    /// The association is over. What is left to transmit tells the peer.
-    Ended(Ending),
-}
-
-/// How an association ended.
-#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each message says it")]
-pub enum Ending {
-    #[error("it was closed here")]
-    Closed,
-    #[error("the peer closed it")]
-    ClosedByPeer,
-    #[error("the peer was silent, or read nothing, for {0:?}, the idle limit")]
-    Idle(Duration),
-    #[error("the peer passed the limit of {MAX_BACKLOG} unanswered requests")]
-    Backlog,
-    #[error("the peer's HELLO is malformed, repeated or of no common version")]
-    Hello,
-    #[error(transparent)]
-    Session(#[from] npamp_session::Error),
-    #[error("{}", Printable(.0))]
-    Transport(String),
-}
-
 impl Link {
     /// Starts a handshake. With `hello`, the two ends then list what they carry.
     pub fn client(
-        config: Config,
+        config: impl Into<Config>,
         generation: Generation,
         hello: bool,
         now: Instant,
     ) -> Result<Self, Ending> {
-        Self::dial(config.share(), generation, hello, now)
+        let config = config.into();
+        let session = Session::client(config.session.clone(), generation, now)?;
+        let liveness = Liveness::new(config.idle_timeout, true, now);
+        let hello = if hello { Hello::Required } else { Hello::Optional };
+        Ok(Self { session, liveness, hello, ..Self::server(config, generation, now) })
     }
 
     /// Waits for a handshake.
-    pub fn server(config: Config, generation: Generation, now: Instant) -> Self {
-        Self::accept(config.share(), generation, now)
-    }
-
-    pub(crate) fn dial(
-        shared: Arc<Shared>,
-        generation: Generation,
-        hello: bool,
-        now: Instant,
-    ) -> Result<Self, Ending> {
-        let session = Session::client(shared.session.clone(), generation, now)?;
-        let liveness = Liveness::new(shared.idle_timeout, true, now);
-        let hello = if hello { Hello::Required } else { Hello::Optional };
-        Ok(Self { session, liveness, hello, ..Self::accept(shared, generation, now) })
-    }
-
-    pub(crate) fn accept(shared: Arc<Shared>, generation: Generation, now: Instant) -> Self {
+    pub fn server(config: impl Into<Config>, generation: Generation, now: Instant) -> Self {
+        let config = config.into();
         Self {
-            session: Session::server(shared.session.clone(), generation, now),
-            liveness: Liveness::new(shared.idle_timeout, false, now),
-            shared,
+            session: Session::server(config.session.clone(), generation, now),
+            liveness: Liveness::new(config.idle_timeout, false, now),
+            config,
             generation,
             documents: None,
             discovery: Discovery::new(Arc::<Directory>::default()),
@@ -282,7 +233,7 @@ impl Link {
             Event::Established => {
                 let peer = self.session.negotiated().map(|negotiated| negotiated.peer.handle());
                 self.documents = peer
-                    .map(|peer| Endpoint::new(self.shared.carriage.clone(), self.generation, peer));
+                    .map(|peer| Endpoint::new(self.config.carriage.clone(), self.generation, peer));
                 if self.hello == Hello::Required { self.send_hello(now)? } else { self.announce() }
             }
             Event::Frame(frame) => self.on_frame(frame, now)?,
@@ -302,7 +253,7 @@ impl Link {
                 (channel, frame_type),
                 &[&payload],
                 self.generation,
-                &self.shared.carriage.routes,
+                &self.config.carriage.routes,
             );
         }
         let is_disc = is_discovery(channel, &payload);
@@ -335,7 +286,7 @@ impl Link {
     }
 
     fn send_hello(&mut self, now: Instant) -> Result<(), Ending> {
-        self.session.send(Channel::CONTROL, HELLO, &[&hello::encode(&self.shared)], now)?;
+        self.session.send(Channel::CONTROL, HELLO, &[&hello::encode(&self.config)], now)?;
         Ok(self.session.send(Channel::CONTROL, HELLO_DONE, &[], now)?)
     }
 
@@ -370,7 +321,7 @@ impl Link {
             (channel, frame_type),
             parts,
             self.generation,
-            &self.shared.carriage.routes,
+            &self.config.carriage.routes,
         );
         self.session.send(channel, frame_type, parts, now)
     }
@@ -410,13 +361,7 @@ impl Link {
     }
 }
 
-/// DISC reuses Bridge's frame types, and only a Bridge payload starts with the envelope's tag.
-fn is_discovery(channel: Channel, payload: &[u8]) -> bool {
-    channel == Channel::DISCOVERY && !payload.starts_with(&Tag::BRIDGE_ENVELOPE.0.to_be_bytes())
-}
-
 const BATCH_LEN: usize = 128 << 10;
 const MAX_CHUNK_FRAME: usize = npamp_cc_doc::Emitter::MAX_NOTIFY_LEN + 2048;
 const SOFT_BACKLOG: usize = 256;
-const MAX_BACKLOG: usize = 4096;
 const DRAIN_PAUSE: Duration = Duration::from_millis(500);

@@ -4,19 +4,19 @@ use npamp_cc_doc::ProtocolId;
 use npamp_wire::FrameType;
 use npamp_wire::cbor::Value;
 
-use crate::config::Shared;
+use crate::Config;
 
 /// Our HELLO. Its one list has the protocols, then the channels.
-pub(super) fn encode(shared: &Shared) -> Vec<u8> {
-    let protocols = shared.carriage.routes.iter().map(|route| route.protocol_id().0);
-    let listed = protocols.chain(shared.session.channels.iter().map(|channel| channel.0));
+pub(crate) fn encode(config: &Config) -> Vec<u8> {
+    let protocols = config.carriage.routes.iter().map(|route| route.protocol_id().0);
+    let listed = protocols.chain(config.session.channels.iter().map(|channel| channel.0));
     let listed = Value::Array(listed.map(|id| Value::Uint(id.into())).collect());
     let grease = Value::Array(vec![Value::Uint(GREASE)]);
     Value::map([(0, Some(Value::Uint(VERSION))), (1, Some(listed)), (3, Some(grease))]).encode()
 }
 
 /// What the peer lists, unless its HELLO is malformed or has no version in common with ours.
-pub(super) fn decode(payload: &[u8]) -> Option<Vec<ProtocolId>> {
+pub(crate) fn decode(payload: &[u8]) -> Option<Vec<ProtocolId>> {
     let hello = Value::decode(payload).ok().filter(Value::is_plain_map)?;
     hello.get(0)?.as_uint::<u64>().filter(|&version| version >= VERSION)?;
     let listed = hello.get(1)?.as_list(Value::as_uint::<u64>)?;
@@ -27,8 +27,8 @@ pub(super) fn decode(payload: &[u8]) -> Option<Vec<ProtocolId>> {
     Some(listed)
 }
 
-pub(super) const HELLO: FrameType = FrameType(0x0110);
-pub(super) const HELLO_DONE: FrameType = FrameType(0x0111);
+pub(crate) const HELLO: FrameType = FrameType(0x0110);
+pub(crate) const HELLO_DONE: FrameType = FrameType(0x0111);
 const VERSION: u64 = 1;
 const GREASE: u64 = 0x7A7A;
 

@@ -5,9 +5,9 @@ use npamp_bridge::{Message, MessageKind, Report};
 use npamp_cc_doc::{Binding, Part, Route};
 use npamp_wire::{Channel, FrameType, Generation, Printable};
 
-use super::is_discovery;
+use crate::framing::is_discovery;
 
-pub(super) fn frame(
+pub(crate) fn frame(
     direction: char,
     (channel, frame_type): (Channel, FrameType),
     parts: &[&[u8]],

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-pub(super) struct Liveness {
+pub(crate) struct Liveness {
     limit: Duration,
     /// A client keeps the association alive; a server only waits.
     pings: bool,
@@ -10,36 +10,36 @@ pub(super) struct Liveness {
     active: Instant,
     pinged: Instant,
     /// Since when output has waited for the peer to read or to grant credit.
-    pub(super) blocked: Option<Instant>,
+    pub(crate) blocked: Option<Instant>,
 }
 
 impl Liveness {
-    pub(super) fn new(limit: Duration, pings: bool, now: Instant) -> Self {
+    pub(crate) fn new(limit: Duration, pings: bool, now: Instant) -> Self {
         Self { limit: limit.min(A_YEAR), pings, active: now, pinged: now, blocked: None }
     }
 
-    pub(super) fn touch(&mut self, now: Instant) {
+    pub(crate) fn touch(&mut self, now: Instant) {
         self.active = now;
     }
 
-    pub(super) fn quiet_since(&self) -> Instant {
+    pub(crate) fn quiet_since(&self) -> Instant {
         self.active
     }
 
-    pub(super) fn limit(&self) -> Duration {
+    pub(crate) fn limit(&self) -> Duration {
         self.limit
     }
 
-    pub(super) fn next_deadline(&self) -> Instant {
+    pub(crate) fn next_deadline(&self) -> Instant {
         self.next_ping().map_or(self.expiry(), |ping| ping.min(self.expiry()))
     }
 
-    pub(super) fn has_expired(&self, now: Instant) -> bool {
+    pub(crate) fn has_expired(&self, now: Instant) -> bool {
         now >= self.expiry()
     }
 
     /// Whether to ping now.
-    pub(super) fn take_ping(&mut self, now: Instant) -> bool {
+    pub(crate) fn take_ping(&mut self, now: Instant) -> bool {
         let due = self.next_ping().is_some_and(|due| now >= due);
         if due {
             self.pinged = now;

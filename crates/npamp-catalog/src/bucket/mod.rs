@@ -1,5 +1,8 @@
 //! A catalog on object storage.
 
+mod cache;
+mod objects;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -14,9 +17,9 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::sync::{Semaphore, watch};
 
-use super::cache::{Cache, Cached};
-use super::objects::{Objects, Prefix, Tree};
-use super::{Listing, Provider, Summary, select};
+use self::cache::{Cache, Cached};
+use self::objects::{Objects, Prefix, Tree};
+use crate::provider::{Listing, Provider, Summary, select};
 
 /// A prefix that holds one document's folder, or a folder for each entry. Clones share the cache.
 ///

@@ -1,0 +1,14 @@
+#![doc = include_str!("../README.md")]
+
+#[cfg(feature = "object-store")]
+mod bucket;
+mod catalog;
+mod folders;
+mod provider;
+
+#[cfg(feature = "object-store")]
+pub use bucket::Bucket;
+pub use catalog::Catalog;
+pub use folders::Folders;
+pub use provider::{Listing, Provider, Summary};
+pub use {npamp_cc_doc as cc_doc, npamp_store as store};

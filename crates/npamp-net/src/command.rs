@@ -1,0 +1,27 @@
+//! What a handle asks of its association's driver.
+
+use std::sync::Arc;
+
+use npamp_cc_doc::{DocumentSet, Effect, Exchange, ProtocolId, Received, Selector};
+use npamp_disc::{Filter, Record};
+use npamp_wire::Channel;
+use tokio::sync::{mpsc, oneshot};
+
+pub(crate) enum Command {
+    Pull(Exchange, ProtocolId, Selector, Effect, Reply),
+    Push(Exchange, ProtocolId, Arc<DocumentSet>, Reply),
+    Notify(Channel, ProtocolId, Arc<DocumentSet>, Reply),
+    Cancel(Exchange),
+    List {
+        filter: Filter,
+        subscribe: bool,
+        events: mpsc::Sender<npamp_disc::Event>,
+    },
+    /// Ends the listings that nobody waits for any more.
+    Prune,
+    Announce(Vec<Record>),
+    Announced(mpsc::Sender<Vec<Record>>),
+    Close,
+}
+
+pub(crate) type Reply = oneshot::Sender<Result<Received, npamp_cc_doc::Error>>;
