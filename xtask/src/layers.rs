@@ -18,7 +18,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("store", "wire crypto cc-doc trust"),
     ("link", "wire crypto session disc bridge cc-doc"),
     ("catalog", "wire crypto cc-doc trust store"),
-    ("net", "wire crypto session disc bridge cc-doc trust link store catalog"),
+    ("origin", "crypto cc-doc trust"),
+    ("net", "wire crypto session disc bridge cc-doc trust link store catalog origin"),
     ("cli", "wire crypto session disc bridge cc-doc trust store net map-"),
 ];
 
@@ -38,7 +39,7 @@ pub(crate) fn run() -> Result<()> {
 
         let banned: &[&str] = match name {
             "npamp-net" | "npamp-cli" => continue,
-            "npamp-catalog" => &["rustls"],
+            "npamp-catalog" | "npamp-origin" => &["rustls"],
             "npamp-wire" => &["tokio", "rustls", "cc"],
             _ => &["tokio", "rustls"],
         };

@@ -12,7 +12,7 @@ use crate::{Config, ConnectError, Ending, Error, Link, Locator, LocatorError, Re
 /// Connects to servers of one mapping. Clones are cheap.
 #[derive(Clone)]
 pub struct Client {
-    config: Arc<Config>,
+    pub(crate) config: Arc<Config>,
     mapping: Arc<dyn Mapping>,
     dialer: Arc<Dialer>,
     any_peer: bool,

@@ -34,7 +34,9 @@ pub use receiver::Receiver;
 pub use remote::Remote;
 pub use server::{Server, ServerLimits};
 pub use transport::Tls;
+pub use watch::Subscriber;
 pub use {
     npamp_bridge as bridge, npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_disc as disc,
-    npamp_session as session, npamp_store as store, npamp_trust as trust, npamp_wire as wire,
+    npamp_origin as origin, npamp_session as session, npamp_store as store, npamp_trust as trust,
+    npamp_wire as wire,
 };

@@ -1,0 +1,12 @@
+#![doc = include_str!("../README.md")]
+
+mod origin;
+mod subject;
+mod verifier;
+mod watch;
+
+pub use origin::{Feed, Origin};
+pub use subject::{Subject, Whole};
+pub use verifier::Verifier;
+pub use watch::{Update, watch};
+pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_trust as trust};
