@@ -43,13 +43,17 @@ impl History {
         json
     }
 
-    /// Refuses a release older than one seen under any key of `policy`, and records the others.
+    /// Refuses a release older than one seen under any key that is in `policy` or that vouched,
+    /// and records the others. No serial is ever lowered.
+    ///
     /// A document that was not verified through a release passes unrecorded.
     pub fn admit(&mut self, policy: &Policy, document: &Verified) -> Result<(), Refusal> {
         let Some(release) = document.release() else { return Ok(()) };
         let found = release.serial();
 
-        let keys = policy.keys().iter().map(TrustedKey::handle);
+        // `document` may have met another policy, so the keys to be written are consulted too.
+        let trusted = policy.keys().iter().map(TrustedKey::handle);
+        let keys = trusted.chain(document.vouched_by().iter().copied());
         let highest = keys.filter_map(|key| self.seen(key, release)).max();
         if let Some(seen) = highest
             && found < seen

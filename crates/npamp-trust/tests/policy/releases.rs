@@ -179,3 +179,17 @@ fn a_history_refuses_a_lower_serial_of_the_same_key_and_name() {
     // One of two keys cannot raise the bar for consumers of the other.
     assert_eq!([admit(&[&a, &b], &b, "mail", 99), admit(&[&a], &a, "mail", 7)], [Ok(()), Ok(())]);
 }
+
+#[test]
+fn a_history_never_lowers_a_serial_whatever_policy_is_passed() {
+    let [a, b] = [1, 2].map(ed);
+    let released = |serial| verify(&trusting(&[&a]), [release("mail", serial, &[&a]).to_proof()]);
+    let rollback = Err(Refusal::Rollback { name: "mail".into(), seen: 9, found: 3 });
+    for policy in [trusting(&[&a]), trusting(&[&b]), Policy::digest_only()] {
+        let mut history = History::default();
+        history.admit(&policy, &released(9).unwrap()).unwrap();
+        let before = history.clone();
+        assert_eq!(history.admit(&policy, &released(3).unwrap()), rollback);
+        assert_eq!(history, before);
+    }
+}
