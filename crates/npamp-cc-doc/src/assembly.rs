@@ -132,14 +132,10 @@ impl Assembly {
         let proofs = std::mem::take(&mut self.proofs)
             .into_values()
             .map(|piece| Proof::new(piece.label, piece.octets));
-        let (media_type, octets) = (document.label, document.octets.into());
-        Some(Ok(DocumentSet {
-            doc_id,
-            media_type,
-            octets,
-            digest: computed,
-            proofs: proofs.collect(),
-        }))
+        let octets = document.octets.into();
+        let mut set = DocumentSet::hashed(doc_id, document.label, octets, computed, &self.registry);
+        set.proofs = proofs.collect();
+        Some(Ok(set))
     }
 }
 

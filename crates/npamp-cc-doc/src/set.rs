@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use npamp_crypto::{Digest, DigestAlg, ProofAlg, PublicKey, Registry, SigningKey};
@@ -8,13 +9,15 @@ use crate::{BindingFault, Error};
 /// A document, its digest and its detached proofs. It is an immutable snapshot.
 ///
 /// The digest was computed from these octets, here. The proofs are carried but **not verified**.
-#[derive(Clone, Eq, PartialEq)]
+#[derive(Clone)]
 pub struct DocumentSet {
     pub(crate) doc_id: Bytes,
     pub(crate) media_type: String,
     pub(crate) octets: Bytes,
     pub(crate) digest: Digest,
     pub(crate) proofs: Vec<Proof>,
+    /// Only our own SHA-256 ever fills this, since releases are checked against it.
+    sha256: OnceLock<Digest>,
 }
 
 impl DocumentSet {
@@ -34,7 +37,23 @@ impl DocumentSet {
         }
         let digest = registry.digest(alg, &octets).ok_or(BindingFault::DigestAlg(alg))?;
         let doc_id = Bytes::copy_from_slice(doc_id.as_bytes());
-        Ok(Self { doc_id, media_type: media_type.to_owned(), octets, digest, proofs: Vec::new() })
+        Ok(Self::hashed(doc_id, media_type.to_owned(), octets, digest, registry))
+    }
+
+    /// A set without proofs. A hasher of `registry` has computed `digest` from `octets`.
+    pub(crate) fn hashed(
+        doc_id: Bytes,
+        media_type: String,
+        octets: Bytes,
+        digest: Digest,
+        registry: &Registry,
+    ) -> Self {
+        let sha256 = if registry.is_own_sha256(digest.alg()) {
+            OnceLock::from(digest.clone())
+        } else {
+            OnceLock::new()
+        };
+        Self { doc_id, media_type, octets, digest, proofs: Vec::new(), sha256 }
     }
 
     /// Adds the proofs that the set does not have yet, up to 255 in all.
@@ -70,12 +89,11 @@ impl DocumentSet {
         &self.digest
     }
 
-    /// The document's SHA-256 digest, which is computed only if the set has another kind.
+    /// The document's SHA-256 digest, whatever a registry calls by that name.
+    ///
+    /// It costs one more pass over the document, unless our own SHA-256 made the set's digest.
     pub fn sha256(&self) -> Digest {
-        match (self.digest.alg(), self.digest.name()) {
-            (DigestAlg::SHA256, "sha256") => self.digest.clone(),
-            _ => Digest::sha256(&self.octets),
-        }
+        self.sha256.get_or_init(|| Digest::sha256(&self.octets)).clone()
     }
 
     /// The proofs, by `proof_index`.
@@ -88,6 +106,19 @@ impl DocumentSet {
         self.proofs.iter().fold(self.octets.len(), |size, proof| size + proof.octets.len()) as u64
     }
 }
+
+impl PartialEq for DocumentSet {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { doc_id, media_type, octets, digest, proofs, sha256: _ } = self;
+        *doc_id == other.doc_id
+            && *media_type == other.media_type
+            && *octets == other.octets
+            && *digest == other.digest
+            && *proofs == other.proofs
+    }
+}
+
+impl Eq for DocumentSet {}
 
 impl fmt::Debug for DocumentSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -130,5 +161,61 @@ impl Proof {
             ProofAlg::CONTENT_DIGEST,
             [&digest.alg().0.to_be_bytes(), digest.octets()].concat(),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use npamp_bridge::{Envelope, Message, MessageKind, ProtocolId};
+    use npamp_wire::Tlv;
+
+    use super::*;
+    use crate::{Assembly, Binding, BindingTag, Part};
+
+    fn assembled(set: &DocumentSet) -> DocumentSet {
+        let binding = Binding {
+            part: Part::Document,
+            doc_id: set.doc_id.clone(),
+            media_type: set.media_type.clone(),
+            digest_alg: set.digest.alg(),
+            digest: set.digest.octets().to_vec().into(),
+            proof_count: 0,
+        };
+        let tag = BindingTag::new(0x1D0C).unwrap();
+        let mut body = Vec::new();
+        Tlv::put(&mut body, tag.tag(), &binding.encode().unwrap()).unwrap();
+        body.extend_from_slice(&set.octets);
+        let envelope = Envelope::new(ProtocolId(0x42), MessageKind::Response, [1; 16].into(), "");
+        let mut assembly = Assembly::new(tag, Registry::default());
+        assembly.push(Message::new(envelope, body.into())).unwrap().unwrap()
+    }
+
+    #[test]
+    fn our_own_sha256_is_not_computed_again() {
+        for (alg, known) in [(DigestAlg::SHA256, true), (DigestAlg::SHA3_256, false)] {
+            let set = DocumentSet::new("d", "a/b", "{}".into(), alg, &Registry::default()).unwrap();
+            let received = assembled(&set);
+            assert_eq!(set.sha256.get().is_some(), known);
+            assert_eq!(received.sha256.get().is_some(), known);
+
+            assert_eq!(set.sha256(), Digest::sha256(b"{}"));
+            assert_eq!(set, received, "having computed it makes no difference");
+        }
+    }
+
+    #[test]
+    fn sets_that_differ_in_any_part_are_unequal() {
+        let set =
+            DocumentSet::new("d", "a/b", "{}".into(), DigestAlg::SHA256, &Registry::default())
+                .unwrap();
+        for other in [
+            DocumentSet { doc_id: "e".into(), ..set.clone() },
+            DocumentSet { media_type: "a/c".into(), ..set.clone() },
+            DocumentSet { octets: "[]".into(), ..set.clone() },
+            DocumentSet { digest: Digest::sha256(b"[]"), ..set.clone() },
+            DocumentSet { proofs: vec![Proof::new(ProofAlg(1), "")], ..set.clone() },
+        ] {
+            assert_ne!(set, other);
+        }
     }
 }

@@ -13,12 +13,16 @@ use crate::{Digest, DigestAlg, DigestAlgorithm, KeyAlg, ProofAlg};
 pub struct Registry {
     digests: Arc<BTreeMap<DigestAlg, Arc<dyn DigestAlgorithm>>>,
     verifiers: Arc<BTreeMap<ProofAlg, Arc<dyn ProofVerifier>>>,
+    sha256_rebound: bool,
 }
 
 impl Registry {
     /// Binds `alg` to a hash function, replacing what it meant before.
     pub fn with_digest(mut self, alg: DigestAlg, algorithm: Arc<dyn DigestAlgorithm>) -> Self {
         Arc::make_mut(&mut self.digests).insert(alg, algorithm);
+        if alg == DigestAlg::SHA256 {
+            self.sha256_rebound = true;
+        }
         self
     }
 
@@ -31,6 +35,13 @@ impl Registry {
     /// The hash function that `alg` names.
     pub fn digest_algorithm(&self, alg: DigestAlg) -> Option<&Arc<dyn DigestAlgorithm>> {
         self.digests.get(&alg)
+    }
+
+    /// Whether `alg` is [`DigestAlg::SHA256`] and still means this crate's own SHA-256.
+    ///
+    /// A registered hash function may claim any name and identifier, so neither shows this.
+    pub fn is_own_sha256(&self, alg: DigestAlg) -> bool {
+        alg == DigestAlg::SHA256 && !self.sha256_rebound
     }
 
     /// The identifier of the hash function with this name, ignoring case and hyphens.
@@ -80,7 +91,7 @@ impl Default for Registry {
             (DigestAlg::SHA3_384, entry::<sha3::Sha3_384>("sha3-384")),
             (DigestAlg::SHA3_512, entry::<sha3::Sha3_512>("sha3-512")),
         ]);
-        Self { digests: Arc::new(digests), verifiers: Arc::default() }
+        Self { digests: Arc::new(digests), verifiers: Arc::default(), sha256_rebound: false }
     }
 }
 

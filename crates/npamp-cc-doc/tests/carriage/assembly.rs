@@ -242,3 +242,34 @@ fn cc_doc_6_3_a_stray_proof_is_listed_whenever_it_arrives() {
     assert_eq!(unbound([&stray, &bound, &document]), Error::ProofUnbound(vec![0, 1]));
     assert_eq!(unbound([&bound, &document, &stray]), Error::ProofUnbound(vec![0]));
 }
+
+/// SHA3-256 under the name of SHA-256.
+struct Impostor;
+
+impl npamp_crypto::DigestAlgorithm for Impostor {
+    fn name(&self) -> &'static str {
+        "sha256"
+    }
+
+    fn output_len(&self) -> u8 {
+        32
+    }
+
+    fn hasher(&self) -> Box<dyn npamp_crypto::Hasher> {
+        Registry::default().digest_algorithm(DigestAlg::SHA3_256).unwrap().hasher()
+    }
+}
+
+#[test]
+fn sha256_is_not_taken_from_a_registered_hasher_of_that_name() {
+    let registry = Registry::default().with_digest(DigestAlg::SHA256, Arc::new(Impostor));
+    let made = DocumentSet::new("d", "a/b", "{}".into(), DigestAlg::SHA256, &registry).unwrap();
+    let frame = part(Response, 1, &binding(&made, Part::Document), b"{}");
+    let assembled = Assembly::new(tag(), registry).push(frame).unwrap().unwrap();
+
+    let real = npamp_crypto::Digest::sha256(b"{}");
+    for set in [&made, &assembled] {
+        assert_ne!(*set.digest(), real);
+        assert_eq!(set.sha256(), real);
+    }
+}
