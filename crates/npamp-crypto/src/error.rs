@@ -13,6 +13,9 @@ pub enum Error {
     /// A public key was given where a private one is wanted.
     #[error("this is a public key, but a private key is wanted")]
     WantedPrivate,
+    /// The text has this many keys, where one is wanted.
+    #[error("this holds {0} keys, but one is wanted; put each in a file of its own")]
+    SeveralKeys(usize),
     /// The private key is protected by a passphrase.
     #[error("the key is encrypted; decrypt it with `openssl pkey -in KEY -out PLAIN`")]
     Encrypted,

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod alg;
+mod armor;
 mod digest;
 mod error;
 mod handle;

@@ -1,7 +1,6 @@
 //! Keys as PKCS#8 and SPKI, in DER and PEM.
 
 use aws_lc_rs::signature::{ML_DSA_87_SIGNING, PqdsaKeyPair};
-use data_encoding::BASE64;
 use pkcs8::der::asn1::BitStringRef;
 use pkcs8::der::{Decode, Encode, pem};
 use pkcs8::{
@@ -10,13 +9,21 @@ use pkcs8::{
 };
 use zeroize::Zeroizing;
 
+use crate::armor::{Block, PRIVATE, PUBLIC};
 use crate::key::Secret;
 use crate::{Error, KeyAlg, PublicKey, SigningKey};
 
 impl PublicKey {
     /// Reads an SPKI PEM block. A BOM, CRLF and text around the block do not matter.
+    ///
+    /// Text with several keys is refused: see [`all_from_pem`](Self::all_from_pem).
     pub fn from_pem(text: &str) -> Result<Self, Error> {
-        Self::from_der(&block(text, PUBLIC)?)
+        Self::from_der(&Block::of_one_key(text)?.decode(PUBLIC)?)
+    }
+
+    /// Reads one or more SPKI PEM blocks, in order. Any other block is an error.
+    pub fn all_from_pem(text: &str) -> Result<Vec<Self>, Error> {
+        Block::all(text)?.iter().map(|block| Self::from_der(&block.decode(PUBLIC)?)).collect()
     }
 
     /// Reads SPKI DER.
@@ -50,8 +57,10 @@ impl PublicKey {
 
 impl SigningKey {
     /// Reads a PKCS#8 PEM block; for ML-DSA-87, the seed, the expanded key or both.
+    ///
+    /// Text with several keys is refused.
     pub fn from_pem(text: &str) -> Result<Self, Error> {
-        let der = block(text, PRIVATE)?;
+        let der = Block::of_one_key(text)?.decode(PRIVATE)?;
         let info = PrivateKeyInfoRef::from_der(&der).map_err(|_| Error::Malformed)?;
         let secret = match key_alg(&info.algorithm)? {
             KeyAlg::Ed25519 => ed25519_dalek::SigningKey::from_pkcs8_der(&der)
@@ -96,32 +105,10 @@ fn key_alg(algorithm: &AlgorithmIdentifierRef<'_>) -> Result<KeyAlg, Error> {
     }
 }
 
-/// The first block's octets, read by RFC 7468's lax grammar, which the PEM library lacks.
-fn block(text: &str, wanted: &str) -> Result<Zeroizing<Vec<u8>>, Error> {
-    let (_, rest) = text.split_once("-----BEGIN ").ok_or(Error::NotPem)?;
-    let (label, rest) = rest.split_once("-----").ok_or(Error::NotPem)?;
-    let (body, _) = rest.split_once("-----END ").ok_or(Error::NotPem)?;
-    match label {
-        _ if label == wanted => {
-            let body = Zeroizing::new(body.split_whitespace().collect::<String>());
-            BASE64.decode(body.as_bytes()).map(Zeroizing::new).map_err(|_| Error::Malformed)
-        }
-        PRIVATE => Err(Error::WantedPublic),
-        PUBLIC => Err(Error::WantedPrivate),
-        "ENCRYPTED PRIVATE KEY" if wanted == PUBLIC => Err(Error::WantedPublic),
-        "ENCRYPTED PRIVATE KEY" => Err(Error::Encrypted),
-        // A damaged first line would put key material in the message.
-        _ if label.len() > 40 => Err(Error::NotPem),
-        _ => Err(Error::Label(label.to_owned())),
-    }
-}
-
 fn armor(label: &str, der: &[u8]) -> String {
     pem::encode_string(label, pem::LineEnding::LF, der).expect("the label is valid")
 }
 
-const PUBLIC: &str = "PUBLIC KEY";
-const PRIVATE: &str = "PRIVATE KEY";
 const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
 const ML_DSA_87: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.3.19");
 
@@ -155,6 +142,25 @@ mod tests {
     }
 
     #[test]
+    fn a_file_of_public_keys_is_read_whole_or_not_at_all() {
+        let [a, b] =
+            [KeyAlg::Ed25519, KeyAlg::MlDsa87].map(|alg| SigningKey::generate(alg).unwrap());
+        let keys = [&a, &b].map(|key| key.public_key().clone());
+        let both = format!("\u{feff}# a\n{}# b\n{}", keys[0].to_pem(), keys[1].to_pem());
+        assert_eq!(PublicKey::all_from_pem(&both.replace('\n', "\r\n")).unwrap(), keys);
+
+        for (last, error) in [
+            (a.to_pem().unwrap().to_string(), Error::WantedPublic),
+            (armor("CERTIFICATE", b"x"), Error::Label("CERTIFICATE".into())),
+            (armor(PUBLIC, b"x"), Error::Malformed),
+            (keys[0].to_pem()[..50].to_owned(), Error::NotPem),
+        ] {
+            assert_eq!(PublicKey::all_from_pem(&format!("{both}{last}")), Err(error));
+        }
+        assert_eq!(PublicKey::all_from_pem(""), Err(Error::NotPem));
+    }
+
+    #[test]
     fn ml_dsa_private_keys_read_in_all_three_forms() {
         let key = SigningKey::from_seed(KeyAlg::MlDsa87, &[7; 32]).unwrap();
         let Secret::MlDsa87(pair) = &*key.secret else { unreachable!() };
@@ -175,6 +181,38 @@ mod tests {
             let read = SigningKey::from_pem(&armor(PRIVATE, &der)).unwrap();
             assert!(key.public_key().verify(b"a", &read.sign_document(b"a").unwrap()));
         }
+    }
+
+    #[test]
+    fn a_second_key_is_never_passed_over() {
+        let [a, b] =
+            [KeyAlg::Ed25519, KeyAlg::MlDsa87].map(|alg| SigningKey::generate(alg).unwrap());
+        let [public_a, public_b] = [&a, &b].map(|key| key.public_key().to_pem());
+        let [private_a, private_b] = [&a, &b].map(|key| key.to_pem().unwrap().to_string());
+        let encrypted = armor("ENCRYPTED PRIVATE KEY", b"x");
+        for (parts, error) in [
+            (vec![&public_a[..], &public_b], Error::SeveralKeys(2)),
+            (vec![public_a.trim_end(), &public_b, &public_a], Error::SeveralKeys(3)),
+            (vec![&private_a, &private_b], Error::SeveralKeys(2)),
+            (vec![&private_a, &public_b], Error::SeveralKeys(2)),
+            (vec![&public_a, &encrypted], Error::SeveralKeys(2)),
+            (vec![&public_a, &public_b[..100]], Error::NotPem),
+            (vec![&public_a, &public_b[1..]], Error::NotPem),
+            (vec![&public_b[1..], &public_a], Error::NotPem),
+            (vec![&public_b[..100], &public_a], Error::NotPem),
+        ] {
+            let text = parts.concat();
+            assert_eq!(PublicKey::from_pem(&text).err(), Some(error.clone()));
+            assert_eq!(SigningKey::from_pem(&text).err(), Some(error));
+        }
+        let with_certificate = private_a + &armor("CERTIFICATE", b"x");
+        assert_eq!(SigningKey::from_pem(&with_certificate).unwrap().public_key(), a.public_key());
+    }
+
+    #[test]
+    fn a_damaged_first_line_does_not_put_the_key_in_the_error() {
+        let text = "-----BEGIN MC4CAQAwBQYDK2VwBCIEIF5eXl5e-----\n-----END PRIVATE KEY-----";
+        assert_eq!(SigningKey::from_pem(text).err(), Some(Error::NotPem));
     }
 
     #[test]
