@@ -93,7 +93,9 @@ pub enum FormatError {
     Subjects,
     #[error("a release's name must have 1 to 255 octets, and no control character")]
     Name,
-    #[error("a time must be RFC 3339 in UTC, from 1970 to 9999")]
+    #[error(
+        "a time must be RFC 3339 with Z or an offset, as in 2030-01-01T00:00:00Z, from 1970 to 9999"
+    )]
     Time,
     #[error("a set has more than one release")]
     Several,

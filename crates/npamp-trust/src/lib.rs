@@ -26,6 +26,7 @@ pub use key_binding::KeyBinding;
 pub use policy::Policy;
 pub use release::Release;
 pub use resave::explain_resave;
+pub use time::parse_time;
 pub use trusted_key::TrustedKey;
 pub use verified::{Assurance, Verdict, Verified, VerifiedBundle};
 pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto};

@@ -118,3 +118,50 @@ fn an_envelope_has_limits_and_only_its_signatures_count() {
         Some(FormatError::TooLarge(196_608))
     );
 }
+
+#[test]
+fn a_statement_may_give_a_time_in_any_form_of_rfc_3339() {
+    let in_release = |text: &str| {
+        let mut statement = statement();
+        statement["predicate"]["expires"] = text.into();
+        let mut envelope = envelope(&release("mail", 5, &[]));
+        envelope["payload"] = BASE64.encode(statement.to_string().as_bytes()).into();
+        parse(&envelope).map(|signed| signed.unverified().expires())
+    };
+    let in_binding = |text: &str| {
+        let mut envelope = envelope(&KeyBinding::draft(ed(1).public_key(), at(0)..at(1)).unwrap());
+        let mut payload: Value = serde_json::from_slice(&decoded(&envelope["payload"])).unwrap();
+        payload["notBefore"] = text.into();
+        payload["expires"] = text.into();
+        envelope["payload"] = BASE64.encode(payload.to_string().as_bytes()).into();
+        let signed = Signed::<KeyBinding>::from_json(envelope.to_string().as_bytes());
+        signed.map(|signed| signed.unverified().expires())
+    };
+    const YEAR_2030: u64 = 1_893_456_000;
+    for (text, seconds) in [
+        ("2030-01-01T00:00:00Z", Some(YEAR_2030)),
+        ("2030-01-01T02:00:00+02:00", Some(YEAR_2030)),
+        ("2029-12-31T18:30:00-05:30", Some(YEAR_2030)),
+        ("2030-01-01T00:00:00-00:00", Some(YEAR_2030)),
+        ("2030-01-01t00:00:00z", Some(YEAR_2030)),
+        ("2030-01-01 00:00:00Z", Some(YEAR_2030)),
+        ("2030-01-01T02:00:00.999999999999+02:00", Some(YEAR_2030)),
+        ("2029-12-31T23:59:60Z", Some(YEAR_2030 - 1)),
+        ("2029-12-31T15:59:60-08:00", Some(YEAR_2030 - 1)),
+        ("1969-12-31T23:00:00-01:00", Some(0)),
+        ("9999-12-31T23:59:59Z", Some(253_402_300_799)),
+        ("9999-12-31T23:59:59-00:01", None),
+        ("1970-01-01T00:00:00+00:01", None),
+        ("2030-01-01T00:00:00", None),
+        ("2030-01-01T00:00:00+0200", None),
+        ("2030-01-01T00:00:00+02:00Z", None),
+        ("2030-01-01T00:00:00.5+02:00Z", None),
+        ("2030-02-30T00:00:00Z", None),
+        ("2030-01-01", None),
+        ("", None),
+    ] {
+        let expected = seconds.map(at).ok_or(FormatError::Time);
+        assert_eq!(in_release(text), expected, "{text}");
+        assert_eq!(in_binding(text), expected, "{text}");
+    }
+}
