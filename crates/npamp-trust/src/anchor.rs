@@ -25,7 +25,7 @@ pub(crate) enum Authority {
     /// It is the trusted key. The set may carry it as a proof of its own.
     Own { key_proof: Option<usize> },
     /// The trusted key signed the binding in this proof, and the binding holds.
-    Bound { binding_proof: usize },
+    Bound { binding_proof: usize, expires: SystemTime },
     /// The trusted key signed a binding, but it does not hold for this document now.
     Lapsed(KeyFailure),
 }
@@ -62,7 +62,9 @@ impl<'a> Candidate<'a> {
     fn bound_by(binding: &'a Carried<Signed<KeyBinding>>, now: SystemTime) -> Self {
         let statement = binding.content.unverified();
         let authority = match statement.check_time(now) {
-            Ok(()) => Authority::Bound { binding_proof: binding.index },
+            Ok(()) => {
+                Authority::Bound { binding_proof: binding.index, expires: statement.expires() }
+            }
             Err(failure) => Authority::Lapsed(failure),
         };
         Self { key: statement.key(), authority }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use npamp_cc_doc::{DocumentSet, Proof};
 use npamp_crypto::{Digest, DigestAlg, KeyAlg, PeerHandle, ProofScheme, PublicKey, Registry};
 
-use crate::{FormatError, KeyBinding, Refusal, Release, Signed, Verdict};
+use crate::{FormatError, KeyBinding, Refusal, Release, Signed};
 
 pub(crate) struct Evidence<'a> {
     pub(crate) set: &'a DocumentSet,
@@ -15,6 +15,18 @@ pub(crate) struct Evidence<'a> {
     pub(crate) release: CarriedRelease,
     /// One for each proof. Only those that need no key can be valid so far.
     pub(crate) verdicts: Vec<Verdict>,
+}
+
+/// What became of one proof.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It was checked, and holds.
+    Valid,
+    /// Its kind is known, but the policy did not rely on it. It may be anyone's, or false.
+    Unchecked,
+    /// No verifier is registered for its kind: ProofUnsupported.
+    Unsupported,
 }
 
 /// What one proof holds.

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod anchor;
+mod assurance;
 mod context;
 mod dsse;
 mod error;
@@ -12,21 +13,25 @@ mod policy;
 mod release;
 mod resave;
 mod signatures;
+mod signer;
 mod time;
 mod trusted_key;
 mod verified;
 mod vouching;
 mod weighing;
 
+pub use assurance::Assurance;
 pub use context::Context;
 pub use dsse::{Signed, Statement};
 pub use error::{FormatError, KeyFailure, Refusal};
+pub use evidence::Verdict;
 pub use history::History;
 pub use key_binding::KeyBinding;
 pub use policy::Policy;
 pub use release::Release;
 pub use resave::explain_resave;
+pub use signer::Signer;
 pub use time::parse_time;
 pub use trusted_key::TrustedKey;
-pub use verified::{Assurance, Verdict, Verified, VerifiedBundle};
+pub use verified::{Verified, VerifiedBundle};
 pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto};

@@ -2,10 +2,11 @@ use std::sync::Arc;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 
+use crate::assurance::Finding;
 use crate::evidence::Evidence;
 use crate::verified::VerifiedSource;
-use crate::weighing::{Finding, Requirement, Weighing};
-use crate::{Context, Refusal, Release, TrustedKey, Verdict, Verified, VerifiedBundle};
+use crate::weighing::{Requirement, Weighing};
+use crate::{Context, Refusal, Release, TrustedKey, Verified, VerifiedBundle};
 
 /// What a consumer requires of a document beyond its digest.
 ///
@@ -75,16 +76,7 @@ impl Policy {
             None => Finding::digest_only(),
         };
 
-        let mut verdicts = evidence.verdicts;
-        for &index in &finding.tally.valid_proofs {
-            verdicts[index] = Verdict::Valid;
-        }
-        Ok(Verified {
-            set,
-            assurance: finding.assurance,
-            vouched_by: finding.tally.vouched_by,
-            verdicts,
-        })
+        Ok(Verified::new(set.clone(), &evidence, finding))
     }
 
     /// Verifies every set, and that they are exactly the main document's release if it has one.

@@ -1,23 +1,53 @@
 //! The documents that passed a policy. Only [`Policy`](crate::Policy) makes them.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 use npamp_crypto::PeerHandle;
 
-use crate::Release;
+use crate::assurance::Finding;
+use crate::evidence::Evidence;
+use crate::{Assurance, Release, Signer, Verdict};
 
 /// A document that matches its digest and met the caller's policy.
 #[derive(Clone, Debug)]
 pub struct Verified {
-    pub(crate) set: Arc<DocumentSet>,
-    pub(crate) assurance: Assurance,
-    pub(crate) vouched_by: Vec<PeerHandle>,
-    pub(crate) verdicts: Vec<Verdict>,
+    set: Arc<DocumentSet>,
+    assurance: Assurance,
+    signers: Vec<Signer>,
+    vouched_by: Vec<PeerHandle>,
+    valid_until: Option<SystemTime>,
+    verdicts: Vec<Verdict>,
 }
 
 impl Verified {
+    pub(crate) fn new(set: Arc<DocumentSet>, evidence: &Evidence<'_>, finding: Finding) -> Self {
+        let Finding { assurance, tally } = finding;
+        let mut verdicts = evidence.verdicts.clone();
+        for &index in &tally.valid_proofs {
+            verdicts[index] = Verdict::Valid;
+        }
+
+        let mut expiries: Vec<_> =
+            tally.signers.iter().filter_map(|signer| signer.binding_expires).collect();
+        if let Some(release) = evidence.readable_release()
+            && tally.relied_on.contains(&release.index)
+        {
+            expiries.push(release.content.unverified().expires());
+        }
+
+        Self {
+            set,
+            assurance,
+            vouched_by: tally.signers.iter().map(|signer| signer.trusted).collect(),
+            signers: tally.signers,
+            valid_until: expiries.into_iter().min(),
+            verdicts,
+        }
+    }
+
     /// The document.
     pub fn octets(&self) -> &Bytes {
         self.set.octets()
@@ -44,6 +74,20 @@ impl Verified {
     /// The trusted keys that vouch for it, themselves or through a working key.
     pub fn vouched_by(&self) -> &[PeerHandle] {
         &self.vouched_by
+    }
+
+    /// Who signed for each of [`vouched_by`](Self::vouched_by), in the same order.
+    ///
+    /// Where several keys or bindings would do, these are the ones that last longest.
+    pub fn signers(&self) -> &[Signer] {
+        &self.signers
+    }
+
+    /// The first expiry among the signers' bindings, and the release if a signature on it counted.
+    ///
+    /// Verify again then. It is `None` if nothing that was relied on expires.
+    pub fn valid_until(&self) -> Option<SystemTime> {
+        self.valid_until
     }
 
     /// One verdict for each of the set's proofs.
@@ -78,32 +122,13 @@ impl VerifiedBundle {
         std::iter::once((&Role::Main, &self.main)).chain(sources)
     }
 
+    /// The earliest [`Verified::valid_until`] of the documents.
+    pub fn valid_until(&self) -> Option<SystemTime> {
+        self.documents().filter_map(|(_, document)| document.valid_until()).min()
+    }
+
     /// The sets, to store or serve on.
     pub fn bundle(&self) -> &Bundle {
         &self.bundle
     }
-}
-
-/// How much a policy established.
-#[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum Assurance {
-    /// The octets match their digest. No author was checked.
-    Digest,
-    /// Trusted keys signed these octets, under some name and at some time.
-    Signature,
-    /// Trusted keys released these octets in this role, and the release has not expired.
-    Release(Release),
-}
-
-/// What became of one proof.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// It was checked, and holds.
-    Valid,
-    /// Its kind is known, but the policy did not rely on it. It may be anyone's, or false.
-    Unchecked,
-    /// No verifier is registered for its kind: ProofUnsupported.
-    Unsupported,
 }

@@ -2,18 +2,23 @@
 //!
 //! One signing key counts for one trusted key only, or a single stolen key could meet any threshold.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
 use npamp_crypto::PeerHandle;
 
 use crate::anchor::{Anchor, Authority, Candidate};
 use crate::signatures::Signatures;
-use crate::{KeyFailure, Refusal};
+use crate::{KeyFailure, Refusal, Signer};
 
 /// The outcome of counting signatures.
 #[derive(Default)]
 pub(crate) struct Tally {
-    pub(crate) vouched_by: Vec<PeerHandle>,
+    /// One for each trusted key that vouches.
+    pub(crate) signers: Vec<Signer>,
+    /// The indices of the proofs that `signers` rest on.
+    pub(crate) relied_on: BTreeSet<usize>,
     /// The indices of the proofs that were checked and hold, for the keys that vouch.
     pub(crate) valid_proofs: Vec<usize>,
     failures: Vec<(PeerHandle, KeyFailure)>,
@@ -21,11 +26,16 @@ pub(crate) struct Tally {
 
 /// A key that has signed and may sign for a trusted key, with the proofs of both.
 struct Witness {
-    trusted: PeerHandle,
-    key: PeerHandle,
+    signer: Signer,
     signature_proof: usize,
     /// The binding, or the trusted key's own proof if the set has one.
     authority_proof: Option<usize>,
+}
+
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+enum Lasts {
+    Until(SystemTime),
+    Forever,
 }
 
 /// Gives as many trusted keys as possible a signing key of their own (a bipartite matching).
@@ -43,13 +53,14 @@ impl Tally {
                 witnesses.extend(Witness::new(anchor, candidate, signatures));
             }
         }
-        let assignment = Assignment::best(anchors, &witnesses);
+        let assignment = Assignment::best(anchors, &mut witnesses);
 
         let mut tally = Self::default();
         for anchor in anchors {
             let own: Vec<_> = assignment.witnesses_of(anchor.handle).collect();
-            if assignment.chosen_for(anchor.handle).is_some() {
-                tally.vouched_by.push(anchor.handle);
+            if let Some(chosen) = assignment.chosen_for(anchor.handle) {
+                tally.signers.push(chosen.signer.clone());
+                tally.relied_on.extend(chosen.proofs());
                 tally.valid_proofs.extend(own.into_iter().flat_map(Witness::proofs));
             } else if own.is_empty() {
                 tally.failures.push((anchor.handle, why_no_witness(anchor, signatures)));
@@ -62,7 +73,7 @@ impl Tally {
 
     /// How many trusted keys vouch.
     pub(crate) fn found(&self) -> usize {
-        self.vouched_by.len()
+        self.signers.len()
     }
 
     /// The refusal of `what`, for a tally that is short of `needed`.
@@ -79,17 +90,21 @@ impl Witness {
         signatures: &Signatures,
     ) -> Option<Self> {
         let Ok(signature_proof) = signatures.by(candidate.key) else { return None };
+        let mut signer =
+            Signer { trusted: anchor.handle, key: candidate.key.handle(), binding_expires: None };
         let authority_proof = match candidate.authority {
             Authority::Own { key_proof } => key_proof,
-            Authority::Bound { binding_proof } => Some(binding_proof),
+            Authority::Bound { binding_proof, expires } => {
+                signer.binding_expires = Some(expires);
+                Some(binding_proof)
+            }
             Authority::Lapsed(_) => return None,
         };
-        Some(Self {
-            trusted: anchor.handle,
-            key: candidate.key.handle(),
-            signature_proof,
-            authority_proof,
-        })
+        Some(Self { signer, signature_proof, authority_proof })
+    }
+
+    fn lasts(&self) -> Lasts {
+        self.signer.binding_expires.map_or(Lasts::Forever, Lasts::Until)
     }
 
     fn proofs(&self) -> impl Iterator<Item = usize> {
@@ -98,10 +113,18 @@ impl Witness {
 }
 
 impl<'a> Assignment<'a> {
-    fn best(anchors: &[Anchor<'_>], witnesses: &'a [Witness]) -> Self {
-        let mut assignment = Self { witnesses, chosen: BTreeMap::new() };
-        for anchor in anchors {
-            assignment.assign(anchor.handle, &mut BTreeSet::new());
+    /// Admits the witnesses one by one, the longest-lasting first, so that one which ends sooner is
+    /// chosen only if as many trusted keys could not vouch without it.
+    fn best(anchors: &[Anchor<'_>], witnesses: &'a mut [Witness]) -> Self {
+        witnesses.sort_by_key(|witness| Reverse(witness.lasts()));
+        let mut assignment = Self { witnesses: &[], chosen: BTreeMap::new() };
+        for admitted in 1..=witnesses.len() {
+            assignment.witnesses = &witnesses[..admitted];
+            for anchor in anchors {
+                if assignment.chosen_for(anchor.handle).is_none() {
+                    assignment.assign(anchor.handle, &mut BTreeSet::new());
+                }
+            }
         }
         assignment
     }
@@ -109,16 +132,16 @@ impl<'a> Assignment<'a> {
     /// Gives `trusted` a signing key, moving other trusted keys to other signing keys if need be.
     fn assign(&mut self, trusted: PeerHandle, tried: &mut BTreeSet<PeerHandle>) -> bool {
         for witness in self.witnesses_of(trusted) {
-            let first_try = tried.insert(witness.key);
+            let first_try = tried.insert(witness.signer.key);
             if !first_try {
                 continue;
             }
-            let available = match self.chosen.get(&witness.key) {
-                Some(holder) => self.assign(holder.trusted, tried),
+            let available = match self.chosen.get(&witness.signer.key) {
+                Some(holder) => self.assign(holder.signer.trusted, tried),
                 None => true,
             };
             if available {
-                self.chosen.insert(witness.key, witness);
+                self.chosen.insert(witness.signer.key, witness);
                 return true;
             }
         }
@@ -126,11 +149,11 @@ impl<'a> Assignment<'a> {
     }
 
     fn witnesses_of(&self, trusted: PeerHandle) -> impl Iterator<Item = &'a Witness> + use<'a> {
-        self.witnesses.iter().filter(move |witness| witness.trusted == trusted)
+        self.witnesses.iter().filter(move |witness| witness.signer.trusted == trusted)
     }
 
     fn chosen_for(&self, trusted: PeerHandle) -> Option<&'a Witness> {
-        self.chosen.values().copied().find(|witness| witness.trusted == trusted)
+        self.chosen.values().copied().find(|witness| witness.signer.trusted == trusted)
     }
 }
 

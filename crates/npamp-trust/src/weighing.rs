@@ -3,6 +3,7 @@
 use npamp_cc_doc::Role;
 
 use crate::anchor::{Anchor, candidate_keys};
+use crate::assurance::Finding;
 use crate::evidence::{CarriedRelease, Evidence};
 use crate::signatures::Signatures;
 use crate::vouching::Tally;
@@ -16,12 +17,6 @@ pub(crate) struct Requirement<'a> {
     pub(crate) needed: usize,
     /// The name of the release that they must have signed, if raw signatures will not do.
     pub(crate) release: Option<&'a str>,
-}
-
-/// What was established about a set that met its policy.
-pub(crate) struct Finding {
-    pub(crate) assurance: Assurance,
-    pub(crate) tally: Tally,
 }
 
 /// One set, in the role that it was asked for, against one requirement.
@@ -55,12 +50,6 @@ enum ReleaseOutcome<'a> {
 enum SignaturesOutcome {
     Met(Tally),
     TooFew(Tally),
-}
-
-impl Finding {
-    pub(crate) fn digest_only() -> Self {
-        Self { assurance: Assurance::Digest, tally: Tally::default() }
-    }
 }
 
 impl<'a> Weighing<'a> {

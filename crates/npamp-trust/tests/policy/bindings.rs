@@ -5,10 +5,7 @@ use npamp_trust::*;
 use crate::support::*;
 
 fn binding(root: &SigningKey, working: &SigningKey) -> Proof {
-    let mut binding = KeyBinding::draft(working.public_key(), at(500)..at(1500)).unwrap();
-    binding.sign(root).unwrap();
-    assert_eq!(binding.unverified().expires(), at(1500));
-    binding.to_proof()
+    binding_until(root, working, 1500)
 }
 
 #[test]

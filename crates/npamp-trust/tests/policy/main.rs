@@ -4,4 +4,5 @@ mod bindings;
 mod formats;
 mod releases;
 mod signatures;
+mod signers;
 mod support;

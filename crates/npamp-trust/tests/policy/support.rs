@@ -82,3 +82,14 @@ pub(crate) fn failure(outcome: Result<Verified, Refusal>) -> KeyFailure {
         outcome => panic!("{outcome:?}"),
     }
 }
+
+/// `root`'s binding of `working`, from 500 until `end`.
+pub(crate) fn binding_until(root: &SigningKey, working: &SigningKey, end: u64) -> Proof {
+    let mut binding = KeyBinding::draft(working.public_key(), at(500)..at(end)).unwrap();
+    binding.sign(root).unwrap();
+    binding.to_proof()
+}
+
+pub(crate) fn verify_bundle(policy: &Policy, bundle: Bundle) -> Result<VerifiedBundle, Refusal> {
+    policy.verify_bundle(bundle, &Context::new(&AgentsJson, &Registry::default(), at(NOW)))
+}
