@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use npamp_crypto::{PeerHandle, PublicKey};
 
+use crate::checks::{BindingCheck, Checks};
 use crate::evidence::{Carried, Evidence};
 use crate::{KeyBinding, KeyFailure, Signed, TrustedKey};
 
@@ -12,6 +13,8 @@ pub(crate) struct Anchor<'a> {
     pub(crate) handle: PeerHandle,
     /// The trusted key itself comes first. Empty when the set lacks the key of a trusted handle.
     pub(crate) candidates: Vec<Candidate<'a>>,
+    /// Whether the limit on checks left a binding unchecked, and so uncounted.
+    pub(crate) over_limit: bool,
 }
 
 /// A key whose signature would count for an anchor, unless its authority has lapsed.
@@ -35,9 +38,10 @@ impl<'a> Anchor<'a> {
         trusted: &'a TrustedKey,
         evidence: &'a Evidence<'_>,
         now: SystemTime,
+        checks: &mut Checks,
     ) -> Self {
         let handle = trusted.handle();
-        let mut anchor = Self { handle, candidates: Vec::new() };
+        let mut anchor = Self { handle, candidates: Vec::new(), over_limit: false };
         let root = match trusted {
             TrustedKey::Key(key) => Some(key),
             TrustedKey::Handle(_) => evidence.key(handle),
@@ -48,9 +52,11 @@ impl<'a> Anchor<'a> {
         anchor.candidates.push(Candidate { key: root, authority });
 
         // Only the root binds: a working key's bindings are never looked at.
-        for binding in &evidence.bindings {
-            if binding.content.is_signed_by(root) {
-                anchor.candidates.push(Candidate::bound_by(binding, now));
+        for binding in bindings_to_try(root, evidence) {
+            match checks.signed_binding(&binding.content, root) {
+                BindingCheck::Signed => anchor.candidates.push(Candidate::bound_by(binding, now)),
+                BindingCheck::NotSigned => {}
+                BindingCheck::OverLimit => anchor.over_limit = true,
             }
         }
         anchor
@@ -69,6 +75,26 @@ impl<'a> Candidate<'a> {
         };
         Self { key: statement.key(), authority }
     }
+}
+
+/// The bindings whose working key may have signed something, first those that claim to be `root`'s.
+///
+/// Whether the working key did sign is checked only once the root has vouched for it. Before that
+/// a stranger chooses the key, and each try can cost a pass over the document.
+fn bindings_to_try<'a>(
+    root: &PublicKey,
+    evidence: &'a Evidence<'_>,
+) -> Vec<&'a Carried<Signed<KeyBinding>>> {
+    let mut bindings = Vec::new();
+    for binding in &evidence.bindings {
+        let working = binding.content.unverified().key();
+        if evidence.has_release_signature_like(working) || evidence.has_raw_signature_like(working)
+        {
+            bindings.push(binding);
+        }
+    }
+    bindings.sort_by_key(|binding| !binding.content.claims(root));
+    bindings
 }
 
 /// The key of every candidate, once each.

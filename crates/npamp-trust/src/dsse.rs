@@ -2,7 +2,7 @@
 
 use data_encoding::{BASE64, BASE64_NOPAD};
 use npamp_cc_doc::{Proof, parse_json};
-use npamp_crypto::{ProofAlg, PublicKey, SigningKey};
+use npamp_crypto::{Digest, ProofAlg, PublicKey, SigningKey};
 use serde::{Deserialize, Serialize};
 
 use crate::FormatError;
@@ -28,6 +28,8 @@ pub struct Signed<T> {
     statement: T,
     /// The signed octets, kept exactly so that another signer can join.
     payload: Vec<u8>,
+    /// The digest of the signing input, which identifies what was signed in any wrapping.
+    input_sha256: Digest,
     signatures: Vec<Signature>,
 }
 
@@ -61,7 +63,13 @@ impl<T: Statement> Signed<T> {
     /// An envelope without signatures. Reading the payload back applies every rule of its format.
     pub(crate) fn unsigned(payload: &impl Serialize) -> Result<Self, FormatError> {
         let payload = serde_json::to_vec(payload).expect("a statement has string keys");
-        Ok(Self { statement: T::from_payload(&payload)?, payload, signatures: Vec::new() })
+        Self::new(payload, Vec::new())
+    }
+
+    fn new(payload: Vec<u8>, signatures: Vec<Signature>) -> Result<Self, FormatError> {
+        let statement = T::from_payload(&payload)?;
+        let input_sha256 = Digest::sha256(&Self::signing_input(&payload));
+        Ok(Self { statement, payload, input_sha256, signatures })
     }
 
     /// Parses an envelope and its statement, and verifies nothing.
@@ -78,9 +86,7 @@ impl<T: Statement> Signed<T> {
         }
         let signatures =
             envelope.signatures.into_iter().map(Signature::read).collect::<Result<_, _>>()?;
-        let payload = base64(&envelope.payload)?;
-        let statement = T::from_payload(&payload)?;
-        Ok(Self { statement, payload, signatures })
+        Self::new(base64(&envelope.payload)?, signatures)
     }
 
     /// The envelope as a file.
@@ -112,15 +118,14 @@ impl<T: Statement> Signed<T> {
         if self.signatures.len() == MAX_SIGNATURES {
             return Err(FormatError::TooManySignatures(MAX_SIGNATURES));
         }
-        let octets = key.sign_protocol(&self.signing_input())?;
+        let octets = key.sign_protocol(&Self::signing_input(&self.payload))?;
         self.signatures.push(Signature { keyid, octets, key: Some(key.public_key().clone()) });
         Ok(())
     }
 
     /// Whether any signature is `key`'s. A `keyid` is only a hint, so it plays no part.
     pub fn is_signed_by(&self, key: &PublicKey) -> bool {
-        let input = self.signing_input();
-        self.signatures_like(key).any(|signature| key.verify(&input, signature))
+        self.signatures_like(key).any(|signature| self.verify(key, signature))
     }
 
     /// The keys that the signatures claim to be from.
@@ -128,19 +133,35 @@ impl<T: Statement> Signed<T> {
         self.signatures.iter().filter_map(|signature| signature.key.as_ref())
     }
 
-    /// The signatures that have the length of `key`'s algorithm.
+    /// Whether a signature claims to be `key`'s. That decides what to try first, and nothing else.
+    pub(crate) fn claims(&self, key: &PublicKey) -> bool {
+        self.signatures.iter().any(|signature| signature.claims(key))
+    }
+
+    /// The signatures that have the length of `key`'s algorithm, first those that claim to be its.
     pub(crate) fn signatures_like(&self, key: &PublicKey) -> impl Iterator<Item = &[u8]> {
         let len = key.alg().signature_len();
-        self.signatures
-            .iter()
-            .map(|signature| &signature.octets[..])
-            .filter(move |octets| octets.len() == len)
+        let mut alike: Vec<_> =
+            self.signatures.iter().filter(|signature| signature.octets.len() == len).collect();
+        alike.sort_by_key(|signature| !signature.claims(key));
+        alike.into_iter().map(|signature| &signature.octets[..])
+    }
+
+    /// Whether `signature` is `key`'s over this envelope's type and payload.
+    pub(crate) fn verify(&self, key: &PublicKey, signature: &[u8]) -> bool {
+        #[cfg(test)]
+        VERIFICATIONS.set(VERIFICATIONS.get() + 1);
+        key.verify(&Self::signing_input(&self.payload), signature)
+    }
+
+    pub(crate) fn input_sha256(&self) -> &Digest {
+        &self.input_sha256
     }
 
     /// DSSE's pre-authentication encoding.
-    fn signing_input(&self) -> Vec<u8> {
-        let header = format!("DSSEv1 {} {} {} ", T::TYPE.len(), T::TYPE, self.payload.len());
-        [header.as_bytes(), &self.payload].concat()
+    fn signing_input(payload: &[u8]) -> Vec<u8> {
+        let header = format!("DSSEv1 {} {} {} ", T::TYPE.len(), T::TYPE, payload.len());
+        [header.as_bytes(), payload].concat()
     }
 }
 
@@ -149,6 +170,10 @@ impl Signature {
         let octets = base64(&json.sig)?;
         let key = json.public_key.as_deref().and_then(hinted_key);
         Ok(Self { keyid: json.keyid, octets, key })
+    }
+
+    fn claims(&self, key: &PublicKey) -> bool {
+        self.key.as_ref() == Some(key)
     }
 
     fn write(&self) -> SignatureJson {
@@ -173,3 +198,9 @@ pub(crate) fn base64(text: &str) -> Result<Vec<u8>, FormatError> {
 }
 
 const MAX_SIGNATURES: usize = 16;
+
+#[cfg(test)]
+thread_local! {
+    /// Lets a test bound the work without timing it.
+    pub(crate) static VERIFICATIONS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}

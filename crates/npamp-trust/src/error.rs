@@ -72,6 +72,10 @@ pub enum KeyFailure {
     SharedSigner,
     #[error("the set passes the limit of {0} signatures to try for a document of this size")]
     TooManySignatures(usize),
+    #[error(
+        "the key bindings pass the limit of {0} signatures that are not its own; remove those that nobody needs"
+    )]
+    TooManyBindings(usize),
 }
 
 /// A release, key binding or history that cannot be read or written.

@@ -1,10 +1,12 @@
 //! A set's proofs, sorted by kind. No signature has been checked yet.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use npamp_cc_doc::{DocumentSet, Proof};
 use npamp_crypto::{Digest, DigestAlg, KeyAlg, PeerHandle, ProofScheme, PublicKey, Registry};
 
+use crate::checks::Checks;
 use crate::{FormatError, KeyBinding, Refusal, Release, Signed};
 
 pub(crate) struct Evidence<'a> {
@@ -45,12 +47,16 @@ pub(crate) enum CarriedRelease {
     Absent,
     /// It is malformed, or there are several.
     Unreadable(FormatError),
-    Readable(Carried<Signed<Release>>),
+    Readable(Carried<Arc<Signed<Release>>>),
 }
 
 impl<'a> Evidence<'a> {
     /// Also checks the proofs that need no key. One of those that fails refuses the set.
-    pub(crate) fn gather(set: &'a DocumentSet, registry: &Registry) -> Result<Self, Refusal> {
+    pub(crate) fn gather(
+        set: &'a DocumentSet,
+        registry: &Registry,
+        checks: &mut Checks,
+    ) -> Result<Self, Refusal> {
         let mut evidence = Self {
             set,
             signatures: Vec::new(),
@@ -76,7 +82,7 @@ impl<'a> Evidence<'a> {
                     keyless_verdict(holds, index, proof)?
                 }
                 Some(scheme) => {
-                    evidence.keep(index, &scheme, proof);
+                    evidence.keep(index, &scheme, proof, checks);
                     Verdict::Unchecked
                 }
             };
@@ -103,7 +109,18 @@ impl<'a> Evidence<'a> {
         self.readable_release().into_iter().flat_map(|release| release.content.claimed_keys())
     }
 
-    pub(crate) fn readable_release(&self) -> Option<&Carried<Signed<Release>>> {
+    /// Whether the set has a raw signature of `key`'s algorithm.
+    pub(crate) fn has_raw_signature_like(&self, key: &PublicKey) -> bool {
+        self.signatures.iter().any(|signature| signature.content.alg == key.alg())
+    }
+
+    /// Whether the release has a signature of `key`'s algorithm.
+    pub(crate) fn has_release_signature_like(&self, key: &PublicKey) -> bool {
+        let Some(release) = self.readable_release() else { return false };
+        release.content.signatures_like(key).next().is_some()
+    }
+
+    pub(crate) fn readable_release(&self) -> Option<&Carried<Arc<Signed<Release>>>> {
         match &self.release {
             CarriedRelease::Readable(release) => Some(release),
             CarriedRelease::Absent | CarriedRelease::Unreadable(_) => None,
@@ -111,7 +128,13 @@ impl<'a> Evidence<'a> {
     }
 
     /// An unreadable key or binding vouches for nothing, like an absent one.
-    fn keep(&mut self, index: usize, scheme: &ProofScheme<'_>, proof: &'a Proof) {
+    fn keep(
+        &mut self,
+        index: usize,
+        scheme: &ProofScheme<'_>,
+        proof: &'a Proof,
+        checks: &mut Checks,
+    ) {
         match scheme {
             ProofScheme::Signature(alg) => {
                 let content = RawSignature { alg: *alg, octets: &proof.octets };
@@ -127,16 +150,16 @@ impl<'a> Evidence<'a> {
                     self.bindings.push(Carried { index, content });
                 }
             }
-            ProofScheme::Release => self.release = self.read_release(index, proof),
+            ProofScheme::Release => self.release = self.read_release(index, proof, checks),
             _ => {}
         }
     }
 
-    fn read_release(&self, index: usize, proof: &Proof) -> CarriedRelease {
+    fn read_release(&self, index: usize, proof: &Proof, checks: &mut Checks) -> CarriedRelease {
         if !matches!(self.release, CarriedRelease::Absent) {
             return CarriedRelease::Unreadable(FormatError::Several);
         }
-        match Signed::from_json(&proof.octets) {
+        match checks.parse_release(&proof.octets) {
             Ok(content) => CarriedRelease::Readable(Carried { index, content }),
             Err(error) => CarriedRelease::Unreadable(error),
         }

@@ -2,6 +2,7 @@
 
 mod anchor;
 mod assurance;
+mod checks;
 mod context;
 mod dsse;
 mod error;

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 
 use crate::assurance::Finding;
+use crate::checks::Checks;
 use crate::evidence::Evidence;
 use crate::verified::VerifiedSource;
 use crate::weighing::{Requirement, Weighing};
@@ -68,15 +69,7 @@ impl Policy {
         role: &Role,
         context: &Context<'_>,
     ) -> Result<Verified, Refusal> {
-        let set = set.into();
-        let requirement = self.requirement()?;
-        let evidence = Evidence::gather(&set, context.registry)?;
-        let finding = match requirement {
-            Some(requirement) => Weighing::new(requirement, &evidence, role, context).weigh()?,
-            None => Finding::digest_only(),
-        };
-
-        Ok(Verified::new(set.clone(), &evidence, finding))
+        self.verify_set(set.into(), role, context, &mut Checks::default())
     }
 
     /// Verifies every set, and that they are exactly the main document's release if it has one.
@@ -85,14 +78,15 @@ impl Policy {
         bundle: Bundle,
         context: &Context<'_>,
     ) -> Result<VerifiedBundle, Refusal> {
-        let main = self.verify(bundle.main.clone(), &Role::Main, context)?;
+        let checks = &mut Checks::default();
+        let main = self.verify_set(bundle.main.clone(), &Role::Main, context, checks)?;
 
-        let release = carried_release(&bundle.main)?;
+        let release = carried_release(&bundle.main, checks)?;
         if let Some(release) = &release {
             release.check_bundle(context.mapping, &bundle)?;
         }
         for (id, set) in &bundle.sources {
-            if carried_release(set)? != release {
+            if carried_release(set, checks)? != release {
                 return Err(Refusal::MixedRelease(id.clone()));
             }
         }
@@ -101,11 +95,29 @@ impl Policy {
         for (id, set) in &bundle.sources {
             let role = Role::Source(id.clone());
             let document = self
-                .verify(set.clone(), &role, context)
+                .verify_set(set.clone(), &role, context, checks)
                 .map_err(|refusal| Refusal::Source(id.clone(), Box::new(refusal)))?;
             sources.push(VerifiedSource { role, document });
         }
         Ok(VerifiedBundle { bundle, main, sources })
+    }
+
+    fn verify_set(
+        &self,
+        set: Arc<DocumentSet>,
+        role: &Role,
+        context: &Context<'_>,
+        checks: &mut Checks,
+    ) -> Result<Verified, Refusal> {
+        let requirement = self.requirement()?;
+        let evidence = Evidence::gather(&set, context.registry, checks)?;
+        let finding = match requirement {
+            Some(requirement) => {
+                Weighing::new(requirement, &evidence, role, context, checks).weigh(checks)?
+            }
+            None => Finding::digest_only(),
+        };
+        Ok(Verified::new(set.clone(), &evidence, finding))
     }
 
     /// What the policy asks of a document's authors, or `None` if it checks no author.
@@ -115,7 +127,10 @@ impl Policy {
     }
 }
 
-fn carried_release(set: &DocumentSet) -> Result<Option<Release>, Refusal> {
-    let signed = Release::carried_by(set).map_err(Refusal::MalformedRelease)?;
-    Ok(signed.map(|signed| signed.unverified().clone()))
+fn carried_release(set: &DocumentSet, checks: &mut Checks) -> Result<Option<Release>, Refusal> {
+    let Some(proof) = Release::only_proof(set).map_err(Refusal::MalformedRelease)? else {
+        return Ok(None);
+    };
+    let signed = checks.parse_release(&proof.octets).map_err(Refusal::MalformedRelease)?;
+    Ok(Some(signed.unverified().clone()))
 }

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role};
 use npamp_crypto::ProofAlg;
 
 use crate::dsse::sealed::Payload;
@@ -16,8 +17,8 @@ pub struct Release {
     expires: SystemTime,
     /// The main document's `doc_id`, which tells the formats apart.
     format: String,
-    /// Each document's SHA-256 in lowercase hexadecimal.
-    subjects: BTreeMap<Role, String>,
+    /// Each document's SHA-256 in lowercase hexadecimal. Every document of a bundle shares it.
+    subjects: Arc<BTreeMap<Role, String>>,
 }
 
 impl Release {
@@ -39,12 +40,17 @@ impl Release {
 
     /// The release that `set` carries, if any. Nothing is verified.
     pub fn carried_by(set: &DocumentSet) -> Result<Option<Signed<Self>>, FormatError> {
+        let Some(proof) = Self::only_proof(set)? else { return Ok(None) };
+        Signed::from_json(&proof.octets).map(Some)
+    }
+
+    pub(crate) fn only_proof(set: &DocumentSet) -> Result<Option<&Proof>, FormatError> {
         let mut found = set.proofs().iter().filter(|proof| proof.alg == ProofAlg::RELEASE);
-        let Some(proof) = found.next() else { return Ok(None) };
+        let first = found.next();
         if found.next().is_some() {
             return Err(FormatError::Several);
         }
-        Signed::from_json(&proof.octets).map(Some)
+        Ok(first)
     }
 
     /// The name that consumers ask for.
@@ -163,7 +169,13 @@ impl Payload for Release {
 
         let expires = time::parse_time(&predicate.expires)?;
         let Some(format) = format else { return Err(FormatError::Subjects) };
-        Ok(Self { name: predicate.name, serial: predicate.serial, expires, format, subjects })
+        Ok(Self {
+            name: predicate.name,
+            serial: predicate.serial,
+            expires,
+            format,
+            subjects: Arc::new(subjects),
+        })
     }
 }
 

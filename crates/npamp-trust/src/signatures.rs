@@ -1,10 +1,12 @@
 //! Which keys have signed a release or a document. Whom they sign for plays no part here.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::thread;
 
 use npamp_crypto::{PeerHandle, PublicKey};
 
+use crate::checks::Checks;
 use crate::evidence::{Carried, Evidence};
 use crate::{KeyFailure, Release, Signed};
 
@@ -17,8 +19,12 @@ type Search = Result<usize, KeyFailure>;
 
 impl Signatures {
     /// Looks for each key's signature in the release's envelope.
-    pub(crate) fn over_release(release: &Carried<Signed<Release>>, keys: &[&PublicKey]) -> Self {
-        Self(keys.iter().map(|key| (key.handle(), search_release(release, key))).collect())
+    pub(crate) fn over_release(
+        release: &Carried<Arc<Signed<Release>>>,
+        keys: &[&PublicKey],
+        checks: &mut Checks,
+    ) -> Self {
+        Self(keys.iter().map(|key| (key.handle(), search_release(release, key, checks))).collect())
     }
 
     /// Looks for each key's raw signature. A large document gets a thread for each key.
@@ -49,11 +55,15 @@ impl Signatures {
     }
 }
 
-fn search_release(release: &Carried<Signed<Release>>, key: &PublicKey) -> Search {
+fn search_release(
+    release: &Carried<Arc<Signed<Release>>>,
+    key: &PublicKey,
+    checks: &mut Checks,
+) -> Search {
     if release.content.signatures_like(key).next().is_none() {
         return Err(KeyFailure::NoSignature(key.alg()));
     }
-    if !release.content.is_signed_by(key) {
+    if !checks.signed_release(&release.content, key) {
         return Err(KeyFailure::BadSignature(key.alg()));
     }
     Ok(release.index)

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use npamp_crypto::PeerHandle;
 
 use crate::anchor::{Anchor, Authority, Candidate};
+use crate::checks::MAX_FAILED_ON_BINDINGS;
 use crate::signatures::Signatures;
 use crate::{KeyFailure, Refusal, Signer};
 
@@ -157,7 +158,7 @@ impl<'a> Assignment<'a> {
     }
 }
 
-/// The most telling reason: a working key that signed under a lapsed binding, or else the root's own.
+/// The most telling reason that `anchor` has no witness.
 fn why_no_witness(anchor: &Anchor<'_>, signatures: &Signatures) -> KeyFailure {
     let Some(root) = anchor.candidates.first() else { return KeyFailure::NotCarried };
     for candidate in &anchor.candidates {
@@ -166,6 +167,9 @@ fn why_no_witness(anchor: &Anchor<'_>, signatures: &Signatures) -> KeyFailure {
         {
             return failure.clone();
         }
+    }
+    if anchor.over_limit {
+        return KeyFailure::TooManyBindings(MAX_FAILED_ON_BINDINGS);
     }
     signatures.by(root.key).expect_err("a root that has signed is a witness")
 }

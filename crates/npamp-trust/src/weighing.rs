@@ -4,6 +4,7 @@ use npamp_cc_doc::Role;
 
 use crate::anchor::{Anchor, candidate_keys};
 use crate::assurance::Finding;
+use crate::checks::Checks;
 use crate::evidence::{CarriedRelease, Evidence};
 use crate::signatures::Signatures;
 use crate::vouching::Tally;
@@ -58,17 +59,18 @@ impl<'a> Weighing<'a> {
         evidence: &'a Evidence<'a>,
         role: &'a Role,
         context: &'a Context<'a>,
+        checks: &mut Checks,
     ) -> Self {
-        let resolve = |key| Anchor::resolve(key, evidence, context.now);
+        let resolve = |key| Anchor::resolve(key, evidence, context.now, checks);
         let anchors = requirement.keys.iter().map(resolve).collect();
         Self { requirement, evidence, role, context, anchors }
     }
 
     /// Tries the release first, which costs no second pass over the document.
-    pub(crate) fn weigh(&self) -> Result<Finding, Refusal> {
+    pub(crate) fn weigh(&self, checks: &mut Checks) -> Result<Finding, Refusal> {
         let needed = self.requirement.needed;
         let mut from_release = Signatures::default();
-        let release_refusal = match self.weigh_release() {
+        let release_refusal = match self.weigh_release(checks) {
             ReleaseOutcome::Met { release, tally } => {
                 return Ok(Finding { assurance: Assurance::Release(release.clone()), tally });
             }
@@ -98,14 +100,14 @@ impl<'a> Weighing<'a> {
         }
     }
 
-    fn weigh_release(&self) -> ReleaseOutcome<'a> {
+    fn weigh_release(&self, checks: &mut Checks) -> ReleaseOutcome<'a> {
         let carried = match &self.evidence.release {
             CarriedRelease::Absent => return ReleaseOutcome::Absent,
             CarriedRelease::Unreadable(error) => return ReleaseOutcome::Unreadable(error.clone()),
             CarriedRelease::Readable(carried) => carried,
         };
         let release = carried.content.unverified();
-        let signatures = Signatures::over_release(carried, &candidate_keys(&self.anchors));
+        let signatures = Signatures::over_release(carried, &candidate_keys(&self.anchors), checks);
         let tally = Tally::count(&self.anchors, &signatures);
         let applies = self.check_applies(release);
 

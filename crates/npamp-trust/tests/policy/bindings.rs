@@ -1,3 +1,4 @@
+use data_encoding::BASE64;
 use npamp_cc_doc::{Proof, Role};
 use npamp_crypto::{KeyAlg, ProofAlg, SigningKey};
 use npamp_trust::*;
@@ -64,5 +65,55 @@ fn one_signer_counts_for_one_root() {
             )
             .is_ok()
         );
+    }
+}
+
+#[test]
+fn junk_bindings_are_passed_over_or_the_limit_is_named() {
+    let [root, working, stranger] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root]);
+    let genuine = [binding(&root, &working), signature(&working, "main")];
+    let junk = |n: u64| binding_until(&stranger, &working, 3000 + n);
+    assert!(verify(&policy, (0..250).map(junk).chain(genuine.clone())).is_ok());
+
+    let posing = |n| {
+        let json = String::from_utf8(junk(n).octets.to_vec()).unwrap();
+        let [from, to] = [&stranger, &root].map(|key| BASE64.encode(&key.public_key().to_der()));
+        Proof::new(ProofAlg::KEY_BINDING, json.replace(&from, &to))
+    };
+    assert!(verify(&policy, (0..31).map(posing).chain(genuine.clone())).is_ok());
+    let outcome = verify(&policy, (0..32).map(posing).chain(genuine));
+    assert_eq!(failure(outcome), KeyFailure::TooManyBindings(32));
+    assert!(verify(&policy, (0..250).map(posing).chain([signature(&root, "main")])).is_ok());
+}
+
+#[test]
+fn bindings_that_many_roots_signed_do_not_reach_the_limit() {
+    let roots: Vec<_> = (10..26).map(ed).collect();
+    let working = ed(2);
+    let renewals = (1101..=1104).map(|end| {
+        let mut binding = KeyBinding::draft(working.public_key(), at(500)..at(end)).unwrap();
+        roots.iter().for_each(|root| binding.sign(root).unwrap());
+        binding.to_proof()
+    });
+    let verified = verify(&trusting(&[&roots[15]]), renewals.chain([signature(&working, "main")]));
+    assert_eq!(verified.unwrap().valid_until(), Some(at(1104)));
+}
+
+#[test]
+fn a_signature_that_held_for_one_binding_or_root_holds_for_no_other() {
+    let [root, other_root, working, thief] = [1, 2, 3, 4].map(ed);
+    let json = |proof: Proof| serde_json::from_slice::<serde_json::Value>(&proof.octets).unwrap();
+    let genuine = binding(&root, &working);
+    let mut forged = json(binding(&thief, &thief));
+    forged["signatures"] = json(genuine.clone())["signatures"].take();
+    let forged = Proof::new(ProofAlg::KEY_BINDING, forged.to_string());
+    let outcome = verify(&trusting(&[&root]), [genuine.clone(), forged, signature(&thief, "main")]);
+    assert_eq!(failure(outcome), KeyFailure::BadSignature(KeyAlg::Ed25519));
+
+    for (signer, idle) in [(&root, &other_root), (&other_root, &root)] {
+        let proofs = [binding(signer, &working), signature(&working, "main")];
+        let outcome = verify(&trusting(&[signer, idle]), proofs);
+        assert_eq!(failure(outcome), KeyFailure::BadSignature(KeyAlg::Ed25519));
     }
 }
