@@ -69,6 +69,11 @@ impl DocumentSet {
         Ok(self)
     }
 
+    /// The same document with no proofs. It shares the octets, and hashes nothing.
+    pub fn without_proofs(&self) -> Self {
+        Self { proofs: Vec::new(), ..self.clone() }
+    }
+
     /// The producer's identifier for the document.
     pub fn doc_id(&self) -> &[u8] {
         &self.doc_id

@@ -1,5 +1,7 @@
 //! What a policy established about a set.
 
+use std::collections::BTreeSet;
+
 use crate::Release;
 use crate::vouching::Tally;
 
@@ -19,10 +21,19 @@ pub enum Assurance {
 pub(crate) struct Finding {
     pub(crate) assurance: Assurance,
     pub(crate) tally: Tally,
+    /// Whether the set's release has any say: a trusted key vouches for it, or no author is checked.
+    pub(crate) heeds_release: bool,
+    /// The indices of the proofs that it takes to find all this again.
+    pub(crate) needed_proofs: BTreeSet<usize>,
 }
 
 impl Finding {
     pub(crate) fn digest_only() -> Self {
-        Self { assurance: Assurance::Digest, tally: Tally::default() }
+        Self {
+            assurance: Assurance::Digest,
+            tally: Tally::default(),
+            heeds_release: true,
+            needed_proofs: BTreeSet::new(),
+        }
     }
 }

@@ -7,7 +7,7 @@ use npamp_cc_doc::{DocumentSet, Proof};
 use npamp_crypto::{Digest, DigestAlg, KeyAlg, PeerHandle, ProofScheme, PublicKey, Registry};
 
 use crate::checks::Checks;
-use crate::{FormatError, KeyBinding, Refusal, Release, Signed};
+use crate::{FormatError, KeyBinding, Refusal, Release, Signed, Statement};
 
 pub(crate) struct Evidence<'a> {
     pub(crate) set: &'a DocumentSet,
@@ -93,20 +93,25 @@ impl<'a> Evidence<'a> {
 
     /// The key with this handle, wherever the set carries it. The handle itself proves it.
     pub(crate) fn key(&self, handle: PeerHandle) -> Option<&PublicKey> {
-        let alone = self.keys.iter().map(|key| &key.content);
-        let in_bindings = self.bindings.iter().flat_map(|binding| binding.content.claimed_keys());
-        alone.chain(self.keys_in_release()).chain(in_bindings).find(|key| key.handle() == handle)
+        self.carried_keys().map(|key| key.content).find(|key| key.handle() == handle)
+    }
+
+    /// Every key that is a proof of its own, or that a signature in an envelope claims to be from.
+    pub(crate) fn carried_keys(&self) -> impl Iterator<Item = Carried<&PublicKey>> {
+        let alone = self.keys.iter().map(|key| Carried { index: key.index, content: &key.content });
+        let in_release = self
+            .readable_release()
+            .into_iter()
+            .flat_map(|release| claimed_keys(release.index, &release.content));
+        let in_bindings =
+            self.bindings.iter().flat_map(|binding| claimed_keys(binding.index, &binding.content));
+        alone.chain(in_release).chain(in_bindings)
     }
 
     /// The index of the proof that is just the key with this handle.
     pub(crate) fn key_proof(&self, handle: PeerHandle) -> Option<usize> {
         let key = self.keys.iter().find(|key| key.content.handle() == handle)?;
         Some(key.index)
-    }
-
-    /// The keys that the release's signatures claim to be from.
-    pub(crate) fn keys_in_release(&self) -> impl Iterator<Item = &PublicKey> {
-        self.readable_release().into_iter().flat_map(|release| release.content.claimed_keys())
     }
 
     /// Whether the set has a raw signature of `key`'s algorithm.
@@ -164,6 +169,13 @@ impl<'a> Evidence<'a> {
             Err(error) => CarriedRelease::Unreadable(error),
         }
     }
+}
+
+fn claimed_keys(
+    index: usize,
+    envelope: &Signed<impl Statement>,
+) -> impl Iterator<Item = Carried<&PublicKey>> {
+    envelope.claimed_keys().map(move |content| Carried { index, content })
 }
 
 fn keyless_verdict(holds: bool, index: usize, proof: &Proof) -> Result<Verdict, Refusal> {

@@ -2,6 +2,7 @@
 
 mod anchor;
 mod assurance;
+mod bundle;
 mod checks;
 mod context;
 mod dsse;
@@ -13,6 +14,7 @@ mod key_binding;
 mod policy;
 mod release;
 mod resave;
+mod retention;
 mod signatures;
 mod signer;
 mod time;
@@ -22,6 +24,7 @@ mod vouching;
 mod weighing;
 
 pub use assurance::Assurance;
+pub use bundle::VerifiedBundle;
 pub use context::Context;
 pub use dsse::{Signed, Statement};
 pub use error::{FormatError, KeyFailure, Refusal};
@@ -34,5 +37,5 @@ pub use resave::explain_resave;
 pub use signer::Signer;
 pub use time::parse_time;
 pub use trusted_key::TrustedKey;
-pub use verified::{Verified, VerifiedBundle};
+pub use verified::Verified;
 pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto};

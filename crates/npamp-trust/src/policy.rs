@@ -5,9 +5,9 @@ use npamp_cc_doc::{Bundle, DocumentSet, Role};
 use crate::assurance::Finding;
 use crate::checks::Checks;
 use crate::evidence::Evidence;
-use crate::verified::VerifiedSource;
+use crate::retention::Retention;
 use crate::weighing::{Requirement, Weighing};
-use crate::{Context, Refusal, Release, TrustedKey, Verified, VerifiedBundle};
+use crate::{Context, Refusal, TrustedKey, Verified, VerifiedBundle};
 
 /// What a consumer requires of a document beyond its digest.
 ///
@@ -73,33 +73,16 @@ impl Policy {
     }
 
     /// Verifies every set, and that they are exactly the main document's release if it has one.
+    ///
+    /// Under a policy with keys, a release that no trusted key vouches for is as if it were absent.
     pub fn verify_bundle(
         &self,
         bundle: Bundle,
         context: &Context<'_>,
     ) -> Result<VerifiedBundle, Refusal> {
-        let checks = &mut Checks::default();
-        let main = self.verify_set(bundle.main.clone(), &Role::Main, context, checks)?;
-
-        let release = carried_release(&bundle.main, checks)?;
-        if let Some(release) = &release {
-            release.check_bundle(context.mapping, &bundle)?;
-        }
-        for (id, set) in &bundle.sources {
-            if carried_release(set, checks)? != release {
-                return Err(Refusal::MixedRelease(id.clone()));
-            }
-        }
-
-        let mut sources = Vec::new();
-        for (id, set) in &bundle.sources {
-            let role = Role::Source(id.clone());
-            let document = self
-                .verify_set(set.clone(), &role, context, checks)
-                .map_err(|refusal| Refusal::Source(id.clone(), Box::new(refusal)))?;
-            sources.push(VerifiedSource { role, document });
-        }
-        Ok(VerifiedBundle { bundle, main, sources })
+        VerifiedBundle::check(bundle, context.mapping, |set, role, checks| {
+            self.verify_set(set, role, context, checks)
+        })
     }
 
     fn verify_set(
@@ -111,13 +94,14 @@ impl Policy {
     ) -> Result<Verified, Refusal> {
         let requirement = self.requirement()?;
         let evidence = Evidence::gather(&set, context.registry, checks)?;
-        let finding = match requirement {
-            Some(requirement) => {
-                Weighing::new(requirement, &evidence, role, context, checks).weigh(checks)?
-            }
-            None => Finding::digest_only(),
+        let Some(requirement) = requirement else {
+            let retention = Retention::without_keys(&evidence);
+            return Ok(Verified::new(set.clone(), &evidence, Finding::digest_only(), &retention));
         };
-        Ok(Verified::new(set.clone(), &evidence, finding))
+        let finding = Weighing::new(requirement, &evidence, role, context, checks).weigh(checks)?;
+        let retention =
+            Retention::with_keys(&evidence, finding.needed_proofs.clone(), requirement.keys);
+        Ok(Verified::new(set.clone(), &evidence, finding, &retention))
     }
 
     /// What the policy asks of a document's authors, or `None` if it checks no author.
@@ -125,12 +109,4 @@ impl Policy {
         let Some(keys) = &self.keys else { return Ok(None) };
         Ok(Some(Requirement { keys, needed: self.needed()?, release: self.release.as_deref() }))
     }
-}
-
-fn carried_release(set: &DocumentSet, checks: &mut Checks) -> Result<Option<Release>, Refusal> {
-    let Some(proof) = Release::only_proof(set).map_err(Refusal::MalformedRelease)? else {
-        return Ok(None);
-    };
-    let signed = checks.parse_release(&proof.octets).map_err(Refusal::MalformedRelease)?;
-    Ok(Some(signed.unverified().clone()))
 }

@@ -11,7 +11,6 @@ use crate::evidence::{Carried, Evidence};
 use crate::{KeyFailure, Release, Signed};
 
 /// What a search for each key's signature found.
-#[derive(Default)]
 pub(crate) struct Signatures(BTreeMap<PeerHandle, Search>);
 
 /// The index of the proof that holds a key's valid signature, or why there is none.
@@ -37,11 +36,11 @@ impl Signatures {
     }
 
     /// Adds the valid signatures of `others`, for the keys that have none here.
-    pub(crate) fn supplement(&mut self, others: Self) {
-        for (key, other) in others.0 {
-            let has_own = matches!(self.0.get(&key), Some(Ok(_)));
+    pub(crate) fn supplement(&mut self, others: &Self) {
+        for (key, other) in &others.0 {
+            let has_own = matches!(self.0.get(key), Some(Ok(_)));
             if other.is_ok() && !has_own {
-                self.0.insert(key, other);
+                self.0.insert(*key, other.clone());
             }
         }
     }

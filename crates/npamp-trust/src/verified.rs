@@ -1,21 +1,26 @@
-//! The documents that passed a policy. Only [`Policy`](crate::Policy) makes them.
+//! A document that passed a policy. Only [`Policy`](crate::Policy) makes one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Role};
+use npamp_cc_doc::{DocumentSet, Mapping};
 use npamp_crypto::PeerHandle;
 
 use crate::assurance::Finding;
 use crate::evidence::Evidence;
+use crate::retention::Retention;
 use crate::{Assurance, Release, Signer, Verdict};
 
 /// A document that matches its digest and met the caller's policy.
 #[derive(Clone, Debug)]
 pub struct Verified {
     set: Arc<DocumentSet>,
+    vouched_set: Arc<DocumentSet>,
+    dropped_proofs: usize,
     assurance: Assurance,
+    heeds_release: bool,
     signers: Vec<Signer>,
     vouched_by: Vec<PeerHandle>,
     valid_until: Option<SystemTime>,
@@ -23,8 +28,13 @@ pub struct Verified {
 }
 
 impl Verified {
-    pub(crate) fn new(set: Arc<DocumentSet>, evidence: &Evidence<'_>, finding: Finding) -> Self {
-        let Finding { assurance, tally } = finding;
+    pub(crate) fn new(
+        set: Arc<DocumentSet>,
+        evidence: &Evidence<'_>,
+        finding: Finding,
+        retention: &Retention<'_>,
+    ) -> Self {
+        let Finding { assurance, tally, heeds_release, .. } = finding;
         let mut verdicts = evidence.verdicts.clone();
         for &index in &tally.valid_proofs {
             verdicts[index] = Verdict::Valid;
@@ -38,9 +48,16 @@ impl Verified {
             expiries.push(release.content.unverified().expires());
         }
 
+        let dropped_proofs = retention.dropped();
+        let vouched_set =
+            if dropped_proofs == 0 { set.clone() } else { Arc::new(retention.reduced_set()) };
+
         Self {
             set,
+            vouched_set,
+            dropped_proofs,
             assurance,
+            heeds_release,
             vouched_by: tally.signers.iter().map(|signer| signer.trusted).collect(),
             signers: tally.signers,
             valid_until: expiries.into_iter().min(),
@@ -53,9 +70,45 @@ impl Verified {
         self.set.octets()
     }
 
-    /// The document with its digest, media type and proofs.
+    /// The document with its digest, media type and proofs, as it came. Anyone may have added proofs.
     pub fn set(&self) -> &Arc<DocumentSet> {
         &self.set
+    }
+
+    /// The set to store or serve on. It meets the same policy again.
+    ///
+    /// It has the proofs that were relied on and at most 16 others, signatures first. Under a policy
+    /// with keys, its release stays only if it lists the document and a trusted key vouches for it.
+    /// Under one without, the release stays as it is, with up to 16 bindings of its signers besides.
+    pub fn vouched_set(&self) -> Arc<DocumentSet> {
+        self.vouched_set.clone()
+    }
+
+    /// How many of the set's proofs [`vouched_set`](Self::vouched_set) leaves out.
+    pub fn dropped_proofs(&self) -> usize {
+        self.dropped_proofs
+    }
+
+    /// The ids of the sources that go with this main document, sorted and each once.
+    ///
+    /// They are its release's if that met the policy, or if the policy has no keys. Otherwise they
+    /// are those that `mapping` finds in the document, and none if it has another shape. The caller
+    /// applies [`Bundle::MAX_SOURCES`](npamp_cc_doc::Bundle::MAX_SOURCES).
+    pub fn source_ids(&self, mapping: &dyn Mapping) -> Vec<String> {
+        let release = match &self.assurance {
+            Assurance::Release(release) => Some(release.clone()),
+            Assurance::Signature => None,
+            Assurance::Digest => match Release::carried_by(&self.set) {
+                Ok(Some(signed)) => Some(signed.unverified().clone()),
+                Ok(None) | Err(_) => None,
+            },
+        };
+        if let Some(release) = release {
+            return release.source_ids().map(str::to_owned).collect();
+        }
+        let named = mapping.sources(self.octets()).unwrap_or_default();
+        let ids: BTreeSet<_> = named.into_iter().map(|source| source.id).collect();
+        ids.into_iter().filter(|id| !id.is_empty()).collect()
     }
 
     /// What was checked.
@@ -94,41 +147,8 @@ impl Verified {
     pub fn verdicts(&self) -> &[Verdict] {
         &self.verdicts
     }
-}
 
-/// A main document and its sources, each verified, and all of one release if there is one.
-#[derive(Clone, Debug)]
-pub struct VerifiedBundle {
-    pub(crate) bundle: Bundle,
-    pub(crate) main: Verified,
-    pub(crate) sources: Vec<VerifiedSource>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct VerifiedSource {
-    pub(crate) role: Role,
-    pub(crate) document: Verified,
-}
-
-impl VerifiedBundle {
-    /// The main document.
-    pub fn main(&self) -> &Verified {
-        &self.main
-    }
-
-    /// Every document with its role, the main one first.
-    pub fn documents(&self) -> impl Iterator<Item = (&Role, &Verified)> {
-        let sources = self.sources.iter().map(|source| (&source.role, &source.document));
-        std::iter::once((&Role::Main, &self.main)).chain(sources)
-    }
-
-    /// The earliest [`Verified::valid_until`] of the documents.
-    pub fn valid_until(&self) -> Option<SystemTime> {
-        self.documents().filter_map(|(_, document)| document.valid_until()).min()
-    }
-
-    /// The sets, to store or serve on.
-    pub fn bundle(&self) -> &Bundle {
-        &self.bundle
+    pub(crate) fn heeds_release(&self) -> bool {
+        self.heeds_release
     }
 }

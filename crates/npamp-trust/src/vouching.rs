@@ -78,8 +78,8 @@ impl Tally {
     }
 
     /// The refusal of `what`, for a tally that is short of `needed`.
-    pub(crate) fn shortfall(self, what: &'static str, needed: usize) -> Refusal {
-        Refusal::Unsigned { what, needed, found: self.found(), failures: self.failures }
+    pub(crate) fn shortfall(&self, what: &'static str, needed: usize) -> Refusal {
+        Refusal::Unsigned { what, needed, found: self.found(), failures: self.failures.clone() }
     }
 }
 

@@ -38,7 +38,10 @@ enum ReleaseOutcome<'a> {
     Absent,
     Unreadable(FormatError),
     /// Enough trusted keys signed it, but it has expired, or is of another name or document.
-    Inapplicable(Refusal),
+    Inapplicable {
+        tally: Tally,
+        refusal: Refusal,
+    },
     /// It applies, but too few signed it. Their signatures may still count beside raw ones.
     Undersigned {
         tally: Tally,
@@ -69,19 +72,21 @@ impl<'a> Weighing<'a> {
     /// Tries the release first, which costs no second pass over the document.
     pub(crate) fn weigh(&self, checks: &mut Checks) -> Result<Finding, Refusal> {
         let needed = self.requirement.needed;
-        let mut from_release = Signatures::default();
-        let release_refusal = match self.weigh_release(checks) {
+        let outcome = self.weigh_release(checks);
+        let release_refusal = match outcome {
             ReleaseOutcome::Met { release, tally } => {
-                return Ok(Finding { assurance: Assurance::Release(release.clone()), tally });
+                return Ok(Finding {
+                    assurance: Assurance::Release(release.clone()),
+                    heeds_release: true,
+                    needed_proofs: tally.relied_on.clone(),
+                    tally,
+                });
             }
             ReleaseOutcome::Absent => None,
-            ReleaseOutcome::Unreadable(error) => Some(Refusal::MalformedRelease(error)),
-            ReleaseOutcome::Inapplicable(refusal) => Some(refusal),
-            ReleaseOutcome::Undersigned { tally, signatures } => {
-                from_release = signatures;
-                Some(tally.shortfall("the release", needed))
-            }
-            ReleaseOutcome::UndersignedAndInapplicable(tally) => {
+            ReleaseOutcome::Unreadable(ref error) => Some(Refusal::MalformedRelease(error.clone())),
+            ReleaseOutcome::Inapplicable { ref refusal, .. } => Some(refusal.clone()),
+            ReleaseOutcome::Undersigned { ref tally, .. }
+            | ReleaseOutcome::UndersignedAndInapplicable(ref tally) => {
                 Some(tally.shortfall("the release", needed))
             }
         };
@@ -91,8 +96,8 @@ impl<'a> Weighing<'a> {
             return Err(release_refusal.unwrap_or_else(|| Refusal::NoRelease(name.into())));
         }
 
-        match self.weigh_signatures(from_release) {
-            SignaturesOutcome::Met(tally) => Ok(Finding { assurance: Assurance::Signature, tally }),
+        match self.weigh_signatures(&outcome) {
+            SignaturesOutcome::Met(tally) => Ok(self.met_by_signatures(tally, &outcome)),
             // A publisher who made a release meant it to be checked, so its fault is the one to tell.
             SignaturesOutcome::TooFew(tally) => {
                 Err(release_refusal.unwrap_or_else(|| tally.shortfall("the document", needed)))
@@ -119,21 +124,47 @@ impl<'a> Weighing<'a> {
         }
         match applies {
             Ok(()) => ReleaseOutcome::Met { release, tally },
-            Err(refusal) => ReleaseOutcome::Inapplicable(refusal),
+            Err(refusal) => ReleaseOutcome::Inapplicable { tally, refusal },
         }
     }
 
     /// Counts raw signatures, together with those on a release that applies to the document.
-    fn weigh_signatures(&self, from_release: Signatures) -> SignaturesOutcome {
+    fn weigh_signatures(&self, release: &ReleaseOutcome<'_>) -> SignaturesOutcome {
         let mut signatures =
             Signatures::over_document(self.evidence, &candidate_keys(&self.anchors));
-        signatures.supplement(from_release);
+        if let ReleaseOutcome::Undersigned { signatures: on_release, .. } = release {
+            signatures.supplement(on_release);
+        }
 
         let tally = Tally::count(&self.anchors, &signatures);
         if tally.found() < self.requirement.needed {
             return SignaturesOutcome::TooFew(tally);
         }
         SignaturesOutcome::Met(tally)
+    }
+
+    /// The release, if any, did not meet the policy. It is kept only if a trusted key vouches for
+    /// it and it lists this document, since anyone can attach a genuine release of something else.
+    fn met_by_signatures(&self, tally: Tally, release: &ReleaseOutcome<'_>) -> Finding {
+        let endorsement = release.endorsement();
+        let mut needed_proofs = tally.relied_on.clone();
+        if let Some(endorsement) = endorsement
+            && self.release_lists_document()
+        {
+            needed_proofs.extend(&endorsement.relied_on);
+        }
+        Finding {
+            assurance: Assurance::Signature,
+            tally,
+            heeds_release: endorsement.is_some(),
+            needed_proofs,
+        }
+    }
+
+    fn release_lists_document(&self) -> bool {
+        let Some(carried) = self.evidence.readable_release() else { return false };
+        let release = carried.content.unverified();
+        release.check_set(self.context.mapping, self.role, self.evidence.set).is_ok()
     }
 
     /// Checks all of a release but its signatures: its name, that it lists the document, and its time.
@@ -148,5 +179,22 @@ impl<'a> Weighing<'a> {
         }
         release.check_set(self.context.mapping, self.role, self.evidence.set)?;
         release.check_time(self.context.now)
+    }
+}
+
+impl ReleaseOutcome<'_> {
+    /// The count of the release's signers, if at least one trusted key vouches for it.
+    fn endorsement(&self) -> Option<&Tally> {
+        let tally = match self {
+            Self::Absent | Self::Unreadable(_) => return None,
+            Self::Met { tally, .. }
+            | Self::Inapplicable { tally, .. }
+            | Self::Undersigned { tally, .. }
+            | Self::UndersignedAndInapplicable(tally) => tally,
+        };
+        if tally.found() == 0 {
+            return None;
+        }
+        Some(tally)
     }
 }

@@ -1,8 +1,10 @@
 //! Policies, releases and key bindings through the public API.
 
 mod bindings;
+mod bundles;
 mod formats;
 mod releases;
+mod retention;
 mod signatures;
 mod signers;
 mod support;
