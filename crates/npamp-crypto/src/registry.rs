@@ -154,7 +154,9 @@ mod tests {
         let standard = Registry::default();
         let sha512 = standard.digest_algorithm(DigestAlg::SHA512).unwrap().clone();
         let rebound = standard.clone().with_digest(DigestAlg::SHA256, sha512);
-        assert_eq!(rebound.digest(DigestAlg::SHA256, b"").unwrap().name(), "sha512");
+        let digest = rebound.digest(DigestAlg::SHA256, b"abc").unwrap();
+        assert!(digest.to_string().starts_with("sha512:ddaf35a193617aba"), "{digest}");
+        assert!(!rebound.is_own_sha256(DigestAlg::SHA256));
         assert_eq!(standard.digest(DigestAlg::SHA256, b"").unwrap(), Digest::sha256(b""));
         assert_eq!(standard.digest(DigestAlg(0x99), b""), None);
     }

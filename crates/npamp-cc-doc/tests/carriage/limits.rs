@@ -7,13 +7,32 @@ use npamp_crypto::ProofAlg;
 use crate::support::*;
 
 #[test]
-fn the_defaults_are_the_documented_ones() {
-    let Config { limits, chunk_len, .. } = Config::default();
-    assert_eq!(
-        (limits.set_size, limits.association_size, limits.open_sets, chunk_len),
-        (67_108_864, 134_217_728, 16, 65_536)
-    );
-    assert_eq!((limits.stall.as_secs(), limits.set_time.as_secs()), (30, 600));
+fn by_default_a_set_may_have_64_mib_and_an_association_twice_that() {
+    let proof = binding(&set("{}", &[b"proof"]), Part::Proof(0, ProofAlg::ED25519));
+    let mut peer = Peer::new().pulling(1).pulling(2).pulling(3);
+    let mebibyte = vec![0; 1 << 20];
+    for n in [1, 2] {
+        (0..64).for_each(|_| peer.feed(part(StreamData, n, &proof, &mebibyte)));
+    }
+    assert!(peer.events().is_empty());
+    peer.feed(part(StreamData, 3, &proof, b"1"));
+    assert_eq!(peer.failure(), Incomplete::AssociationSize(128 << 20).into());
+    peer.feed(part(StreamData, 1, &proof, b"1"));
+    assert_eq!(peer.failure(), Incomplete::SetSize(64 << 20).into());
+}
+
+#[test]
+fn by_default_16_pulls_are_open_and_a_frame_carries_64_kib() {
+    let mut consumer = Peer::new();
+    (1..=17).for_each(|n| consumer.pull(n));
+    assert_eq!(consumer.sent().len(), 16);
+
+    for (len, frames) in [(65_536, 1), (65_537, 2)] {
+        let mut producer = Peer::new();
+        producer.feed(message(Ask, 1, GET, b""));
+        producer.serve(&set(vec![0; len], &[]));
+        assert_eq!(producer.sent().len(), frames);
+    }
 }
 
 #[test]

@@ -93,8 +93,12 @@ fn an_empty_body_selects_a_source_only_when_there_is_one() {
 
 #[test]
 fn a_doc_id_gives_its_role_back() {
-    for role in [Role::Main, Role::Source("a/b".into())] {
-        assert_eq!(Role::of_doc_id((&Assigned as &dyn Mapping).doc_id(&role).as_bytes()), Ok(role));
+    let mapping: &dyn Mapping = &Assigned;
+    for (role, doc_id) in
+        [(Role::Main, "assigned.json"), (Role::Source("a/b".into()), "source/a/b")]
+    {
+        assert_eq!(mapping.doc_id(&role), doc_id);
+        assert_eq!(Role::of_doc_id(doc_id.as_bytes()), Ok(role));
     }
     assert!(Role::of_doc_id(b"source/").is_err() && Role::of_doc_id(b"source/\xff").is_err());
 }
