@@ -1,10 +1,11 @@
 //! Running the `npamp` command in a scratch folder. Every failure is a panic.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use rustix::process::Signal;
@@ -20,7 +21,7 @@ pub const TRUST: &str = "--trust ed.pub.pem --trust ml.pub.pem";
 /// A scratch folder, which is the working directory and holds the state in `home`.
 pub struct Sandbox {
     binary: PathBuf,
-    dir: TempDir,
+    dir: Arc<TempDir>,
 }
 
 /// A command that has ended.
@@ -46,7 +47,17 @@ pub struct Daemon {
 impl Sandbox {
     /// An empty folder in which to run `binary`.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        Self { binary: binary.into(), dir: tempfile::tempdir().unwrap() }
+        Self { binary: binary.into(), dir: Arc::new(tempfile::tempdir().unwrap()) }
+    }
+
+    /// The same folder, in which to run another `binary`.
+    pub fn sharing(&self, binary: impl Into<PathBuf>) -> Self {
+        Self { binary: binary.into(), dir: self.dir.clone() }
+    }
+
+    /// The program that it runs as `npamp`.
+    pub fn binary(&self) -> &Path {
+        &self.binary
     }
 
     /// Makes the key pairs `ed` and `ml`.
@@ -247,4 +258,15 @@ pub fn soon(mut condition: impl FnMut() -> bool) -> bool {
 /// A loopback port that was free a moment ago.
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// A GET request's whole response, or nothing if it fails.
+pub fn http(address: &str, path: &str) -> String {
+    let ask = || {
+        let mut socket = std::net::TcpStream::connect(address)?;
+        socket.set_read_timeout(Some(std::time::Duration::from_secs(10)))?;
+        write!(socket, "GET {path} HTTP/1.0\r\n\r\n")?;
+        std::io::read_to_string(socket)
+    };
+    ask().unwrap_or_default()
 }

@@ -67,15 +67,3 @@ pub(crate) fn snapshot(dir: &Path) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
 pub(crate) fn id(sandbox: &Sandbox, arguments: &str) -> String {
     sandbox.ok(&format!("id {arguments}")).stdout.trim().to_owned()
 }
-
-/// A GET request's whole response.
-pub(crate) fn http(address: &str, path: &str) -> String {
-    use std::io::Write;
-    let ask = || {
-        let mut socket = std::net::TcpStream::connect(address)?;
-        socket.set_read_timeout(Some(std::time::Duration::from_secs(10)))?;
-        write!(socket, "GET {path} HTTP/1.0\r\n\r\n")?;
-        std::io::read_to_string(socket)
-    };
-    ask().unwrap_or_default()
-}

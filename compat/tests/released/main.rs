@@ -1,0 +1,8 @@
+//! A released `npamp` beside today's. `cargo xtask compat` runs this once for each release.
+
+mod interface;
+mod kept;
+mod peers;
+mod reports;
+mod stored;
+mod support;
