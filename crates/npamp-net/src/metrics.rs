@@ -1,3 +1,4 @@
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
@@ -24,6 +25,10 @@ pub struct Metrics {
     /// When the current second of logging began, and its lines so far.
     logged: Mutex<Option<(Instant, u32)>>,
 }
+
+// The registry's locks hide this from the compiler, but a panic can only lose a count.
+impl UnwindSafe for Metrics {}
+impl RefUnwindSafe for Metrics {}
 
 impl Default for Metrics {
     fn default() -> Self {
