@@ -1,7 +1,7 @@
 use npamp_bridge::ProtocolId;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{DocumentSet, Role};
+use crate::{Crawl, DocumentSet, Findings, Role};
 
 /// What one document format adds to CC-DOC. Only the first two methods are required.
 ///
@@ -14,6 +14,11 @@ pub trait Mapping: Send + Sync + 'static {
     /// The main document's file name, which is also its `doc_id`.
     fn file_name(&self) -> &'static str;
 
+    /// The names that the main document may have in a folder, in order of preference.
+    fn file_names(&self) -> Vec<&'static str> {
+        vec![self.file_name()]
+    }
+
     /// The standards-assigned `protocol_id`, if there is one. Otherwise peers agree on one.
     fn assigned_protocol_id(&self) -> Option<ProtocolId> {
         None
@@ -25,6 +30,8 @@ pub trait Mapping: Send + Sync + 'static {
     }
 
     /// The sources that a main document names, or why it does not have this format's shape.
+    ///
+    /// A list longer than [`Bundle::MAX_SOURCES`](crate::Bundle::MAX_SOURCES) may be cut short.
     fn sources(&self, _document: &[u8]) -> Result<Vec<Source>, String> {
         Ok(Vec::new())
     }
@@ -41,6 +48,23 @@ pub trait Mapping: Send + Sync + 'static {
         _sources: &[(&str, &DocumentSet)],
     ) -> Result<Vec<String>, String> {
         parse_json::<IgnoredAny>(document).map(|_| Vec::new())
+    }
+
+    /// A new crawl, if this format's documents can refer to further files.
+    fn crawl(&self) -> Option<Box<dyn Crawl>> {
+        None
+    }
+
+    /// Takes the place of [`review`](Self::review) when the documents were crawled.
+    ///
+    /// It does not repeat the warnings of `findings`, which the caller reports too.
+    fn review_tree(
+        &self,
+        document: &[u8],
+        sources: &[(&str, &DocumentSet)],
+        _findings: &Findings,
+    ) -> Result<Vec<String>, String> {
+        self.review(document, sources)
     }
 }
 
