@@ -4,6 +4,8 @@ use std::path::Path;
 
 use npamp_wire::Printable;
 
+use crate::looks_like_private_key;
+
 /// A file that cannot be read, written or served. Each message names the file.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -50,5 +52,9 @@ impl Error {
 
 /// How a message names `path`. Every path in an error or a log passes through here.
 pub(crate) fn shown(path: impl Display) -> String {
-    path.to_string()
+    let text = path.to_string();
+    if looks_like_private_key(&text) {
+        return "<a private key, given where its file's name belongs>".to_owned();
+    }
+    text
 }

@@ -1,15 +1,16 @@
 //! Key files.
 
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use npamp_crypto::{PublicKey, SigningKey};
-use zeroize::Zeroizing;
 
+use crate::Error;
 use crate::cause::Cause;
 use crate::error::shown;
+use crate::read::read_secret;
 use crate::write::create_file;
-use crate::{Error, read_file};
 
 /// Reads a PKCS#8 PEM file.
 pub fn read_signing_key(path: &Path) -> Result<SigningKey, Error> {
@@ -19,6 +20,16 @@ pub fn read_signing_key(path: &Path) -> Result<SigningKey, Error> {
 /// Reads an SPKI PEM file.
 pub fn read_public_key(path: &Path) -> Result<PublicKey, Error> {
     read(path, PublicKey::from_pem)
+}
+
+/// Reads a public key, or the public half of a private one. It reads once, so a pipe will do.
+pub fn read_public_half(path: &Path) -> Result<PublicKey, Error> {
+    read(path, |text| match PublicKey::from_pem(text) {
+        Err(npamp_crypto::Error::WantedPublic) => {
+            Ok(SigningKey::from_pem(text)?.public_key().clone())
+        }
+        outcome => outcome,
+    })
 }
 
 /// Creates `STEM.key.pem`, for its owner only, and `STEM.pub.pem`. It replaces neither.
@@ -36,7 +47,8 @@ pub fn write_key_pair(stem: &Path, key: &SigningKey) -> Result<[PathBuf; 2], Err
 }
 
 fn read<K>(path: &Path, parse: fn(&str) -> Result<K, npamp_crypto::Error>) -> Result<K, Error> {
-    let octets = Zeroizing::new(read_file(path, MAX_KEY_LEN)?);
+    let file = File::open(path).map_err(Error::io("read", path))?;
+    let octets = read_secret(file, path, MAX_KEY_LEN as usize)?;
     let Ok(text) = str::from_utf8(&octets) else {
         return Err(Cause::KeyNotText.about(path.display()));
     };

@@ -1,8 +1,10 @@
 //! Reading one file, up to a limit.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
+
+use zeroize::Zeroizing;
 
 use crate::Error;
 use crate::error::shown;
@@ -10,23 +12,43 @@ use crate::error::shown;
 /// Reads a file, unless it has more than `limit` octets.
 pub fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let file = File::open(path).map_err(Error::io("read", path))?;
-    let mut octets = Vec::new();
-    read_into(&mut octets, file, path, limit)?;
-    Ok(octets)
+    read_all(file, path, limit)
 }
 
-fn read_into(octets: &mut Vec<u8>, file: File, path: &Path, limit: u64) -> Result<(), Error> {
+/// As [`read_file`], into a buffer that is wiped and never grows, since growing leaves a copy.
+pub(crate) fn read_secret(
+    file: File,
+    path: &Path,
+    limit: usize,
+) -> Result<Zeroizing<Vec<u8>>, Error> {
+    let mut buffer = Zeroizing::new(vec![0; limit + 1]);
+    let mut len = 0;
+    while len <= limit {
+        match (&file).read(&mut buffer[len..]) {
+            Ok(0) => {
+                buffer.truncate(len);
+                return Ok(buffer);
+            }
+            Ok(count) => len += count,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(Error::io("read", path)(error)),
+        }
+    }
+    Err(Error::TooLarge { path: shown(path.display()), limit: limit as u64 })
+}
+
+fn read_all(file: File, path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let failed = Error::io("read", path);
     let too_large = || Error::TooLarge { path: shown(path.display()), limit };
     let len = file.metadata().map_err(&failed)?.len();
     if len > limit {
         return Err(too_large());
     }
-    octets.reserve_exact(len as usize);
+    let mut octets = Vec::with_capacity(len as usize);
     // A pipe has no length, and a file may grow.
-    file.take(limit.saturating_add(1)).read_to_end(octets).map_err(&failed)?;
+    file.take(limit.saturating_add(1)).read_to_end(&mut octets).map_err(&failed)?;
     if octets.len() as u64 > limit {
         return Err(too_large());
     }
-    Ok(())
+    Ok(octets)
 }
