@@ -9,6 +9,7 @@ use bytes::Bytes;
 
 use crate::cause::Cause;
 use crate::error::shown;
+use crate::marker::MARKER;
 use crate::stamp::Stamp;
 use crate::{Error, Files, read_file};
 
@@ -48,9 +49,13 @@ impl Folder {
         crate::lock::lock(&self.path(""))
     }
 
-    /// The names of the subfolders that are not hidden, sorted.
+    /// The names of the subfolders that are not hidden, sorted. A folder that npamp stored has
+    /// none, since they hold its sources or the operator's own files.
     pub fn subfolders(&mut self) -> Result<Vec<String>, Error> {
         let mut names = self.names("", FileType::is_dir)?;
+        if self.path(MARKER).exists() {
+            return Ok(Vec::new());
+        }
         names.retain(|name| !name.starts_with('.'));
         Ok(names)
     }

@@ -80,6 +80,13 @@ pub(crate) fn is_shared(name: &str) -> bool {
     alg.parse::<KeyAlg>().is_ok() && is_id(id)
 }
 
+/// Whether `name` is one that `npamp bind` gives: the ids of the working key and of the root.
+pub(crate) fn is_bound_here(name: &str) -> bool {
+    let Some(stem) = name.strip_suffix(BINDING) else { return false };
+    let Some((working, root)) = stem.split_once('.') else { return false };
+    is_id(working) && is_id(root)
+}
+
 fn is_id(text: &str) -> bool {
     text.len() == ID_LEN && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

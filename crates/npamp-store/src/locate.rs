@@ -14,6 +14,10 @@ pub(crate) fn candidates(
 ) -> Result<Vec<String>, Error> {
     let stored = tree.select(layout::SOURCES, Wanted::Source(source.id.clone()))?;
     let mut paths: Vec<_> = stored.iter().map(|name| layout::join(layout::SOURCES, name)).collect();
+    if tree.is_stored() {
+        // A fetched document must not choose among the operator's files.
+        return Ok(paths);
+    }
     for location in &source.locations {
         let found = match location {
             Location::Path(path) => at(tree, path)?,

@@ -52,7 +52,16 @@ impl Proofs {
             proofs.add_release(json, &tree.show(&path), findings);
         }
         for name in tree.select("", Wanted::KeyOrBinding)? {
-            if layout::ends_with(&name, layout::PUBLIC_KEY) {
+            let is_key = layout::ends_with(&name, layout::PUBLIC_KEY);
+            if tree.is_stored() && !layout::is_shared(&name) && !layout::is_bound_here(&name) {
+                // A key may lie here to be trusted, but a binding only to be served.
+                if !is_key {
+                    let file = tree.show(&name);
+                    findings.warnings.push(format!(
+                        "{file} is ignored: npamp stored this folder, but not this file"
+                    ));
+                }
+            } else if is_key {
                 // Only a public key comes of it, so a link may lead anywhere.
                 let pem = tree.read_anywhere(&name, MAX_KEY_LEN)?;
                 proofs.add_key(&pem, &tree.show(&name), findings);

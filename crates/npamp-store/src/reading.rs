@@ -12,6 +12,10 @@ use crate::{Error, Loaded, Loader, layout, locate};
 
 /// Reads the main document `name`, its sources and their proofs.
 pub(crate) fn read(loader: &Loader, tree: &mut Tree<'_>, name: &str) -> Result<Loaded, Error> {
+    // A main document of another name is the operator's own, wherever it lies.
+    if name.eq_ignore_ascii_case(loader.mapping.file_name()) {
+        tree.read_marker()?;
+    }
     let Some(main) = tree.find(name)? else {
         return Err(Error::NoDocument { folder: tree.show(""), name: shown(name) });
     };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use crate::cause::Cause;
+use crate::marker::MARKER;
 use crate::wanted::Wanted;
 use crate::{Error, Files, layout};
 
@@ -14,11 +15,23 @@ pub(crate) struct Tree<'a> {
     listings: BTreeMap<String, Vec<String>>,
     /// The documents that the caller chose. They and their proofs may be anywhere.
     named: Vec<&'a str>,
+    is_stored: bool,
 }
 
 impl<'a> Tree<'a> {
     pub(crate) fn new(files: &'a mut dyn Files, named: Vec<&'a str>) -> Self {
-        Self { files, listings: BTreeMap::new(), named }
+        Self { files, listings: BTreeMap::new(), named, is_stored: false }
+    }
+
+    /// Finds out whether npamp stored this folder. A stranger then wrote its documents, and the
+    /// operator's own files may lie beside them.
+    pub(crate) fn read_marker(&mut self) -> Result<(), Error> {
+        self.is_stored = self.find(MARKER)?.is_some();
+        Ok(())
+    }
+
+    pub(crate) fn is_stored(&self) -> bool {
+        self.is_stored
     }
 
     /// The names of the wanted files in `dir`, sorted.
@@ -35,6 +48,10 @@ impl<'a> Tree<'a> {
         let found = self.select(dir, Wanted::Named(name.to_owned()))?;
         if found.iter().any(|found| found == name) {
             return Ok(Some(layout::join(dir, name)));
+        }
+        if self.is_stored {
+            // npamp would have given it the exact name.
+            return Ok(None);
         }
         Ok(found.first().map(|other| layout::join(dir, other)))
     }

@@ -1,4 +1,5 @@
 //! What the store promises about folders, files and keys.
 
+mod ours_alone;
 mod secrets;
 mod support;

@@ -1,5 +1,61 @@
-use npamp_crypto::{KeyAlg, SigningKey};
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use npamp_cc_doc::{Bundle, DocumentSet, Proof};
+use npamp_crypto::{DigestAlg, KeyAlg, Registry, SigningKey};
+use npamp_map_agents_json::AgentsJson;
+use npamp_store::{Loaded, Loader};
+use npamp_trust::KeyBinding;
 
 pub(crate) fn key(seed: u8) -> SigningKey {
     SigningKey::from_seed(KeyAlg::Ed25519, &[seed; 32]).unwrap()
+}
+
+pub(crate) fn write(root: &Path, path: &str, octets: impl AsRef<[u8]>) {
+    fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+    fs::write(root.join(path), octets).unwrap();
+}
+
+pub(crate) fn load(path: &Path) -> Loaded {
+    Loader::new(AgentsJson).load_path(path).unwrap()
+}
+
+/// An agents.json whose sources are the words `ID=PATH`.
+pub(crate) fn manifest(sources: &str) -> String {
+    let source = |word: &str| {
+        let (id, path) = word.split_once('=').unwrap_or((word, ""));
+        format!(r#"{{"id": "{id}", "path": "{path}"}}"#)
+    };
+    let sources: Vec<_> = sources.split_whitespace().map(source).collect();
+    format!(r#"{{"sources": [{}]}}"#, sources.join(", "))
+}
+
+pub(crate) fn set(text: &str) -> DocumentSet {
+    let octets = text.to_owned().into();
+    DocumentSet::new("id", "application/yaml", octets, DigestAlg::SHA256, &Registry::default())
+        .unwrap()
+}
+
+/// Documents without proofs, whose sources are the words of `ids` and all hold `text`.
+pub(crate) fn bundle(ids: &str, text: &str) -> Bundle {
+    let mut bundle = Bundle::new(set(&manifest(ids)));
+    bundle.sources.extend(ids.split_whitespace().map(|id| (id.to_owned(), set(text).into())));
+    bundle
+}
+
+/// A moment in 1970, so that whatever expires then has expired.
+pub(crate) fn day(number: u64) -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(number * 86_400)
+}
+
+pub(crate) fn binding(
+    root: &SigningKey,
+    working: &SigningKey,
+    days: std::ops::Range<u64>,
+) -> Proof {
+    let mut binding =
+        KeyBinding::draft(working.public_key(), day(days.start)..day(days.end)).unwrap();
+    binding.sign(root).unwrap();
+    binding.to_proof()
 }
