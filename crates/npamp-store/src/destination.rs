@@ -2,14 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
 
 use crate::held::Held;
-use crate::lock::lock;
+use crate::lock::{DEFAULT_TIMEOUT, LOCK, Turn};
 use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push};
-use crate::write::parent;
 use crate::{Error, layout, switch};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
@@ -20,12 +20,19 @@ use crate::{Error, layout, switch};
 pub struct Destination<'a> {
     dir: &'a Path,
     mapping: &'a dyn Mapping,
+    timeout: Duration,
 }
 
 impl<'a> Destination<'a> {
     /// The folder `dir`, which is created on the first write.
     pub fn new(dir: &'a Path, mapping: &'a dyn Mapping) -> Self {
-        Self { dir, mapping }
+        Self { dir, mapping, timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// Gives up with [`Error::TimedOut`] after waiting this long for another writer. The default is ten minutes.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// Makes the folder hold `bundle` and no other document.
@@ -54,14 +61,20 @@ impl<'a> Destination<'a> {
     fn open(&self) -> Result<PathBuf, Error> {
         fs::create_dir_all(self.dir).map_err(Error::io("create", self.dir))?;
         let dir = self.dir.canonicalize().map_err(Error::io("read", self.dir))?;
-        let signs = Signs::read(&dir, self.mapping)?;
-        signs.check(self.mapping).map_err(|cause| cause.about(self.dir.display()))?;
+        self.check_replaceable(&dir)?;
         Ok(dir)
+    }
+
+    fn check_replaceable(&self, dir: &Path) -> Result<(), Error> {
+        let signs = Signs::read(dir, self.mapping)?;
+        signs.check(self.mapping).map_err(|cause| cause.about(self.dir.display()))
     }
 
     fn change(&self, decide: impl FnOnce(&Held) -> Plan) -> Result<(), Error> {
         let dir = self.open()?;
-        let _lock = lock(parent(&dir))?;
+        let _turn = Turn::take(dir.join(LOCK), self.timeout)?;
+        // Whoever went first may have stored another mapping's documents.
+        self.check_replaceable(&dir)?;
         let mut plan = decide(&Held::read(&dir, self.mapping)?);
         plan.write(MARKER.to_owned(), Content::Octets(marker::text(self.mapping).into()));
         switch::apply(&dir, &plan)

@@ -1,6 +1,7 @@
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use npamp_wire::Printable;
 
@@ -31,6 +32,12 @@ pub enum Error {
     /// A release is older than one seen before.
     #[error(transparent)]
     Untrusted(#[from] npamp_trust::Refusal),
+    /// Another process kept a lock for longer than the timeout.
+    #[error("gave up after {waited:?} waiting for the lock on {}, which another process holds", Printable(.path))]
+    TimedOut { path: String, waited: Duration },
+    /// A pipe, a device or a folder lies in the place of a file that the caller did not name.
+    #[error("{} is not a regular file; remove it", Printable(.path))]
+    NotAFile { path: String },
 }
 
 impl Error {
@@ -41,6 +48,9 @@ impl Error {
             Self::Unstable(_) => DigestUnstable("the files changed while they were read".into()),
             Self::Stale(_) => DigestUnstable("the stored files do not match their proofs".into()),
             Self::Untrusted(refusal) => npamp_cc_doc::Error::safety_policy(refusal.to_string()),
+            Self::TimedOut { .. } => {
+                npamp_cc_doc::Error::not_delivered("the store is busy; try again")
+            }
             _ => npamp_cc_doc::Error::not_delivered("the store failed; its log has the cause"),
         }
     }

@@ -12,6 +12,11 @@ pub trait Files {
     /// A file's octets, unless it has more than `limit`.
     fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error>;
 
+    /// As [`read`](Self::read), for a file that the caller named, which may be a pipe.
+    fn read_named(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
+        self.read(path, limit)
+    }
+
     /// How messages name `path`.
     fn show(&self, path: &str) -> String;
 

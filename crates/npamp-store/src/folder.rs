@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 use std::fs::{self, DirEntry, File, FileType};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bytes::Bytes;
 
 use crate::cause::Cause;
 use crate::error::shown;
+use crate::lock::{DEFAULT_TIMEOUT, LOCK, is_read_only, lock, lock_read_only};
 use crate::marker::MARKER;
+use crate::open::is_special;
+use crate::read::read_found;
 use crate::stamp::Stamp;
 use crate::{Error, Files, read_file};
 
@@ -17,13 +21,14 @@ use crate::{Error, Files, read_file};
 #[derive(Debug)]
 pub struct Folder {
     root: PathBuf,
+    timeout: Duration,
     stamps: BTreeMap<String, Option<Stamp>>,
 }
 
 impl Folder {
     /// The folder at `root`, of which nothing has been read.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), stamps: BTreeMap::new() }
+        Self { root: root.into(), timeout: DEFAULT_TIMEOUT, stamps: BTreeMap::new() }
     }
 
     /// The folder that `path` names or is in, and the file's name if it names a file.
@@ -39,14 +44,27 @@ impl Folder {
         Ok((folder, Some(name.to_owned())))
     }
 
+    /// Gives up with [`Error::TimedOut`] after waiting this long for its [`lock`](Self::lock). The default is ten minutes.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
     /// The folder's path.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
     /// Makes other processes that lock the folder wait, until the handle is dropped.
+    ///
+    /// The lock is on the empty file `.npamp-lock`, which stays in the folder.
     pub fn lock(&self) -> Result<File, Error> {
-        crate::lock::lock(&self.path(""))
+        match lock(&self.path(LOCK), self.timeout) {
+            Err(Error::Io { cause, .. }) if is_read_only(&cause) => {
+                lock_read_only(&self.path(""), self.timeout)
+            }
+            outcome => outcome,
+        }
     }
 
     /// The names of the subfolders that are not hidden, sorted. A folder that npamp stored has
@@ -88,7 +106,16 @@ impl Files for Folder {
     }
 
     fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
-        read_file(&self.remember(path), limit).map(Bytes::from)
+        read_found(&self.remember(path), limit).map(Bytes::from)
+    }
+
+    fn read_named(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
+        let full = self.path(path);
+        if is_special(&full) {
+            // A pipe gives its octets once, so there is nothing to compare later.
+            return read_file(&full, limit).map(Bytes::from);
+        }
+        self.read(path, limit)
     }
 
     fn show(&self, path: &str) -> String {

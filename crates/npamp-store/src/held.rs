@@ -8,6 +8,7 @@ use std::path::Path;
 use bytes::Bytes;
 use npamp_cc_doc::Mapping;
 
+use crate::read::read_if_present;
 use crate::{Error, layout};
 
 /// The files that npamp stored in a folder. Those of other programs are not here.
@@ -45,8 +46,9 @@ impl Place {
             files.extend(names.iter().map(|name| layout::join(dir, name)));
         }
         files.retain(|path| layout::is_stored(mapping, path));
-        let release = fs::read(root.join(layout::release_name(mapping.file_name())));
-        Ok(Self { release: release.ok().map(Bytes::from), files })
+        let release_path = root.join(layout::release_name(mapping.file_name()));
+        let release = read_if_present(&release_path, u64::MAX)?.map(Bytes::from);
+        Ok(Self { release, files })
     }
 }
 

@@ -1,9 +1,9 @@
 //! An installation's state.
 
 use std::fs::{DirBuilder, File};
-use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use npamp_cc_doc::{Agreement, Mapping};
 use npamp_crypto::{KeyAlg, SigningKey};
@@ -11,14 +11,17 @@ use npamp_trust::{History, Policy, Verified};
 
 use crate::agreements::Agreements;
 use crate::cause::Cause;
-use crate::lock::lock;
+use crate::keys::read_found_signing_key;
+use crate::lock::{DEFAULT_TIMEOUT, lock};
+use crate::read::read_if_present;
 use crate::write::create_file;
-use crate::{Error, read_file, read_signing_key, write_file};
+use crate::{Error, write_file};
 
 /// The folder that holds identities, agreements and the releases seen. Processes can share it.
 #[derive(Clone, Debug)]
 pub struct Home {
     dir: PathBuf,
+    timeout: Duration,
 }
 
 /// The releases seen. Other processes wait until it is dropped, so write a document before that.
@@ -32,7 +35,13 @@ pub struct LockedHistory {
 impl Home {
     /// The state in `dir`, which is created on first use.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into() }
+        Self { dir: dir.into(), timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// Gives up with [`Error::TimedOut`] after waiting this long for another process. The default is ten minutes.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// This installation's identity of one algorithm, made on first use.
@@ -44,12 +53,12 @@ impl Home {
                 create_file(&path, SigningKey::generate(alg)?.to_pem()?.as_bytes(), 0o600)?;
             }
         }
-        read_signing_key(&path)
+        read_found_signing_key(&path)
     }
 
     /// Whether `key` is one of this installation's identities, which must sign no document.
     pub fn is_identity(&self, key: &SigningKey) -> bool {
-        read_signing_key(&self.identity_path(key.alg()))
+        read_found_signing_key(&self.identity_path(key.alg()))
             .is_ok_and(|identity| identity.public_key() == key.public_key())
     }
 
@@ -58,7 +67,7 @@ impl Home {
         let _lock = self.lock()?;
         let path = self.dir.join("agreements.json");
         let invalid = |cause: Cause| cause.about(path.display());
-        let mut agreements = match read_state(&path)? {
+        let mut agreements = match read_if_present(&path, MAX_STATE_LEN)? {
             Some(json) => Agreements::from_json(&json).map_err(invalid)?,
             None => Agreements::new(),
         };
@@ -75,7 +84,7 @@ impl Home {
     pub fn history(&self) -> Result<LockedHistory, Error> {
         let lock = self.lock()?;
         let path = self.dir.join("releases.json");
-        let history = match read_state(&path)? {
+        let history = match read_if_present(&path, MAX_STATE_LEN)? {
             Some(json) => History::from_json(&json)
                 .map_err(|error| Cause::Format(error).about(path.display()))?,
             None => History::default(),
@@ -90,14 +99,7 @@ impl Home {
     fn lock(&self) -> Result<File, Error> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.dir);
         created.map_err(Error::io("create the state folder", &self.dir))?;
-        // Not the folder itself, which is also locked to switch a destination inside it.
-        let path = self.dir.join("lock");
-        File::options()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .map_err(Error::io("create", &path))?;
-        lock(&path)
+        lock(&self.dir.join("lock"), self.timeout)
     }
 }
 
@@ -110,14 +112,6 @@ impl LockedHistory {
             return Ok(());
         }
         write_file(&self.path, &self.history.to_json())
-    }
-}
-
-fn read_state(path: &Path) -> Result<Option<Vec<u8>>, Error> {
-    match read_file(path, MAX_STATE_LEN) {
-        Ok(json) => Ok(Some(json)),
-        Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
     }
 }
 

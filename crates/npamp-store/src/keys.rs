@@ -9,6 +9,7 @@ use npamp_crypto::{PublicKey, SigningKey};
 use crate::Error;
 use crate::cause::Cause;
 use crate::error::shown;
+use crate::open::{announcing_wait, open_found};
 use crate::read::read_secret;
 use crate::write::create_file;
 
@@ -46,8 +47,21 @@ pub fn write_key_pair(stem: &Path, key: &SigningKey) -> Result<[PathBuf; 2], Err
     Ok([private, public])
 }
 
-fn read<K>(path: &Path, parse: fn(&str) -> Result<K, npamp_crypto::Error>) -> Result<K, Error> {
-    let file = File::open(path).map_err(Error::io("read", path))?;
+/// As [`read_signing_key`], for a file that the user did not name.
+pub(crate) fn read_found_signing_key(path: &Path) -> Result<SigningKey, Error> {
+    read_opened(open_found(path)?, path, SigningKey::from_pem)
+}
+
+type Parser<K> = fn(&str) -> Result<K, npamp_crypto::Error>;
+
+fn read<K>(path: &Path, parse: Parser<K>) -> Result<K, Error> {
+    announcing_wait(path, || {
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        read_opened(file, path, parse)
+    })
+}
+
+fn read_opened<K>(file: File, path: &Path, parse: Parser<K>) -> Result<K, Error> {
     let octets = read_secret(file, path, MAX_KEY_LEN as usize)?;
     let Ok(text) = str::from_utf8(&octets) else {
         return Err(Cause::KeyNotText.about(path.display()));

@@ -15,6 +15,7 @@ mod loader;
 mod locate;
 mod lock;
 mod marker;
+mod open;
 mod plan;
 mod proofs;
 mod read;

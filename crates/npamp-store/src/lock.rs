@@ -1,14 +1,114 @@
-//! Taking turns with other processes.
+//! Taking turns with other processes, by locking a file of our own.
 
-use std::fs::File;
-use std::path::Path;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use npamp_wire::Printable;
+use rustix::fs::OFlags;
 
 use crate::Error;
+use crate::error::shown;
+use crate::open::{PATIENCE, require_regular, without_waiting};
+use crate::write::parent;
 
-/// Waits for an exclusive lock on `path`, which ends with the returned handle or the process.
-pub(crate) fn lock(path: &Path) -> Result<File, Error> {
-    let failed = Error::io("lock", path);
-    let file = File::open(path).map_err(&failed)?;
-    file.lock().map_err(&failed)?;
-    Ok(file)
+/// A lock whose file is removed when it ends.
+pub(crate) struct Turn {
+    path: PathBuf,
+    _file: File,
 }
+
+impl Turn {
+    pub(crate) fn take(path: PathBuf, timeout: Duration) -> Result<Self, Error> {
+        let file = lock(&path, timeout)?;
+        Ok(Self { path, _file: file })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        // While it is still locked, so whoever locks it next sees that it has lost its name.
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Creates the file `path` and locks it, until the handle is dropped or the process ends.
+pub(crate) fn lock(path: &Path, timeout: Duration) -> Result<File, Error> {
+    wait(path, timeout, || {
+        let file = match open_lockable(path, true) {
+            Ok(file) => require_regular(file, path)?,
+            // The folder was exchanged for its successor just now.
+            Err(error) if error.kind() == ErrorKind::NotFound && parent(path).is_dir() => {
+                return Ok(None);
+            }
+            Err(error) => return Err(Error::io("lock", path)(error)),
+        };
+        try_lock(file, path).map_err(Error::io("lock", path))
+    })
+}
+
+/// Locks the folder itself, for a caller that cannot create a file in it.
+pub(crate) fn lock_read_only(dir: &Path, timeout: Duration) -> Result<File, Error> {
+    let failed = Error::io("lock", dir);
+    wait(dir, timeout, || try_lock(File::open(dir).map_err(&failed)?, dir).map_err(&failed))
+}
+
+/// Opens a file for writing, which NFS needs to lock it, or else for reading. It follows no link.
+pub(crate) fn open_lockable(path: &Path, create: bool) -> io::Result<File> {
+    let mut options = without_waiting(OFlags::NOFOLLOW);
+    options.read(true);
+    match options.clone().write(true).create(create).open(path) {
+        Err(error) if is_read_only(&error) => options.open(path).map_err(|_| error),
+        outcome => outcome,
+    }
+}
+
+/// Gives `file` back locked, unless another process has it or `path` no longer names it.
+pub(crate) fn try_lock(file: File, path: &Path) -> io::Result<Option<File>> {
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Ok(None),
+        Err(TryLockError::Error(error)) => return Err(error),
+    }
+    let locked = file.metadata()?;
+    let Ok(named) = fs::metadata(path) else { return Ok(None) };
+    if named.dev() != locked.dev() || named.ino() != locked.ino() {
+        return Ok(None);
+    }
+    Ok(Some(file))
+}
+
+pub(crate) fn is_read_only(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+}
+
+fn wait(
+    path: &Path,
+    timeout: Duration,
+    attempt: impl Fn() -> Result<Option<File>, Error>,
+) -> Result<File, Error> {
+    let started = Instant::now();
+    let mut has_said = false;
+    loop {
+        if let Some(file) = attempt()? {
+            return Ok(file);
+        }
+        let waited = started.elapsed();
+        if waited >= timeout {
+            return Err(Error::TimedOut { path: shown(path.display()), waited: timeout });
+        }
+        if waited >= PATIENCE && !has_said {
+            let path = Printable(shown(path.display()));
+            tracing::info!("waiting for the lock on {path}, which another process holds");
+            has_said = true;
+        }
+        std::thread::sleep(RETRY_INTERVAL);
+    }
+}
+
+/// The file in a folder of documents by which its writers take turns.
+pub(crate) const LOCK: &str = ".npamp-lock";
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const RETRY_INTERVAL: Duration = Duration::from_millis(5);

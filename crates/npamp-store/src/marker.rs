@@ -5,7 +5,8 @@ use std::path::Path;
 use npamp_cc_doc::Mapping;
 
 use crate::cause::Cause;
-use crate::{Error, layout, read_file};
+use crate::read::read_if_present;
+use crate::{Error, layout};
 
 /// What decides whether a folder may be replaced.
 pub(crate) struct Signs {
@@ -20,8 +21,7 @@ impl Signs {
         // Before the marker, since another run may store both at any moment.
         let has_documents =
             dir.join(mapping.file_name()).exists() || dir.join(layout::SOURCES).exists();
-        let path = dir.join(MARKER);
-        let marker = if path.exists() { Some(read_file(&path, MAX_LEN)?) } else { None };
+        let marker = read_if_present(&dir.join(MARKER), MAX_LEN)?;
         let holds_working_directory =
             std::env::current_dir().is_ok_and(|here| here.starts_with(dir));
         Ok(Self { marker, has_documents, holds_working_directory })

@@ -8,11 +8,28 @@ use zeroize::Zeroizing;
 
 use crate::Error;
 use crate::error::shown;
+use crate::open::{announcing_wait, open_found};
 
-/// Reads a file, unless it has more than `limit` octets.
+/// Reads a file, unless it has more than `limit` octets. It waits for a pipe, and logs that.
 pub fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
-    let file = File::open(path).map_err(Error::io("read", path))?;
-    read_all(file, path, limit)
+    announcing_wait(path, || {
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        read_all(file, path, limit)
+    })
+}
+
+/// As [`read_file`], for a file that the user did not name. Only a regular file will do.
+pub(crate) fn read_found(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    read_all(open_found(path)?, path, limit)
+}
+
+/// As [`read_found`], for a file that may be absent.
+pub(crate) fn read_if_present(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, Error> {
+    match read_found(path, limit) {
+        Ok(octets) => Ok(Some(octets)),
+        Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 /// As [`read_file`], into a buffer that is wiped and never grows, since growing leaves a copy.

@@ -58,9 +58,12 @@ impl<'a> Tree<'a> {
 
     /// Reads a file. Unless the caller named it, a link must not make it one from elsewhere.
     pub(crate) fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
+        if self.named.contains(&path) {
+            return self.files.read_named(path, limit);
+        }
         let octets = self.read_anywhere(path, limit)?;
-        let is_named = self.named.iter().any(|named| layout::belongs_to(named, path));
-        if !is_named && !self.contains(path) {
+        let is_proof_of_named = self.named.iter().any(|named| layout::belongs_to(named, path));
+        if !is_proof_of_named && !self.contains(path) {
             return Err(Cause::LinkLeaves.about(self.show(path)));
         }
         Ok(octets)

@@ -8,6 +8,7 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 
 use crate::Error;
+use crate::open::announcing_wait;
 
 /// Replaces a file in one step. An existing one keeps its permissions and the links to it.
 pub fn write_file(path: &Path, octets: &[u8]) -> Result<(), Error> {
@@ -34,7 +35,7 @@ fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
     };
     if !old.is_file() {
         // A device or a pipe cannot be replaced.
-        return fs::write(path, octets);
+        return announcing_wait(path, || fs::write(path, octets));
     }
     let target = path.canonicalize()?;
     let staged = stage(&target, octets, 0o600)?;

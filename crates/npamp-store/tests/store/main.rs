@@ -3,3 +3,4 @@
 mod ours_alone;
 mod secrets;
 mod support;
+mod waits;
