@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::Error;
+use crate::{Error, NameFilter};
 
 /// A tree of files that a [`Loader`](crate::Loader) reads. Paths have `/` separators.
 pub trait Files {
@@ -24,6 +24,9 @@ pub trait Files {
     fn contains(&self, _path: &str) -> bool {
         true
     }
+
+    /// Says that of the names listed in `dir`, only these need count as a change.
+    fn narrow(&mut self, _dir: &str, _names: NameFilter) {}
 
     /// Fails if anything listed or read has changed since.
     fn check_unchanged(&self) -> Result<(), Error> {

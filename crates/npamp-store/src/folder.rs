@@ -1,34 +1,55 @@
 //! A local folder as a tree of files.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirEntry, File, FileType};
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use crate::cause::Cause;
 use crate::error::shown;
+use crate::listing::{self, Kind};
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, is_read_only, lock, lock_read_only};
 use crate::marker::MARKER;
 use crate::open::is_special;
 use crate::read::read_found;
-use crate::stamp::Stamp;
-use crate::{Error, Files, read_file};
+use crate::seen::{Look, Reading, SeenFile, SeenListing};
+use crate::stamp::TICK;
+use crate::{Error, Files, NameFilter, layout, read_file};
 
 /// A local folder. It remembers what it read, so [`Files::check_unchanged`] also finds later edits.
 #[derive(Debug)]
 pub struct Folder {
     root: PathBuf,
     timeout: Duration,
-    stamps: BTreeMap<String, Option<Stamp>>,
+    /// A check notes here what it need not compare again.
+    seen: Mutex<Seen>,
+    has_paused: bool,
+}
+
+#[derive(Debug, Default)]
+struct Seen {
+    files: BTreeMap<String, SeenFile>,
+    listings: BTreeMap<Listed, SeenListing>,
+}
+
+#[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
+struct Listed {
+    dir: String,
+    kind: Kind,
 }
 
 impl Folder {
     /// The folder at `root`, of which nothing has been read.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), timeout: DEFAULT_TIMEOUT, stamps: BTreeMap::new() }
+        Self {
+            root: root.into(),
+            timeout: DEFAULT_TIMEOUT,
+            seen: Mutex::default(),
+            has_paused: false,
+        }
     }
 
     /// The folder that `path` names or is in, and the file's name if it names a file.
@@ -70,17 +91,24 @@ impl Folder {
     /// The names of the subfolders that are not hidden, sorted. A folder that npamp stored has
     /// none, since they hold its sources or the operator's own files.
     pub fn subfolders(&mut self) -> Result<Vec<String>, Error> {
-        let mut names = self.names("", FileType::is_dir)?;
+        let names = self.names("", Kind::Subfolders)?;
         if self.path(MARKER).exists() {
             return Ok(Vec::new());
         }
-        names.retain(|name| !name.starts_with('.'));
         Ok(names)
     }
 
-    fn names(&mut self, dir: &str, wanted: fn(&FileType) -> bool) -> Result<Vec<String>, Error> {
-        let path = self.remember(dir);
-        names(&path, wanted).map_err(Error::io("list", &path))
+    fn names(&mut self, dir: &str, kind: Kind) -> Result<Vec<String>, Error> {
+        let path = self.path(dir);
+        let look = Look::at(&path);
+        let outcome = listing::names(&path, kind);
+        let names = outcome.as_ref().ok().cloned().flatten();
+        self.seen()
+            .listings
+            .entry(Listed { dir: dir.to_owned(), kind })
+            .and_modify(SeenListing::widen)
+            .or_insert(SeenListing::new(look, names));
+        Ok(outcome.map_err(Error::io("list", &path))?.unwrap_or_default())
     }
 
     fn path(&self, path: &str) -> PathBuf {
@@ -91,22 +119,41 @@ impl Folder {
         }
     }
 
-    fn remember(&mut self, path: &str) -> PathBuf {
-        let full = self.path(path);
-        self.stamps
-            .entry(path.to_owned())
-            .or_insert_with(|| Stamp::of(&full).inspect(Stamp::settle));
-        full
+    /// Stamps a file. The first one that was written just now gets a moment to be finished.
+    fn look_at_file(&mut self, path: &Path) -> Look {
+        let mut look = Look::at(path);
+        if look.is_recent && !self.has_paused {
+            std::thread::sleep(TICK);
+            self.has_paused = true;
+            look.is_recent = false;
+        }
+        look
+    }
+
+    fn check_listing(&self, listed: &Listed, listing: &mut SeenListing) -> Result<(), Error> {
+        match listing.change(&self.path(&listed.dir), listed.kind) {
+            Some(name) => Err(Error::Unstable(self.show(&layout::join(&listed.dir, &name)))),
+            None => Ok(()),
+        }
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Files for Folder {
     fn list(&mut self, dir: &str) -> Result<Vec<String>, Error> {
-        self.names(dir, FileType::is_file)
+        self.names(dir, Kind::Files)
     }
 
     fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
-        read_found(&self.remember(path), limit).map(Bytes::from)
+        let full = self.path(path);
+        let look = self.look_at_file(&full);
+        let outcome = read_found(&full, limit).map(Bytes::from);
+        let reading = Reading { limit, octets: outcome.as_ref().ok().cloned() };
+        self.seen().files.entry(path.to_owned()).or_insert(SeenFile::new(look, reading));
+        outcome
     }
 
     fn read_named(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
@@ -128,40 +175,23 @@ impl Files for Folder {
         file.starts_with(root)
     }
 
+    fn narrow(&mut self, dir: &str, names: NameFilter) {
+        let listed = Listed { dir: dir.to_owned(), kind: Kind::Files };
+        if let Some(listing) = self.seen().listings.get_mut(&listed) {
+            listing.narrow(names);
+        }
+    }
+
     fn check_unchanged(&self) -> Result<(), Error> {
-        // In reverse, so that a file is named before its folder.
-        for (path, seen) in self.stamps.iter().rev() {
-            if Stamp::of(&self.path(path)) != *seen {
+        let mut seen = self.seen();
+        for (path, file) in &mut seen.files {
+            if file.has_changed(&self.path(path)) {
                 return Err(Error::Unstable(self.show(path)));
             }
         }
+        for (listed, listing) in &mut seen.listings {
+            self.check_listing(listed, listing)?;
+        }
         Ok(())
     }
-}
-
-fn names(dir: &Path, wanted: fn(&FileType) -> bool) -> io::Result<Vec<String>> {
-    let entries = match fs::read_dir(dir) {
-        Ok(entries) => entries,
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(Vec::new());
-        }
-        Err(error) => return Err(error),
-    };
-    let mut names = Vec::new();
-    for entry in entries {
-        let entry = entry?;
-        if followed_type(&entry).is_ok_and(|kind| wanted(&kind)) {
-            names.extend(entry.file_name().into_string());
-        }
-    }
-    names.sort();
-    Ok(names)
-}
-
-fn followed_type(entry: &DirEntry) -> io::Result<FileType> {
-    let kind = entry.file_type()?;
-    if !kind.is_symlink() {
-        return Ok(kind);
-    }
-    Ok(fs::metadata(entry.path())?.file_type())
 }

@@ -1,13 +1,13 @@
 //! What a stored folder holds, as a plan needs to know it.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use bytes::Bytes;
 use npamp_cc_doc::Mapping;
 
+use crate::listing::entries;
 use crate::read::read_if_present;
 use crate::{Error, layout};
 
@@ -53,16 +53,8 @@ impl Place {
 }
 
 fn file_names(dir: &Path) -> io::Result<Vec<String>> {
-    let entries = match fs::read_dir(dir) {
-        Ok(entries) => entries,
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(Vec::new());
-        }
-        Err(error) => return Err(error),
-    };
     let mut names = Vec::new();
-    for entry in entries {
-        let entry = entry?;
+    for entry in entries(dir)?.unwrap_or_default() {
         if !entry.file_type()?.is_dir() {
             names.push(entry.file_name().to_string_lossy().into_owned());
         }

@@ -21,12 +21,12 @@ impl Stamp {
         Some(Self { inode: found.ino(), len: found.len(), changed })
     }
 
-    /// Sleeps until any further write would give another stamp.
-    pub(crate) fn settle(&self) {
+    /// Whether a write right now could leave the stamp as it is.
+    pub(crate) fn is_recent(&self) -> bool {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        std::thread::sleep(TICK.saturating_sub(now.abs_diff(self.changed)));
+        now.abs_diff(self.changed) < TICK
     }
 }
 
 /// File times move in steps of at most this, so two writes within one can share a stamp.
-const TICK: Duration = Duration::from_millis(20);
+pub(crate) const TICK: Duration = Duration::from_millis(20);

@@ -1,21 +1,28 @@
 //! The files that one load sees.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use bytes::Bytes;
 
 use crate::cause::Cause;
 use crate::marker::MARKER;
 use crate::wanted::Wanted;
-use crate::{Error, Files, layout};
+use crate::{Error, Files, NameFilter, layout};
 
 /// A tree whose folders are each listed once.
 pub(crate) struct Tree<'a> {
     files: &'a mut dyn Files,
-    listings: BTreeMap<String, Vec<String>>,
+    listings: BTreeMap<String, Listing>,
     /// The documents that the caller chose. They and their proofs may be anywhere.
     named: Vec<&'a str>,
     is_stored: bool,
+}
+
+struct Listing {
+    names: Vec<String>,
+    /// All that was looked for among them.
+    wanted: NameFilter,
 }
 
 impl<'a> Tree<'a> {
@@ -36,10 +43,16 @@ impl<'a> Tree<'a> {
 
     /// The names of the wanted files in `dir`, sorted.
     pub(crate) fn select(&mut self, dir: &str, wanted: Wanted) -> Result<Vec<String>, Error> {
-        if !self.listings.contains_key(dir) {
-            self.listings.insert(dir.to_owned(), self.files.list(dir)?);
-        }
-        Ok(self.listings[dir].iter().filter(|name| wanted.matches(name)).cloned().collect())
+        let listing = match self.listings.entry(dir.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let names = self.files.list(dir)?;
+                unknown.insert(Listing { names, wanted: NameFilter::default() })
+            }
+        };
+        let found = listing.names.iter().filter(|name| wanted.matches(name)).cloned().collect();
+        listing.wanted.add(wanted);
+        Ok(found)
     }
 
     /// The file at `path`, or else one whose name differs only in letter case.
@@ -84,6 +97,9 @@ impl<'a> Tree<'a> {
 
     /// Ends the load, and fails if what it saw has changed.
     pub(crate) fn check_unchanged(self) -> Result<(), Error> {
+        for (dir, listing) in self.listings {
+            self.files.narrow(&dir, listing.wanted);
+        }
         self.files.check_unchanged()
     }
 }

@@ -1,6 +1,23 @@
 //! The names that a load looks for in a folder.
 
+use std::collections::BTreeSet;
+
 use crate::layout;
+
+/// The names in one folder that would have made a difference to a load.
+#[derive(Debug, Default)]
+pub struct NameFilter(BTreeSet<Wanted>);
+
+impl NameFilter {
+    /// Whether a file of this name matters.
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.iter().any(|wanted| wanted.matches(name))
+    }
+
+    pub(crate) fn add(&mut self, wanted: Wanted) {
+        self.0.insert(wanted);
+    }
+}
 
 #[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Wanted {

@@ -1,5 +1,6 @@
 //! What the store promises about folders, files and keys.
 
+mod changes;
 mod ours_alone;
 mod secrets;
 mod support;
