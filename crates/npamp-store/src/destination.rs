@@ -1,6 +1,5 @@
 //! A folder that receives documents: each change is planned, then applied, under its lock.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use crate::held::Held;
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, Turn};
 use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push};
+use crate::write::create_folders;
 use crate::{Error, layout, switch};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
@@ -59,7 +59,7 @@ impl<'a> Destination<'a> {
 
     /// The canonical path of the folder, if it may be replaced.
     fn open(&self) -> Result<PathBuf, Error> {
-        fs::create_dir_all(self.dir).map_err(Error::io("create", self.dir))?;
+        create_folders(self.dir, 0o777).map_err(Error::io("create", self.dir))?;
         let dir = self.dir.canonicalize().map_err(Error::io("read", self.dir))?;
         self.check_replaceable(&dir)?;
         Ok(dir)

@@ -1,7 +1,6 @@
 //! An installation's state.
 
-use std::fs::{DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use crate::cause::Cause;
 use crate::keys::read_found_signing_key;
 use crate::lock::{DEFAULT_TIMEOUT, lock};
 use crate::read::read_if_present;
-use crate::write::create_file;
+use crate::write::{create_file, create_folders};
 use crate::{Error, write_file};
 
 /// The folder that holds identities, agreements and the releases seen. Processes can share it.
@@ -97,7 +96,7 @@ impl Home {
     }
 
     fn lock(&self) -> Result<File, Error> {
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.dir);
+        let created = create_folders(&self.dir, 0o700);
         created.map_err(Error::io("create the state folder", &self.dir))?;
         lock(&self.dir.join("lock"), self.timeout)
     }

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod access;
 mod agreements;
 mod cause;
 mod destination;
@@ -26,6 +27,7 @@ mod seen;
 mod signatures;
 mod stamp;
 mod switch;
+mod temporary;
 mod tree;
 mod wanted;
 mod write;

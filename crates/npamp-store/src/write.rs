@@ -1,16 +1,17 @@
 //! Writing a file so that a crash or a full disk leaves the old content or the new.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use crate::Error;
 use crate::open::announcing_wait;
+use crate::{Error, access, temporary};
 
-/// Replaces a file in one step. An existing one keeps its permissions and the links to it.
+/// Replaces a file in one step. An existing one keeps its mode, the symbolic links to it and, as far
+/// as this user may set it, its owner. A pipe or a device is written to instead.
 pub fn write_file(path: &Path, octets: &[u8]) -> Result<(), Error> {
     replace(path, octets).map_err(Error::io("write", path))
 }
@@ -28,34 +29,55 @@ pub(crate) fn parent(path: &Path) -> &Path {
     }
 }
 
-fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
+/// Creates a folder and those above it, so that they outlast a crash.
+pub(crate) fn create_folders(dir: &Path, mode: u32) -> io::Result<()> {
+    let is_absent = |dir: &&Path| !dir.as_os_str().is_empty() && !dir.exists();
+    let created: Vec<&Path> = dir.ancestors().take_while(is_absent).collect();
+    DirBuilder::new().recursive(true).mode(mode).create(dir)?;
+    created.into_iter().try_for_each(|dir| sync_folder(parent(dir)))
+}
+
+/// Makes the names in `dir` outlast a crash.
+pub(crate) fn sync_folder(dir: &Path) -> io::Result<()> {
+    let Err(error) = File::open(dir).and_then(|dir| dir.sync_all()) else { return Ok(()) };
+    match error.kind() {
+        // A folder that may only be written, or a file system that cannot sync one.
+        ErrorKind::PermissionDenied | ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
+        _ => Err(error),
+    }
+}
+
+pub(crate) fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
     let Ok(old) = fs::metadata(path) else {
-        stage(path, octets, 0o666)?.persist(path)?;
-        return Ok(());
+        stage(path, octets, 0o666, None)?.persist(path)?;
+        return sync_folder(parent(path));
     };
     if !old.is_file() {
         // A device or a pipe cannot be replaced.
         return announcing_wait(path, || fs::write(path, octets));
     }
     let target = path.canonicalize()?;
-    let staged = stage(&target, octets, 0o600)?;
-    staged.as_file().set_permissions(old.permissions())?;
-    staged.persist(target)?;
-    Ok(())
+    stage(&target, octets, 0o600, Some(&old))?.persist(&target)?;
+    sync_folder(parent(&target))
 }
 
 fn create(path: &Path, octets: &[u8], mode: u32) -> io::Result<()> {
-    stage(path, octets, mode)?.persist_noclobber(path)?;
-    File::open(parent(path))?.sync_all()
+    stage(path, octets, mode, None)?.persist_noclobber(path)?;
+    sync_folder(parent(path))
 }
 
-fn stage(path: &Path, octets: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".npamp-").permissions(Permissions::from_mode(mode));
-    // The library's message names the temporary file, which the user never chose.
-    let plain = |error: io::Error| fs::metadata(parent(path)).err().unwrap_or(error.kind().into());
-    let mut staged = builder.tempfile_in(parent(path)).map_err(plain)?;
+/// A temporary file beside `path`, whole and on disk.
+fn stage(
+    path: &Path,
+    octets: &[u8],
+    mode: u32,
+    old: Option<&Metadata>,
+) -> io::Result<NamedTempFile> {
+    let mut staged = temporary::create(parent(path), mode)?;
     staged.as_file_mut().write_all(octets)?;
+    if let Some(old) = old {
+        access::inherit(staged.as_file(), old)?;
+    }
     staged.as_file().sync_all()?;
     Ok(staged)
 }

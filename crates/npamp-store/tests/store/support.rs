@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -58,4 +59,26 @@ pub(crate) fn binding(
         KeyBinding::draft(working.public_key(), day(days.start)..day(days.end)).unwrap();
     binding.sign(root).unwrap();
     binding.to_proof()
+}
+
+/// The names in `dir`, hidden ones included.
+pub(crate) fn names(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).unwrap();
+    let mut names: Vec<_> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// The mode, owner and group.
+pub(crate) fn access(path: &Path) -> [u32; 3] {
+    let found = fs::metadata(path).unwrap();
+    [found.mode() & 0o7777, found.uid(), found.gid()]
+}
+
+/// Gives `path` this mode and, if the tests run as root, another owner and group.
+pub(crate) fn give_away(path: &Path, mode: u32) -> [u32; 3] {
+    let _ = std::os::unix::fs::chown(path, Some(1234), Some(5678));
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    access(path)
 }

@@ -1,0 +1,33 @@
+//! Giving a new file or folder the owner and mode of the one that it replaces.
+
+use std::fs::{File, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+/// Only root can give a file away. Anyone else keeps the group if they are in it.
+pub(crate) fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
+    if fchown(new, Some(old.uid()), Some(old.gid())).is_err() {
+        let _ = fchown(new, None, Some(old.gid()));
+    }
+    // New content must not run with its owner's rights.
+    let mut mode = old.mode() & if old.is_dir() { 0o7777 } else { 0o777 };
+    if new.metadata()?.gid() != old.gid() {
+        mode = for_another_group(mode);
+    }
+    new.set_permissions(Permissions::from_mode(mode))
+}
+
+/// `mode`, giving the group no more than it gives everyone.
+fn for_another_group(mode: u32) -> u32 {
+    let everyone = mode & 0o007;
+    let denied = 0o070 & !(everyone << 3);
+    mode & !denied
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_group_that_was_not_chosen_gains_nothing() {
+        assert_eq!([0o640, 0o664, 0o604].map(super::for_another_group), [0o600, 0o644, 0o604]);
+    }
+}
