@@ -19,6 +19,8 @@ pub(crate) enum Cause {
     KeyNotText,
     #[error("it is a link that leaves the folder; copy the file in")]
     LinkLeaves,
+    #[error("it lists a path that leaves the folder")]
+    PathLeaves,
     #[error("its id is too long for a file name, or climbs with ..")]
     UnfitId,
     #[error("it passes the limit of {} sources", Bundle::MAX_SOURCES)]

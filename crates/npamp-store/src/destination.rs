@@ -9,13 +9,17 @@ use crate::held::Held;
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, Turn};
 use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push};
+use crate::switch::Switch;
 use crate::write::create_folders;
-use crate::{Error, layout, switch};
+use crate::{Error, layout};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
 ///
-/// A crash leaves the old folder or the new one. Other files are kept, unless in `sources/`.
-/// The parent folder must be writable, and the folder cannot be a mount point.
+/// A crash leaves the old documents or the new. Other files are kept, unless in `sources/`, and
+/// what is replaced keeps its mode and owner.
+///
+/// The folder is exchanged for its successor in one step. Where that cannot be done, as on NFS or at
+/// a mount point, its files are replaced one by one: a loader still sees no mix, but others may.
 #[derive(Clone, Copy)]
 pub struct Destination<'a> {
     dir: &'a Path,
@@ -75,8 +79,10 @@ impl<'a> Destination<'a> {
         let _turn = Turn::take(dir.join(LOCK), self.timeout)?;
         // Whoever went first may have stored another mapping's documents.
         self.check_replaceable(&dir)?;
+        let switch = Switch::new(&dir, self.mapping);
+        switch.recover()?;
         let mut plan = decide(&Held::read(&dir, self.mapping)?);
         plan.write(MARKER.to_owned(), Content::Octets(marker::text(self.mapping).into()));
-        switch::apply(&dir, &plan)
+        switch.apply(&plan)
     }
 }

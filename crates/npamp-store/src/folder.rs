@@ -9,6 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::cause::Cause;
+use crate::commit::COMMIT;
 use crate::error::shown;
 use crate::listing::{self, Kind};
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, is_read_only, lock, lock_read_only};
@@ -184,13 +185,20 @@ impl Files for Folder {
 
     fn check_unchanged(&self) -> Result<(), Error> {
         let mut seen = self.seen();
+        // First, or a change in place could end between two checks that each pass.
+        let commit = Listed { dir: COMMIT.to_owned(), kind: Kind::Files };
+        if let Some(listing) = seen.listings.get_mut(&commit) {
+            self.check_listing(&commit, listing)?;
+        }
         for (path, file) in &mut seen.files {
             if file.has_changed(&self.path(path)) {
                 return Err(Error::Unstable(self.show(path)));
             }
         }
         for (listed, listing) in &mut seen.listings {
-            self.check_listing(listed, listing)?;
+            if *listed != commit {
+                self.check_listing(listed, listing)?;
+            }
         }
         Ok(())
     }

@@ -52,6 +52,10 @@ impl Place {
     }
 }
 
+pub(crate) fn is_waiting_room(name: &str) -> bool {
+    name == WAITING
+}
+
 fn file_names(dir: &Path) -> io::Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in entries(dir)?.unwrap_or_default() {

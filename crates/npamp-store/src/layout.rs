@@ -203,6 +203,11 @@ pub(crate) fn split(path: &str) -> (&str, &str) {
     }
 }
 
+/// The folders that lead to `path`, the outermost first.
+pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[..slash])
+}
+
 pub(crate) fn join(dir: &str, name: &str) -> String {
     if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
 }

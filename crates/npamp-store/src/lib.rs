@@ -3,6 +3,7 @@
 mod access;
 mod agreements;
 mod cause;
+mod commit;
 mod destination;
 mod error;
 mod files;

@@ -1,11 +1,11 @@
 //! The files that one load sees.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
 use crate::cause::Cause;
+use crate::commit::{self, COMMIT, Record};
 use crate::marker::MARKER;
 use crate::wanted::Wanted;
 use crate::{Error, Files, NameFilter, layout};
@@ -17,6 +17,10 @@ pub(crate) struct Tree<'a> {
     /// The documents that the caller chose. They and their proofs may be anywhere.
     named: Vec<&'a str>,
     is_stored: bool,
+    /// A change that is under way or was cut short, through which the folder is read.
+    commit: Option<Record>,
+    /// The listed files that it has yet to move in.
+    pending: BTreeSet<String>,
 }
 
 struct Listing {
@@ -27,13 +31,36 @@ struct Listing {
 
 impl<'a> Tree<'a> {
     pub(crate) fn new(files: &'a mut dyn Files, named: Vec<&'a str>) -> Self {
-        Self { files, listings: BTreeMap::new(), named, is_stored: false }
+        Self {
+            files,
+            listings: BTreeMap::new(),
+            named,
+            is_stored: false,
+            commit: None,
+            pending: BTreeSet::new(),
+        }
     }
 
     /// Finds out whether npamp stored this folder. A stranger then wrote its documents, and the
     /// operator's own files may lie beside them.
     pub(crate) fn read_marker(&mut self) -> Result<(), Error> {
         self.is_stored = self.find(MARKER)?.is_some();
+        if self.is_stored {
+            self.read_commit()?;
+        }
+        Ok(())
+    }
+
+    fn read_commit(&mut self) -> Result<(), Error> {
+        if !self.files.list(COMMIT)?.iter().any(|name| name == commit::RECORD) {
+            return Ok(());
+        }
+        let path = layout::join(COMMIT, commit::RECORD);
+        let json = self.files.read(&path, commit::MAX_RECORD_LEN)?;
+        let record = Record::from_json(&json).map_err(|cause| cause.about(self.show(&path)))?;
+        self.commit = Some(record);
+        // The top was listed without it.
+        self.listings.clear();
         Ok(())
     }
 
@@ -43,15 +70,13 @@ impl<'a> Tree<'a> {
 
     /// The names of the wanted files in `dir`, sorted.
     pub(crate) fn select(&mut self, dir: &str, wanted: Wanted) -> Result<Vec<String>, Error> {
-        let listing = match self.listings.entry(dir.to_owned()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => {
-                let names = self.files.list(dir)?;
-                unknown.insert(Listing { names, wanted: NameFilter::default() })
-            }
+        let mut listing = match self.listings.remove(dir) {
+            Some(listing) => listing,
+            None => Listing { names: self.list(dir)?, wanted: NameFilter::default() },
         };
         let found = listing.names.iter().filter(|name| wanted.matches(name)).cloned().collect();
         listing.wanted.add(wanted);
+        self.listings.insert(dir.to_owned(), listing);
         Ok(found)
     }
 
@@ -72,7 +97,7 @@ impl<'a> Tree<'a> {
     /// Reads a file. Unless the caller named it, a link must not make it one from elsewhere.
     pub(crate) fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
         if self.named.contains(&path) {
-            return self.files.read_named(path, limit);
+            return self.files.read_named(&self.place_of(path), limit);
         }
         let octets = self.read_anywhere(path, limit)?;
         let is_proof_of_named = self.named.iter().any(|named| layout::belongs_to(named, path));
@@ -84,11 +109,11 @@ impl<'a> Tree<'a> {
 
     /// Reads a file, wherever a link leads.
     pub(crate) fn read_anywhere(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
-        self.files.read(path, limit)
+        self.files.read(&self.place_of(path), limit)
     }
 
     pub(crate) fn contains(&self, path: &str) -> bool {
-        self.files.contains(path)
+        self.files.contains(&self.place_of(path))
     }
 
     pub(crate) fn show(&self, path: &str) -> String {
@@ -101,5 +126,23 @@ impl<'a> Tree<'a> {
             self.files.narrow(&dir, listing.wanted);
         }
         self.files.check_unchanged()
+    }
+
+    fn list(&mut self, dir: &str) -> Result<Vec<String>, Error> {
+        let mut names = self.files.list(dir)?;
+        let Some(record) = &self.commit else { return Ok(names) };
+        names.retain(|name| !record.drops(&layout::join(dir, name)));
+        for name in self.files.list(&commit::pending(dir))? {
+            self.pending.insert(layout::join(dir, &name));
+            names.push(name);
+        }
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// Where the listed file `path` is now.
+    fn place_of(&self, path: &str) -> String {
+        if self.pending.contains(path) { commit::pending(path) } else { path.to_owned() }
     }
 }

@@ -5,4 +5,5 @@ mod one_file;
 mod ours_alone;
 mod secrets;
 mod support;
+mod switching;
 mod waits;

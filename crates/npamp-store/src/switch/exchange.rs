@@ -1,0 +1,174 @@
+//! Building a folder's successor beside it, and exchanging the two.
+//!
+//! The successor holds [`FLAG`] until its predecessor is gone. So after a crash the flag tells
+//! what lies beside the folder: the predecessor if the folder has it, and else a half-built successor.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use npamp_wire::Printable;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
+use super::builder::Builder;
+use super::predecessor::{Linked, Predecessor};
+use super::{Switch, is_folder, remove};
+use crate::Error;
+use crate::listing::{entries, is_absent};
+use crate::lock::LOCK;
+use crate::plan::Plan;
+use crate::write::{parent, sync_folder};
+
+/// Gives each of two folders the other's name, in one step.
+pub(super) type Exchange = fn(&Path, &Path) -> io::Result<()>;
+
+pub(super) enum Outcome {
+    Done,
+    /// Nothing was changed, since this folder cannot be exchanged.
+    Unavailable(io::Error),
+}
+
+pub(super) fn by_rename(one: &Path, other: &Path) -> io::Result<()> {
+    Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+}
+
+pub(super) fn apply(switch: &Switch<'_>, plan: &Plan) -> Result<Outcome, Error> {
+    let staging = beside(switch.dir, STAGING);
+    let linked = match build_and_exchange(switch, &staging, plan) {
+        Ok(linked) => linked,
+        Err(stop) => {
+            // If this fails, the next run tries again.
+            let _ = remove(&staging);
+            return match stop {
+                Stop::Unavailable(cause) => Ok(Outcome::Unavailable(cause)),
+                Stop::Failed(cause) => Err(Error::io("write", switch.dir)(cause)),
+            };
+        }
+    };
+    sync_folder(parent(switch.dir)).map_err(Error::io("switch the folder", switch.dir))?;
+    if let Err(error) = retire(switch, &staging, &linked) {
+        tracing::warn!("{}; the next change tries again", Printable(error));
+    }
+    Ok(Outcome::Done)
+}
+
+pub(super) fn recover(switch: &Switch<'_>) -> Result<(), Error> {
+    remove_first_staging(switch.dir);
+    let staging = beside(switch.dir, STAGING);
+    if switch.dir.join(FLAG).exists() {
+        return retire(switch, &staging, &Linked::default());
+    }
+    remove(&staging).map_err(Error::io("remove", &staging))
+}
+
+/// Why a folder was not exchanged.
+enum Stop {
+    Unavailable(io::Error),
+    Failed(io::Error),
+}
+
+impl Stop {
+    /// Sorts the failure of a step that some places never allow.
+    fn of_step(error: io::Error) -> Self {
+        let is_unavailable = match error.kind() {
+            // The parent may not be written.
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => true,
+            // The folder is a mount point, or in a lower layer of an overlay.
+            ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => true,
+            // The file system has no exchange, or no hard links.
+            ErrorKind::InvalidInput | ErrorKind::Unsupported => true,
+            _ => Errno::from_io_error(&error) == Some(Errno::NOTSUP),
+        };
+        if is_unavailable { Self::Unavailable(error) } else { Self::Failed(error) }
+    }
+}
+
+fn build_and_exchange(switch: &Switch<'_>, staging: &Path, plan: &Plan) -> Result<Linked, Stop> {
+    let mut builder = Builder::new(switch.dir, staging).map_err(Stop::of_step)?;
+    // The lock must stay the same file, or a second writer could start.
+    fs::hard_link(switch.dir.join(LOCK), staging.join(LOCK)).map_err(Stop::of_step)?;
+    try_exchange(switch, staging).map_err(Stop::of_step)?;
+
+    File::create_new(staging.join(FLAG)).map_err(Stop::Failed)?;
+    let linked = link_kept(switch.dir, staging, plan, &mut builder).map_err(Stop::Failed)?;
+    builder.finish(plan).map_err(Stop::Failed)?;
+    (switch.exchange)(staging, switch.dir).map_err(Stop::of_step)?;
+    Ok(linked)
+}
+
+/// Exchanges two empty folders, so that a file system that cannot is known before the work is done.
+fn try_exchange(switch: &Switch<'_>, staging: &Path) -> io::Result<()> {
+    let one = staging.join("one");
+    let other = staging.join("other");
+    fs::create_dir(&one)?;
+    fs::create_dir(&other)?;
+    (switch.exchange)(&one, &other)?;
+    fs::remove_dir(one)?;
+    fs::remove_dir(other)
+}
+
+/// Gives each file that the plan keeps a second name in the successor.
+fn link_kept(
+    dir: &Path,
+    staging: &Path,
+    plan: &Plan,
+    builder: &mut Builder<'_>,
+) -> io::Result<Linked> {
+    let mut linked = Linked::default();
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        for entry in entries(&dir.join(&folder))?.unwrap_or_default() {
+            let path = folder.join(entry.file_name());
+            if path == Path::new(LOCK) || !plan.keeps(&path.to_string_lossy()) {
+                linked.leave_out(path);
+                continue;
+            }
+            if is_folder(&entry.path()) {
+                builder.folder(&path)?;
+                linked.add_folder(path.clone());
+                folders.push(path);
+                continue;
+            }
+            let link = staging.join(&path);
+            match fs::hard_link(entry.path(), &link) {
+                Ok(()) => linked.add_file(path, &fs::symlink_metadata(link)?),
+                // Another program has just removed it.
+                Err(error) if is_absent(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    Ok(linked)
+}
+
+/// Empties and removes the predecessor, and then the flag.
+fn retire(switch: &Switch<'_>, old: &Path, linked: &Linked) -> Result<(), Error> {
+    let failed = Error::io("remove the previous folder", old);
+    if is_folder(old) {
+        let predecessor = Predecessor { old, new: switch.dir, mapping: switch.mapping, linked };
+        predecessor.retire().map_err(&failed)?;
+    }
+    remove(&switch.dir.join(FLAG)).map_err(&failed)
+}
+
+/// Version 0.1 stages under another name, and locks the parent folder while it does.
+fn remove_first_staging(dir: &Path) {
+    let staging = beside(dir, FIRST_STAGING);
+    if !is_folder(&staging) {
+        return;
+    }
+    let Ok(outer) = File::open(parent(dir)) else { return };
+    if outer.try_lock().is_ok() {
+        let _ = remove(&staging);
+    }
+}
+
+fn beside(dir: &Path, suffix: &str) -> PathBuf {
+    let name = dir.file_name().unwrap_or_default().display();
+    dir.with_file_name(format!(".{name}{suffix}"))
+}
+
+pub(super) const FLAG: &str = ".npamp-switching";
+const STAGING: &str = ".npamp-next";
+const FIRST_STAGING: &str = ".npamp-staging";

@@ -1,0 +1,249 @@
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::PathBuf;
+
+use npamp_map_agents_json::AgentsJson;
+use rustix::io::Errno;
+use tempfile::TempDir;
+
+use super::*;
+use crate::Loader;
+use crate::commit::Record;
+use crate::plan::Content;
+
+const MAIN: &str = r#"{"sources": [{"id": "a"}, {"id": "b"}, {"id": "c"}]}"#;
+
+/// A stored folder with the sources `a` and `b`, and the operator's own files.
+struct Stored {
+    root: TempDir,
+    dir: PathBuf,
+}
+
+impl Stored {
+    fn new() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let dir = root.path().join("copy");
+        write(&dir, ".npamp", "1 agents-json");
+        write(&dir, "agents.json", MAIN);
+        for path in [
+            ".npamp-lock",
+            "sources/a.yaml",
+            "sources/b.yaml",
+            "kept",
+            "edited",
+            "removed",
+            "gone/file",
+        ] {
+            write(&dir, path, "old");
+        }
+        Self { root, dir }
+    }
+
+    fn switch(&self, exchange: Exchange) -> Switch<'_> {
+        Switch { dir: &self.dir, mapping: &AgentsJson, exchange }
+    }
+
+    /// The sources that a loader sees.
+    fn sources(&self) -> String {
+        let loaded = Loader::new(AgentsJson).load_path(&self.dir).unwrap();
+        let sources = loaded.bundle.sources.iter();
+        sources
+            .map(|(id, set)| format!("{id}={} ", String::from_utf8_lossy(set.octets())))
+            .collect()
+    }
+
+    /// Every file in and beside the folder that is not one of its documents.
+    fn others(&self) -> String {
+        let mut files = BTreeMap::new();
+        collect(self.root.path(), "", &mut files);
+        let ours = ["copy/.npamp", "copy/.npamp-lock", "copy/agents.json"];
+        files.retain(|path, _| !ours.contains(&&path[..]) && !path.starts_with("copy/sources/"));
+        files
+            .iter()
+            .map(|(path, text)| format!("{}={text} ", path.trim_start_matches("copy/")))
+            .collect()
+    }
+}
+
+const OLD: &str = "a=old b=old ";
+const NEW: &str = "a=new c=new ";
+const UNTOUCHED: &str = "edited=old gone/file=old kept=old removed=old ";
+
+fn write(root: &Path, path: &str, text: &str) {
+    fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+    fs::write(root.join(path), text).unwrap();
+}
+
+fn collect(root: &Path, dir: &str, files: &mut BTreeMap<String, String>) {
+    let mut is_empty = true;
+    for entry in fs::read_dir(root.join(dir)).unwrap() {
+        is_empty = false;
+        let path = layout::join(dir, entry.unwrap().file_name().to_str().unwrap());
+        match fs::read_to_string(root.join(&path)) {
+            Ok(text) => drop(files.insert(path, text)),
+            Err(_) => collect(root, &path, files),
+        }
+    }
+    if is_empty {
+        files.insert(format!("{dir}/"), String::new());
+    }
+}
+
+fn plan() -> Plan {
+    let mut plan = Plan::default();
+    plan.drop.insert("sources/b.yaml".into());
+    plan.write(".npamp".into(), Content::Octets("1 agents-json".into()));
+    plan.write("agents.json".into(), Content::Octets(MAIN.into()));
+    for path in ["sources/a.yaml", "sources/c.yaml"] {
+        plan.write(path.into(), Content::Octets("new".into()));
+    }
+    plan
+}
+
+/// What another program does once the successor is built.
+fn meddle(dir: &Path) {
+    write(dir, "added", "new");
+    write(dir, "deep/er/added", "new");
+    fs::create_dir(dir.join("empty")).unwrap();
+    write(dir, "edited.tmp", "new");
+    fs::rename(dir.join("edited.tmp"), dir.join("edited")).unwrap();
+    fs::remove_file(dir.join("removed")).unwrap();
+    fs::remove_dir_all(dir.join("gone")).unwrap();
+}
+
+#[test]
+fn what_another_program_does_during_a_switch_stands() {
+    let stored = Stored::new();
+    let switch = stored.switch(|staging, dir| {
+        if !dir.ends_with("copy") {
+            return Ok(());
+        }
+        meddle(dir);
+        write(dir, "twice", "first");
+        exchange::by_rename(staging, dir)?;
+        write(dir, "twice", "second");
+        fs::remove_file(dir.join("kept"))
+    });
+    switch.apply(&plan()).unwrap();
+    assert_eq!(stored.sources(), NEW);
+    assert_eq!(stored.others(), "added=new deep/er/added=new edited=new empty/= twice=second ");
+}
+
+#[test]
+fn after_a_crash_the_next_run_carries_over_what_was_written() {
+    let stored = Stored::new();
+    let long_ago = std::time::UNIX_EPOCH;
+    File::open(stored.dir.join("edited")).unwrap().set_modified(long_ago).unwrap();
+    let crashing = || {
+        let switch = stored.switch(|staging, dir| {
+            if dir.ends_with("copy") {
+                meddle(dir);
+                exchange::by_rename(staging, dir)?;
+                panic!("killed");
+            }
+            Ok(())
+        });
+        switch.apply(&plan())
+    };
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(crashing)).unwrap_err();
+    assert_eq!(stored.sources(), NEW);
+    stored.switch(exchange::by_rename).recover().unwrap();
+    assert_eq!(stored.sources(), NEW);
+    // Which files were removed meanwhile is no longer known.
+    let expected =
+        "added=new deep/er/added=new edited=new empty/= gone/file=old kept=old removed=old ";
+    assert_eq!(stored.others(), expected);
+}
+
+#[test]
+fn a_folder_that_cannot_be_exchanged_is_changed_in_place() {
+    let refusals: [Exchange; 5] = [
+        |_, _| Err(Errno::INVAL.into()),
+        |_, _| Err(Errno::NOSYS.into()),
+        |_, _| Err(Errno::NOTSUP.into()),
+        |_, dir| if dir.ends_with("copy") { Err(Errno::BUSY.into()) } else { Ok(()) },
+        |_, dir| if dir.ends_with("copy") { Err(Errno::PERM.into()) } else { Ok(()) },
+    ];
+    for refusal in refusals {
+        let stored = Stored::new();
+        let source = stored.dir.join("sources/a.yaml");
+        fs::set_permissions(&source, fs::Permissions::from_mode(0o640)).unwrap();
+        stored.switch(refusal).apply(&plan()).unwrap();
+        assert_eq!(stored.sources(), NEW);
+        assert_eq!(stored.others(), UNTOUCHED);
+        assert_eq!(fs::metadata(source).unwrap().mode() & 0o777, 0o640);
+    }
+}
+
+#[test]
+fn any_other_failure_changes_nothing() {
+    let stored = Stored::new();
+    stored.switch(|_, _| Err(Errno::NOSPC.into())).apply(&plan()).unwrap_err();
+    let mut unfit = plan();
+    unfit.write("sources/d.yaml".into(), Content::CopyOf("absent".into()));
+    stored.switch(exchange::by_rename).apply(&unfit).unwrap_err();
+    stored.switch(|_, _| Err(Errno::INVAL.into())).apply(&unfit).unwrap_err();
+    assert_eq!(stored.sources(), OLD);
+    assert_eq!(stored.others(), UNTOUCHED);
+}
+
+#[test]
+fn a_change_in_place_that_is_cut_short_is_read_whole_and_then_finished() {
+    let moves = ["sources/c.yaml", "sources/a.yaml", "agents.json"];
+    for steps in 0..=moves.len() + 1 {
+        let stored = Stored::new();
+        let mut folder = crate::Folder::new(&stored.dir);
+        Loader::new(AgentsJson).load(&mut folder, None).unwrap();
+        journal::commit(&stored.dir, &plan()).unwrap();
+        assert!(crate::Files::check_unchanged(&folder).is_err());
+        if steps > 0 {
+            journal::drop_files(&stored.dir, &Record::new(plan().drop)).unwrap();
+        }
+        for path in moves.iter().take(steps.saturating_sub(1)) {
+            fs::rename(stored.dir.join(crate::commit::pending(path)), stored.dir.join(path))
+                .unwrap();
+        }
+        assert_eq!(stored.sources(), NEW, "after {steps} steps");
+        stored.switch(exchange::by_rename).recover().unwrap();
+        assert_eq!(stored.sources(), NEW);
+        assert_eq!(stored.others(), UNTOUCHED);
+    }
+}
+
+#[test]
+fn a_record_drops_nothing_outside_its_folder() {
+    for record in
+        [r#"1, "drop": ["../mine"]"#, r#"1, "drop": ["link/mine"]"#, r#"1, "drop": [""]"#, "2"]
+    {
+        let stored = Stored::new();
+        write(stored.root.path(), "mine", "");
+        symlink("..", stored.dir.join("link")).unwrap();
+        write(&stored.dir, ".npamp-commit/record.json", &format!(r#"{{"version": {record}}}"#));
+        stored.switch(exchange::by_rename).recover().unwrap_err();
+        assert!(stored.root.path().join("mine").exists() && stored.dir.join("kept").exists());
+    }
+}
+
+#[test]
+fn a_large_nested_tree_is_written_and_replaced_both_ways() {
+    let ways: [Exchange; 2] = [exchange::by_rename, |_, _| Err(Errno::INVAL.into())];
+    for way in ways {
+        let stored = Stored::new();
+        for (text, count) in [("first", 100), ("second", 70)] {
+            let mut plan = plan();
+            plan.drop.insert("tree".into());
+            for index in 0..count {
+                plan.write(
+                    format!("tree/{}/{text}/{index}", index % 7),
+                    Content::Octets(text.into()),
+                );
+            }
+            stored.switch(way).apply(&plan).unwrap();
+            let mut files = BTreeMap::new();
+            collect(&stored.dir, "tree", &mut files);
+            assert_eq!(files.len(), count);
+            assert!(files.values().all(|found| found == text));
+        }
+    }
+}
