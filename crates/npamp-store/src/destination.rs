@@ -8,7 +8,7 @@ use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
 use crate::held::Held;
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, Turn};
 use crate::marker::{self, MARKER, Signs};
-use crate::plan::{Content, Plan, Push};
+use crate::plan::{Content, Plan, Push, check_source_count};
 use crate::switch::Switch;
 use crate::write::create_folders;
 use crate::{Error, layout};
@@ -25,12 +25,13 @@ pub struct Destination<'a> {
     dir: &'a Path,
     mapping: &'a dyn Mapping,
     timeout: Duration,
+    waiting_limit: u64,
 }
 
 impl<'a> Destination<'a> {
     /// The folder `dir`, which is created on the first write.
     pub fn new(dir: &'a Path, mapping: &'a dyn Mapping) -> Self {
-        Self { dir, mapping, timeout: DEFAULT_TIMEOUT }
+        Self { dir, mapping, timeout: DEFAULT_TIMEOUT, waiting_limit: DEFAULT_WAITING_LIMIT }
     }
 
     /// Gives up with [`Error::TimedOut`] after waiting this long for another writer. The default is ten minutes.
@@ -39,19 +40,34 @@ impl<'a> Destination<'a> {
         Self { timeout, ..self }
     }
 
+    /// Lets this many octets wait for one main document. The default is 512 MiB.
+    #[must_use]
+    pub fn with_waiting_limit(self, waiting_limit: u64) -> Self {
+        Self { waiting_limit, ..self }
+    }
+
     /// Makes the folder hold `bundle` and no other document.
     pub fn replace(&self, bundle: &Bundle) -> Result<(), Error> {
+        check_source_count(bundle.sources.len())?;
         let files = layout::bundle_files(self.mapping, bundle)?;
-        self.change(|held| Plan::replace(held, &files))
+        self.change(|_, held| Ok(Plan::replace(&held, &files)))
     }
 
     /// Replaces one document and its proofs, and drops the sources that its release does not list.
     ///
     /// A source that would change the folder's release, or its lack of one, waits in a hidden
-    /// subfolder until its main document comes. So a push that sends that last leaves no release mixed.
+    /// subfolder until its main document comes, so send that last. It is refused with
+    /// [`Error::MissingSource`] unless each source of its release is waiting or already in place.
     pub fn store(&self, role: &Role, set: &DocumentSet) -> Result<(), Error> {
         let push = Push::new(self.mapping, role, set)?;
-        self.change(|held| Plan::store(held, &push))
+        self.change(|dir, mut held| {
+            if *role == Role::Main
+                && let Some(release) = push.release_file()
+            {
+                held.hash_sources(dir, release);
+            }
+            push.plan(&held, self.waiting_limit)
+        })
     }
 
     /// Creates the folder, and checks that it may be replaced.
@@ -74,15 +90,18 @@ impl<'a> Destination<'a> {
         signs.check(self.mapping).map_err(|cause| cause.about(self.dir.display()))
     }
 
-    fn change(&self, decide: impl FnOnce(&Held) -> Plan) -> Result<(), Error> {
+    fn change(&self, decide: impl FnOnce(&Path, Held) -> Result<Plan, Error>) -> Result<(), Error> {
         let dir = self.open()?;
         let _turn = Turn::take(dir.join(LOCK), self.timeout)?;
         // Whoever went first may have stored another mapping's documents.
         self.check_replaceable(&dir)?;
         let switch = Switch::new(&dir, self.mapping);
         switch.recover()?;
-        let mut plan = decide(&Held::read(&dir, self.mapping)?);
+        let mut plan = decide(&dir, Held::read(&dir, self.mapping)?)?;
         plan.write(MARKER.to_owned(), Content::Octets(marker::text(self.mapping).into()));
         switch.apply(&plan)
     }
 }
+
+/// The most that a consumer fetches for one document and its sources, by default.
+const DEFAULT_WAITING_LIMIT: u64 = 512 << 20;

@@ -32,6 +32,15 @@ pub enum Error {
     /// A release is older than one seen before.
     #[error(transparent)]
     Untrusted(#[from] npamp_trust::Refusal),
+    /// A main document came without a source that its release lists.
+    #[error("the release lists source {id:?}, which has not arrived; push the whole folder again")]
+    MissingSource { id: String },
+    /// The folder would hold more sources than can be loaded.
+    #[error("the folder would pass the limit of {limit} sources")]
+    TooManySources { limit: usize },
+    /// The sources that wait for one main document would take too much room.
+    #[error("the sources that wait for their main document would pass the limit of {limit} octets")]
+    WaitingTooLarge { limit: u64 },
     /// Another process kept a lock for longer than the timeout.
     #[error("gave up after {waited:?} waiting for the lock on {}, which another process holds", Printable(.path))]
     TimedOut { path: String, waited: Duration },
@@ -51,6 +60,9 @@ impl Error {
             Self::TimedOut { .. } => {
                 npamp_cc_doc::Error::not_delivered("the store is busy; try again")
             }
+            Self::MissingSource { .. }
+            | Self::TooManySources { .. }
+            | Self::WaitingTooLarge { .. } => npamp_cc_doc::Error::not_delivered(self.to_string()),
             _ => npamp_cc_doc::Error::not_delivered("the store failed; its log has the cause"),
         }
     }

@@ -169,6 +169,12 @@ pub(crate) fn source_id(name: &str) -> Option<String> {
     Some(id.into_owned())
 }
 
+/// The id of the source that the file at `path` holds.
+pub(crate) fn stored_source(path: &str) -> Option<String> {
+    let (SOURCES, name) = split(path) else { return None };
+    source_id(name)
+}
+
 /// The id of the source that the file at `path` holds, or is a proof of.
 pub(crate) fn owning_source(path: &str) -> Option<String> {
     let (SOURCES, name) = split(path) else { return None };

@@ -43,6 +43,10 @@ impl<'a> Switch<'a> {
 
     pub(crate) fn apply(&self, plan: &Plan) -> Result<(), Error> {
         check_room(self.dir, plan).map_err(Error::io("write", self.dir))?;
+        if plan.is_unseen() {
+            // This spares each waiting source a copy of the whole folder.
+            return journal::apply(self.dir, plan);
+        }
         match exchange::apply(self, plan)? {
             Outcome::Done => Ok(()),
             Outcome::Unavailable(cause) => {

@@ -3,6 +3,7 @@
 mod changes;
 mod one_file;
 mod ours_alone;
+mod pushes;
 mod secrets;
 mod support;
 mod switching;

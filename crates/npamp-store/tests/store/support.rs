@@ -3,11 +3,11 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use npamp_cc_doc::{Bundle, DocumentSet, Proof};
+use npamp_cc_doc::{Bundle, DocumentSet, Proof, Role};
 use npamp_crypto::{DigestAlg, KeyAlg, Registry, SigningKey};
 use npamp_map_agents_json::AgentsJson;
-use npamp_store::{Loaded, Loader};
-use npamp_trust::KeyBinding;
+use npamp_store::{Destination, Error, Loaded, Loader};
+use npamp_trust::{KeyBinding, Release};
 
 pub(crate) fn key(seed: u8) -> SigningKey {
     SigningKey::from_seed(KeyAlg::Ed25519, &[seed; 32]).unwrap()
@@ -81,4 +81,32 @@ pub(crate) fn give_away(path: &Path, mode: u32) -> [u32; 3] {
     let _ = std::os::unix::fs::chown(path, Some(1234), Some(5678));
     fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
     access(path)
+}
+
+pub(crate) fn with_proofs(mut bundle: Bundle, proofs: &[Proof]) -> Bundle {
+    for set in bundle.sources.values_mut().chain([&mut bundle.main]) {
+        *set = DocumentSet::clone(set).with_proofs(proofs.to_vec()).unwrap().into();
+    }
+    bundle
+}
+
+/// `bundle` as a release that expired on day 100.
+pub(crate) fn released(bundle: Bundle, name: &str, serial: u64, signers: &[u8]) -> Bundle {
+    let mut release = Release::draft(&AgentsJson, &bundle, name, serial, day(100)).unwrap();
+    signers.iter().for_each(|seed| release.sign(&key(*seed)).unwrap());
+    with_proofs(bundle, &[release.to_proof()])
+}
+
+/// Stores the documents that the words of `ids` name, where `main` is the main one.
+pub(crate) fn push(destination: Destination<'_>, bundle: &Bundle, ids: &str) -> Result<(), Error> {
+    for id in ids.split_whitespace() {
+        let role = if id == "main" { Role::Main } else { Role::Source(id.into()) };
+        destination.store(&role, bundle.get(Some(&role)).unwrap())?;
+    }
+    Ok(())
+}
+
+/// The serial of the release in `dir`, whose documents must be exactly those that it lists.
+pub(crate) fn serial(dir: &Path) -> u64 {
+    load(dir).fresh().unwrap().release.unwrap().unverified().serial()
 }

@@ -1,0 +1,74 @@
+//! Deciding how a stored folder changes. Nothing here touches a file.
+
+mod push;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use npamp_cc_doc::Bundle;
+
+pub(crate) use self::push::Push;
+use crate::held::{Held, is_waiting_room, room_name};
+use crate::marker::MARKER;
+use crate::{Error, layout};
+
+/// One change to a folder. Every file that it does not name is kept.
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    /// The files to write, by path.
+    pub(crate) write: BTreeMap<String, Content>,
+    /// The files to drop, and the folders to drop with all that they hold.
+    pub(crate) drop: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Content {
+    Octets(Bytes),
+    /// Those of the folder's file at this path.
+    CopyOf(String),
+}
+
+impl Plan {
+    /// Makes the folder hold `files` and no other document.
+    pub(crate) fn replace(held: &Held, files: &BTreeMap<String, Bytes>) -> Self {
+        let mut plan = Self::default();
+        plan.drop.extend(held.current.files.keys().cloned());
+        plan.drop.extend(held.rooms.keys().copied().map(room_name));
+        plan.write_all("", files);
+        plan
+    }
+
+    pub(crate) fn write(&mut self, path: String, content: Content) {
+        self.drop.remove(&path);
+        self.write.insert(path, content);
+    }
+
+    /// Whether the file or folder at `path` stays, given that the folder above it does.
+    pub(crate) fn keeps(&self, path: &str) -> bool {
+        !self.write.contains_key(path) && !self.drop.contains(path)
+    }
+
+    /// Whether it changes nothing that a reader of the folder uses.
+    pub(crate) fn is_unseen(&self) -> bool {
+        self.write.keys().chain(&self.drop).all(|path| {
+            let top = layout::folders_above(path).next().unwrap_or(path);
+            top == MARKER || is_waiting_room(top)
+        })
+    }
+
+    fn write_all(&mut self, dir: &str, files: &BTreeMap<String, Bytes>) {
+        for (path, octets) in files {
+            self.write(layout::join(dir, path), Content::Octets(octets.clone()));
+        }
+    }
+}
+
+/// Refuses more sources than a loader takes.
+pub(crate) fn check_source_count(count: usize) -> Result<(), Error> {
+    if count > Bundle::MAX_SOURCES {
+        return Err(Error::TooManySources { limit: Bundle::MAX_SOURCES });
+    }
+    Ok(())
+}
