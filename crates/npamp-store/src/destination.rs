@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
+use npamp_trust::Policy;
+use npamp_wire::Printable;
 
+use crate::error::shown;
+use crate::guard::Guard;
 use crate::held::Held;
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, Turn};
 use crate::marker::{self, MARKER, Signs};
@@ -24,6 +28,7 @@ use crate::{Error, layout};
 pub struct Destination<'a> {
     dir: &'a Path,
     mapping: &'a dyn Mapping,
+    policy: Option<&'a Policy>,
     timeout: Duration,
     waiting_limit: u64,
 }
@@ -31,7 +36,13 @@ pub struct Destination<'a> {
 impl<'a> Destination<'a> {
     /// The folder `dir`, which is created on the first write.
     pub fn new(dir: &'a Path, mapping: &'a dyn Mapping) -> Self {
-        Self { dir, mapping, timeout: DEFAULT_TIMEOUT, waiting_limit: DEFAULT_WAITING_LIMIT }
+        Self {
+            dir,
+            mapping,
+            policy: None,
+            timeout: DEFAULT_TIMEOUT,
+            waiting_limit: DEFAULT_WAITING_LIMIT,
+        }
     }
 
     /// Gives up with [`Error::TimedOut`] after waiting this long for another writer. The default is ten minutes.
@@ -46,11 +57,22 @@ impl<'a> Destination<'a> {
         Self { waiting_limit, ..self }
     }
 
+    /// Refuses a release with a lower serial than the folder's own of that name, as
+    /// [`Refusal::Rollback`](npamp_trust::Refusal::Rollback).
+    ///
+    /// The folder's release counts if its signatures meet `policy`, even once it or its key bindings
+    /// have expired. If `policy` has no keys, it counts if a signer of the new release signed it too.
+    /// Documents without a release pass, so require one where that matters. Nothing else is verified.
+    #[must_use]
+    pub fn guarded_by(self, policy: &'a Policy) -> Self {
+        Self { policy: Some(policy), ..self }
+    }
+
     /// Makes the folder hold `bundle` and no other document.
     pub fn replace(&self, bundle: &Bundle) -> Result<(), Error> {
         check_source_count(bundle.sources.len())?;
         let files = layout::bundle_files(self.mapping, bundle)?;
-        self.change(|_, held| Ok(Plan::replace(&held, &files)))
+        self.change(&bundle.main, |_, held| Ok(Plan::replace(&held, &files)))
     }
 
     /// Replaces one document and its proofs, and drops the sources that its release does not list.
@@ -60,7 +82,7 @@ impl<'a> Destination<'a> {
     /// [`Error::MissingSource`] unless each source of its release is waiting or already in place.
     pub fn store(&self, role: &Role, set: &DocumentSet) -> Result<(), Error> {
         let push = Push::new(self.mapping, role, set)?;
-        self.change(|dir, mut held| {
+        self.change(set, |dir, mut held| {
             if *role == Role::Main
                 && let Some(release) = push.release_file()
             {
@@ -90,16 +112,39 @@ impl<'a> Destination<'a> {
         signs.check(self.mapping).map_err(|cause| cause.about(self.dir.display()))
     }
 
-    fn change(&self, decide: impl FnOnce(&Path, Held) -> Result<Plan, Error>) -> Result<(), Error> {
+    /// Checks `offered`, plans and applies, all under one lock.
+    fn change(
+        &self,
+        offered: &DocumentSet,
+        decide: impl FnOnce(&Path, Held) -> Result<Plan, Error>,
+    ) -> Result<(), Error> {
         let dir = self.open()?;
         let _turn = Turn::take(dir.join(LOCK), self.timeout)?;
         // Whoever went first may have stored another mapping's documents.
         self.check_replaceable(&dir)?;
         let switch = Switch::new(&dir, self.mapping);
         switch.recover()?;
-        let mut plan = decide(&dir, Held::read(&dir, self.mapping)?)?;
+
+        let held = Held::read(&dir, self.mapping)?;
+        if let Some(policy) = self.policy
+            && let Some(release) = &held.current.release
+        {
+            Guard { dir: &dir, mapping: self.mapping, policy }.check(release, offered)?;
+        }
+        let mut plan = decide(&dir, held)?;
+        self.warn_if_release_goes(&plan);
         plan.write(MARKER.to_owned(), Content::Octets(marker::text(self.mapping).into()));
         switch.apply(&plan)
+    }
+
+    fn warn_if_release_goes(&self, plan: &Plan) {
+        let release = layout::release_name(self.mapping.file_name());
+        if self.policy.is_some() && plan.drop.contains(&release) {
+            tracing::warn!(
+                "{} had a release and the new documents have none, so they may be older",
+                Printable(shown(self.dir.display()))
+            );
+        }
     }
 }
 

@@ -8,6 +8,7 @@ mod destination;
 mod error;
 mod files;
 mod folder;
+mod guard;
 mod held;
 mod home;
 mod keys;

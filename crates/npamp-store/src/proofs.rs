@@ -99,6 +99,14 @@ impl Proofs {
         Ok(proofs)
     }
 
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &PublicKey> {
+        self.keys.iter()
+    }
+
+    pub(crate) fn bindings(&self) -> impl Iterator<Item = Signed<KeyBinding>> {
+        self.bindings.iter().filter_map(|binding| Signed::from_json(&binding.json).ok())
+    }
+
     pub(crate) fn into_release(self) -> Option<Signed<Release>> {
         self.release
     }

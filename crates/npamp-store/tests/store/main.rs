@@ -4,6 +4,7 @@ mod changes;
 mod one_file;
 mod ours_alone;
 mod pushes;
+mod rollback;
 mod secrets;
 mod support;
 mod switching;

@@ -1,0 +1,123 @@
+//! Refusing a release that is older than the one a folder holds.
+//!
+//! The held release may be a stranger's, since a folder can be stored without a policy. So it counts
+//! only if its signatures meet the policy. It need not be current, nor its documents intact.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use npamp_cc_doc::{DocumentSet, Mapping, Proof, Role};
+use npamp_crypto::{DigestAlg, PublicKey, Registry};
+use npamp_trust::{Context, KeyBinding, Policy, Refusal, Release, Signed, TrustedKey};
+
+use crate::cause::Cause;
+use crate::proofs::{Findings, Proofs};
+use crate::tree::Tree;
+use crate::{Error, Folder};
+
+pub(crate) struct Guard<'a> {
+    pub(crate) dir: &'a Path,
+    pub(crate) mapping: &'a dyn Mapping,
+    pub(crate) policy: &'a Policy,
+}
+
+impl Guard<'_> {
+    /// Checks the release of `offered` against the folder's release file, `held`.
+    pub(crate) fn check(&self, held: &[u8], offered: &DocumentSet) -> Result<(), Error> {
+        // Nobody can be shown to have signed one that cannot be read.
+        let Ok(held) = Signed::<Release>::from_json(held) else { return Ok(()) };
+        let offered = Release::carried_by(offered).map_err(Refusal::MalformedRelease)?;
+        let Some(offered) = offered else { return Ok(()) };
+
+        let name = held.unverified().name();
+        let seen = held.unverified().serial();
+        let found = offered.unverified().serial();
+        if offered.unverified().name() != name || found >= seen {
+            return Ok(());
+        }
+        let Some(policy) = self.policy_for(&offered)? else { return Ok(()) };
+        if !self.is_vouched_for(&held, &policy.release(name))? {
+            return Ok(());
+        }
+        Err(Refusal::Rollback { name: name.to_owned(), seen, found }.into())
+    }
+
+    /// Whose signatures make the held release count. With no trusted key, any signer of the
+    /// offered one: a stranger cannot forge that.
+    fn policy_for(&self, offered: &Signed<Release>) -> Result<Option<Policy>, Refusal> {
+        if self.policy.needed()? > 0 {
+            return Ok(Some(self.policy.clone()));
+        }
+        let signers: Vec<PublicKey> = offered.claimed_keys().cloned().collect();
+        if signers.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Policy::signed_by(signers).threshold(1)))
+    }
+
+    /// Whether the signatures of `held` met `policy` at some time.
+    fn is_vouched_for(&self, held: &Signed<Release>, policy: &Policy) -> Result<bool, Error> {
+        let mut folder = Folder::new(self.dir);
+        let mut tree = Tree::new(&mut folder, Vec::new());
+        let beside = Proofs::read(&mut tree, self.mapping.file_name(), &mut Findings::default())?;
+        let keys: Vec<&PublicKey> = beside.keys().filter(|key| is_trusted(key, policy)).collect();
+
+        let mut proofs = vec![held.to_proof()];
+        proofs.extend(keys.iter().copied().map(Proof::public_key));
+        // If the bindings were ever valid together, they were just before the first of them ended.
+        let mut ends = BTreeSet::from([held.unverified().expires()]);
+        for binding in beside.bindings() {
+            if is_by_root(&binding, policy, &keys) {
+                ends.insert(binding.unverified().expires());
+                proofs.push(binding.to_proof());
+            }
+        }
+        let carrier = self.carrier(proofs)?;
+        let mut times = ends.into_iter().filter_map(|end| end.checked_sub(Duration::from_secs(1)));
+        Ok(times.any(|time| self.signatures_hold(&carrier, policy, time)))
+    }
+
+    /// An empty document, to put `proofs` before a policy.
+    fn carrier(&self, proofs: Vec<Proof>) -> Result<DocumentSet, Error> {
+        let invalid = |error| Cause::Set(error).about(self.dir.display());
+        let doc_id = self.mapping.file_name();
+        let registry = Registry::default();
+        let empty = DocumentSet::new(
+            doc_id,
+            "application/json",
+            Bytes::new(),
+            DigestAlg::SHA256,
+            &registry,
+        );
+        empty.map_err(invalid)?.with_proofs(proofs).map_err(invalid)
+    }
+
+    fn signatures_hold(&self, carrier: &DocumentSet, policy: &Policy, time: SystemTime) -> bool {
+        let registry = Registry::default();
+        let context = Context::new(self.mapping, &registry, time);
+        match policy.verify(carrier.clone(), &Role::Main, &context) {
+            Ok(_) => true,
+            // A policy says what a release lists only once its signatures hold.
+            Err(Refusal::WrongDigest { .. } | Refusal::WrongRole { .. }) => true,
+            Err(_) => false,
+        }
+    }
+}
+
+fn is_trusted(key: &PublicKey, policy: &Policy) -> bool {
+    policy.keys().iter().any(|trusted| trusted.handle() == key.handle())
+}
+
+/// Whether a trusted key signed `binding`. Others are left out, since a stranger chose how many.
+fn is_by_root(binding: &Signed<KeyBinding>, policy: &Policy, beside: &[&PublicKey]) -> bool {
+    let mut roots = beside.to_vec();
+    roots.extend(binding.claimed_keys().filter(|key| is_trusted(key, policy)));
+    for trusted in policy.keys() {
+        if let TrustedKey::Key(key) = trusted {
+            roots.push(key);
+        }
+    }
+    roots.into_iter().any(|root| binding.is_signed_by(root))
+}
