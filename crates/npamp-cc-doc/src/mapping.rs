@@ -131,6 +131,13 @@ pub enum Location {
         /// The extension, without its dot.
         extension: String,
     },
+    /// As [`Path`](Self::Path), for a name that another source of the document may want too.
+    Guess {
+        /// The file's name.
+        name: String,
+        /// What the document refers to. Sources with different references never share the file.
+        reference: String,
+    },
 }
 
 /// Parses a JSON document past any BOM. The octets that are signed and carried keep it.

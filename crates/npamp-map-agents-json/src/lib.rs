@@ -3,6 +3,8 @@
 mod manifest;
 mod review;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use npamp_cc_doc::{DocumentSet, Location, Mapping, Source, parse_json};
 
 use crate::manifest::{Manifest, last_segment};
@@ -25,10 +27,14 @@ impl Mapping for AgentsJson {
     fn sources(&self, document: &[u8]) -> Result<Vec<Source>, String> {
         let Manifest { sources } = parse_json(document)?;
         let lone = sources.len() == 1;
-        Ok(sources
-            .into_iter()
-            .map(|source| Source::new(source.id, locations(&source.path, lone)))
-            .collect())
+        let contested = contested_names(sources.iter().map(|source| &source.path[..]));
+        let locate = |path: &str| {
+            if contested.contains(&last_segment(path).to_ascii_lowercase()) {
+                return contested_locations(path);
+            }
+            locations(path, lone)
+        };
+        Ok(sources.into_iter().map(|source| Source::new(source.id, locate(&source.path))).collect())
     }
 
     fn review(
@@ -43,13 +49,44 @@ impl Mapping for AgentsJson {
 /// Where a publisher may keep the file that `path` names. A URL is never fetched.
 fn locations(path: &str, lone: bool) -> Vec<Location> {
     let name = last_segment(path);
-    let relative = (!path.contains("://")).then(|| Location::Path(path.replace('\\', "/")));
     let only = name.rsplit_once('.').filter(|_| lone);
     let only = only.map(|(_, extension)| Location::Only {
         containing: "openapi".into(),
         extension: extension.into(),
     });
-    relative.into_iter().chain([Location::Path(name)]).chain(only).collect()
+    relative(path).into_iter().chain([Location::Path(name)]).chain(only).collect()
+}
+
+/// As [`locations`], when another source's path ends in the same name.
+fn contested_locations(path: &str) -> Vec<Location> {
+    let guess = Location::Guess { name: last_segment(path), reference: resource(path).to_owned() };
+    relative(path).into_iter().chain([guess]).collect()
+}
+
+fn relative(path: &str) -> Option<Location> {
+    if path.contains("://") {
+        return None;
+    }
+    Some(Location::Path(path.replace('\\', "/")))
+}
+
+/// The names, in lowercase, in which the paths of different resources end.
+fn contested_names<'a>(paths: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+    let mut first_by_name = BTreeMap::new();
+    let mut contested = BTreeSet::new();
+    for path in paths {
+        let name = last_segment(path).to_ascii_lowercase();
+        let first = *first_by_name.entry(name.clone()).or_insert(resource(path));
+        if first != resource(path) {
+            contested.insert(name);
+        }
+    }
+    contested
+}
+
+/// `path` without its fragment.
+fn resource(path: &str) -> &str {
+    path.split_once('#').map_or(path, |(resource, _)| resource)
 }
 
 #[cfg(test)]

@@ -6,37 +6,62 @@ use crate::tree::Tree;
 use crate::wanted::Wanted;
 use crate::{Error, layout};
 
+/// A file that could be a source.
+pub(crate) struct Candidate {
+    pub(crate) path: String,
+    /// What the document refers to, if the file only has the same name.
+    pub(crate) guessed_from: Option<String>,
+}
+
+impl Candidate {
+    pub(crate) fn certain(path: String) -> Self {
+        Self { path, guessed_from: None }
+    }
+
+    /// Whether this is a guess at the file that `other` is for something else.
+    pub(crate) fn yields_to(&self, other: &Self, tree: &Tree<'_>) -> bool {
+        if self.guessed_from.is_none() || self.guessed_from == other.guessed_from {
+            return false;
+        }
+        self.path == other.path || tree.is_same_file(&self.path, &other.path)
+    }
+}
+
 /// Every file that could be the source: those in `sources/`, then those that the mapping names.
 pub(crate) fn candidates(
     tree: &mut Tree<'_>,
     source: &Source,
     main: &str,
-) -> Result<Vec<String>, Error> {
+) -> Result<Vec<Candidate>, Error> {
     let stored = tree.select(layout::SOURCES, Wanted::Source(source.id.clone()))?;
-    let mut paths: Vec<_> = stored.iter().map(|name| layout::join(layout::SOURCES, name)).collect();
+    let mut found: Vec<Candidate> =
+        stored.iter().map(|name| Candidate::certain(layout::join(layout::SOURCES, name))).collect();
     if tree.is_stored() {
         // A fetched document must not choose among the operator's files.
-        return Ok(paths);
+        return Ok(found);
     }
     for location in &source.locations {
-        let found = match location {
-            Location::Path(path) => at(tree, path)?,
-            // A guess is no rival to a file that is named.
-            Location::Only { containing, extension } if paths.is_empty() => {
-                only(tree, containing, extension, main)?
+        let candidate = match location {
+            Location::Path(path) => at(tree, path)?.map(Candidate::certain),
+            Location::Guess { name, reference } => at(tree, name)?
+                .map(|path| Candidate { path, guessed_from: Some(reference.clone()) }),
+            // This is no rival to a file that is named.
+            Location::Only { containing, extension } if found.is_empty() => {
+                only(tree, containing, extension, main)?.map(Candidate::certain)
             }
             _ => None,
         };
-        let Some(path) = found else { continue };
-        if path == main || paths.contains(&path) {
+        let Some(candidate) = candidate else { continue };
+        let path = &candidate.path;
+        if path == main || found.iter().any(|known| known.path == *path) {
             continue;
         }
         // The document chose this path, so it must not reach a key or leave by a link.
-        if layout::is_document(&path) && tree.contains(&path) {
-            paths.push(path);
+        if layout::is_document(path) && tree.contains(path) {
+            found.push(candidate);
         }
     }
-    Ok(paths)
+    Ok(found)
 }
 
 fn at(tree: &mut Tree<'_>, path: &str) -> Result<Option<String>, Error> {

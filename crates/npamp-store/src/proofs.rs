@@ -99,6 +99,12 @@ impl Proofs {
         Ok(proofs)
     }
 
+    /// Whether the folder has a release that lists these octets in `role`.
+    pub(crate) fn lists(&self, role: &Role, octets: &[u8]) -> bool {
+        let Some(release) = &self.release else { return false };
+        release.unverified().check_document(role, &Digest::sha256(octets).hex()).is_ok()
+    }
+
     pub(crate) fn keys(&self) -> impl Iterator<Item = &PublicKey> {
         self.keys.iter()
     }

@@ -6,6 +6,7 @@ use npamp_cc_doc::{Bundle, DocumentSet, Proof, Role, Source};
 
 use crate::cause::Cause;
 use crate::error::shown;
+use crate::locate::Candidate;
 use crate::proofs::{Document, Findings, Proofs};
 use crate::tree::Tree;
 use crate::{Error, Loaded, Loader, layout, locate};
@@ -32,9 +33,11 @@ pub(crate) fn read(loader: &Loader, tree: &mut Tree<'_>, name: &str) -> Result<L
         rivals: Vec::new(),
     };
     let mut bundle = Bundle::new(reading.read_set(&Role::Main, &main)?);
-    for source in reading.sources_named_by(&bundle.main)? {
-        if let Some(set) = reading.read_source(&source)? {
-            bundle.sources.insert(source.id, set.into());
+    let sources = reading.sources_named_by(&bundle.main)?;
+    let located = reading.locate(sources)?;
+    for source in &located {
+        if let Some(set) = reading.read_source(source, &located)? {
+            bundle.sources.insert(source.id.clone(), set.into());
         }
     }
     Ok(reading.finish(bundle))
@@ -52,6 +55,14 @@ struct Reading<'a, 'tree> {
     /// The ids of the sources that should be there, and are not.
     missing: Vec<String>,
     rivals: Vec<Rival>,
+}
+
+/// A source for which a file was found.
+struct Located {
+    id: String,
+    file: Candidate,
+    /// The other files that could be it.
+    others: Vec<Candidate>,
 }
 
 /// A file that could be taken for a source, and differs from the one that was.
@@ -81,23 +92,55 @@ impl Reading<'_, '_> {
         Ok(sources)
     }
 
-    fn read_source(&mut self, source: &Source) -> Result<Option<DocumentSet>, Error> {
-        let role = Role::Source(source.id.clone());
-        let is_too_long = self.loader.mapping.doc_id(&role).len() > MAX_DOC_ID_LEN;
-        if source.id.is_empty() || is_too_long || self.files.contains_key(&role) {
-            self.warn(format!("{role} is skipped: its id is empty, too long or repeated"));
-            return Ok(None);
+    /// Finds each source's file, before any is read, since two may want the same one.
+    fn locate(&mut self, sources: Vec<Source>) -> Result<Vec<Located>, Error> {
+        let mut located: Vec<Located> = Vec::new();
+        for source in sources {
+            let role = Role::Source(source.id.clone());
+            let is_too_long = self.loader.mapping.doc_id(&role).len() > MAX_DOC_ID_LEN;
+            let is_repeated = located.iter().any(|earlier| earlier.id == source.id);
+            if source.id.is_empty() || is_too_long || is_repeated {
+                self.warn(format!("{role} is skipped: its id is empty, too long or repeated"));
+                continue;
+            }
+            let mut candidates = match self.loader.source_files.get(&source.id) {
+                Some(named) => vec![Candidate::certain(named.clone())],
+                None => locate::candidates(self.tree, &source, &self.main)?,
+            };
+            if candidates.is_empty() {
+                self.note_absent(&source, &role);
+                continue;
+            }
+            let file = candidates.remove(0);
+            located.push(Located { id: source.id, file, others: candidates });
         }
-        let candidates = match self.loader.source_files.get(&source.id) {
-            Some(named) => vec![named.clone()],
-            None => locate::candidates(self.tree, source, &self.main)?,
-        };
-        let Some((path, others)) = candidates.split_first() else {
-            self.note_absent(source, &role);
-            return Ok(None);
-        };
+        Ok(located)
+    }
+
+    fn read_source(
+        &mut self,
+        source: &Located,
+        all: &[Located],
+    ) -> Result<Option<DocumentSet>, Error> {
+        let role = Role::Source(source.id.clone());
+        let path = &source.file.path;
+        if let Some(other) = all.iter().find(|other| source.file.yields_to(&other.file, self.tree))
+        {
+            let octets = self.tree.read(path, self.loader.max_size)?;
+            let is_released = self.proofs.lists(&role, &octets);
+            let outcome =
+                if is_released { "is kept only as the release lists it" } else { "is left out" };
+            self.warn(format!(
+                "{role} {outcome}: {path} has its name, but could as well be source {:?}; put each in sources/, named by its id",
+                other.id
+            ));
+            if !is_released {
+                self.missing.push(source.id.clone());
+                return Ok(None);
+            }
+        }
         let set = self.read_set(&role, path)?;
-        self.note_rivals(&role, &set, others);
+        self.note_rivals(&role, &set, &source.others);
         Ok(Some(set))
     }
 
@@ -111,8 +154,8 @@ impl Reading<'_, '_> {
         self.missing.push(source.id.clone());
     }
 
-    fn note_rivals(&mut self, role: &Role, chosen: &DocumentSet, others: &[String]) {
-        for path in others {
+    fn note_rivals(&mut self, role: &Role, chosen: &DocumentSet, others: &[Candidate]) {
+        for Candidate { path, .. } in others {
             let other = self.tree.read(path, self.loader.max_size);
             let is_same = other.is_ok_and(|octets| octets == *chosen.octets());
             if !is_same {

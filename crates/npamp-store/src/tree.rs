@@ -116,6 +116,15 @@ impl<'a> Tree<'a> {
         self.files.contains(&self.place_of(path))
     }
 
+    /// Whether the relative `path` is also the one that the caller named as `other`, perhaps in full.
+    pub(crate) fn is_same_file(&self, path: &str, other: &str) -> bool {
+        if !self.named.contains(&other) {
+            return false;
+        }
+        let full = |path| std::path::absolute(self.show(path)).ok();
+        full(path) == full(other)
+    }
+
     pub(crate) fn show(&self, path: &str) -> String {
         self.files.show(path)
     }

@@ -1,6 +1,7 @@
 //! What the store promises about folders, files and keys.
 
 mod changes;
+mod guesses;
 mod one_file;
 mod ours_alone;
 mod pushes;
