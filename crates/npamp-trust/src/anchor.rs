@@ -5,8 +5,8 @@ use std::time::SystemTime;
 use npamp_crypto::{PeerHandle, PublicKey};
 
 use crate::checks::{BindingCheck, Checks};
-use crate::evidence::{Carried, Evidence};
-use crate::{KeyBinding, KeyFailure, Signed, TrustedKey};
+use crate::evidence::{CarriedBinding, Evidence};
+use crate::{KeyFailure, TrustedKey};
 
 /// A trusted key, and the keys that claim to sign for it.
 pub(crate) struct Anchor<'a> {
@@ -65,7 +65,7 @@ impl<'a> Anchor<'a> {
 
 impl<'a> Candidate<'a> {
     /// The working key of a binding that the root has signed. Every condition on it is checked here.
-    fn bound_by(binding: &'a Carried<Signed<KeyBinding>>, now: SystemTime) -> Self {
+    fn bound_by(binding: &'a CarriedBinding, now: SystemTime) -> Self {
         let statement = binding.content.unverified();
         let authority = match statement.check_time(now) {
             Ok(()) => {
@@ -81,10 +81,7 @@ impl<'a> Candidate<'a> {
 ///
 /// Whether the working key did sign is checked only once the root has vouched for it. Before that
 /// a stranger chooses the key, and each try can cost a pass over the document.
-fn bindings_to_try<'a>(
-    root: &PublicKey,
-    evidence: &'a Evidence<'_>,
-) -> Vec<&'a Carried<Signed<KeyBinding>>> {
+fn bindings_to_try<'a>(root: &PublicKey, evidence: &'a Evidence<'_>) -> Vec<&'a CarriedBinding> {
     let mut bindings = Vec::new();
     for binding in &evidence.bindings {
         let working = binding.content.unverified().key();

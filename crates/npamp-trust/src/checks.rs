@@ -14,6 +14,8 @@ use crate::{FormatError, KeyBinding, Release, Signed, Statement};
 #[derive(Default)]
 pub(crate) struct Checks {
     last_release: Option<ParsedRelease>,
+    /// By envelope, and no more than one set can have. `None` for one that cannot be read.
+    bindings: BTreeMap<Bytes, Option<Arc<Signed<KeyBinding>>>>,
     outcomes: BTreeMap<Check, bool>,
     /// By root. Those that succeed need no bound, as only the root can make them.
     failed_on_bindings: BTreeMap<PeerHandle, usize>,
@@ -54,6 +56,18 @@ impl Checks {
         let release = Arc::new(Signed::from_json(json)?);
         self.last_release = Some(ParsedRelease { json: json.clone(), release: release.clone() });
         Ok(release)
+    }
+
+    /// Parses a binding's envelope, unless an earlier set had the same one.
+    pub(crate) fn parse_binding(&mut self, json: &Bytes) -> Option<Arc<Signed<KeyBinding>>> {
+        if let Some(known) = self.bindings.get(json) {
+            return known.clone();
+        }
+        let binding = Signed::from_json(json).ok().map(Arc::new);
+        if self.bindings.len() < MAX_PARSED_BINDINGS {
+            self.bindings.insert(json.clone(), binding.clone());
+        }
+        binding
     }
 
     /// Whether `key` signed `release`. The envelope's limit on signatures bounds this.
@@ -100,6 +114,7 @@ impl Check {
 }
 
 pub(crate) const MAX_FAILED_ON_BINDINGS: usize = 32;
+const MAX_PARSED_BINDINGS: usize = 255;
 
 #[cfg(test)]
 mod tests {
@@ -165,6 +180,18 @@ mod tests {
     #[test]
     fn a_release_and_its_binding_are_checked_once_for_a_bundle() {
         assert_eq!(checks_with(|_| vec![]), GENUINE);
+    }
+
+    #[test]
+    fn a_set_of_bindings_is_parsed_once_and_no_more_are_held() {
+        let genuine = binding(&ed(1), &ed(2), 9).octets;
+        let mut checks = Checks::default();
+        for padding in 0..256 {
+            let json = [&genuine[..], &vec![b' '; padding]].concat().into();
+            let first = checks.parse_binding(&json).unwrap();
+            let again = checks.parse_binding(&json).unwrap();
+            assert_eq!(Arc::ptr_eq(&first, &again), padding < 255);
+        }
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! DSSE envelopes, version 1.
 
-use data_encoding::{BASE64, BASE64_NOPAD};
+use std::sync::LazyLock;
+
+use data_encoding::{BASE64, BASE64_NOPAD, Encoding};
 use npamp_cc_doc::{Proof, parse_json};
 use npamp_crypto::{Digest, ProofAlg, PublicKey, SigningKey};
 use serde::{Deserialize, Serialize};
@@ -193,8 +195,13 @@ fn hinted_key(text: &str) -> Option<PublicKey> {
 
 /// DSSE allows both alphabets.
 pub(crate) fn base64(text: &str) -> Result<Vec<u8>, FormatError> {
-    let standard = text.trim_end_matches('=').replace('-', "+").replace('_', "/");
-    BASE64_NOPAD.decode(standard.as_bytes()).map_err(|_| FormatError::Base64)
+    static EITHER: LazyLock<Encoding> = LazyLock::new(|| {
+        let mut specification = BASE64_NOPAD.specification();
+        specification.translate.from.push_str("-_");
+        specification.translate.to.push_str("+/");
+        specification.encoding().expect("these are the two alphabets of RFC 4648")
+    });
+    EITHER.decode(text.trim_end_matches('=').as_bytes()).map_err(|_| FormatError::Base64)
 }
 
 const MAX_SIGNATURES: usize = 16;

@@ -13,7 +13,7 @@ pub(crate) struct Evidence<'a> {
     pub(crate) set: &'a DocumentSet,
     pub(crate) signatures: Vec<Carried<RawSignature<'a>>>,
     pub(crate) keys: Vec<Carried<PublicKey>>,
-    pub(crate) bindings: Vec<Carried<Signed<KeyBinding>>>,
+    pub(crate) bindings: Vec<CarriedBinding>,
     pub(crate) release: CarriedRelease,
     /// One for each proof. Only those that need no key can be valid so far.
     pub(crate) verdicts: Vec<Verdict>,
@@ -42,6 +42,8 @@ pub(crate) struct RawSignature<'a> {
     pub(crate) alg: KeyAlg,
     pub(crate) octets: &'a [u8],
 }
+
+pub(crate) type CarriedBinding = Carried<Arc<Signed<KeyBinding>>>;
 
 pub(crate) enum CarriedRelease {
     Absent,
@@ -151,7 +153,7 @@ impl<'a> Evidence<'a> {
                 }
             }
             ProofScheme::KeyBinding => {
-                if let Ok(content) = Signed::from_json(&proof.octets) {
+                if let Some(content) = checks.parse_binding(&proof.octets) {
                     self.bindings.push(Carried { index, content });
                 }
             }
