@@ -36,7 +36,11 @@ fn a_fetched_document_cannot_name_the_operators_file_or_another_source() {
 fn a_fetched_signature_does_not_draw_out_the_operators_keys_or_release() {
     let copy = tempfile::tempdir().unwrap();
     write(copy.path(), "mine.pub.pem", key(1).public_key().to_pem());
-    write(copy.path(), "mine.binding.json", binding(&key(1), &key(2), 0..9).octets);
+    write(
+        copy.path(),
+        "0123456789abcdef.mine.binding.json",
+        binding(&key(1), &key(2), 0..9).octets,
+    );
     write(copy.path(), "Agents.JSON.release.json", "private");
     let signature = Proof::signature(&key(3), manifest("").as_bytes()).unwrap();
     let proofs =
@@ -50,7 +54,8 @@ fn a_fetched_signature_does_not_draw_out_the_operators_keys_or_release() {
 
     // The name that `npamp bind` gives, when the operator runs it on this folder.
     let name = layout::binding_name("0123456789abcdef.fedcba9876543210");
-    std::fs::rename(copy.path().join("mine.binding.json"), copy.path().join(name)).unwrap();
+    std::fs::rename(copy.path().join("0123456789abcdef.mine.binding.json"), copy.path().join(name))
+        .unwrap();
     let main = load(copy.path()).bundle.main;
     assert_eq!(main.proofs().iter().filter(|proof| proof.alg == ProofAlg::KEY_BINDING).count(), 2);
 }
