@@ -7,6 +7,7 @@ use bytes::Bytes;
 use npamp_wire::{Channel, Frame, FrameType, Tag, Tlv};
 
 use crate::flow::Flow;
+use crate::kem::Kem;
 use crate::protection::{TAG_LEN, sealed_len};
 use crate::record::Direction;
 use crate::schedule::{Secret, Side, Transcript};
@@ -235,7 +236,8 @@ impl Established {
         let [share, announced] =
             exact_tlvs(payload.clone(), [Tag::KEM_SHARE, Tag::RATCHET_GENERATION])?;
         next_generation(&self.sending, &announced)?;
-        let fresh = self.negotiated.profile.parameters().kem.encapsulate(&share)?;
+        // Handshake binding §9.2 and §9.3 fix this KEM at every profile.
+        let fresh = Kem::X25519MlKem768.encapsulate(&share)?;
         let ack = encode_tlvs(&[
             (Tag::KEM_CIPHERTEXT, &fresh.ciphertext),
             (Tag::RATCHET_GENERATION, &announced),

@@ -1,6 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use npamp_wire::{Channel, Frame, FrameType, Generation, HEADER_LEN, MAX_FRAME_LEN};
@@ -55,7 +55,7 @@ impl Session {
 
     /// Waits for a client's handshake.
     pub fn server(config: Arc<Config>, generation: Generation, now: Instant) -> Self {
-        let handshake_deadline = now + config.handshake_timeout;
+        let handshake_deadline = now + config.handshake_timeout.min(A_YEAR);
         Self { config, generation, handshake_deadline, state: State::Listening, output: Vec::new() }
     }
 
@@ -223,5 +223,7 @@ impl fmt::Debug for Session {
     }
 }
 
+/// As good as no limit, and unlike `Duration::MAX` it can be added to a time.
+const A_YEAR: Duration = Duration::from_hours(365 * 24);
 const MAX_HANDSHAKE_FRAME: usize = 16 << 10;
 const MAX_PLAINTEXT: usize = MAX_FRAME_LEN - HEADER_LEN - TAG_LEN;

@@ -155,8 +155,21 @@ fn credit_is_honoured_granted_at_half_and_enforced() {
 }
 
 #[test]
-fn both_ratchet_steps_are_answered() {
-    let mut pair = v3();
+fn both_ratchet_steps_are_answered_at_every_profile() {
+    for &profile in Profile::ALL {
+        answer_both_ratchet_steps(Pair::established(Generation::V3, profile));
+    }
+}
+
+#[test]
+fn a_rekem_share_of_the_handshakes_larger_kem_is_refused() {
+    let mut pair = Pair::established(Generation::V3, Profile::High);
+    let (_, share) = KemSecret::generate(Kem::P384MlKem1024).unwrap();
+    let request = [encode_tlvs(&[(Tag::KEM_SHARE, &share)]), counter(Tag::RATCHET_GENERATION, 1)];
+    assert_eq!(pair.inject(CONTROL, REKEM, &request.concat()), Err(Error::Field(Tag::KEM_SHARE)));
+}
+
+fn answer_both_ratchet_steps(mut pair: Pair) {
     pair.assert_works();
     let answer = |pair: &mut Pair| {
         let frame = frames(&pair.server.poll_transmit().unwrap()).remove(0);
