@@ -5,6 +5,7 @@ use npamp_crypto::{KeyAlg, SigningKey};
 use npamp_wire::Generation;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{Resumption, WebPkiServerVerifier};
+use rustls::crypto::aws_lc_rs::kx_group::SECP256R1;
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
@@ -45,9 +46,12 @@ impl Tls {
     }
 
     pub(super) fn client_config(&self) -> ClientConfig {
-        // rustls would send a share of another group too, and a server would prefer that one.
+        // X25519 has the only share. A server would prefer any other group to it, except P-256,
+        // which RFC 8446 §9.1 makes mandatory. A server that needs that one asks for a retry.
         let mut provider = provider();
-        Arc::make_mut(&mut provider).kx_groups.truncate(1);
+        let groups = &mut Arc::make_mut(&mut provider).kx_groups;
+        groups.truncate(1);
+        groups.push(SECP256R1);
         let verifier: Arc<dyn ServerCertVerifier> = match &self.verifier {
             Some(verifier) => verifier.clone(),
             None => Arc::new(AnyCertificate(provider.signature_verification_algorithms)),
@@ -138,12 +142,68 @@ impl ServerCertVerifier for AnyCertificate {
 
 #[cfg(test)]
 mod tests {
+    use rustls::{ClientConnection, Connection, HandshakeKind, NamedGroup, ServerConnection};
+
+    use super::*;
+
+    /// Runs a handshake in memory, and returns how it went and its group.
+    fn handshake(client: ClientConfig, server: Arc<ServerConfig>) -> (HandshakeKind, NamedGroup) {
+        let client = ClientConnection::new(client.into(), "npamp".try_into().unwrap()).unwrap();
+        let mut ends = [Connection::from(client), ServerConnection::new(server).unwrap().into()];
+        while ends.iter().any(|end| end.is_handshaking()) {
+            let mut flight = Vec::new();
+            while ends[0].wants_write() {
+                ends[0].write_tls(&mut flight).unwrap();
+            }
+            ends[1].read_tls(&mut &flight[..]).unwrap();
+            ends[1].process_new_packets().unwrap();
+            ends.reverse();
+        }
+        (ends[0].handshake_kind().unwrap(), ends[0].negotiated_key_exchange_group().unwrap().name())
+    }
+
+    #[test]
+    fn rfc_8446_9_1_a_peer_that_has_only_p256_connects_in_both_roles() {
+        let mut only_p256 = rustls::crypto::aws_lc_rs::default_provider();
+        only_p256.kx_groups = vec![SECP256R1];
+        let verifier = Arc::new(AnyCertificate(only_p256.signature_verification_algorithms));
+        let client = ClientConfig::builder_with_provider(only_p256.clone().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .dangerous()
+            .with_custom_certificate_verifier(verifier)
+            .with_no_client_auth();
+        let server = ServerConfig::builder_with_provider(only_p256.into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(throwaway().unwrap())));
+
+        let ours = Tls::default();
+        assert_eq!(
+            handshake(client, ours.server_config(&[]).unwrap()),
+            (HandshakeKind::Full, NamedGroup::secp256r1)
+        );
+        assert_eq!(
+            handshake(ours.client_config(), server.into()),
+            (HandshakeKind::FullWithHelloRetryRequest, NamedGroup::secp256r1)
+        );
+    }
+
+    #[test]
+    fn our_two_ends_take_x25519_without_a_retry() {
+        let ours = Tls::default();
+        assert_eq!(
+            handshake(ours.client_config(), ours.server_config(&[]).unwrap()),
+            (HandshakeKind::Full, NamedGroup::X25519)
+        );
+    }
+
     /// Any other share would start aws-lc's generator, which is slow in an installed binary.
     #[test]
     fn a_client_offers_one_small_key_share() {
-        let config = super::Tls::default().client_config();
-        let mut client =
-            rustls::ClientConnection::new(config.into(), "npamp".try_into().unwrap()).unwrap();
+        let config = Tls::default().client_config();
+        let mut client = ClientConnection::new(config.into(), "npamp".try_into().unwrap()).unwrap();
         assert!(client.write_tls(&mut Vec::new()).unwrap() < 300);
     }
 }
