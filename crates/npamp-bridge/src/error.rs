@@ -64,12 +64,14 @@ pub enum EnvelopeFault {
     Method,
     #[error("the end of a stream lacks the final flag")]
     Final,
-    #[error("the SafetyLabel is invalid")]
+    #[error("the SafetyLabel is invalid or repeated")]
     SafetyLabel,
     #[error("the frame has a critical TLV, and none is known")]
     CriticalTlv,
     #[error("a whole response arrived in the middle of a stream")]
     InterruptedStream,
+    #[error("content_type must be application/json for this protocol")]
+    NotJson,
 }
 
 npamp_wire::code_point! {

@@ -1,5 +1,5 @@
 use bytes::Bytes;
-use npamp_wire::{FrameType, Generation, Tag, Tlv};
+use npamp_wire::{FrameType, Generation, MAX_TLVS, Tag, Tlv};
 
 use crate::{ContentType, Effect, Envelope, EnvelopeFault, MessageKind, Report, SafetyLabel};
 
@@ -65,6 +65,26 @@ impl Message {
         }
         let label = take(&mut self.body, Tag::SAFETY_LABEL, EnvelopeFault::SafetyLabel)?;
         self.safety = label.map(|value| SafetyLabel::decode(&value)).transpose()?;
+        Ok(())
+    }
+
+    /// Reads a SafetyLabel that unknown TLVs precede, which a receiver must ignore. The body stays.
+    ///
+    /// Nothing counts a frame's TLVs, so this is for a body whose content cannot be taken for one:
+    /// short JSON, or whatever follows the TLV `last`.
+    pub fn read_late_label(&mut self, last: Option<Tag>) -> Result<(), EnvelopeFault> {
+        let mut rest = self.body.clone();
+        for _ in 0..MAX_TLVS {
+            if Tlv::peek(&rest) == last {
+                break;
+            }
+            match take(&mut rest, Tag::SAFETY_LABEL, EnvelopeFault::SafetyLabel)? {
+                Some(_) if self.safety.is_some() => return Err(EnvelopeFault::SafetyLabel),
+                Some(label) => self.safety = Some(SafetyLabel::decode(&label)?),
+                None if Tlv::take(&mut rest).is_err() => break,
+                None => {}
+            }
+        }
         Ok(())
     }
 

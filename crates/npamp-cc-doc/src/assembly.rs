@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use npamp_bridge::{Message, MessageKind};
+use npamp_bridge::{ContentType, EnvelopeFault, Message, MessageKind};
 use npamp_crypto::{Digest, Hasher, ProofAlg, Registry};
 
 use crate::{Binding, BindingFault, BindingTag, DocumentSet, Error, Part, Proof};
@@ -52,6 +52,10 @@ impl Assembly {
         self.check_agreement(&subject, &binding)?;
         let subject = self.subject.insert(subject);
         match binding.part {
+            // MAP §2, like every other mapping. It says nothing of proofs, which are rarely JSON.
+            Part::Document if message.envelope.content_type != ContentType::JSON => {
+                return Err(EnvelopeFault::NotJson.into());
+            }
             Part::Document => {
                 let first = self.document.is_none();
                 let piece =

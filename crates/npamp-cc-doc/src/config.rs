@@ -107,10 +107,13 @@ impl Route {
     }
 
     fn answering(mut self, wanted: impl Fn(Operation) -> bool) -> Self {
-        let operations = Operation::ALL.into_iter().filter(|&operation| wanted(operation));
-        self.answered.extend(
-            operations.filter_map(|operation| Some((operation, self.mapping.method(operation)?))),
-        );
+        for operation in Operation::ALL.into_iter().filter(|&operation| wanted(operation)) {
+            let Some(method) = self.mapping.method(operation) else { continue };
+            self.answered.push((operation, method));
+            for &alias in self.mapping.method_aliases(operation) {
+                self.answered.push((operation, alias.to_owned()));
+            }
+        }
         self
     }
 

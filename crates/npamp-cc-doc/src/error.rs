@@ -65,6 +65,8 @@ impl Error {
     }
 
     /// The indices of the proofs that do not bind to the document (CC-DOC §6.3).
+    ///
+    /// After a DigestMismatch no proof binds, and none is listed.
     pub fn unbound_proofs(&self) -> &[u8] {
         match self {
             Self::ProofUnbound(unbound)
@@ -110,12 +112,17 @@ pub enum BindingFault {
     #[error("a set has at most 255 proofs")]
     TooManyProofs,
     /// It holds the indices of the proofs that are unbound as a result.
-    #[error("parts of one document disagree on its digest or proof_count")]
+    #[error("parts of one document disagree on its digest or proof_count{}", unbound_suffix(.0))]
     Disagrees(Vec<u8>),
     #[error("a second document arrived in one set")]
     SecondDocument,
     #[error("a part arrived again")]
     Repeated,
+}
+
+/// CC-DOC §6.2 names the code on the wire, and §6.3 has each such proof reported as ProofUnbound.
+fn unbound_suffix(proofs: &[u8]) -> String {
+    if proofs.is_empty() { String::new() } else { format!("; ProofUnbound: proofs {proofs:?}") }
 }
 
 /// The bound that a set passed.

@@ -29,6 +29,16 @@ pub trait Mapping: Send + Sync + 'static {
         operation.conventional_method(self.name())
     }
 
+    /// Other names under which a peer may ask for an operation. They are never sent.
+    fn method_aliases(&self, _operation: Operation) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// What a pull asks for, if its body of at most 1 KiB is in a form of the format's own.
+    fn selector(&self, _operation: Operation, _body: &[u8]) -> Option<crate::Selector> {
+        None
+    }
+
     /// The sources that a main document names, or why it does not have this format's shape.
     ///
     /// A list longer than [`Bundle::MAX_SOURCES`](crate::Bundle::MAX_SOURCES) may be cut short.

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Operation, Role};
+use crate::{Error, Mapping, Operation, Role};
 
 /// The document that a pull asks for. Its strings are keys in a table, never paths.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -41,8 +41,15 @@ impl Selector {
         Ok((operation, body.into()))
     }
 
-    pub(crate) fn decode(operation: Operation, body: &[u8]) -> Result<Self, Error> {
+    pub(crate) fn decode(
+        mapping: &dyn Mapping,
+        operation: Operation,
+        body: &[u8],
+    ) -> Result<Self, Error> {
         check_len(body)?;
+        if let Some(selector) = mapping.selector(operation, body) {
+            return Ok(selector);
+        }
         let Body { name, id } = match body {
             [] => Body::default(),
             _ => serde_json::from_slice(body).map_err(|_| {

@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
-use npamp_cc_doc::{DocumentSet, Location, Mapping, Operation, ProtocolId, Source, parse_json};
+use npamp_cc_doc::{
+    DocumentSet, Location, Mapping, Operation, ProtocolId, Role, Selector, Source, parse_json,
+};
 use serde_json::Value;
 
 pub use npamp_cc_doc as cc_doc;
@@ -29,9 +31,24 @@ impl Mapping for A2aCard {
 
     fn method(&self, operation: Operation) -> Option<String> {
         match operation {
-            Operation::GetSource => Some("agent/getAuthenticatedExtendedCard".into()),
+            Operation::GetSource => Some(GET_EXTENDED_V0_3.into()),
             _ => operation.conventional_method(self.name()),
         }
+    }
+
+    fn method_aliases(&self, operation: Operation) -> &'static [&'static str] {
+        if operation == Operation::GetSource { &[GET_EXTENDED_V1] } else { &[] }
+    }
+
+    /// A JSON-RPC call's `id` is the call's own, and names no source.
+    fn selector(&self, operation: Operation, body: &[u8]) -> Option<Selector> {
+        let call: Value = parse_json(body).ok()?;
+        let is_extended = [GET_EXTENDED_V0_3, GET_EXTENDED_V1].contains(&call["method"].as_str()?);
+        if operation != Operation::GetSource || call["jsonrpc"] != "2.0" || !is_extended {
+            return None;
+        }
+        let entry = call["name"].as_str().map(str::to_owned);
+        Some(Selector::new(entry, Role::Source(Self::EXTENDED.into())))
     }
 
     fn sources(&self, _document: &[u8]) -> Result<Vec<Source>, String> {
@@ -66,6 +83,9 @@ impl Mapping for A2aCard {
         Ok(warnings)
     }
 }
+
+const GET_EXTENDED_V0_3: &str = "agent/getAuthenticatedExtendedCard";
+const GET_EXTENDED_V1: &str = "GetExtendedAgentCard";
 
 #[cfg(test)]
 mod tests {

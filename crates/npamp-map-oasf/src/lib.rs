@@ -32,7 +32,19 @@ impl Mapping for Oasf {
 
 #[cfg(test)]
 mod tests {
+    use npamp_cc_doc::{Agreement, ProtocolId, Route};
+
     use super::*;
+
+    #[test]
+    fn oasf_3_a_drawn_id_is_experimental_and_a_chosen_one_may_be_private() {
+        let drawn = Agreement::random(&Oasf).unwrap();
+        for _ in 0..1000 {
+            assert!(Agreement::random(&Oasf).unwrap().protocol_id.is_experimental());
+        }
+        let private = Agreement { protocol_id: ProtocolId(0x90), ..drawn };
+        assert!(Route::new(std::sync::Arc::new(Oasf), private).is_ok());
+    }
 
     #[test]
     fn a_review_names_a_missing_field() {

@@ -29,6 +29,13 @@ pub(super) enum Awaited {
     Acknowledgement,
 }
 
+impl Open {
+    /// Whether we asked for a document. Otherwise one end or the other is pushing.
+    pub(super) fn is_pull(&self) -> bool {
+        self.ours && !matches!(self.awaited, Awaited::Acknowledgement)
+    }
+}
+
 impl Inbox {
     pub(super) fn new(limits: Limits) -> Self {
         Self { limits, open: BTreeMap::new() }

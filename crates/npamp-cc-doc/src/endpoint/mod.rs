@@ -18,9 +18,9 @@ use npamp_crypto::PeerHandle;
 use npamp_wire::{Channel, FrameType, Generation};
 
 pub use self::event::{Event, Exchange, Received};
-use self::inbox::Inbox;
-use self::outbox::Outbox;
-use crate::{Config, Error, Incomplete, Route, Selector};
+use self::inbox::{Inbox, Open};
+use self::outbox::{Outbox, Outgoing};
+use crate::{Config, Emitter, Error, Incomplete, Route, Selector};
 
 /// Producer and consumer at one end of an association. It has no socket and no clock.
 ///
@@ -103,11 +103,10 @@ impl Endpoint {
     /// The next frame to send, if its payload fits `credit`.
     pub fn poll_transmit(&mut self, credit: usize, now: Instant) -> Option<(Channel, Encoded)> {
         self.start_queued(now);
-        let (exchange, frame) = self.outbox.pop(credit)?;
-        self.inbox.touch(&exchange, now);
-        let is_last = frame.frame_type != MessageKind::Error.frame_type()
-            && !self.outbox.is_emitting(&exchange);
-        if is_last && self.serving.contains(&exchange) {
+        let Outgoing { exchange, frame, ends_set } = self.outbox.pop(credit)?;
+        if !self.serving.contains(&exchange) {
+            self.inbox.touch(&exchange, now);
+        } else if ends_set {
             self.end_answer(&exchange);
             self.remember(exchange.clone());
         }
@@ -180,8 +179,19 @@ impl Endpoint {
             || self.reserved.contains(exchange)
     }
 
+    /// Whether a pull of ours has this id. A pull of the peer's may have it too (BRIDGE §5).
+    fn is_pulling(&self, exchange: &Exchange) -> bool {
+        if self.reserved.contains(exchange) {
+            return self
+                .queued
+                .iter()
+                .any(|queued| queued.exchange == *exchange && queued.is_pull());
+        }
+        self.inbox.get(exchange).is_some_and(Open::is_pull)
+    }
+
     fn complete(&mut self, exchange: Exchange, received: Received) {
-        if self.outbox.is_emitting(&exchange) {
+        if matches!(received, Received::Stored) && self.outbox.is_emitting(&exchange) {
             return self.fail(
                 exchange,
                 Error::not_delivered("the receiver acknowledged a set before it was sent"),
@@ -207,9 +217,11 @@ impl Endpoint {
     /// Ends an exchange in which we wait for the peer, and tells both the peer and the caller.
     fn fail(&mut self, exchange: Exchange, error: Error) {
         let Some(open) = self.inbox.close(&exchange) else { return };
-        self.outbox.cancel(&exchange);
+        if !open.is_pull() {
+            self.outbox.cancel(&exchange);
+        }
         if !matches!(error, Error::Remote(_)) {
-            self.send_error(&exchange, &open.request, &error);
+            self.report(&exchange, &open.request, &error);
         }
         self.events.push_back(match (open.ours, error) {
             (true, error) => Event::Finished(exchange, Err(error)),
@@ -248,7 +260,8 @@ impl Endpoint {
             envelope.as_ref().is_some_and(|envelope| !envelope.correlation.octets().is_empty());
         // Bridge §4 wants a rejection even when there is no id to echo.
         let envelope = envelope.unwrap_or_else(|| {
-            let protocol_id = self.config.routes.first().map_or(ProtocolId(0), Route::protocol_id);
+            let mut ids = self.config.routes.iter().map(Route::protocol_id);
+            let protocol_id = ids.find(|id| id.fits(self.generation)).unwrap_or(ProtocolId(0));
             Envelope::new(protocol_id, kind, Default::default(), "")
         });
         let exchange = Exchange { channel, correlation: envelope.correlation.clone() };
@@ -271,16 +284,29 @@ impl Endpoint {
         self.events.push_back(Event::Refused(exchange, error));
     }
 
+    /// Tells the producer what went wrong with its set, unless it has a request of that id open:
+    /// it would take the error for the reply to that.
+    fn report(&mut self, exchange: &Exchange, request: &Envelope, error: &Error) {
+        if !self.unanswered.contains_key(exchange) {
+            self.send_error(exchange, request, error);
+        }
+    }
+
     fn send_error(&mut self, exchange: &Exchange, request: &Envelope, error: &Error) {
-        self.send(
-            exchange,
-            &Message::error(request, &Report::Transport(error.code(), error.to_string())),
-        );
+        let report = match error {
+            // BRIDGE §6 has it passed on verbatim. A larger frame might never get the credit.
+            Error::Remote(Report::Foreign(object)) if object.len() <= Emitter::MAX_NOTIFY_LEN => {
+                Report::Foreign(object.clone())
+            }
+            _ => Report::Transport(error.code(), error.to_string()),
+        };
+        self.send(exchange, &Message::error(request, &report));
     }
 
     fn send(&mut self, exchange: &Exchange, reply: &Message) {
-        let frame =
-            reply.encode(self.generation).expect("a reply echoes an envelope that was on the wire");
-        self.outbox.push_frame(exchange.clone(), frame);
+        // Every reply has an envelope that fits this generation, so none is lost here.
+        if let Ok(frame) = reply.encode(self.generation) {
+            self.outbox.push_frame(exchange.clone(), frame);
+        }
     }
 }

@@ -15,6 +15,13 @@ pub(super) struct Outbox {
     sets: VecDeque<(Exchange, Box<Peekable<Emitter>>)>,
 }
 
+/// A frame whose turn has come.
+pub(super) struct Outgoing {
+    pub(super) exchange: Exchange,
+    pub(super) frame: Encoded,
+    pub(super) ends_set: bool,
+}
+
 impl Outbox {
     pub(super) fn push_frame(&mut self, exchange: Exchange, frame: Encoded) {
         self.frames.push_back((exchange, frame));
@@ -43,15 +50,18 @@ impl Outbox {
     }
 
     /// The next frame, if it fits `credit`.
-    pub(super) fn pop(&mut self, credit: usize) -> Option<(Exchange, Encoded)> {
+    pub(super) fn pop(&mut self, credit: usize) -> Option<Outgoing> {
         if !self.frames.is_empty() {
-            return self.frames.pop_front_if(|(_, frame)| frame.payload_len() <= credit);
+            let (exchange, frame) =
+                self.frames.pop_front_if(|(_, frame)| frame.payload_len() <= credit)?;
+            return Some(Outgoing { exchange, frame, ends_set: false });
         }
         let frame = self.sets.front_mut()?.1.next_if(|frame| frame.payload_len() <= credit)?;
         let (exchange, mut emitter) = self.sets.pop_front()?;
-        if emitter.peek().is_some() {
+        let ends_set = emitter.peek().is_none();
+        if !ends_set {
             self.sets.push_back((exchange.clone(), emitter));
         }
-        Some((exchange, frame))
+        Some(Outgoing { exchange, frame, ends_set })
     }
 }

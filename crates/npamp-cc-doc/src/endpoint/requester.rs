@@ -22,6 +22,12 @@ pub(super) struct Queued {
     pushed: Option<Emitter>,
 }
 
+impl Queued {
+    pub(super) fn is_pull(&self) -> bool {
+        self.pushed.is_none()
+    }
+}
+
 impl Endpoint {
     /// Asks for a document. `effect` labels the request: `ReadOnly`, unless the producer's
     /// deployment changes state to answer it. The outcome is an [`Event::Finished`].
@@ -142,7 +148,7 @@ impl Endpoint {
         algs.sort();
         algs.dedup();
         if !algs.is_empty() {
-            self.send_error(exchange, request, &Error::ProofUnsupported(algs));
+            self.report(exchange, request, &Error::ProofUnsupported(algs));
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
-use npamp_bridge::{Effect, EnvelopeFault, Message, MessageKind};
+use npamp_bridge::{ContentType, Effect, EnvelopeFault, Message, MessageKind};
 use npamp_wire::{MAX_TLVS, Tlv};
 
 use super::inbox::Awaited;
@@ -17,10 +17,10 @@ use crate::{
 impl Endpoint {
     /// Answers an [`Event::Requested`] with a set, or with why there is none.
     pub fn serve(&mut self, exchange: Exchange, answer: Result<Arc<DocumentSet>, Error>) {
-        let pending = self.serving.contains(&exchange) && !self.outbox.is_emitting(&exchange);
-        let Some(request) = self.unanswered.get(&exchange).filter(|_| pending).cloned() else {
+        if !self.awaits_answer(&exchange) {
             return;
-        };
+        }
+        let Some(request) = self.unanswered.get(&exchange).cloned() else { return };
         let emit = |set| {
             self.emitter(set, &self.route(request.protocol_id)?, request.clone(), Delivery::Reply)
         };
@@ -31,6 +31,14 @@ impl Endpoint {
                 self.refuse(exchange, &request, error);
             }
         }
+    }
+
+    /// Whether an [`Event::Requested`] still wants its answer.
+    ///
+    /// Ask after each [`Event::Reported`], and end the lookup if not. The peer has cancelled that
+    /// pull, which no longer counts towards [`Limits::open_sets`](crate::Limits::open_sets).
+    pub fn awaits_answer(&self, exchange: &Exchange) -> bool {
+        self.serving.contains(exchange) && !self.outbox.is_emitting(exchange)
     }
 
     /// Answers an [`Event::Pushed`] once the set is stored, or with why it was not.
@@ -45,8 +53,8 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn on_request(&mut self, exchange: Exchange, message: Message, now: Instant) {
-        if let Err(error) = self.accept_request(&exchange, &message, now) {
+    pub(super) fn on_request(&mut self, exchange: Exchange, mut message: Message, now: Instant) {
+        if let Err(error) = self.accept_request(&exchange, &mut message, now) {
             self.refuse(exchange, &message.envelope, error);
         }
     }
@@ -54,19 +62,28 @@ impl Endpoint {
     fn accept_request(
         &mut self,
         exchange: &Exchange,
-        message: &Message,
+        message: &mut Message,
         now: Instant,
     ) -> Result<(), Error> {
-        let request = &message.envelope;
-        if self.is_live(exchange) {
+        let is_live = self.is_live(exchange);
+        if self.unanswered.contains_key(exchange) || (is_live && !self.is_pulling(exchange)) {
             return Err(EnvelopeFault::CorrelationInUse.into());
         }
-        let route = self.route(request.protocol_id)?;
+        let route = self.route(message.envelope.protocol_id)?;
+        message.read_late_label(route.binding_tag().map(BindingTag::tag))?;
+        let request = &message.envelope;
         let body = request_body(message.body.clone(), route.binding_tag())?;
         let operation = route.answered().find(|(_, method)| *method == request.method);
         let (operation, _) = operation
             .ok_or_else(|| npamp_bridge::Error::MethodUnsupported(request.method.clone()))?;
+        if request.content_type != ContentType::JSON {
+            return Err(EnvelopeFault::NotJson.into());
+        }
         if let (Operation::Push, Some(tag)) = (operation, route.binding_tag()) {
+            // No frame names its direction, so the stream would pass for the reply to our pull.
+            if is_live {
+                return Err(EnvelopeFault::CorrelationInUse.into());
+            }
             let effect = Effect::of_mutation(message.safety.as_ref());
             if effect == Effect::Destructive {
                 return Err(Error::safety_policy(
@@ -80,7 +97,7 @@ impl Endpoint {
             let awaited = Awaited::Set(Box::new(Assembly::new(tag, self.config.registry.clone())));
             self.inbox.open(exchange.clone(), request.clone(), false, awaited, now);
         } else {
-            let selector = Selector::decode(operation, &body)?;
+            let selector = Selector::decode(&**route.mapping(), operation, &body)?;
             self.authorize(&route, Some(&selector), message, |pull| {
                 match self.config.authorizer.is_mutating(pull) {
                     true => Effect::of_mutation(pull.label),
@@ -101,13 +118,14 @@ impl Endpoint {
         });
     }
 
-    fn accept_notify(&self, message: Message) -> Result<DocumentSet, Error> {
+    fn accept_notify(&self, mut message: Message) -> Result<DocumentSet, Error> {
         let route = self.route(message.envelope.protocol_id)?;
         let receives = route.answered().any(|(operation, _)| operation == Operation::Push);
         let tag = route.binding_tag().filter(|_| receives);
         let tag = tag.ok_or_else(|| {
             npamp_bridge::Error::MethodUnsupported(message.envelope.method.clone())
         })?;
+        message.read_late_label(Some(tag.tag()))?;
         // Its label is the document's, `read_only`, so only one that admits to more is believed.
         let declared = message.safety.as_ref().map_or(Effect::ReadOnly, |label| label.effect);
         self.authorize(&route, None, &message, |_| declared.max(Effect::IdempotentWrite))?;

@@ -20,7 +20,7 @@ fn every_recorded_exchange_replays() {
     let corpus: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     assert_eq!(corpus["agreement"], json!({ "binding_tag": tag().tag().0, "protocol_id": ID.0 }));
     let cases = corpus["cases"].as_array().unwrap();
-    assert_eq!(cases.len(), 27);
+    assert_eq!(cases.len(), 38);
     for case in cases {
         println!("{}", case["name"]);
         replay(&corpus, case);
@@ -40,7 +40,7 @@ fn replay(corpus: &Value, case: &Value) {
         let correlation = || Correlation::new(&hex(&step["correlation"])).unwrap();
         let payload =
             || step["payload"].as_array().unwrap().iter().flat_map(hex).collect::<Vec<_>>();
-        if ["pull", "notify", "receive", "wait_seconds"].contains(&&verb[..]) {
+        if ["pull", "push", "notify", "receive", "wait_seconds"].contains(&&verb[..]) {
             assert!(frames.is_empty() && outcomes.is_empty(), "{frames:?} {outcomes:?}");
         }
         match &verb[..] {
@@ -48,6 +48,10 @@ fn replay(corpus: &Value, case: &Value) {
                 let role = step["source"].as_str().map_or(Role::Main, |id| Role::Source(id.into()));
                 let exchange = Exchange { channel: channel(), correlation: correlation() };
                 peer.end.pull(exchange, ID, &Selector::new(None, role), Effect::ReadOnly).unwrap();
+            }
+            "push" => {
+                let exchange = Exchange { channel: channel(), correlation: correlation() };
+                peer.end.push(exchange, ID, served.main.clone()).unwrap();
             }
             "notify" => peer.end.notify(channel(), ID, served.main.clone()).unwrap(),
             "receive" => peer.end.handle_frame(
@@ -88,6 +92,9 @@ fn replay(corpus: &Value, case: &Value) {
                 }
                 Event::Finished(_, Ok(Received::Set(set))) => {
                     outcomes.push_back(describe(corpus, &set))
+                }
+                Event::Finished(_, Err(Error::Remote(Report::Foreign(object)))) => {
+                    outcomes.push_back(json!({ "foreign_error": format!("{object:x}") }));
                 }
                 Event::Finished(_, Err(error)) => {
                     outcomes.push_back(json!({ "fail": { "code": error.code().0, "unbound": error.unbound_proofs() } }));

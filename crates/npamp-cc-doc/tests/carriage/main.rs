@@ -1,6 +1,7 @@
 //! CC-DOC through its public API, on a virtual clock.
 
 mod assembly;
+mod clauses;
 mod corpus;
 mod limits;
 mod properties;

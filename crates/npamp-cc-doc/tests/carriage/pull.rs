@@ -39,8 +39,9 @@ fn bridge_5_a_live_id_cannot_be_reused_and_an_unknown_one_is_dropped() {
 
     peer.feed(message(Ask, 2, GET, b""));
     assert_eq!(peer.events().len(), 1);
-    for n in [1, 2] {
-        peer.feed(message(Ask, n, GET, b""));
+    // The frames of a push could not be told from the reply to our own request.
+    for (n, method) in [(1, PUSH), (2, PUSH), (2, GET)] {
+        peer.feed(message(Ask, n, method, b"").with_effect(Effect::IdempotentWrite));
         assert_eq!((peer.failure(), peer.sent_errors()), (in_use.clone(), vec![1]));
     }
     let set = set("{}", &[]);
