@@ -11,9 +11,9 @@ use crate::{Directory, Error, Filter, Message, Record};
 /// Both roles of discovery on one association. Nothing it learns outlives it (DISC §8).
 ///
 /// After each call, drain [`poll_transmit`](Self::poll_transmit) onto the Discovery channel, and
-/// [`poll_event`](Self::poll_event). To bound the peer's queries, stop feeding it while its
-/// [`pending_len`](Self::pending_len) is large. It has no timers: [`cancel`](Self::cancel) what
-/// is late.
+/// [`poll_event`](Self::poll_event). It has no timers: [`cancel`](Self::cancel) what is late. To
+/// bound the peer's queries (DISC §10), pace the frames that are [requests](Message::is_request),
+/// and stop feeding it while its [`pending_len`](Self::pending_len) is large.
 pub struct Discovery {
     responder: Responder,
     listings: BTreeMap<RequestId, Listing>,
@@ -59,6 +59,12 @@ impl Discovery {
         self.responder.replace(directory).iter().for_each(|update| self.send(update));
     }
 
+    /// Advertises no protocol but these from now on, since the association carries no other
+    /// (DISC §5.1). Subscribers hear of what is withdrawn.
+    pub fn select_protocols(&mut self, protocol_ids: Vec<u16>) {
+        self.responder.select(protocol_ids).iter().for_each(|update| self.send(update));
+    }
+
     /// Asks for the peer's records, following its pages.
     pub fn query(&mut self, filter: Filter) -> RequestId {
         let id = self.begin(filter.clone(), false);
@@ -82,7 +88,8 @@ impl Discovery {
 
     /// Publishes records unasked. Nothing confirms it.
     pub fn announce(&mut self, records: &[Record]) {
-        let mut records = records.iter().peekable();
+        let carried = self.responder.carried().clone();
+        let mut records = records.iter().filter(|record| carried.matches(record)).peekable();
         while records.peek().is_some() {
             self.send(&Message::Announce { records: page(&mut records) });
         }
@@ -181,6 +188,9 @@ impl Discovery {
         };
         listing.held.merge(records)?;
         if cursor.is_some() {
+            if listing.pages + 1 == MAX_PAGES {
+                return Err(Error::TooManyPages(MAX_PAGES));
+            }
             listing.pages += 1;
             let next = Message::Query {
                 corr: corr(id, listing.pages),
@@ -235,4 +245,6 @@ fn corr(id: RequestId, page: u64) -> Box<[u8]> {
 }
 
 const MAX_LISTING_LEN: usize = 64 << 20;
+/// Pages that add nothing would never reach the size limit.
+const MAX_PAGES: u64 = 16_384;
 const MAX_ANNOUNCED_LEN: usize = 32 << 10;

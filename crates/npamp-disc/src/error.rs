@@ -23,15 +23,19 @@ pub enum Error {
     TooLarge(usize),
     #[error("the peer says: {}", Printable(.1))]
     Remote(ErrorCode, String),
+    #[error("the listing passes the limit of {0} pages")]
+    TooManyPages(u64),
 }
 
 impl Error {
     /// The code on the wire, which displays as the error's name.
     pub fn code(&self) -> ErrorCode {
         match self {
-            Self::Cbor(_) | Self::Field(_) | Self::NotAMap | Self::TooLarge(_) => {
-                ErrorCode::MALFORMED_PAYLOAD
-            }
+            Self::Cbor(_)
+            | Self::Field(_)
+            | Self::NotAMap
+            | Self::TooLarge(_)
+            | Self::TooManyPages(_) => ErrorCode::MALFORMED_PAYLOAD,
             Self::KindMismatch => ErrorCode::KIND_MISMATCH,
             Self::UnknownRecordKind(_) => ErrorCode::UNKNOWN_RECORD_KIND,
             Self::StaleCursor => ErrorCode::STALE_CURSOR,

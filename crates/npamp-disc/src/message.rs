@@ -40,6 +40,11 @@ impl Message {
         names.get(usize::from(frame_type.0.checked_sub(QUERY)?)).copied()
     }
 
+    /// Whether a frame of this type has the receiver search its records.
+    pub fn is_request(frame_type: FrameType) -> bool {
+        matches!(frame_type.0, QUERY | SUBSCRIBE)
+    }
+
     /// Parses a payload. A result's records of unknown kinds are skipped, as our queries are
     /// tolerant (§6.3); anywhere else they are an error.
     pub fn decode(frame_type: FrameType, payload: &[u8]) -> Result<Self, Error> {

@@ -8,13 +8,46 @@ use std::sync::Arc;
 use crate::{Directory, Error, Filter, Message, Record};
 
 pub(crate) struct Responder {
-    directory: Arc<Directory>,
+    offer: Offer,
     subscriptions: BTreeMap<Box<[u8]>, Filter>,
+}
+
+/// The part of a shared directory that one association can carry.
+#[derive(Clone)]
+struct Offer {
+    directory: Arc<Directory>,
+    carried: Filter,
+}
+
+impl Offer {
+    /// The records from `start` on that `filter` wants.
+    fn records<'a>(
+        &'a self,
+        filter: &'a Filter,
+        start: Bound<&[u8]>,
+    ) -> impl Iterator<Item = &'a Record> + use<'a> {
+        let rest = self.directory.0.range::<[u8], _>((start, Bound::Unbounded));
+        rest.map(|(_, record)| &**record).filter(|record| self.shows(filter, record))
+    }
+
+    fn revision(&self, filter: &Filter, id: &[u8]) -> Option<u64> {
+        let record = self.directory.get(id)?;
+        self.shows(filter, record).then_some(record.revision)
+    }
+
+    fn shows(&self, filter: &Filter, record: &Record) -> bool {
+        filter.matches(record) && self.carried.matches(record)
+    }
 }
 
 impl Responder {
     pub(crate) fn new(directory: Arc<Directory>) -> Self {
-        Self { directory, subscriptions: BTreeMap::new() }
+        let offer = Offer { directory, carried: Filter::default() };
+        Self { offer, subscriptions: BTreeMap::new() }
+    }
+
+    pub(crate) fn carried(&self) -> &Filter {
+        &self.offer.carried
     }
 
     /// A cursor names the last id sent, so paging keeps no state and survives changes.
@@ -30,12 +63,7 @@ impl Responder {
             }
             None => Bound::Unbounded,
         };
-        let rest = self
-            .directory
-            .0
-            .range::<[u8], _>((start, Bound::Unbounded))
-            .map(|(_, record)| &**record);
-        let mut rest = rest.filter(|record| filter.matches(record)).peekable();
+        let mut rest = self.offer.records(filter, start).peekable();
         let records = page(&mut rest);
         let cursor =
             rest.peek().and(records.last()).map(|last| [CURSOR_PREFIX, &last.id].concat().into());
@@ -58,22 +86,27 @@ impl Responder {
         self.subscriptions.remove(corr);
     }
 
-    /// Adopts `new`, and returns the updates that subscribers are owed.
-    pub(crate) fn replace(&mut self, new: Arc<Directory>) -> Vec<Message> {
-        let old = std::mem::replace(&mut self.directory, new);
+    /// Adopts `directory`, and returns the updates that subscribers are owed.
+    pub(crate) fn replace(&mut self, directory: Arc<Directory>) -> Vec<Message> {
+        let old = self.offer.clone();
+        self.offer.directory = directory;
+        self.updates_since(&old)
+    }
+
+    /// Shows only these protocols, and returns the updates that subscribers are owed.
+    pub(crate) fn select(&mut self, protocol_ids: Vec<u16>) -> Vec<Message> {
+        let old = self.offer.clone();
+        self.offer.carried.protocol_ids = Some(protocol_ids);
+        self.updates_since(&old)
+    }
+
+    fn updates_since(&self, old: &Offer) -> Vec<Message> {
         let mut updates = Vec::new();
         for (corr, filter) in &self.subscriptions {
-            let revision = |directory: &Directory, id| {
-                directory
-                    .get(id)
-                    .filter(|record| filter.matches(record))
-                    .map(|record| record.revision)
-            };
-            let [before, after] = [&old, &self.directory].map(|directory| {
-                directory.0.values().map(|record| &**record).filter(|record| filter.matches(record))
-            });
+            let before = old.records(filter, Bound::Unbounded);
+            let after = self.offer.records(filter, Bound::Unbounded);
             let mut added = after
-                .filter(|record| revision(&old, &record.id) < Some(record.revision))
+                .filter(|record| old.revision(filter, &record.id) < Some(record.revision))
                 .peekable();
             while added.peek().is_some() {
                 updates.push(Message::Update {
@@ -83,7 +116,7 @@ impl Responder {
                 });
             }
             let gone: Vec<_> = before
-                .filter(|record| revision(&self.directory, &record.id).is_none())
+                .filter(|record| self.offer.revision(filter, &record.id).is_none())
                 .map(|record| record.id.clone())
                 .collect();
             updates.extend(gone.chunks(1024).map(|ids| Message::Update {

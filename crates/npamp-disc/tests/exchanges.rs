@@ -154,3 +154,38 @@ fn a_bad_request_gets_its_code() {
         Message::decode(FrameType(0x0101), &unhex(&format!("a4 00190101 0141aa {unknown} 03f5")));
     assert!(matches!(result, Ok(Message::Result { records, .. }) if records.is_empty()));
 }
+
+#[test]
+fn a_listing_whose_pages_never_end_fails() {
+    let mut client = Discovery::new(Arc::default());
+    client.query(Filter::default());
+    let mut pages = 0;
+    while let Some((frame_type, query)) = client.poll_transmit(usize::MAX) {
+        let Ok(Message::Query { corr, .. }) = Message::decode(frame_type, &query) else { break };
+        let empty = Message::Result { corr, records: Vec::new(), cursor: Some([1].into()) };
+        let (frame_type, result) = empty.encode();
+        client.handle_frame(frame_type, &result);
+        pages += 1;
+        assert!(pages <= 16_384);
+    }
+    let Some(Event::Listed(_, Err(error))) = client.poll_event() else { panic!("no error") };
+    assert_eq!(error.to_string(), "the listing passes the limit of 16384 pages");
+}
+
+#[test]
+fn disc_5_1_a_protocol_that_is_not_selected_is_withdrawn_and_not_announced() {
+    let mut directory = Directory::default();
+    directory.insert(tool("a", 1));
+    let mut server = Discovery::new(Arc::new(directory));
+    let (frame_type, subscribe) =
+        Message::Subscribe { corr: [1].into(), filter: Filter::default() }.encode();
+    server.handle_frame(frame_type, &subscribe);
+    server.poll_transmit(usize::MAX).unwrap();
+
+    server.select_protocols(vec![0x7777]);
+    server.announce(&[tool("b", 1)]);
+    let withdrawn = vec![tool("a", 1).id];
+    let update = Message::Update { corr: [1].into(), added: Vec::new(), withdrawn };
+    assert_eq!(server.poll_transmit(usize::MAX), Some(update.encode()));
+    assert_eq!(server.pending_len(), 0);
+}

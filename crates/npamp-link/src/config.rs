@@ -1,7 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use npamp_cc_doc::{ProtocolId, Route};
 use npamp_crypto::SigningKey;
+use npamp_wire::Generation;
 
 /// One end's identity, routes and limits. Clones are cheap, so many links can share one.
 #[derive(Clone)]
@@ -31,5 +33,11 @@ impl Config {
             carriage: Arc::new(carriage),
             idle_timeout: Self::IDLE_TIMEOUT,
         }
+    }
+
+    /// The protocols that this end can carry on `generation`.
+    pub(crate) fn protocols(&self, generation: Generation) -> Vec<ProtocolId> {
+        let ids = self.carriage.routes.iter().map(Route::protocol_id);
+        ids.filter(|id| id.fits(generation)).collect()
     }
 }

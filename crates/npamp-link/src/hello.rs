@@ -1,14 +1,14 @@
 //! The capability exchange on the Control channel (NPAMP-HELLO).
 
 use npamp_cc_doc::ProtocolId;
-use npamp_wire::FrameType;
 use npamp_wire::cbor::Value;
+use npamp_wire::{FrameType, Generation};
 
 use crate::Config;
 
 /// Our HELLO. Its one list has the protocols, then the channels.
-pub(crate) fn encode(config: &Config) -> Vec<u8> {
-    let protocols = config.carriage.routes.iter().map(|route| route.protocol_id().0);
+pub(crate) fn encode(config: &Config, generation: Generation) -> Vec<u8> {
+    let protocols = config.protocols(generation).into_iter().map(|id| id.0);
     let listed = protocols.chain(config.session.channels.iter().map(|channel| channel.0));
     let listed = Value::Array(listed.map(|id| Value::Uint(id.into())).collect());
     let grease = Value::Array(vec![Value::Uint(GREASE)]);

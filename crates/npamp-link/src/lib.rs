@@ -6,6 +6,7 @@ mod framing;
 mod hello;
 mod link;
 mod liveness;
+mod pace;
 mod trace;
 
 pub use config::Config;

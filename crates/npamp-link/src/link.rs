@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use npamp_bridge::MessageKind;
-use npamp_cc_doc::{Endpoint, Exchange};
+use npamp_cc_doc::{Endpoint, Exchange, ProtocolId};
 use npamp_disc::{Directory, Discovery};
 use npamp_session::{OpenedFrame, Session};
 use npamp_wire::{Channel, FrameType, Generation};
@@ -15,6 +15,7 @@ use crate::event::MAX_BACKLOG;
 use crate::framing::is_discovery;
 use crate::hello::{self, HELLO, HELLO_DONE};
 use crate::liveness::Liveness;
+use crate::pace::Pace;
 use crate::{Config, Ending, LinkEvent, trace};
 
 /// A session with documents and discovery on it, for those who bring their own I/O.
@@ -22,13 +23,14 @@ use crate::{Config, Ending, LinkEvent, trace};
 /// Call [`handle_input`](Self::handle_input) while it [`wants_input`](Self::wants_input), drain
 /// [`poll_event`](Self::poll_event), and call [`poll_transmit`](Self::poll_transmit) each time the
 /// last output is written. Call [`handle_timeout`](Self::handle_timeout) at
-/// [`poll_timeout`](Self::poll_timeout).
+/// [`poll_timeout`](Self::poll_timeout), and then offer any input that it left.
 pub struct Link {
     config: Config,
     generation: Generation,
     session: Session,
     documents: Option<Endpoint>,
     discovery: Discovery,
+    pace: Pace,
     liveness: Liveness,
     events: VecDeque<LinkEvent>,
     hello: Hello,
@@ -76,13 +78,19 @@ impl Link {
     /// Waits for a handshake.
     pub fn server(config: impl Into<Config>, generation: Generation, now: Instant) -> Self {
         let config = config.into();
+        let mut discovery = Discovery::new(Arc::<Directory>::default());
+        let protocols = config.protocols(generation);
+        if protocols.len() < config.carriage.routes.len() {
+            discovery.select_protocols(protocols.iter().map(|id| id.0).collect());
+        }
         Self {
             session: Session::server(config.session.clone(), generation, now),
             liveness: Liveness::new(config.idle_timeout, false, now),
             config,
             generation,
             documents: None,
-            discovery: Discovery::new(Arc::<Directory>::default()),
+            discovery,
+            pace: Pace::new(now),
             events: VecDeque::new(),
             hello: Hello::Optional,
             phase: Phase::Open,
@@ -116,6 +124,7 @@ impl Link {
         let needs_credit = self.session.credit() < MAX_CHUNK_FRAME;
         self.phase != Phase::Ended
             && self.storing == 0
+            && self.pace.paused_until().is_none()
             && self.session.pending_len() < 2 * BATCH_LEN
             && (!congested || needs_credit)
     }
@@ -123,6 +132,7 @@ impl Link {
     /// Takes whole frames off `input` while it [`wants_input`](Self::wants_input).
     pub fn handle_input(&mut self, input: &mut BytesMut, now: Instant) {
         let (len, dropped) = (input.len(), self.session.dropped_frames());
+        self.pace.advance(now);
         while self.wants_input() {
             let handled = match self.session.handle_input(input, now) {
                 Ok(None) => break,
@@ -180,6 +190,7 @@ impl Link {
             self.session.poll_timeout(),
             documents,
             self.drained_at(),
+            self.pace.paused_until(),
             Some(self.liveness.next_deadline()),
         ];
         deadlines.into_iter().flatten().min().filter(|_| self.phase != Phase::Ended)
@@ -187,6 +198,7 @@ impl Link {
 
     /// Fails what is overdue, and pings.
     pub fn handle_timeout(&mut self, now: Instant) {
+        self.pace.advance(now);
         if let Err(error) = self.session.handle_timeout(now) {
             return self.end(error.into(), now);
         }
@@ -258,9 +270,9 @@ impl Link {
         }
         let is_disc = is_discovery(channel, &payload);
         match (channel, frame_type, &mut self.documents) {
-            (Channel::CONTROL, HELLO, Some(documents)) => {
+            (Channel::CONTROL, HELLO, Some(_)) => {
                 let listed = hello::decode(&payload).filter(|_| self.hello != Hello::Done);
-                documents.select_protocols(listed.ok_or(Ending::Hello)?);
+                self.select_protocols(&listed.ok_or(Ending::Hello)?);
                 match std::mem::replace(&mut self.hello, Hello::Done) {
                     Hello::Required => self.announce(),
                     _ => self.send_hello(now)?,
@@ -268,6 +280,9 @@ impl Link {
             }
             (Channel::CONTROL, HELLO_DONE, _) => {}
             _ if is_disc && npamp_disc::Message::type_name(frame_type).is_some() => {
+                if npamp_disc::Message::is_request(frame_type) {
+                    self.pace.count(now);
+                }
                 self.discovery.handle_frame(frame_type, &payload);
             }
             (Channel::BRIDGE | Channel::DISCOVERY, _, Some(documents))
@@ -285,8 +300,19 @@ impl Link {
         Ok(())
     }
 
+    /// Carries and advertises only what both ends listed (HELLO §5).
+    fn select_protocols(&mut self, listed: &[ProtocolId]) {
+        let mut selected = self.config.protocols(self.generation);
+        selected.retain(|id| listed.contains(id));
+        self.discovery.select_protocols(selected.iter().map(|id| id.0).collect());
+        if let Some(documents) = &mut self.documents {
+            documents.select_protocols(selected);
+        }
+    }
+
     fn send_hello(&mut self, now: Instant) -> Result<(), Ending> {
-        self.session.send(Channel::CONTROL, HELLO, &[&hello::encode(&self.config)], now)?;
+        let listed = hello::encode(&self.config, self.generation);
+        self.session.send(Channel::CONTROL, HELLO, &[&listed], now)?;
         Ok(self.session.send(Channel::CONTROL, HELLO_DONE, &[], now)?)
     }
 

@@ -165,12 +165,18 @@ fn deliver(from: &mut Link, to: &mut Link, now: Instant) -> BytesMut {
 
 #[test]
 fn a_peer_that_never_reads_gets_back_pressure_and_then_the_idle_limit() {
-    let now = Instant::now();
+    let mut now = Instant::now();
     let [mut client, mut server] = established(Generation::V2, now);
     for _ in 0..30_000 {
         client.discovery().query(Filter::default());
     }
-    assert!(!deliver(&mut client, &mut server, now).is_empty() && !server.wants_input());
+    let mut input = deliver(&mut client, &mut server, now);
+    while let Some(due) = server.poll_timeout().filter(|&due| due < now + Duration::from_secs(1)) {
+        now = due;
+        server.handle_timeout(now);
+        server.handle_input(&mut input, now);
+    }
+    assert!(!input.is_empty() && !server.wants_input());
     assert!(server.discovery().pending_len() < 300 << 10);
     server.handle_timeout(now + Duration::from_secs(90));
     assert!(matches!(server.poll_event(), Some(LinkEvent::Ended(Ending::Idle(_)))));
@@ -187,5 +193,31 @@ fn a_clients_pings_keep_a_quiet_association_open() {
         deliver(&mut client, &mut server, now);
         deliver(&mut server, &mut client, now);
         assert!(client.poll_event().is_none() && server.poll_event().is_none());
+    }
+}
+
+#[test]
+fn disc_10_queries_and_subscriptions_past_the_rate_wait_their_turn() {
+    for subscribe in [false, true] {
+        let started = Instant::now();
+        let [mut client, mut server] = established(Generation::V3, started);
+        for _ in 0..264 {
+            if subscribe {
+                client.discovery().subscribe(Filter::default());
+            } else {
+                client.discovery().query(Filter::default());
+            }
+        }
+        let mut input = deliver(&mut client, &mut server, started);
+        let mut answered_after = |milliseconds| {
+            let now = started + Duration::from_millis(milliseconds);
+            while let Some(due) = server.poll_timeout().filter(|&due| due <= now) {
+                server.handle_timeout(due);
+                server.handle_input(&mut input, due);
+            }
+            deliver(&mut server, &mut client, now);
+            std::iter::from_fn(|| client.poll_event()).count()
+        };
+        assert_eq!([0, 1000, 2000].map(&mut answered_after), [64, 100, 100]);
     }
 }

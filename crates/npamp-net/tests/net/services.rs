@@ -133,3 +133,73 @@ async fn no_watcher_holds_a_mixed_release_while_they_change() {
     }
     bounded(join_all(watchers)).await.into_iter().for_each(Result::unwrap);
 }
+
+/// The protocol ids of the protocol and tool records that a server lists.
+async fn listed(client: &Client, locator: &Locator) -> Vec<u16> {
+    let remote = client.connect(locator).await.unwrap();
+    let records = bounded(remote.association().list(Filter::default())).await.unwrap();
+    let id = |record: &Record| match record.body {
+        Body::Protocol { protocol_id, .. } | Body::Tool { protocol_id, .. } => protocol_id,
+        _ => panic!("{record:?}"),
+    };
+    let mut ids: Vec<_> = records.iter().map(id).collect();
+    ids.sort();
+    ids
+}
+
+#[tokio::test]
+async fn disc_5_1_what_hello_left_out_is_not_listed() {
+    let opaque = Route::opaque(Arc::new(AgentsJson), ID).unwrap();
+    let served = config(1).serve(route(), single("{}")).serve(opaque, single("{}"));
+    let mut locator = start(bind(served).await);
+    assert_eq!(listed(&client(), &locator).await, [0x42, 0x42, 0x43]);
+    locator.hello = true;
+    assert_eq!(listed(&client(), &locator).await, [0x42, 0x42]);
+    locator.opaque = true;
+    assert_eq!(listed(&client(), &locator).await, [0x43]);
+}
+
+struct Wide;
+
+impl Mapping for Wide {
+    fn name(&self) -> &'static str {
+        "wide"
+    }
+
+    fn file_name(&self) -> &'static str {
+        "wide.json"
+    }
+
+    fn assigned_protocol_id(&self) -> Option<npamp_cc_doc::ProtocolId> {
+        Some(npamp_cc_doc::ProtocolId(0x100))
+    }
+}
+
+#[tokio::test]
+async fn disc_5_1_an_id_that_the_generation_cannot_carry_is_not_listed() {
+    let wide = Route::new(Arc::new(Wide), Agreement::random(&Wide).unwrap()).unwrap();
+    let served = config(1).serve(route(), single("{}")).serve(wide, single("{}"));
+    let locator = start(bind(served).await);
+    assert_eq!(listed(&client(), &locator).await, [0x42, 0x42, 0x100, 0x100]);
+    let mut second = config(2);
+    second.generations = vec![npamp_wire::Generation::V2];
+    assert_eq!(listed(&Client::new(second, AgentsJson), &locator).await, [0x42, 0x42]);
+}
+
+#[tokio::test]
+async fn the_longest_time_limits_are_no_limits() {
+    let unlimited = |seed| {
+        let mut config = config(seed);
+        config.session.handshake_timeout = std::time::Duration::MAX;
+        config.idle_timeout = std::time::Duration::MAX;
+        config.carriage.limits.stall = std::time::Duration::MAX;
+        config.carriage.limits.set_time = std::time::Duration::MAX;
+        config
+    };
+    let mut locator = start(bind(unlimited(1).serve(route(), single("{}"))).await);
+    for transport in [Transport::Tcp, Transport::Quic] {
+        locator.transport = transport;
+        let client = Client::new(unlimited(2), AgentsJson);
+        bounded(client.fetch(&locator, &Policy::digest_only())).await.unwrap();
+    }
+}
