@@ -12,6 +12,8 @@ use tokio::sync::watch;
 /// A source of documents. The entry `None` is the only one of a server without a catalog.
 pub trait Provider: Send + Sync + 'static {
     /// A snapshot of an entry, or the error that the peer gets.
+    ///
+    /// The future is dropped when the peer cancels its pull or leaves.
     fn bundle<'a>(&'a self, entry: Option<&'a str>) -> BoxFuture<'a, Result<Arc<Bundle>, Error>>;
 
     /// The entries to advertise, as they change.

@@ -15,7 +15,7 @@ use npamp_store::{Error, Loader, layout};
 use npamp_wire::Printable;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedMutexGuard, Semaphore, watch};
 
 use self::cache::{Cache, Cached};
 use self::objects::{Objects, Prefix, Tree};
@@ -36,14 +36,16 @@ struct Inner {
     cache: Mutex<Cache>,
     listing: watch::Sender<Listing>,
     /// Bounds the memory of loads in progress.
-    loads: Semaphore,
+    loads: Arc<Semaphore>,
 }
 
 struct Entry {
     version: String,
     /// Held during a load, so that requests share one. It keeps a failure for a while.
-    failure: tokio::sync::Mutex<Option<(Instant, npamp_cc_doc::Error)>>,
+    failure: Arc<tokio::sync::Mutex<Failure>>,
 }
+
+type Failure = Option<(Instant, npamp_cc_doc::Error)>;
 
 impl Bucket {
     /// A bucket with no entries until the first [`refresh`](Self::refresh).
@@ -54,7 +56,7 @@ impl Bucket {
             entries: Mutex::default(),
             cache: Mutex::new(Cache::new(cache_size)),
             listing: watch::Sender::default(),
-            loads: Semaphore::new(8),
+            loads: Arc::new(Semaphore::new(8)),
         }))
     }
 
@@ -106,7 +108,7 @@ impl Bucket {
     async fn get(&self, entry: Option<&str>) -> Result<Arc<Bundle>, npamp_cc_doc::Error> {
         let (name, entry) = select(&lock(&self.0.entries), entry)
             .map(|(name, entry)| (name.clone(), entry.clone()))?;
-        let mut failure = entry.failure.lock().await;
+        let mut failure = entry.failure.clone().lock_owned().await;
         let cached = lock(&self.0.cache).get(&name);
         let previous = match cached {
             Some(Cached { version, bundle }) if version == entry.version => return Ok(bundle),
@@ -116,9 +118,27 @@ impl Bucket {
         if let Some((_, error)) = &*failure {
             return previous.ok_or_else(|| error.clone());
         }
+        // A request may be cancelled, but a load's thread cannot. So a load that has begun is a
+        // task of its own, which keeps its permit and the entry's lock, and fills the cache.
+        let permit = self.0.loads.clone().acquire_owned().await;
+        let bucket = self.clone();
+        let loading = tokio::spawn(async move {
+            let _permit = permit;
+            bucket.load_into_cache(name, entry.version.clone(), previous, failure).await
+        });
+        loading.await.unwrap_or_else(|_| Err(npamp_cc_doc::Error::not_delivered("the load failed")))
+    }
+
+    async fn load_into_cache(
+        &self,
+        name: Option<String>,
+        version: String,
+        previous: Option<Arc<Bundle>>,
+        mut failure: OwnedMutexGuard<Failure>,
+    ) -> Result<Arc<Bundle>, npamp_cc_doc::Error> {
         match self.load(&name, previous.clone()).await {
             Ok(bundle) => {
-                let cached = Cached { version: entry.version.clone(), bundle: bundle.clone() };
+                let cached = Cached { version, bundle: bundle.clone() };
                 lock(&self.0.cache).insert(name, cached);
                 Ok(bundle)
             }
@@ -143,7 +163,6 @@ impl Bucket {
         name: &Option<String>,
         previous: Option<Arc<Bundle>>,
     ) -> Result<Arc<Bundle>, Error> {
-        let _permit = self.0.loads.acquire().await;
         let prefix = Prefix {
             path: self.0.prefix.join(name.as_deref().unwrap_or(""))?,
             ..self.0.prefix.clone()

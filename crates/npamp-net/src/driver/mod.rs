@@ -1,5 +1,6 @@
 //! The task that moves octets, time and requests through a [`Link`]. It decides nothing.
 
+mod jobs;
 mod requests;
 mod socket;
 
@@ -10,15 +11,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-use futures_util::StreamExt;
-use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
 use npamp_cc_doc::Event;
 use npamp_crypto::PeerHandle;
 use npamp_session::Negotiated;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Sleep;
 
+use self::jobs::Jobs;
 use self::requests::Requests;
 use self::socket::Socket;
 use crate::association::Association;
@@ -36,7 +35,7 @@ pub(crate) struct Driver {
     transport: Transport,
     shared: Arc<Shared>,
     timer: Pin<Box<Sleep>>,
-    jobs: FuturesUnordered<BoxFuture<'static, Answer>>,
+    jobs: Jobs,
     requests: Requests,
     /// Present once there is a handle.
     handle: Option<(mpsc::UnboundedReceiver<Command>, Arc<Status>)>,
@@ -68,7 +67,7 @@ impl Driver {
             transport: connection.transport,
             shared,
             timer: Box::pin(tokio::time::sleep_until(first.into())),
-            jobs: FuturesUnordered::new(),
+            jobs: Jobs::default(),
             requests: Requests::default(),
             handle: None,
             keep_open: None,
@@ -158,7 +157,7 @@ impl Driver {
             self.on_event(event)?;
             progress = true;
         }
-        while let Poll::Ready(Some(answer)) = self.jobs.poll_next_unpin(cx) {
+        while let Some(answer) = self.jobs.poll(cx) {
             self.on_answer(answer);
             progress = true;
         }
@@ -241,10 +240,13 @@ impl Driver {
             Event::Finished(exchange, outcome) => self.requests.finish(&exchange, outcome),
             Event::Requested(exchange, id, selector) => {
                 tracing::debug!(peer = shown, entry = ?selector.entry, role = ?selector.role, "pull");
-                self.jobs.push(service::look_up(&self.shared, exchange, id, selector));
+                let lookup = service::look_up(&self.shared, exchange.clone(), id, selector);
+                self.jobs.look_up(exchange, lookup);
             }
             Event::Pushed(exchange, id, set) => match peer {
-                Some(peer) => self.jobs.push(service::store(&self.shared, exchange, id, peer, set)),
+                Some(peer) => {
+                    self.jobs.store(service::store(&self.shared, exchange, id, peer, set))
+                }
                 None => self
                     .link
                     .settle(exchange, Err(npamp_cc_doc::Error::not_delivered("HELLO comes first"))),
@@ -255,8 +257,17 @@ impl Driver {
                     tracing::info!(peer = shown, code = %error.code(), "refused a request: {error}");
                 }
             }
-            Event::Reported(_, report) if self.metrics.may_log() => {
-                tracing::info!(peer = shown, code = %report.code(), "the peer reports: {report}");
+            Event::Reported(exchange, report) => {
+                if !self
+                    .link
+                    .documents()
+                    .is_some_and(|documents| documents.awaits_answer(&exchange))
+                {
+                    self.jobs.cancel(&exchange);
+                }
+                if self.metrics.may_log() {
+                    tracing::info!(peer = shown, code = %report.code(), "the peer reports: {report}");
+                }
             }
             _ => {}
         }

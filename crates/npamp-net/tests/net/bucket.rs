@@ -1,11 +1,14 @@
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::FutureExt;
 use npamp_cc_doc::ErrorCode;
 use npamp_map_agents_json::AgentsJson;
 use npamp_net::{Bucket, Provider};
 use npamp_store::Loader;
 use object_store::ObjectStoreExt;
 use object_store::memory::InMemory;
+use object_store::throttle::{ThrottleConfig, ThrottledStore};
 
 use crate::support::*;
 
@@ -52,4 +55,24 @@ async fn the_cache_drops_what_was_used_least_recently() {
         store.delete(&format!("{name}/agents.json").into()).await.unwrap();
         assert_eq!(replica.bundle(Some(name)).await.is_ok(), is_cached, "{name}");
     }
+}
+
+#[tokio::test]
+async fn a_load_that_its_request_abandons_is_not_repeated() {
+    let store = Arc::new(InMemory::new());
+    bucket(&store, "api", 0).upload(&released(1)).await.unwrap();
+    let config =
+        ThrottleConfig { wait_get_per_call: Duration::from_millis(20), ..Default::default() };
+    let slow = Arc::new(ThrottledStore::new(store, config));
+    let replica = Bucket::new(slow, "".into(), Loader::new(AgentsJson), 1 << 20);
+    replica.refresh().await.unwrap();
+
+    // No request waits as long as a load takes, so only one that outlives its request can end.
+    for _ in 0..2000 {
+        if let Some(bundle) = replica.bundle(Some("api")).now_or_never() {
+            return assert_eq!(*bundle.unwrap(), released(1));
+        }
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    panic!("every request began a load of its own");
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "object-store")]
 mod bucket;
+mod limits;
 mod links;
 mod services;
 mod support;
