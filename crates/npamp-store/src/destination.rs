@@ -45,7 +45,8 @@ impl<'a> Destination<'a> {
         }
     }
 
-    /// Gives up with [`Error::TimedOut`] after waiting this long for another writer. The default is ten minutes.
+    /// Gives up with [`Error::TimedOut`] after waiting this long for another writer.
+    /// The default is ten minutes.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }

@@ -7,7 +7,8 @@ use npamp_wire::Printable;
 
 use crate::looks_like_private_key;
 
-/// A file that cannot be read, written or served. Each message names the file.
+/// A file that cannot be read, written or served. Each message names the file or
+/// the document.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]

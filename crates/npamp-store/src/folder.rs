@@ -66,7 +66,8 @@ impl Folder {
         Ok((folder, Some(name.to_owned())))
     }
 
-    /// Gives up with [`Error::TimedOut`] after waiting this long for its [`lock`](Self::lock). The default is ten minutes.
+    /// Gives up with [`Error::TimedOut`] after waiting this long for its [`lock`](Self::lock).
+    /// The default is ten minutes.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }

@@ -10,12 +10,11 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Mapping, Proof, Role};
 use npamp_crypto::{DigestAlg, PublicKey, Registry};
-use npamp_trust::{Context, KeyBinding, Policy, Refusal, Release, Signed, TrustedKey};
+use npamp_trust::{Context, Policy, Refusal, Release, Signed};
 
+use crate::Error;
 use crate::cause::Cause;
-use crate::proofs::{Findings, Proofs};
-use crate::tree::Tree;
-use crate::{Error, Folder};
+use crate::delegation::Delegations;
 
 pub(crate) struct Guard<'a> {
     pub(crate) dir: &'a Path,
@@ -59,20 +58,14 @@ impl Guard<'_> {
 
     /// Whether the signatures of `held` met `policy` at some time.
     fn is_vouched_for(&self, held: &Signed<Release>, policy: &Policy) -> Result<bool, Error> {
-        let mut folder = Folder::new(self.dir);
-        let mut tree = Tree::new(&mut folder, Vec::new());
-        let beside = Proofs::read(&mut tree, self.mapping.file_name(), &mut Findings::default())?;
-        let keys: Vec<&PublicKey> = beside.keys().filter(|key| is_trusted(key, policy)).collect();
-
+        let delegations = Delegations::read(self.dir, policy)?;
         let mut proofs = vec![held.to_proof()];
-        proofs.extend(keys.iter().copied().map(Proof::public_key));
+        proofs.extend(delegations.roots.iter().map(Proof::public_key));
         // If the bindings were ever valid together, they were just before the first of them ended.
         let mut ends = BTreeSet::from([held.unverified().expires()]);
-        for binding in beside.bindings() {
-            if is_by_root(&binding, policy, &keys) {
-                ends.insert(binding.unverified().expires());
-                proofs.push(binding.to_proof());
-            }
+        for binding in &delegations.bindings {
+            ends.insert(binding.unverified().expires());
+            proofs.push(binding.to_proof());
         }
         let carrier = self.carrier(proofs)?;
         let mut times = ends.into_iter().filter_map(|end| end.checked_sub(Duration::from_secs(1)));
@@ -104,20 +97,4 @@ impl Guard<'_> {
             Err(_) => false,
         }
     }
-}
-
-fn is_trusted(key: &PublicKey, policy: &Policy) -> bool {
-    policy.keys().iter().any(|trusted| trusted.handle() == key.handle())
-}
-
-/// Whether a trusted key signed `binding`. Others are left out, since a stranger chose how many.
-fn is_by_root(binding: &Signed<KeyBinding>, policy: &Policy, beside: &[&PublicKey]) -> bool {
-    let mut roots = beside.to_vec();
-    roots.extend(binding.claimed_keys().filter(|key| is_trusted(key, policy)));
-    for trusted in policy.keys() {
-        if let TrustedKey::Key(key) = trusted {
-            roots.push(key);
-        }
-    }
-    roots.into_iter().any(|root| binding.is_signed_by(root))
 }

@@ -37,7 +37,8 @@ impl Home {
         Self { dir: dir.into(), timeout: DEFAULT_TIMEOUT }
     }
 
-    /// Gives up with [`Error::TimedOut`] after waiting this long for another process. The default is ten minutes.
+    /// Gives up with [`Error::TimedOut`] after waiting this long for another process.
+    /// The default is ten minutes.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }

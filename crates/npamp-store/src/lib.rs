@@ -4,6 +4,7 @@ mod access;
 mod agreements;
 mod cause;
 mod commit;
+mod delegation;
 mod destination;
 mod error;
 mod files;

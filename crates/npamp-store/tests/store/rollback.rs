@@ -4,7 +4,7 @@ use npamp_cc_doc::{Bundle, Proof};
 use npamp_crypto::ProofAlg;
 use npamp_map_agents_json::AgentsJson;
 use npamp_store::*;
-use npamp_trust::{Policy, Refusal};
+use npamp_trust::{KeyBinding, Policy, Refusal, Signed};
 
 use crate::support::*;
 
@@ -107,4 +107,45 @@ fn a_damaged_folder_still_refuses_and_says_which_serials() {
     let impossible = trusting(&[]);
     let outcome = guarded.guarded_by(&impossible).replace(&release(4, &[1]));
     assert!(matches!(outcome, Err(Error::Untrusted(Refusal::Unsatisfiable { .. }))));
+}
+
+#[test]
+fn a_strangers_keys_and_bindings_neither_lock_the_folder_nor_unlock_it() {
+    for (signer, counts) in [(9, false), (2, true)] {
+        let dir = tempfile::tempdir().unwrap();
+        let destination = Destination::new(dir.path(), &AgentsJson);
+        destination.replace(&release(u64::MAX, &[signer])).unwrap();
+        let real = binding(&key(1), &key(2), 0..9).octets;
+        write(dir.path(), "huge.binding.json", vec![b' '; 2 << 20]);
+        write(dir.path(), "huge.pub.pem", vec![b' '; 2 << 20]);
+        for seed in 0..=255 {
+            let mut copy = Signed::<KeyBinding>::from_json(&real).unwrap();
+            copy.sign(&key(seed)).unwrap();
+            write(dir.path(), &format!("copy{seed}.binding.json"), copy.to_json());
+            let junk = binding(&key(9), &key(9), 0..u64::from(seed) + 1);
+            write(dir.path(), &format!("junk{seed}.binding.json"), junk.octets);
+            write(dir.path(), &format!("{seed}.pub.pem"), key(seed).public_key().to_pem());
+        }
+        match destination.guarded_by(&trusting(&[1])).replace(&release(4, &[1])) {
+            Ok(()) => assert!(!counts),
+            Err(Error::Untrusted(Refusal::Rollback { .. })) => assert!(counts),
+            Err(error) => panic!("{error}"),
+        }
+    }
+}
+
+#[test]
+fn a_root_that_is_trusted_by_handle_may_have_its_key_in_a_file() {
+    // As another tool writes envelopes: without the signer's key inside.
+    let stripped = |proof: &Proof| {
+        let json = String::from_utf8_lossy(&proof.octets).replace("publicKey", "unknown");
+        Proof::new(proof.alg, json)
+    };
+    let proofs =
+        [stripped(&release(5, &[2]).main.proofs()[0]), stripped(&binding(&key(1), &key(2), 0..9))];
+    let held = with_proofs(bundle("a", "5"), &proofs);
+    assert!(!replaces(&held, &release(4, &[1]), &trusting(&[1])));
+    let held = with_proofs(held, &[Proof::public_key(key(1).public_key())]);
+    let by_handle = Policy::signed_by([key(1).public_key().handle()]);
+    assert!(!replaces(&held, &release(4, &[1]), &by_handle));
 }
