@@ -11,6 +11,7 @@ use npamp_store::{Error, Files, Folder, Loaded, Loader};
 use npamp_wire::Printable;
 
 use crate::Catalog;
+use crate::expiry::Expiry;
 
 /// A document, its folder, or a folder of such folders. Its methods block.
 pub struct Folders {
@@ -21,6 +22,8 @@ pub struct Folders {
     /// The root as last listed, if it is a catalog.
     index: Option<Folder>,
     entries: BTreeMap<Option<String>, Entry>,
+    /// Those of the snapshots in service.
+    expiries: BTreeMap<Option<String>, Expiry>,
     catalog: Catalog,
 }
 
@@ -42,6 +45,7 @@ impl Folders {
             main,
             index: None,
             entries: BTreeMap::new(),
+            expiries: BTreeMap::new(),
             catalog: Catalog::default(),
         };
         match first {
@@ -72,6 +76,8 @@ impl Folders {
     /// A folder that is stale or looks half-copied leaves the previous snapshot in service.
     pub fn refresh(&mut self, all: bool) -> Duration {
         let checking = self.scan(all, SETTLE);
+        let now = SystemTime::now();
+        self.expiries.iter_mut().for_each(|(name, expiry)| expiry.announce(name.as_deref(), now));
         let is_settling = self.entries.values().any(|entry| entry.pending.is_some());
         (checking * 20).clamp(MIN_INTERVAL, if is_settling { SETTLE } else { MAX_INTERVAL })
     }
@@ -127,6 +133,7 @@ impl Folders {
         if let Some(folder) = name.as_ref().filter(|folder| !self.root.join(folder).is_dir()) {
             tracing::info!("withdrew {}", Printable(folder));
             self.entries.remove(name);
+            self.expiries.remove(name);
             return self.catalog.remove(name);
         }
         let previous = self.catalog.get(name.as_deref()).ok();
@@ -138,16 +145,8 @@ impl Folders {
             (Ok(loaded), Some(previous)) if loaded.bundle == *previous => {}
             (Ok(loaded), _) => {
                 loaded.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
-                if loaded
-                    .release
-                    .as_ref()
-                    .is_some_and(|signed| signed.unverified().expires() <= SystemTime::now())
-                {
-                    tracing::warn!(
-                        entry,
-                        "the release has expired, so consumers refuse it; publish again"
-                    );
-                }
+                let expiry = self.expiries.entry(name.clone()).insert_entry(Expiry::of(&loaded));
+                expiry.into_mut().announce(name.as_deref(), SystemTime::now());
                 // A large catalog would bury its warnings under these.
                 for (role, file) in loaded.files.iter().filter(|_| self.entries.len() <= 32) {
                     tracing::info!(entry, "{role} is {}", Printable(file));

@@ -3,6 +3,7 @@
 #[cfg(feature = "object-store")]
 mod bucket;
 mod catalog;
+mod expiry;
 mod folders;
 mod provider;
 
