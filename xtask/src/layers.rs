@@ -20,7 +20,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("catalog", "wire crypto cc-doc trust store"),
     ("origin", "crypto cc-doc trust"),
     ("net", "wire crypto session disc bridge cc-doc trust link store catalog origin"),
-    ("cli", "wire crypto session disc bridge cc-doc trust store net map-"),
+    ("sdk", "wire crypto session disc cc-doc trust store origin net map-"),
+    ("cli", "sdk"),
 ];
 
 pub(crate) fn run() -> Result<()> {
@@ -38,7 +39,7 @@ pub(crate) fn run() -> Result<()> {
         faults.extend(direct.filter_map(|found| upward(name, found["name"].as_str()?)));
 
         let banned: &[&str] = match name {
-            "npamp-net" | "npamp-cli" => continue,
+            "npamp-net" | "npamp-sdk" | "npamp-cli" => continue,
             "npamp-catalog" | "npamp-origin" => &["rustls"],
             "npamp-wire" => &["tokio", "rustls", "cc"],
             _ => &["tokio", "rustls"],

@@ -1,10 +1,13 @@
 //! Runtimes and signals.
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::time::Duration;
+
+use npamp_sdk::Running;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::failure::{Failure, Result};
+use crate::output;
 
 /// Runs a client on this thread, which starts fastest.
 pub(crate) fn run_client(command: impl Future<Output = Result>) -> Result {
@@ -13,8 +16,7 @@ pub(crate) fn run_client(command: impl Future<Output = Result>) -> Result {
 
 /// Runs a server on every core, with as many file descriptors as it may have.
 pub(crate) fn run_server(command: impl Future<Output = Result>) -> Result {
-    let limit = getrlimit(Resource::Nofile);
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::debug!("the limit on open files stays: {error}");
     }
     run(Builder::new_multi_thread(), command)
@@ -26,6 +28,41 @@ fn run(mut builder: Builder, command: impl Future<Output = Result>) -> Result {
     // A name lookup that hangs must not outlast --timeout.
     runtime.shutdown_background();
     outcome
+}
+
+/// Starts a server and prints its locator. SIGHUP reloads, SIGTERM drains, and a second one stops.
+pub(crate) async fn serve(start: impl Future<Output = npamp_sdk::Result<Running>>) -> Result {
+    let mut hangup = listen(SignalKind::hangup())?;
+    let server = start.await?;
+    if let Some(address) = server.metrics_address() {
+        tracing::info!("metrics are at http://{address}/metrics");
+    }
+    if server.address().ip().is_unspecified() {
+        tracing::info!("for other machines, put this one's name in the locator");
+    }
+    let mut stop = Stop::listen()?;
+    output::line(server.locator())?;
+    loop {
+        tokio::select! {
+            _ = hangup.recv() => server.reload(),
+            () = stop.next() => break,
+        }
+    }
+    tracing::info!("draining");
+    tokio::select! {
+        () = server.drain() => {}
+        () = stop.next() => {}
+    }
+    Ok(())
+}
+
+/// Reads files that the user named. One may be a pipe, which must not outlast --timeout.
+pub(crate) async fn within<T: Send + 'static>(
+    limit: Duration,
+    read: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let outcome = tokio::time::timeout(limit, tokio::task::spawn_blocking(read)).await;
+    outcome.map_err(|_| npamp_sdk::Error::Blocked(limit))?.map_err(Failure::local)?
 }
 
 /// SIGTERM and SIGINT.

@@ -1,17 +1,15 @@
 //! The `npamp` command.
 
+mod arguments;
 mod commands;
 mod daemon;
 mod failure;
+mod hints;
+mod hook;
 mod logging;
-mod mappings;
-mod metrics;
 mod options;
 mod output;
 mod progress;
-mod report;
-#[cfg(feature = "s3")]
-mod s3;
 
 use std::process::ExitCode;
 
@@ -31,7 +29,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, logging } = Cli::parse();
+    let Cli { command, logging } = arguments::parse();
     logging.start();
     let json = command.wants_json();
     command.run().map_or_else(|failure| failure.report(json), |()| ExitCode::SUCCESS)

@@ -1,16 +1,19 @@
 //! Standard output, which may be a closed pipe or a full disk.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 
-use npamp_wire::Printable;
+use npamp_sdk::wire::Printable;
+use serde::Serialize;
 
-use crate::failure::{Failure, Result};
+pub(crate) struct Unwritable(pub(crate) io::Error);
+
+type Result = std::result::Result<(), Unwritable>;
 
 pub(crate) fn octets(octets: &[u8]) -> Result {
-    let mut stdout = std::io::stdout().lock();
+    let mut stdout = io::stdout().lock();
     let written = stdout.write_all(octets).and_then(|()| stdout.flush());
-    written.map_err(|error| Failure::local(format!("cannot write to standard output: {error}")))
+    written.map_err(Unwritable)
 }
 
 /// One line, whatever `text` holds.
@@ -24,7 +27,8 @@ pub(crate) fn row<const N: usize>(fields: [impl Display; N]) -> Result {
 }
 
 /// JSON in ASCII, so that a peer's text stays text on a terminal too.
-pub(crate) fn json(value: &serde_json::Value) -> Result {
+pub(crate) fn json(report: &impl Serialize) -> Result {
+    let value = serde_json::to_value(report).map_err(|error| Unwritable(error.into()))?;
     let mut text = String::new();
     for character in format!("{value:#}\n").chars() {
         match character {

@@ -1,3 +1,5 @@
+use std::time::SystemTime;
+
 use npamp_cc_doc::Role;
 use npamp_trust::{Verified, VerifiedBundle};
 
@@ -17,6 +19,9 @@ pub trait Subject: Send + Sync + 'static {
 
     /// The document whose release stands for the whole fetch.
     fn lead(verified: &Self::Verified) -> &Verified;
+
+    /// When the first release or key binding that it rests on ends.
+    fn valid_until(verified: &Self::Verified) -> Option<SystemTime>;
 
     /// Whether two fetches have the same documents and proofs.
     fn is_same(old: &Self::Verified, new: &Self::Verified) -> bool;
@@ -41,6 +46,10 @@ impl Subject for Role {
         verified
     }
 
+    fn valid_until(verified: &Verified) -> Option<SystemTime> {
+        verified.valid_until()
+    }
+
     fn is_same(old: &Verified, new: &Verified) -> bool {
         old.set() == new.set()
     }
@@ -59,6 +68,10 @@ impl Subject for Whole {
 
     fn lead(verified: &VerifiedBundle) -> &Verified {
         verified.main()
+    }
+
+    fn valid_until(verified: &VerifiedBundle) -> Option<SystemTime> {
+        verified.valid_until()
     }
 
     fn is_same(old: &VerifiedBundle, new: &VerifiedBundle) -> bool {

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use npamp_cc_doc::{Bundle, DocumentSet, Error, Incomplete, Limits, Mapping, Proof, Role};
 use npamp_crypto::{DigestAlg, ProofAlg, Registry};
-use npamp_trust::{Context, Policy, Refusal, Release, Verified, VerifiedBundle};
+use npamp_trust::{Assurance, Context, Policy, Refusal, Release, Verified, VerifiedBundle};
 
 use crate::Origin;
 
@@ -67,8 +67,8 @@ impl Verifier {
     ) -> Result<Verdict<VerifiedBundle>, O::Error> {
         let mapping = origin.mapping();
         let verdict = self.verify_set(mapping, main.clone(), Role::Main).await?;
-        let ids = match verdict.and_then(|main| source_ids(&**mapping, &main)) {
-            Ok(ids) => ids,
+        let ids = match verdict {
+            Ok(main) => main.source_ids(&**mapping),
             Err(refusal) => return Ok(Err(refusal)),
         };
         let bundle = self.pull_sources(origin, main, ids).await?;
@@ -135,23 +135,14 @@ impl Verifier {
 /// What the policy made of something that was delivered.
 type Verdict<T> = Result<T, Refusal>;
 
-fn source_ids(mapping: &dyn Mapping, main: &Verified) -> Verdict<Vec<String>> {
-    let release = Release::carried_by(main.set()).map_err(Refusal::MalformedRelease)?;
-    let mut ids: Vec<_> = match release {
-        Some(release) => release.unverified().source_ids().map(str::to_owned).collect(),
-        None => {
-            let sources = mapping.sources(main.octets()).unwrap_or_default();
-            sources.into_iter().map(|source| source.id).collect()
-        }
-    };
-    ids.retain(|id| !id.is_empty());
-    Ok(ids)
-}
-
 /// A lone document is whole, and so is a bundle that matches its release.
 fn is_certainly_whole(verified: &VerifiedBundle) -> bool {
-    let bundle = verified.bundle();
-    bundle.sources.is_empty() || !matches!(Release::carried_by(&bundle.main), Ok(None))
+    let main = verified.main();
+    let has_release = match main.assurance() {
+        Assurance::Digest => matches!(Release::carried_by(main.set()), Ok(Some(_))),
+        _ => main.release().is_some(),
+    };
+    has_release || verified.bundle().sources.is_empty()
 }
 
 /// The document was hashed as it arrived, and that SHA-256 digest is all that a release needs.

@@ -20,6 +20,8 @@ pub struct Loaded {
     pub files: BTreeMap<Role, String>,
     /// The release beside the main document, if there is one that can be read.
     pub release: Option<Signed<Release>>,
+    /// Every key binding in the folder, whichever key it is for.
+    pub bindings: Vec<Signed<KeyBinding>>,
     /// What the publisher should hear, such as an absent source. It is not yet printable.
     pub warnings: Vec<String>,
     /// The signatures and releases that are known not to hold, each naming the file that changed.

@@ -196,6 +196,7 @@ impl Reading<'_, '_> {
         let Findings { mut stale, mut warnings } = self.findings;
         warnings.extend_from_slice(&rivals);
 
+        let bindings = self.proofs.bindings().collect();
         let release = self.proofs.into_release();
         // A stale file has been named already, which says more than this would.
         if stale.is_empty()
@@ -208,6 +209,7 @@ impl Reading<'_, '_> {
             bundle,
             files: self.files,
             release,
+            bindings,
             warnings,
             stale,
             rivals,

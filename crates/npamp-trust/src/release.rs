@@ -137,7 +137,8 @@ impl Release {
         Ok(())
     }
 
-    pub(crate) fn format(&self) -> &str {
+    /// The main document's `doc_id`, which tells the mappings apart.
+    pub fn format(&self) -> &str {
         &self.format
     }
 }

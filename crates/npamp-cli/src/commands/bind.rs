@@ -1,12 +1,12 @@
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use clap::Args;
-use npamp_store::{Folder, layout, read_public_key, write_file};
-use npamp_trust::KeyBinding;
+use npamp_sdk::report::Bound;
+use npamp_sdk::{Publisher, keys};
 
-use crate::failure::{Failure, Result};
-use crate::options::{signing_keys, values};
+use crate::failure::Result;
+use crate::options::values;
 use crate::output;
 
 #[derive(Args)]
@@ -25,26 +25,14 @@ pub(crate) struct Bind {
 }
 
 impl Bind {
-    pub(crate) fn run(self) -> Result {
-        let (root, key) = (signing_keys(&[self.root], &[])?.remove(0), read_public_key(&self.key)?);
-        if root.alg() != key.alg() {
-            tracing::warn!(
-                "the root is {} but the working key is {}: consumers get the weaker of the two",
-                root.alg(),
-                key.alg()
-            );
+    pub(crate) async fn run(self) -> Result {
+        let root = Publisher::new([keys::read_private(&self.root)?]);
+        let bindings = root.bind(&self.dir, keys::read_public(&self.key)?, self.expires).await?;
+        for Bound { file, root, working, expires, .. } in bindings {
+            let until = humantime::format_rfc3339_seconds(expires);
+            tracing::info!("{working} signs for {root} until {until}");
+            output::line(file.display())?;
         }
-        let mut binding = KeyBinding::draft(&key, SystemTime::now() - CLOCK_SKEW..self.expires)
-            .map_err(Failure::usage)?;
-        binding.sign(&root).map_err(Failure::local)?;
-        let stem = format!("{}.{}", key.handle().key_id(), root.public_key().handle().key_id());
-        let path = Folder::holding(&self.dir)?.0.root().join(layout::binding_name(&stem));
-        write_file(&path, &binding.to_json())?;
-        let until = humantime::format_rfc3339_seconds(binding.unverified().expires());
-        tracing::info!("{} signs for {} until {until}", key.handle(), root.public_key().handle());
-        output::line(path.display())
+        Ok(())
     }
 }
-
-/// How far behind a consumer's clock may be.
-const CLOCK_SKEW: Duration = Duration::from_mins(10);

@@ -3,14 +3,15 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use clap::Args;
-use npamp_cc_doc::{Agreement, Bundle, DocumentSet, ErrorCode, Role, Route};
-use npamp_crypto::{Digest, DigestAlgorithm, Hasher, KeyAlg, Registry, SigningKey};
-use npamp_net::{Catalog, Client, Config, Error, Policy, Server};
-use npamp_store::Files;
+use npamp_sdk::cc_doc::{Agreement, Bundle, DocumentSet, ErrorCode, Role, Route};
+use npamp_sdk::crypto::{Digest, DigestAlgorithm, Hasher, KeyAlg, Registry, SigningKey};
+use npamp_sdk::mappings;
+use npamp_sdk::net::{Catalog, Client, Config, Error, Policy, Server};
+use npamp_sdk::store::{self, Files};
 
 use crate::failure::{Failure, Result};
 use crate::options::Documents;
-use crate::{output, report};
+use crate::output;
 
 #[derive(Args)]
 pub(crate) struct Demo {
@@ -22,20 +23,25 @@ pub(crate) struct Demo {
 
 impl Demo {
     pub(crate) async fn run(self) -> Result {
-        let mut loader = self.documents.loader();
+        let settings = self.documents.settings();
+        let mut loader = match &self.path {
+            Some(path) => settings.loader_for(path)?,
+            None => store::Loader::new(mappings::AgentsJson),
+        };
         loader.signers =
             vec![SigningKey::generate(KeyAlg::Ed25519)?, SigningKey::generate(KeyAlg::MlDsa87)?];
         let loaded = match &self.path {
             Some(path) => loader.load_path(path)?.fresh()?,
             None => loader.load(&mut Sample, None)?,
         };
-        super::warn_all(&loaded.warnings);
+        loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         output::line("The publisher signs each document with two fresh keys:")?;
         for key in &loader.signers {
             output::line(format!("  {:9}  {}", key.alg().to_string(), key.public_key().handle()))?;
         }
 
-        let (catalog, mapping) = (Catalog::single(loaded.bundle.clone()), loader.mapping.clone());
+        let catalog = Catalog::single(loaded.bundle.clone());
+        let mapping = loader.mapping.clone();
         let route =
             Route::new(mapping.clone(), Agreement::random(&*mapping)?).map_err(Failure::local)?;
         let config = || SigningKey::generate(KeyAlg::Ed25519).map(Config::new);
@@ -54,15 +60,21 @@ impl Demo {
             negotiated.generation, negotiated.profile
         ))?;
         for (_, document) in remote.fetch_all(&policy).await?.documents() {
-            let (set, signers) = (document.set(), document.vouched_by().len());
-            output::line(format!("  verified  {}, with {signers} signatures", report::name(set)))?;
+            let set = document.set();
+            output::line(format!(
+                "  verified  {} ({} octets, {}), with {} signatures",
+                String::from_utf8_lossy(set.doc_id()),
+                set.octets().len(),
+                set.digest(),
+                document.vouched_by().len()
+            ))?;
         }
 
         output::line("Now one octet of the document changes after it was hashed and signed:")?;
         catalog.insert(None, Ok(Bundle::new(altered(&loaded.bundle.main)?)));
         match remote.fetch(Role::Main, &policy).await {
             Err(Error::Carriage(error)) if error.code() == ErrorCode::DIGEST_MISMATCH => {
-                output::line(format!("  refused   {}", Error::Carriage(error)))
+                Ok(output::line(format!("  refused   {}", Error::Carriage(error)))?)
             }
             Err(error) => Err(error.into()),
             Ok(_) => Err(Failure::local("the altered document was accepted")),
@@ -75,7 +87,8 @@ fn altered(set: &DocumentSet) -> Result<DocumentSet> {
     let mut octets = set.octets().to_vec();
     let last = octets.pop().unwrap_or_default();
     octets.push(last ^ 1);
-    let (alg, doc_id) = (set.digest().alg(), String::from_utf8_lossy(set.doc_id()));
+    let alg = set.digest().alg();
+    let doc_id = String::from_utf8_lossy(set.doc_id());
     let registry = Registry::default().with_digest(alg, Arc::new(Stuck(set.digest().clone())));
     Ok(DocumentSet::new(&doc_id, set.media_type(), octets.into(), alg, &registry)?
         .with_proofs(set.proofs().to_vec())?)
@@ -114,11 +127,11 @@ const SAMPLE: [(&str, &[u8]); 2] = [
 ];
 
 impl Files for Sample {
-    fn list(&mut self, dir: &str) -> std::result::Result<Vec<String>, npamp_store::Error> {
+    fn list(&mut self, dir: &str) -> std::result::Result<Vec<String>, store::Error> {
         Ok(SAMPLE.iter().filter(|_| dir.is_empty()).map(|(name, _)| name.to_string()).collect())
     }
 
-    fn read(&mut self, path: &str, _: u64) -> std::result::Result<Bytes, npamp_store::Error> {
+    fn read(&mut self, path: &str, _: u64) -> std::result::Result<Bytes, store::Error> {
         Ok(SAMPLE
             .iter()
             .find(|(name, _)| *name == path)

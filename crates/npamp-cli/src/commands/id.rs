@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use npamp_store::{read_public_key, read_signing_key};
+use npamp_sdk::{Settings, keys};
 
 use crate::failure::Result;
 use crate::options::Identity;
@@ -17,13 +17,11 @@ pub(crate) struct Id {
 
 impl Id {
     pub(crate) fn run(self) -> Result {
-        output::line(match self.key.as_deref().map(|path| (path, read_public_key(path))) {
-            None => self.identity.server_config()?.session.identities[0].public_key().handle(),
-            Some((
-                path,
-                Err(npamp_store::Error::Key { cause: npamp_crypto::Error::WantedPublic, .. }),
-            )) => read_signing_key(path)?.public_key().handle(),
-            Some((_, key)) => key?.handle(),
-        })
+        if let Some(path) = &self.key {
+            return Ok(output::line(keys::handle_of(path)?)?);
+        }
+        let mut settings = Settings::default();
+        settings.identity = self.identity.read()?;
+        Ok(output::line(keys::own_handle(&settings)?)?)
     }
 }

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use npamp_crypto::{KeyAlg, SigningKey};
+use npamp_sdk::KeyAlg;
+use npamp_sdk::keys::{self, KeyPair};
 
 use crate::failure::Result;
 use crate::output;
@@ -18,9 +19,12 @@ pub(crate) struct Keygen {
 
 impl Keygen {
     pub(crate) fn run(self) -> Result {
-        let key = SigningKey::generate(self.alg)?;
-        let [private, public] = npamp_store::write_key_pair(&self.out, &key)?;
-        tracing::info!("wrote {}, to keep secret, and {}", private.display(), public.display());
-        output::line(key.public_key().handle())
+        let KeyPair { key, private_file, public_file, .. } = keys::generate(self.alg, &self.out)?;
+        tracing::info!(
+            "wrote {}, to keep secret, and {}",
+            private_file.display(),
+            public_file.display()
+        );
+        Ok(output::line(key.public_key().handle())?)
     }
 }

@@ -1,25 +1,24 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use npamp_cc_doc::{Mapping, Role};
-use npamp_net::Remote;
-use npamp_store::{Destination, layout};
-use npamp_trust::{Policy, VerifiedBundle};
-use serde_json::json;
+use npamp_sdk::report::{Mirrored, Stored};
+use npamp_sdk::{Origin, Role};
 
 use crate::failure::Result;
-use crate::options::{Target, Trust};
-use crate::{output, report};
+use crate::options::{MappingOption, Target, Trust};
+use crate::output;
 
 #[derive(Args)]
 pub(crate) struct Mirror {
-    /// The line that `npamp serve` printed, in quotes
-    locator: String,
+    /// The line that `npamp serve` printed, in quotes; or a folder
+    from: String,
     /// The folder to replace, once everything verifies
     dir: PathBuf,
     /// Print a report as JSON, instead of each id and its file
     #[arg(long)]
     pub(crate) json: bool,
+    #[command(flatten)]
+    format: MappingOption,
     #[command(flatten)]
     trust: Trust,
     #[command(flatten)]
@@ -28,56 +27,24 @@ pub(crate) struct Mirror {
 
 impl Mirror {
     pub(crate) async fn run(self) -> Result {
-        let (dial, policy) = (self.target.dial(&self.locator)?, self.trust.policy()?);
-        let fetch = async |remote: &Remote| remote.fetch_all(&policy).await;
-        dial.run(fetch, |remote, all| {
-            let mapping = &*dial.mapping;
-            store(&self.dir, mapping, &policy, &all)?;
-            let mut documents = Vec::new();
-            for (role, document) in all.documents() {
-                let file = self
-                    .dir
-                    .join(layout::document_path(mapping, role, document.set())?)
-                    .display()
-                    .to_string();
-                match role {
-                    _ if self.json => documents.push(report::merge(
-                        report::document(role, document),
-                        json!({ "file": file }),
-                    )),
-                    Role::Main => output::row([mapping.file_name(), &file])?,
-                    Role::Source(id) => output::row([id, &file])?,
-                }
-            }
-            if !self.json {
-                return Ok(());
-            }
-            output::json(&report::merge(
-                report::association(remote.association()),
-                json!({ "documents": documents }),
-            ))
-        })
-        .await
+        let from: Origin = self.from.parse()?;
+        let consumer = self.target.consumer(&self.trust, &self.format).await?;
+        let mirrored = consumer.mirror(from, self.dir).await?;
+        log(&mirrored);
+        if self.json {
+            return Ok(output::json(&mirrored)?);
+        }
+        for Stored { document, file, .. } in &mirrored.documents {
+            let id = match &document.role {
+                Role::Main => file.file_name().unwrap_or_default().to_string_lossy(),
+                Role::Source(id) => id.into(),
+            };
+            output::row([id, file.to_string_lossy()])?;
+        }
+        Ok(())
     }
 }
 
-/// Switches `dir` unless that would be a rollback, and says what was checked and what is absent.
-pub(super) fn store(
-    dir: &Path,
-    mapping: &dyn Mapping,
-    policy: &Policy,
-    all: &VerifiedBundle,
-) -> Result {
-    let _history = Trust::admit(policy, all.main())?;
-    Destination::new(dir, mapping).replace(all.bundle())?;
-    all.documents().for_each(|(_, document)| report::log(document));
-    for source in mapping.sources(all.main().octets()).unwrap_or_default() {
-        if !source.optional && !all.bundle().sources.contains_key(&source.id) {
-            tracing::warn!(
-                "source {:?} is named by the document, but was not delivered",
-                source.id
-            );
-        }
-    }
-    Ok(())
+pub(super) fn log(mirrored: &Mirrored) {
+    mirrored.documents.iter().for_each(|stored| tracing::info!("{}", stored.document));
 }

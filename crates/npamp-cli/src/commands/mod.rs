@@ -62,14 +62,14 @@ impl Command {
         match self {
             Self::Demo(command) => run_client(command.run()),
             Self::Keygen(command) => command.run(),
-            Self::Publish(command) => command.run(),
-            Self::Sign(command) => command.run(),
-            Self::Bind(command) => command.run(),
+            Self::Publish(command) => run_client(command.run()),
+            Self::Sign(command) => run_client(command.run()),
+            Self::Bind(command) => run_client(command.run()),
             Self::Serve(command) => run_server(command.run()),
             Self::Get(command) => run_client(command.run()),
             Self::Mirror(command) => run_client(command.run()),
             Self::Watch(command) => run_client(command.run()),
-            Self::Verify(command) => command.run(),
+            Self::Verify(command) => run_client(command.run()),
             Self::Ls(command) => run_client(command.run()),
             Self::Push(command) => run_client(command.run()),
             Self::Receive(command) => run_server(command.run()),
@@ -88,8 +88,4 @@ impl Command {
             _ => false,
         }
     }
-}
-
-fn warn_all(warnings: &[String]) {
-    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 }

@@ -1,13 +1,11 @@
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use clap::Args;
-use npamp_cc_doc::{Mapping, Role};
-use npamp_crypto::SigningKey;
-use npamp_store::{Folder, Loaded, layout, write_file};
-use npamp_trust::{Release, Signed};
+use npamp_sdk::report::{Published, Subject};
+use npamp_sdk::{Draft, Publisher};
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::options::{Documents, signing_keys, values};
 use crate::output;
 
@@ -31,7 +29,6 @@ pub(crate) struct Publish {
     #[arg(long, value_name = "N")]
     serial: Option<u64>,
     /// Then copy the documents and proofs to s3://bucket/prefix, the release last
-    #[cfg(feature = "s3")]
     #[arg(long, value_name = "URL")]
     upload: Option<String>,
     #[command(flatten)]
@@ -39,108 +36,32 @@ pub(crate) struct Publish {
 }
 
 impl Publish {
-    pub(crate) fn run(self) -> Result {
-        let (keys, loader) = (signing_keys(&self.key, &[])?, self.documents.loader());
-        #[cfg(feature = "s3")]
-        let bucket = self
-            .upload
-            .as_ref()
-            .map(|url| crate::s3::bucket(url, loader.clone(), 0))
-            .transpose()?;
-        let (folder, _) = Folder::holding(&self.dir)?;
-        let _lock = folder.lock()?;
-        let loaded = loader.load_path(&self.dir)?;
-        let main = &loaded.files[&Role::Main];
-        let path = folder.root().join(layout::release_name(main));
-        if let Err(error) = Release::carried_by(&loaded.bundle.main) {
-            let failure = Failure::local(format!("{}: {error}", path.display()));
-            return Err(
-                failure.hint("its serial is unknown; restore it, or delete it to start again")
-            );
+    pub(crate) async fn run(self) -> Result {
+        let publisher =
+            Publisher::new(signing_keys(&self.key)?).with_settings(self.documents.settings());
+        let mut draft = Draft::from(&self.name[..]);
+        draft.serial = self.serial;
+        draft.expires = self.expires;
+        draft.upload = self.upload.clone();
+        let published = publisher.publish(&self.dir, draft).await?;
+        log(&published);
+        if let Some(url) = self.upload {
+            tracing::info!("uploaded to {url}");
         }
-        review(&*loader.mapping, &loaded, &folder.root().join(main).display().to_string())?;
-
-        let joined = self.joinable(&*loader.mapping, &loaded, &keys);
-        let mut release =
-            joined.clone().map_or_else(|| self.draft(&*loader.mapping, &loaded), Ok)?;
-        keys.iter().try_for_each(|key| release.sign(key)).map_err(Failure::local)?;
-        write_file(&path, &release.to_json())?;
-        describe(&release, &loaded, joined.is_some());
-
-        let published = loader.load_path(&self.dir)?;
-        super::warn_all(&published.stale);
-        #[cfg(feature = "s3")]
-        if let Some(bucket) = bucket {
-            let bundle = published.fresh()?.bundle;
-            crate::daemon::run_client(async {
-                bucket.upload(&bundle).await.map_err(crate::s3::failed)
-            })?;
-            tracing::info!("uploaded to {}", self.upload.unwrap_or_default());
-        }
-        output::line(path.display())
-    }
-
-    /// The folder's release, if it still holds and these keys would only be joining it.
-    fn joinable(
-        &self,
-        mapping: &dyn Mapping,
-        loaded: &Loaded,
-        keys: &[SigningKey],
-    ) -> Option<Signed<Release>> {
-        loaded.release.clone().filter(|signed| {
-            let release = signed.unverified();
-            (self.expires, self.serial) == (None, None)
-                && signed.claimed_keys().all(|key| signed.is_signed_by(key))
-            && release.name() == self.name
-                && release.expires() > SystemTime::now()
-                && release.check_bundle(mapping, &loaded.bundle).is_ok()
-                // A signer vouches only for documents that it has.
-                && release.source_ids().count() == loaded.bundle.sources.len()
-                && !keys.iter().any(|key| signed.is_signed_by(key.public_key()))
-        })
-    }
-
-    fn draft(&self, mapping: &dyn Mapping, loaded: &Loaded) -> Result<Signed<Release>> {
-        let now = SystemTime::now();
-        let last = loaded.release.as_ref().map(|signed| signed.unverified().serial());
-        let clock = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        let serial = self.serial.unwrap_or(clock.max(last.unwrap_or(0).saturating_add(1)));
-        if let Some(last) = last.filter(|&last| serial <= last) {
-            return Err(Failure::usage(format!("the serial must be above the last one, {last}")));
-        }
-        let expires = self.expires.unwrap_or(now + Duration::from_hours(90 * 24));
-        Release::draft(mapping, &loaded.bundle, &self.name, serial, expires).map_err(Failure::usage)
+        Ok(output::line(published.file.display())?)
     }
 }
 
-fn review(mapping: &dyn Mapping, loaded: &Loaded, shown: &str) -> Result {
-    let sources: Vec<_> = loaded.bundle.sources.iter().map(|(id, set)| (&id[..], &**set)).collect();
-    let warnings = mapping.review(loaded.bundle.main.octets(), &sources);
-    let warnings = warnings.map_err(|error| {
-        Failure::local(format!("{shown}: {error}")).hint("correct it; nothing was signed")
-    })?;
-    super::warn_all(&loaded.warnings);
-    warnings.iter().for_each(|warning| tracing::warn!("{shown}: {warning}"));
-    Ok(())
-}
-
-fn describe(signed: &Signed<Release>, loaded: &Loaded, joined: bool) {
-    let release = signed.unverified();
-    for (role, set) in loaded.bundle.sets() {
-        tracing::info!("{role} is {}, {}", loaded.files[&role], set.sha256());
+fn log(Published { release, joined, subjects, .. }: &Published) {
+    for Subject { role, file, digest, .. } in subjects {
+        tracing::info!("{role} is {file}, {digest}");
     }
-    let earlier = loaded.release.iter().flat_map(Signed::claimed_keys);
-    for key in earlier.filter(|key| !signed.claimed_keys().any(|signer| signer == *key)) {
-        tracing::warn!("{} signed the last release, but has not signed this one", key.handle());
+    let until = humantime::format_rfc3339_seconds(release.expires());
+    let release =
+        format!("release {:?} serial {}, valid until {until}", release.name(), release.serial());
+    if joined.is_empty() {
+        return tracing::info!("signed {release}");
     }
-    if release.expires() <= SystemTime::now() {
-        tracing::warn!("this release has already expired");
-    }
-    tracing::info!(
-        "{} release {:?} serial {}, valid until {}",
-        if joined { "added a signature to" } else { "signed" },
-        release.name(),
-        release.serial(),
-        humantime::format_rfc3339_seconds(release.expires())
-    );
+    let signers: Vec<_> = joined.iter().map(ToString::to_string).collect();
+    tracing::info!("added a signature to {release}, signed before by {}", signers.join(" and "));
 }

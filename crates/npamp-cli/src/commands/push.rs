@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use npamp_cc_doc::Emitter;
-use npamp_net::Remote;
-use npamp_store::Loader;
+use npamp_sdk::{Delivery, Locator, Publisher};
 
-use crate::failure::{Failure, Result};
+use crate::daemon;
+use crate::failure::Result;
 use crate::options::{Proving, Target, values};
 
 #[derive(Args)]
@@ -28,51 +27,16 @@ pub(crate) struct Push {
 
 impl Push {
     pub(crate) async fn run(self) -> Result {
-        let dial = self.target.dial(&self.locator)?;
-        if dial.locator.entry.is_some() || dial.locator.opaque {
-            return Err(Failure::usage("a push has no catalog entry and no Class OPAQUE")
-                .hint("use the line that `npamp receive` printed"));
+        let to: Locator = self.locator.parse()?;
+        let mut settings = self.target.settings().await?;
+        settings.source_files = self.source_file.into_iter().collect();
+        let max_size = settings.max_size;
+        let proving = daemon::within(settings.timeout, move || self.proving.read(max_size)).await?;
+        let delivery = if self.notify { Delivery::Notification } else { Delivery::Confirmed };
+        Publisher::new([]).with_settings(settings).push(&self.path, &to, proving, delivery).await?;
+        if self.notify {
+            tracing::info!("sent; nothing confirms that a notification was stored");
         }
-        let mut loader = Loader::shared(dial.mapping.clone());
-        (loader.source_files, loader.max_size) =
-            (self.source_file.iter().cloned().collect(), self.target.max_size);
-        let loaded = self
-            .proving
-            .apply(loader, &dial.config.session.identities)?
-            .load_path(&self.path)?
-            .fresh()?;
-        super::warn_all(&loaded.warnings);
-        let unfit = loaded.bundle.sets().find(|(_, set)| {
-            !set.proofs().is_empty() || set.octets().len() > Emitter::MAX_NOTIFY_LEN
-        });
-        if let Some((role, _)) = unfit.filter(|_| self.notify) {
-            let message = format!(
-                "{} has proofs or more than 500 KiB, which a notification cannot carry",
-                loaded.files[&role]
-            );
-            return Err(Failure::usage(message).hint("push without --notify"));
-        }
-        let push = async |remote: &Remote| {
-            // The main document goes last, so that a failure leaves none that lacks its sources.
-            let sets = || loaded.bundle.sets();
-            for (role, set) in sets().skip(1).chain(sets().take(1)) {
-                if self.notify {
-                    remote.notify(set.clone()).await?;
-                } else {
-                    remote.push(set.clone()).await?;
-                    tracing::info!(
-                        "the receiver stored {}, with {} proofs",
-                        loaded.files[&role],
-                        set.proofs().len()
-                    );
-                }
-            }
-            if self.notify {
-                remote.association().close().await?;
-                tracing::info!("sent; nothing confirms that a notification was stored");
-            }
-            Ok(())
-        };
-        dial.run(push, |_, ()| Ok(())).await
+        Ok(())
     }
 }

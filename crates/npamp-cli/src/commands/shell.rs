@@ -22,7 +22,7 @@ impl Completions {
     pub(crate) fn run(self) -> Result {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "npamp", &mut script);
-        output::octets(&script)
+        Ok(output::octets(&script)?)
     }
 }
 
@@ -37,6 +37,6 @@ impl Man {
         }
         let mut page = Vec::new();
         clap_mangen::Man::new(Cli::command()).render(&mut page).map_err(Failure::local)?;
-        output::octets(&page)
+        Ok(output::octets(&page)?)
     }
 }

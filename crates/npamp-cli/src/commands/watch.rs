@@ -1,22 +1,20 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use futures_util::{Stream, StreamExt};
-use npamp_cc_doc::Role;
-use npamp_net::{ConnectError, Error};
-use npamp_store::write_file;
-use npamp_trust::Verified;
+use npamp_sdk::report::Fetched;
+use npamp_sdk::{Origin, Role, Wanted};
+use tokio::signal::unix::SignalKind;
 
-use crate::daemon::Stop;
-use crate::failure::{Failure, Result};
-use crate::options::{Target, Trust};
-use crate::report;
+use crate::daemon::{self, Stop};
+use crate::failure::Result;
+use crate::hook::Hook;
+use crate::options::{MappingOption, Target, Trust};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true))]
 pub(crate) struct Watch {
-    /// The line that `npamp serve` printed, in quotes
-    locator: String,
+    /// The line that `npamp serve` printed, in quotes; or a folder
+    from: String,
     /// Keep one document in FILE
     #[arg(short, long, value_name = "FILE", group = "destination")]
     output: Option<PathBuf>,
@@ -30,6 +28,8 @@ pub(crate) struct Watch {
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
     #[command(flatten)]
+    format: MappingOption,
+    #[command(flatten)]
     trust: Trust,
     #[command(flatten)]
     target: Target,
@@ -37,75 +37,43 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub(crate) async fn run(self) -> Result {
-        let (dial, policy) = (self.target.dial(&self.locator)?, self.trust.policy()?);
-        let (client, locator) = (dial.client(), dial.locator.clone());
+        // While this is held, SIGHUP does not end the process.
+        let _hangup = daemon::listen(SignalKind::hangup())?;
+        let from: Origin = self.from.parse()?;
+        let consumer = self.target.consumer(&self.trust, &self.format).await?;
         if let Some(dir) = &self.dir {
-            let store = |all: &_| super::mirror::store(dir, &*dial.mapping, &policy, all);
-            return self.follow(client.watch_all(locator, policy.clone()), dir, store).await;
+            return self
+                .follow(consumer.watch_mirror(from, dir).await?, dir, super::mirror::log)
+                .await;
         }
-        let (role, file) = (
-            self.source.clone().map_or(Role::Main, Role::Source),
-            self.output.clone().unwrap_or_default(),
-        );
-        let store = |document: &Verified| {
-            let _history = Trust::admit(&policy, document)?;
-            write_file(&file, document.octets())?;
-            report::log(document);
-            Ok(())
-        };
-        self.follow(client.watch(locator, role, policy.clone()), &file, store).await
+        let file = self.output.clone().unwrap_or_default();
+        let wanted = Wanted::in_file(self.source.clone().map_or(Role::Main, Role::Source), &file);
+        let log = |fetched: &Fetched| tracing::info!("{}", fetched.document);
+        self.follow(consumer.watch(from, wanted).await?, &file, log).await
     }
 
-    async fn follow<T>(
+    async fn follow<T: Send + 'static>(
         &self,
-        mut updates: impl Stream<Item = std::result::Result<T, Error>> + Unpin,
-        path: &Path,
-        store: impl Fn(&T) -> Result,
+        mut updates: npamp_sdk::Watch<T>,
+        copy: &Path,
+        log: impl Fn(&T),
     ) -> Result {
-        let (mut stop, mut started, mut last_warning) = (Stop::listen()?, false, String::new());
-        let following = async {
-            while let Some(update) = updates.next().await {
-                // Waiting mends none of these.
-                let is_fatal = match &update {
-                    Err(Error::Locator(_)) => true,
-                    Err(Error::Connect(ConnectError::WrongPeer { .. })) => !started,
-                    _ => false,
-                };
-                match update.map_err(Failure::from).and_then(|update| store(&update)) {
-                    Err(failure) if is_fatal || failure.is_local() => return Err(failure),
-                    Err(failure) if failure.message() == last_warning => {}
-                    Err(failure) => {
-                        last_warning = failure.message().to_owned();
-                        tracing::warn!(
-                            "{last_warning}; {} stays as it is, and this keeps trying",
-                            path.display()
-                        );
-                    }
-                    Ok(()) => {
-                        (started, last_warning) = (true, String::new());
-                        self.exec(path).await;
-                    }
-                }
+        let mut stop = Stop::listen()?;
+        let mut hook = Hook::new(self.exec.as_deref(), copy, self.target.timeout);
+        let outcome = loop {
+            tokio::select! {
+                biased;
+                () = stop.next() => break Ok(()),
+                never = hook.drive() => match never {},
+                update = updates.next() => match update {
+                    Some(Ok(report)) => log(&report),
+                    Some(Err(error)) => break Err(error.into()),
+                    None => break Ok(()),
+                },
             }
-            Ok(())
+            hook.trigger();
         };
-        tokio::select! {
-            outcome = following => outcome,
-            () = stop.next() => Ok(()),
-        }
-    }
-
-    async fn exec(&self, path: &Path) {
-        let Some(command) = &self.exec else { return };
-        match tokio::process::Command::new("sh")
-            .args(["-c", command])
-            .env("NPAMP_UPDATED", path)
-            .status()
-            .await
-        {
-            Ok(status) if status.success() => {}
-            Ok(status) => tracing::warn!("--exec ended with {status}"),
-            Err(error) => tracing::warn!("--exec did not start: {error}"),
-        }
+        hook.stop().await;
+        outcome
     }
 }

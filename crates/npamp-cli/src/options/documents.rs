@@ -3,24 +3,25 @@ use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use npamp_cc_doc::{Mapping, Proof};
-use npamp_crypto::{DigestAlg, ProofAlg, SigningKey};
-use npamp_store::{Loader, read_file};
+use npamp_sdk::cc_doc::Proof;
+use npamp_sdk::crypto::{DigestAlg, ProofAlg};
+use npamp_sdk::store::read_file;
+use npamp_sdk::{Mapping, Settings, SigningKey, keys, mappings};
 
-use super::{or_variable, signing_keys, values};
+use super::values;
+use crate::arguments::{SIGN, or_list};
 use crate::failure::Result;
-use crate::mappings;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct MappingOption {
-    /// The document format
-    #[arg(long, env = "NPAMP_MAPPING", default_value = "agents-json", ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(mappings::names()).try_map(|name| mappings::named(&name)))]
-    pub(crate) mapping: Arc<dyn Mapping>,
+    /// The document format [default: agents-json, or else the one that the folder fits]
+    #[arg(long, env = "NPAMP_MAPPING", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(mappings::all().iter().map(|mapping| mapping.name())).try_map(|name| mappings::named(&name)))]
+    pub(crate) mapping: Option<Arc<dyn Mapping>>,
 }
 
 /// How a folder is read.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Documents {
     #[command(flatten)]
     format: MappingOption,
@@ -33,16 +34,17 @@ pub(crate) struct Documents {
 }
 
 impl Documents {
-    pub(crate) fn loader(&self) -> Loader {
-        let mut loader = Loader::shared(self.format.mapping.clone());
-        loader.source_files = self.source_file.iter().cloned().collect();
-        loader.max_size = self.max_size;
-        loader
+    pub(crate) fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.mapping = self.format.mapping.clone();
+        settings.source_files = self.source_file.iter().cloned().collect();
+        settings.max_size = self.max_size;
+        settings
     }
 }
 
 /// The proofs that a producer adds to those in the folder.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Proofs")]
 pub(crate) struct Proving {
     /// Sign each document with this private key as it is loaded [env: NPAMP_SIGN, with colons between]
@@ -60,12 +62,18 @@ pub(crate) struct Proving {
 }
 
 impl Proving {
-    pub(crate) fn apply(&self, mut loader: Loader, identities: &[SigningKey]) -> Result<Loader> {
-        loader.signers = signing_keys(&or_variable(&self.sign, "NPAMP_SIGN"), identities)?;
-        (loader.digest, loader.content_digest) = (self.digest, self.content_digest);
+    pub(crate) fn read(&self, max_size: u64) -> Result<npamp_sdk::Proving> {
+        let mut proving = npamp_sdk::Proving::default();
+        proving.signers = signing_keys(&or_list(&self.sign, SIGN))?;
+        proving.digest = self.digest;
+        proving.content_digest = self.content_digest;
         for (alg, file) in &self.proof {
-            loader.proofs.push(Proof::new(*alg, read_file(file, loader.max_size)?));
+            proving.proofs.push(Proof::new(*alg, read_file(file, max_size)?));
         }
-        Ok(loader)
+        Ok(proving)
     }
+}
+
+pub(crate) fn signing_keys(paths: &[PathBuf]) -> Result<Vec<SigningKey>> {
+    paths.iter().map(|path| Ok(keys::read_private(path)?)).collect()
 }

@@ -1,18 +1,14 @@
-use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use npamp_cc_doc::{Agreement, BindingTag, Mapping, ProtocolId};
-use npamp_net::{Config, Server, ServerLimits, Tls};
-use npamp_store::read_file;
-use tokio::net::TcpListener;
-use tokio::sync::Notify;
+use npamp_sdk::cc_doc::{BindingTag, ProtocolId};
+use npamp_sdk::net::{ServerLimits, Tls};
+use npamp_sdk::store::read_file;
+use npamp_sdk::{Listening, Settings};
 
-use super::{Identity, home, target, values};
-use crate::daemon::Stop;
+use super::{Identity, values};
 use crate::failure::{Failure, Result};
-use crate::{metrics, output};
 
 /// How to accept associations.
 #[derive(Args)]
@@ -53,77 +49,31 @@ pub(crate) struct Listen {
 }
 
 impl Listen {
-    pub(crate) fn config(&self, max_size: u64) -> Result<Config> {
-        let mut config = self.identity.server_config()?;
-        let profile = config.session.min_profile;
-        if !config.generations.iter().any(|&generation| profile.is_offered_on(generation)) {
-            return Err(Failure::usage(format!("the {profile} profile needs --generation 3")));
-        }
-        target::limit_size(&mut config, max_size);
-        config.idle_timeout = self.idle_timeout;
-        if let Some((chain, key)) = self.tls_cert.as_ref().zip(self.tls_key.as_ref()) {
-            let tls = Tls::default()
-                .with_certificate(&read_file(chain, 1 << 20)?, &read_file(key, 1 << 20)?);
-            config.tls =
+    pub(crate) fn listening(&self) -> Listening {
+        let mut listening = Listening::default();
+        listening.address = self.listen.clone();
+        listening.quic = self.quic;
+        listening.binding_tag = self.binding_tag;
+        listening.protocol_id = self.protocol_id;
+        listening.metrics = self.metrics.clone();
+        listening.limits.connections = self.max_connections;
+        listening.limits.connections_per_address = self.max_per_address;
+        listening.idle_timeout = self.idle_timeout;
+        listening
+    }
+
+    /// Adds the identity and the certificate.
+    pub(crate) fn apply(&self, mut settings: Settings) -> Result<Settings> {
+        settings.identity = self.identity.read()?;
+        if let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) {
+            let chain = read_file(chain, MAX_PEM_LEN)?;
+            let key = read_file(key, MAX_PEM_LEN)?;
+            let tls = Tls::default().with_certificate(&chain, &key);
+            settings.tls =
                 tls.map_err(|error| Failure::local(format!("--tls-cert and --tls-key: {error}")))?;
         }
-        Ok(config)
-    }
-
-    /// With both flags and --identity, a server needs no state.
-    pub(crate) fn agreement(&self, mapping: &dyn Mapping) -> Result<Agreement> {
-        let stored = || Result::Ok(home()?.agreement(mapping)?);
-        let protocol_id = self.protocol_id.or(mapping.assigned_protocol_id());
-        Ok(Agreement {
-            binding_tag: self
-                .binding_tag
-                .map_or_else(|| stored().map(|found| found.binding_tag), Ok)?,
-            protocol_id: protocol_id.map_or_else(|| stored().map(|found| found.protocol_id), Ok)?,
-        })
-    }
-
-    /// Prints the locator and serves. The first SIGTERM drains, and the second stops at once.
-    pub(crate) async fn run(&self, config: Config) -> Result {
-        let mut limits = ServerLimits::default();
-        (limits.connections, limits.connections_per_address) =
-            (self.max_connections, self.max_per_address);
-        let server = Server::bind(&self.listen, config).await;
-        let server = if self.quic { server.and_then(Server::with_quic) } else { server };
-        let server = server.map_err(cannot_listen(&self.listen))?.with_limits(limits);
-        if let Some(address) = &self.metrics {
-            let listener = TcpListener::bind(address).await.map_err(cannot_listen(address))?;
-            tracing::info!(
-                "metrics are at http://{}/metrics",
-                listener.local_addr().map_err(Failure::local)?
-            );
-            tokio::spawn(metrics::serve(listener, server.metrics()));
-        }
-        if server.local_addr().ip().is_unspecified() {
-            tracing::info!("for other machines, put this one's name in the locator");
-        }
-        let (mut stop, drain) = (Stop::listen()?, Notify::new());
-        server.locators().iter().try_for_each(output::line)?;
-        let signals = async {
-            stop.next().await;
-            tracing::info!("draining");
-            drain.notify_one();
-            stop.next().await;
-        };
-        tokio::select! {
-            () = server.run_until(drain.notified()) => {}
-            () = signals => {}
-        }
-        Ok(())
+        Ok(settings)
     }
 }
 
-fn cannot_listen(address: &str) -> impl Fn(io::Error) -> Failure {
-    move |error| {
-        Failure::local(format!("cannot listen on {address}: {error}")).hint(match error.kind() {
-            ErrorKind::AddrInUse => {
-                "stop the program that uses it, or choose another port; port 0 takes a free one"
-            }
-            _ => "use HOST:PORT with an address of this machine, such as 127.0.0.1:7443",
-        })
-    }
-}
+const MAX_PEM_LEN: u64 = 1 << 20;

@@ -1,11 +1,9 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use npamp_store::{LockedHistory, read_public_key};
-use npamp_trust::{Policy, TrustedKey, Verified};
+use npamp_sdk::Requirement;
 
-use super::{home, or_variable};
-use crate::failure::{Failure, Result};
+use crate::arguments::{TRUST, or_list};
 
 /// What a document must prove.
 #[derive(Args)]
@@ -23,46 +21,11 @@ pub(crate) struct Trust {
 }
 
 impl Trust {
-    pub(crate) fn policy(&self) -> Result<Policy> {
-        let keys = or_variable(&self.trust, "NPAMP_TRUST");
-        if keys.is_empty() {
-            return match (&self.release, self.threshold) {
-                (None, None) => Ok(Policy::digest_only()),
-                _ => {
-                    Err(Failure::usage("--release and --threshold need a key")
-                        .hint("add --trust PUB"))
-                }
-            };
-        }
-        let mut policy =
-            Policy::signed_by(keys.iter().map(|key| trusted_key(key)).collect::<Result<Vec<_>>>()?);
-        if let Some(name) = &self.release {
-            policy = policy.release(name);
-        }
-        if let Some(needed) = self.threshold {
-            policy = policy.threshold(needed);
-        }
-        policy.needed().map_err(|error| Failure::usage(error).hint("check --threshold"))?;
-        Ok(policy)
-    }
-
-    /// Refuses a rollback. Write the document before dropping the result, so that of two runs at
-    /// once the newer release is the one that stays.
-    pub(crate) fn admit(policy: &Policy, document: &Verified) -> Result<Option<LockedHistory>> {
-        let Some(_) = document.release() else { return Ok(None) };
-        let mut history = home()?.history()?;
-        history.admit(policy, document)?;
-        Ok(Some(history))
-    }
-}
-
-/// A handle comes first, so that no file with its name can stand in for it.
-fn trusted_key(text: &Path) -> Result<TrustedKey> {
-    match text.to_string_lossy().parse() {
-        Ok(handle) => Ok(TrustedKey::Handle(handle)),
-        Err(error) if text.to_string_lossy().starts_with("bciq") && !text.exists() => {
-            Err(Failure::usage(format!("--trust: {error}")))
-        }
-        Err(_) => Ok(read_public_key(text)?.into()),
+    pub(crate) fn requirement(&self) -> Requirement {
+        let mut requirement = Requirement::default();
+        requirement.keys = or_list(&self.trust, TRUST);
+        requirement.release = self.release.clone();
+        requirement.threshold = self.threshold;
+        requirement
     }
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use npamp_cc_doc::{BindingTag, ProtocolId};
-use npamp_crypto::{DigestAlg, ProofAlg, Registry};
-use npamp_wire::{Channel, Generation};
+use npamp_sdk::cc_doc::{BindingTag, ProtocolId};
+use npamp_sdk::crypto::{DigestAlg, ProofAlg, Registry};
+use npamp_sdk::wire::{Channel, Generation};
 
 type Parsed<T> = Result<T, String>;
 
@@ -54,8 +54,10 @@ pub(crate) fn duration(text: &str) -> Parsed<Duration> {
 pub(crate) fn expiry(text: &str) -> Parsed<SystemTime> {
     let from_now =
         humantime::parse_duration(text).ok().and_then(|later| SystemTime::now().checked_add(later));
+    // A time without an offset is in UTC.
     from_now
-        .or_else(|| humantime::parse_rfc3339_weak(text).ok())
+        .or_else(|| npamp_sdk::trust::parse_time(text).ok())
+        .or_else(|| npamp_sdk::trust::parse_time(&format!("{text}Z")).ok())
         .ok_or("use a time from now such as 90d, or one such as 2030-01-31T00:00:00Z".into())
 }
 
@@ -68,7 +70,7 @@ pub(crate) fn source_file(text: &str) -> Parsed<(String, String)> {
 
 pub(crate) fn proof(text: &str) -> Parsed<(ProofAlg, PathBuf)> {
     let (alg, file) = text.split_once(':').ok_or("use ALG:FILE, such as 0x7001:receipt.cbor")?;
-    let named = alg.parse().map(|key: npamp_crypto::KeyAlg| key.proof_alg());
+    let named = alg.parse().map(|key: npamp_sdk::crypto::KeyAlg| key.proof_alg());
     Ok((named.or_else(|_| number(alg).map(ProofAlg))?, file.into()))
 }
 

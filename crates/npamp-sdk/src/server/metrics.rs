@@ -13,7 +13,7 @@ use npamp_net::Metrics;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-pub(crate) async fn serve(listener: TcpListener, metrics: Arc<Metrics>) {
+pub(super) async fn serve(listener: TcpListener, metrics: Arc<Metrics>) {
     let places = Arc::new(Semaphore::new(64));
     while let Ok(place) = places.clone().acquire_owned().await {
         let Ok((socket, _)) = listener.accept().await else {

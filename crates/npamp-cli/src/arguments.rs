@@ -1,0 +1,107 @@
+//! Reading the arguments and variables, so that no guard is lost and no secret is shown.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command, Parser};
+use npamp_sdk::store::looks_like_private_key;
+
+/// A variable that must not be taken as it is, nor as unset.
+enum Fault {
+    EmptyGuard,
+    PrivateKey,
+}
+
+/// As [`Parser::parse`]. A mistake ends the process with the status 2.
+pub(crate) fn parse<T: Parser>() -> T {
+    if std::env::args_os().any(|argument| looks_like_private_key(&argument.to_string_lossy())) {
+        refuse("an argument holds a private key, where the name of its file belongs", KEY_HINT);
+    }
+    let mut command = T::command();
+    let matches = without_unusable_variables(command.clone()).get_matches();
+    check_variables(&command, &matches);
+    T::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit())
+}
+
+/// The values of a repeated flag, or else those of its variable, which has colons between.
+pub(crate) fn or_list(values: &[PathBuf], variable: &str) -> Vec<PathBuf> {
+    match std::env::var_os(variable) {
+        Some(list) if values.is_empty() && !list.is_empty() => {
+            std::env::split_paths(&list).collect()
+        }
+        _ => values.to_vec(),
+    }
+}
+
+/// clap takes an empty variable for a value, and shows every value in its help and errors.
+fn without_unusable_variables(command: Command) -> Command {
+    let restrain = |arg: Arg| {
+        let Some(variable) = arg.get_env() else { return arg };
+        if fault(variable).is_some() {
+            // `check_variables` names it, which is more use than "missing".
+            return arg.env(None).required(false);
+        }
+        if std::env::var_os(variable).is_some_and(|value| value.is_empty()) {
+            return arg.env(None);
+        }
+        arg.hide_env_values(true)
+    };
+    command.mut_args(restrain).mut_subcommands(without_unusable_variables)
+}
+
+/// A faulty variable matters only to a command that reads it, and only if no flag overrides it.
+fn check_variables(command: &Command, matches: &ArgMatches) {
+    for arg in command.get_arguments() {
+        let Some(variable) = variable_of(arg) else { continue };
+        if matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine) {
+            continue;
+        }
+        let name = variable.display();
+        match fault(&variable) {
+            Some(Fault::EmptyGuard) => refuse(
+                &format!("{name} is set, but empty"),
+                "give it a value, or unset it to do without that check",
+            ),
+            Some(Fault::PrivateKey) => refuse(
+                &format!("{name} holds a private key, where the name of its file belongs"),
+                KEY_HINT,
+            ),
+            None => {}
+        }
+    }
+    if let Some((name, matches)) = matches.subcommand()
+        && let Some(command) = command.find_subcommand(name)
+    {
+        check_variables(command, matches);
+    }
+}
+
+fn variable_of(arg: &Arg) -> Option<OsString> {
+    match arg.get_id().as_str() {
+        "trust" => Some(TRUST.into()),
+        "sign" => Some(SIGN.into()),
+        _ => arg.get_env().map(OsStr::to_owned),
+    }
+}
+
+fn fault(variable: &OsStr) -> Option<Fault> {
+    let value = std::env::var_os(variable)?;
+    let value = value.to_string_lossy();
+    if value.trim().is_empty() && GUARDS.iter().any(|guard| variable == *guard) {
+        return Some(Fault::EmptyGuard);
+    }
+    looks_like_private_key(&value).then_some(Fault::PrivateKey)
+}
+
+fn refuse(cause: &str, next: &str) -> ! {
+    clap::Error::raw(ErrorKind::InvalidValue, format!("{cause}\n  next: {next}\n")).exit()
+}
+
+/// The lists that [`or_list`] reads, which clap does not know of.
+pub(crate) const TRUST: &str = "NPAMP_TRUST";
+pub(crate) const SIGN: &str = "NPAMP_SIGN";
+/// An empty one is most likely a secret or setting that a script failed to fill in.
+const GUARDS: [&str; 4] = [TRUST, "NPAMP_RELEASE", "NPAMP_ALLOW", "NPAMP_TLS_CA"];
+const KEY_HINT: &str = "save the key in a file that only you can read, and give that file's name";

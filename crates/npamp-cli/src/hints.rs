@@ -1,0 +1,180 @@
+//! The next step after each error, in terms of the command's flags.
+
+use std::io::ErrorKind;
+
+use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
+use npamp_sdk::net::{ConnectError, LocatorError};
+use npamp_sdk::{Error, Misuse, Refusal, Unpublishable, crypto, store};
+
+pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
+    Some(match error {
+        Error::Misuse(misuse) => return after_misuse(misuse),
+        Error::Locator(error) => after_locator(error),
+        Error::Connect(error) => after_connect(error),
+        Error::Carriage(error) => after_carriage(error),
+        Error::NotTrusted(refusal) => after_refusal(refusal),
+        Error::Altered { .. } => "restore the file that was signed, or have it signed again",
+        Error::Rivals(_) => "remove the file that was not signed",
+        Error::Unpublishable(cause) => return after_unpublishable(cause),
+        Error::Store(error) => return after_store(error),
+        Error::Bucket(_) => {
+            "check the bucket, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT; plain HTTP needs AWS_ALLOW_HTTP=true"
+        }
+        Error::Listen { cause, .. } if cause.kind() == ErrorKind::AddrInUse => {
+            "stop the program that uses it, or choose another port; port 0 takes a free one"
+        }
+        Error::Listen { .. } => {
+            "use HOST:PORT with an address of this machine, such as 127.0.0.1:7443"
+        }
+        Error::NoHome => "set NPAMP_HOME",
+        Error::Blocked(_) => "start the program at the pipe's other end, or raise --timeout",
+        _ => return None,
+    })
+}
+
+fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
+    Some(match misuse {
+        Misuse::NoTrustedKey => "add --trust PUB",
+        Misuse::Policy(_) => "check --threshold",
+        Misuse::Handle(_) => {
+            "give --trust the whole line that `npamp id` prints for the key, or its file"
+        }
+        Misuse::SeveralMappings { .. } => "choose one with --mapping",
+        Misuse::IdentityAlg { .. } => {
+            "change --min-profile, or make an --identity with `npamp keygen`"
+        }
+        Misuse::Generation(_) => "change --generation or --min-profile",
+        Misuse::IdentityKey(_) => "make a signing key with `npamp keygen`",
+        Misuse::Serial { .. } => {
+            "raise --serial; or, if that release was never yours, delete its file"
+        }
+        Misuse::PushTarget => "use the line that `npamp receive` printed",
+        Misuse::Notification(_) => "push without --notify",
+        Misuse::NoObjectStorage => "install it with `--features s3`",
+        _ => return None,
+    })
+}
+
+fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
+    Some(match cause {
+        Unpublishable::Review { .. } => "correct it, or check --mapping; nothing was signed",
+        Unpublishable::DamagedRelease { .. } => {
+            "its serial is unknown; restore it, or delete it to start again"
+        }
+        Unpublishable::HugeSerial(_) => {
+            "if that release is not yours, delete its .release.json file; if it is, pass a higher --serial"
+        }
+        Unpublishable::DistantExpiry(_) => {
+            "if that release is not yours, delete its .release.json file; or pass --expires to start a new one"
+        }
+        _ => return None,
+    })
+}
+
+fn after_locator(error: &LocatorError) -> &'static str {
+    match error {
+        LocatorError::NoPeer => "add peer=HANDLE to it, or pass --any-peer",
+        LocatorError::Opaque => "remove class=opaque from the locator",
+        _ => "use the whole line that `npamp serve` printed, in quotes because it contains &",
+    }
+}
+
+fn after_connect(error: &ConnectError) -> &'static str {
+    match error {
+        ConnectError::WrongPeer { .. } => {
+            "get the locator again from the publisher; if it is the same, another server is answering"
+        }
+        ConnectError::Refused(_) => {
+            "ask its operator to --allow the handle that `npamp id` prints, given the server's --min-profile"
+        }
+        ConnectError::Generation => {
+            "check --generation on both ends; the high and sovereign profiles need 3"
+        }
+        ConnectError::Handshake(_) => {
+            "check that --min-profile, --generation and the algorithm of any --identity suit both ends"
+        }
+        ConnectError::Tls(_) => {
+            "check that this is an npamp server with room for you, and any --tls-ca"
+        }
+        _ => "check the locator's host and port, and that the server is running",
+    }
+}
+
+fn after_carriage(error: &cc_doc::Error) -> &'static str {
+    use cc_doc::Error::SetIncomplete;
+    match (error.code(), error) {
+        (
+            _,
+            SetIncomplete(
+                Incomplete::SetSize(_) | Incomplete::AssociationSize(_) | Incomplete::BundleSize(_),
+            ),
+        ) => "raise --max-size if you expect this much",
+        (_, SetIncomplete(Incomplete::TimedOut(_))) => "try again, or raise --timeout",
+        (ErrorCode::SET_INCOMPLETE, _) => {
+            "check the other end's log and its --max-size, or try again"
+        }
+        (ErrorCode::PROTOCOL_UNSUPPORTED, _) => {
+            "check the locator's protocol-id against the one that the server prints"
+        }
+        (ErrorCode::BINDING_MALFORMED, _) => {
+            "check the locator's binding-tag and protocol-id against those that the server prints"
+        }
+        (ErrorCode::METHOD_UNSUPPORTED | ErrorCode::NOT_DELIVERED, _) => {
+            "`npamp ls LOCATOR` shows what the server offers, and a main document names its sources"
+        }
+        (ErrorCode::SAFETY_POLICY, _) => {
+            "ask the server's operator what its --allow and --trust require"
+        }
+        _ => "nothing was written; tell the server's operator",
+    }
+}
+
+fn after_refusal(refusal: &Refusal) -> &'static str {
+    match refusal {
+        Refusal::Expired { .. } => {
+            "check this machine's clock, then ask the publisher for a new release"
+        }
+        Refusal::Rollback { .. } => {
+            "fetch from a server that has the newer release, or ask the publisher for a new one"
+        }
+        Refusal::WrongName { .. } => "check --release and the locator's path",
+        Refusal::InvalidProof { .. } => "do not use this document, and tell its publisher",
+        Refusal::NoRelease(_) => "ask the publisher to run `npamp publish`",
+        _ => {
+            "check --trust against the publisher's keys; if they are right, do not use these documents"
+        }
+    }
+}
+
+fn after_store(error: &store::Error) -> Option<&'static str> {
+    use store::Error;
+    Some(match error {
+        Error::Stale(_) => {
+            "restore the file, or run `npamp publish` or `npamp sign` again and delete any old signature"
+        }
+        Error::NoDocument { .. } => {
+            "name the document or the folder that holds it, and check --mapping"
+        }
+        Error::TooLarge { .. } => "a document's limit is --max-size",
+        Error::TimedOut { .. } => "wait for the other run to end, or raise --timeout",
+        Error::NotAFile { .. } | Error::Key { cause: crypto::Error::SeveralKeys(_), .. } => {
+            return None;
+        }
+        Error::Unstable(_) => "try again once nothing is writing there",
+        Error::Key { cause: crypto::Error::WantedPublic, .. } => {
+            "pass the .pub.pem file, and keep the private key to yourself"
+        }
+        Error::Key { cause: crypto::Error::WantedPrivate, .. } => "pass the .key.pem file",
+        Error::Key { cause: crypto::Error::ReservedInput(_), .. } | Error::Invalid { .. } => {
+            return None;
+        }
+        Error::Key { .. } => "`npamp keygen` makes a key pair",
+        Error::Io { cause, .. } if cause.kind() == ErrorKind::AlreadyExists => {
+            "choose another name; nothing was replaced"
+        }
+        Error::Io { cause, .. } if cause.kind() == ErrorKind::StorageFull => {
+            "free some space; nothing was replaced"
+        }
+        _ => "check the path and its permissions",
+    })
+}

@@ -1,0 +1,92 @@
+//! The command that `watch --exec` runs. It never holds up an update, and ends with the watcher.
+
+use std::future::pending;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, Command};
+use tokio::time::{Instant, sleep_until, timeout};
+
+/// One run at a time. Updates during a run share one more run after it.
+pub(crate) struct Hook {
+    command: Option<Command>,
+    /// How long a run may keep the next one waiting.
+    limit: Duration,
+    run: Option<Run>,
+    is_due: bool,
+}
+
+/// A process group, so that whatever the shell started ends with it.
+struct Run {
+    shell: Child,
+    group: Option<Pid>,
+    deadline: Instant,
+}
+
+impl Hook {
+    pub(crate) fn new(script: Option<&str>, updated: &Path, limit: Duration) -> Self {
+        let command = script.map(|script| {
+            let mut command = Command::new("sh");
+            command.args(["-c", script]).env("NPAMP_UPDATED", updated).process_group(0);
+            command
+        });
+        Self { command, limit, run: None, is_due: false }
+    }
+
+    /// Asks for a run.
+    pub(crate) fn trigger(&mut self) {
+        self.is_due = true;
+    }
+
+    /// Starts and awaits runs, for ever. Dropping the future loses nothing.
+    pub(crate) async fn drive(&mut self) -> std::convert::Infallible {
+        loop {
+            if self.run.is_none() && std::mem::take(&mut self.is_due) {
+                self.start();
+            }
+            let Some(run) = &mut self.run else { return pending().await };
+            tokio::select! {
+                ended = run.shell.wait() => match ended {
+                    Ok(status) if status.success() => {}
+                    Ok(status) => tracing::warn!("--exec ended with {status}"),
+                    Err(error) => tracing::warn!("--exec was lost: {error}"),
+                },
+                () = sleep_until(run.deadline), if self.is_due => {
+                    tracing::warn!("--exec passed --timeout with an update waiting, and is stopped");
+                    run.stop().await;
+                }
+            }
+            self.run = None;
+        }
+    }
+
+    /// Ends the run in progress, if there is one.
+    pub(crate) async fn stop(self) {
+        if let Some(mut run) = self.run {
+            run.stop().await;
+        }
+    }
+
+    fn start(&mut self) {
+        let Some(command) = &mut self.command else { return };
+        match command.spawn() {
+            Ok(shell) => {
+                let group = shell.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+                self.run = Some(Run { shell, group, deadline: Instant::now() + self.limit });
+            }
+            Err(error) => tracing::warn!("--exec did not start: {error}"),
+        }
+    }
+}
+
+impl Run {
+    async fn stop(&mut self) {
+        let Some(group) = self.group else { return };
+        let _ = kill_process_group(group, Signal::TERM);
+        let _ = timeout(GRACE, self.shell.wait()).await;
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+}
+
+const GRACE: Duration = Duration::from_secs(1);

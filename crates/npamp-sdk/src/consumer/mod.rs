@@ -1,0 +1,164 @@
+//! Fetching and checking documents.
+
+mod job;
+mod verify;
+mod watch;
+
+use std::future::ready;
+use std::path::{Path, PathBuf};
+
+use npamp_disc::Filter;
+use npamp_net::{Locator, LocatorError};
+use npamp_origin::{Origin as _, Subject, Verifier};
+use npamp_store::write_file;
+use npamp_trust::Policy;
+
+pub use self::job::Wanted;
+use self::job::{Job, Mirror};
+pub use self::watch::Watch;
+use crate::dial::{Call, Caller};
+use crate::keeper::Keeper;
+use crate::origin::{Followed, Reached, Snapshot};
+use crate::report::{Checked, Fetched, Listing, Mirrored, Opaque, Via};
+use crate::{Origin, Result, Settings, task};
+
+/// Fetches documents from any [`Origin`], and gives or stores only what meets its policy.
+///
+/// It remembers the highest serial of each release in the folder for state, and refuses an older one.
+#[derive(Clone)]
+pub struct Consumer {
+    keeper: Keeper,
+}
+
+impl Consumer {
+    /// A consumer with the default settings.
+    pub fn new(policy: Policy) -> Self {
+        Self { keeper: Keeper::new(policy) }
+    }
+
+    /// Replaces the default settings.
+    pub fn with_settings(mut self, settings: Settings) -> Self {
+        self.keeper.settings = settings;
+        self
+    }
+
+    /// Neither reads nor keeps a history, so it accepts a **rollback** to any unexpired release.
+    pub fn without_history(mut self) -> Self {
+        self.keeper.has_history = false;
+        self
+    }
+
+    /// Fetches and verifies one document, such as [`Role::Main`](crate::Role::Main).
+    pub async fn get(&self, from: impl Into<Origin>, wanted: impl Into<Wanted>) -> Result<Fetched> {
+        self.run(from.into(), wanted.into()).await
+    }
+
+    /// Makes `dir` hold the main document and its sources, once all of them verify.
+    pub async fn mirror(
+        &self,
+        from: impl Into<Origin>,
+        dir: impl Into<PathBuf>,
+    ) -> Result<Mirrored> {
+        self.run(from.into(), Mirror { dir: dir.into() }).await
+    }
+
+    /// As [`get`](Self::get), now and after each change.
+    pub async fn watch(
+        &self,
+        from: impl Into<Origin>,
+        wanted: impl Into<Wanted>,
+    ) -> Result<Watch<Fetched>> {
+        self.follow(from.into(), wanted.into()).await
+    }
+
+    /// As [`mirror`](Self::mirror), now and after each change.
+    pub async fn watch_mirror(
+        &self,
+        from: impl Into<Origin>,
+        dir: impl Into<PathBuf>,
+    ) -> Result<Watch<Mirrored>> {
+        self.follow(from.into(), Mirror { dir: dir.into() }).await
+    }
+
+    /// Verifies one file, or a folder's document and every source. It is offline, and has no history.
+    pub async fn verify(&self, path: impl AsRef<Path>) -> Result<Checked> {
+        let path = path.as_ref().to_owned();
+        let Keeper { policy, settings, .. } = self.keeper.clone();
+        task::blocking_within(settings.timeout, move || verify::verify(&path, &policy, &settings))
+            .await
+    }
+
+    /// Fetches a document in Class OPAQUE, which has no digest and no proofs. A policy with keys refuses that.
+    pub async fn get_opaque(&self, from: &Locator, wanted: impl Into<Wanted>) -> Result<Opaque> {
+        if self.keeper.policy.needed()? > 0 {
+            return Err(LocatorError::Opaque.into());
+        }
+        let Wanted { role, file } = wanted.into();
+        let call = Call::open(from, self.settings(), Caller::Anyone).await?;
+        let via = Via::of(call.remote.association());
+        let finish = |unverified| {
+            let report = Opaque { via, unverified, file };
+            task::blocking_within(self.settings().timeout, move || {
+                if let Some(file) = &report.file {
+                    write_file(file, &report.unverified.octets)?;
+                }
+                Ok(report)
+            })
+        };
+        call.run(call.remote.pull_opaque(role), finish).await
+    }
+
+    /// What a server says that it offers.
+    pub async fn list(&self, server: &Locator) -> Result<Listing> {
+        let call = Call::open(server, self.settings(), Caller::Anyone).await?;
+        let association = call.remote.association();
+        let finish =
+            |records: Vec<_>| ready(Ok(Listing::new(Via::of(association), &records, server)));
+        call.run(association.list(Filter::default()), finish).await
+    }
+
+    /// The one path: reach the origin, verify what it gives, check the history, and store.
+    async fn run<J: Job>(&self, from: Origin, job: J) -> Result<J::Report> {
+        let subject = job.subject();
+        let verifier = self.verifier();
+        let keep = |reached: &Reached, verified| {
+            job::keep(
+                job.clone(),
+                self.keeper.clone(),
+                reached.via(),
+                reached.mapping().clone(),
+                verified,
+            )
+        };
+        match from {
+            Origin::Server(locator) => {
+                let call = Call::open(&locator, self.settings(), Caller::Anyone).await?;
+                let reached = Reached::Server(call.remote.clone());
+                call.run(subject.fetch(&verifier, &reached), |verified| keep(&reached, verified))
+                    .await
+            }
+            Origin::Folder(path) => {
+                let Keeper { policy, settings, .. } = self.keeper.clone();
+                let read = move || Snapshot::read(&path, &policy, &settings);
+                let snapshot = task::blocking_within(self.settings().timeout, read).await?;
+                let reached = Reached::Folder(Box::new(snapshot));
+                let verified = subject.fetch(&verifier, &reached).await?;
+                keep(&reached, verified).await
+            }
+        }
+    }
+
+    async fn follow<J: Job>(&self, from: Origin, job: J) -> Result<Watch<J::Report>> {
+        let feed = Followed::new(from, &self.keeper.policy, self.settings()).await?;
+        let updates = npamp_origin::watch(feed, job.subject(), self.verifier());
+        Ok(Watch::new(updates, job, self.keeper.clone()))
+    }
+
+    fn verifier(&self) -> Verifier {
+        self.settings().verifier(&self.keeper.policy)
+    }
+
+    fn settings(&self) -> &Settings {
+        &self.keeper.settings
+    }
+}

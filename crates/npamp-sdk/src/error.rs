@@ -1,0 +1,194 @@
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use humantime::format_rfc3339_seconds;
+use npamp_cc_doc::AgreementError;
+use npamp_crypto::{KeyAlg, PeerHandle};
+use npamp_net::{ConnectError, LocatorError};
+use npamp_session::Profile;
+use npamp_trust::{FormatError, Refusal};
+use npamp_wire::Printable;
+
+/// Why a verb failed. Whatever it would have replaced stays as it was.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The caller asked for something that cannot be.
+    #[error(transparent)]
+    Misuse(#[from] Misuse),
+    /// The locator is malformed, or does not suit the verb.
+    #[error(transparent)]
+    Locator(#[from] LocatorError),
+    /// There is no association.
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    /// A set was not carried. The message starts with the error's name.
+    #[error("{code}: {0}", code = .0.code())]
+    Carriage(#[from] npamp_cc_doc::Error),
+    /// A query or subscription failed.
+    #[error("{code}: {0}", code = .0.code())]
+    Discovery(#[from] npamp_disc::Error),
+    /// The documents do not meet the policy, or are older than some seen before.
+    #[error("not trusted: {0}")]
+    NotTrusted(#[from] Refusal),
+    /// A folder's files are not those that were signed.
+    #[error("not trusted: {}{}", .refusal.as_ref().map(|refusal| format!("{refusal}; ")).unwrap_or_default(), Printable(.causes.join("; ")))]
+    Altered {
+        /// What the policy made of them, if it has keys.
+        refusal: Option<Box<Refusal>>,
+        /// Each file that changed, and how if that is known.
+        causes: Vec<String>,
+    },
+    /// A folder has further files that could be taken for its sources.
+    #[error("not trusted: {}", Printable(.0.join("; ")))]
+    Rivals(Vec<String>),
+    /// Nothing was signed.
+    #[error(transparent)]
+    Unpublishable(#[from] Unpublishable),
+    /// A local file or folder cannot be used.
+    #[error(transparent)]
+    Store(npamp_store::Error),
+    /// A bucket cannot be used.
+    #[error("{}", Printable(.0))]
+    Bucket(Box<dyn std::error::Error + Send + Sync>),
+    /// A local key or the system's generator failed.
+    #[error(transparent)]
+    Crypto(#[from] npamp_crypto::Error),
+    /// A server cannot listen.
+    #[error("cannot listen on {}: {cause}", Printable(.address))]
+    Listen {
+        /// As it was given.
+        address: String,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// Neither the settings nor the platform name a folder for state.
+    #[error("there is no folder for state")]
+    NoHome,
+    /// A local file, such as a pipe, kept the verb waiting past its time limit.
+    #[error("a local file was still not ready after {0:?}, the time limit")]
+    Blocked(Duration),
+    /// The system gave no thread or runtime.
+    #[error(transparent)]
+    System(io::Error),
+}
+
+/// The classes of [`Error`]. Each has the number of the command's exit status.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file, key or port of this machine.
+    Local = 1,
+    /// The caller's mistake.
+    Usage = 2,
+    /// The origin was not reached, or is not the one named.
+    NoAssociation = 3,
+    /// The origin was reached, but delivered nothing whole.
+    Carriage = 4,
+    /// Delivered, but not trusted.
+    NotTrusted = 5,
+}
+
+/// A caller's mistake.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Misuse {
+    #[error("--release and --threshold need a key")]
+    NoTrustedKey,
+    #[error(transparent)]
+    Policy(Refusal),
+    #[error("a trusted key is given by a handle, but {0}")]
+    Handle(npamp_crypto::Error),
+    #[error("there is no mapping {name:?}; use one of {}", .known.join(", "))]
+    UnknownMapping { name: String, known: Vec<&'static str> },
+    #[error("{} has documents of several mappings: {}", Printable(.folder.display()), .fitting.join(", "))]
+    SeveralMappings { folder: PathBuf, fitting: Vec<&'static str> },
+    #[error("the {profile} profile needs an {needed} identity, but the one given is {found}")]
+    IdentityAlg { profile: Profile, needed: KeyAlg, found: KeyAlg },
+    #[error("the {0} profile needs generation 3")]
+    Generation(Profile),
+    #[error(transparent)]
+    Agreement(#[from] AgreementError),
+    #[error("{0} is an identity key, which must not sign documents")]
+    IdentityKey(PeerHandle),
+    #[error("there is no key to sign with")]
+    NoSigningKey,
+    #[error("the serial must be above the last one, {last}")]
+    Serial { last: u64 },
+    #[error(transparent)]
+    Statement(FormatError),
+    #[error("a push has no catalog entry and no Class OPAQUE")]
+    PushTarget,
+    #[error("{} has proofs or more than 500 KiB, which a notification cannot carry", Printable(.0))]
+    Notification(String),
+    #[error("an inbox needs at least one peer that may push")]
+    NoPusher,
+    #[error("{0:?} is not of the form s3://bucket/prefix")]
+    BucketUrl(String),
+    #[error("this build has no object storage")]
+    NoObjectStorage,
+}
+
+/// Why a folder was not signed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Unpublishable {
+    #[error("{}: {}", Printable(.file.display()), Printable(.reason))]
+    Review { file: PathBuf, reason: String },
+    #[error("{}: {cause}", Printable(.file.display()))]
+    DamagedRelease { file: PathBuf, cause: FormatError },
+    #[error(
+        "the folder's release has the serial {0}, and npamp neither joins nor counts on from one near or above 2^53"
+    )]
+    HugeSerial(u64),
+    #[error("the folder's release is valid until {}, and npamp joins none that lasts over ten years", format_rfc3339_seconds(*.0))]
+    DistantExpiry(SystemTime),
+    #[error("{}: {cause}", Printable(.file.display()))]
+    Signing { file: PathBuf, cause: FormatError },
+}
+
+impl Error {
+    /// The error's class.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Misuse(_) | Self::Locator(_) => ErrorKind::Usage,
+            Self::Connect(_) => ErrorKind::NoAssociation,
+            Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
+            Self::NotTrusted(_) | Self::Altered { .. } | Self::Rivals(_) => ErrorKind::NotTrusted,
+            Self::Unpublishable(_)
+            | Self::Store(_)
+            | Self::Bucket(_)
+            | Self::Crypto(_)
+            | Self::Listen { .. }
+            | Self::NoHome
+            | Self::Blocked(_)
+            | Self::System(_) => ErrorKind::Local,
+        }
+    }
+}
+
+impl From<npamp_net::Error> for Error {
+    fn from(error: npamp_net::Error) -> Self {
+        match error {
+            npamp_net::Error::Locator(error) => error.into(),
+            npamp_net::Error::Connect(error) => error.into(),
+            npamp_net::Error::Carriage(error) => error.into(),
+            npamp_net::Error::Discovery(error) => error.into(),
+            npamp_net::Error::Untrusted(refusal) => refusal.into(),
+            npamp_net::Error::Local(error) => error.into(),
+            other => Self::System(io::Error::other(other)),
+        }
+    }
+}
+
+impl From<npamp_store::Error> for Error {
+    fn from(error: npamp_store::Error) -> Self {
+        match error {
+            npamp_store::Error::Untrusted(refusal) => Self::NotTrusted(refusal),
+            other => Self::Store(other),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What a verb says while it works.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use humantime::format_rfc3339_seconds;
+use npamp_crypto::{KeyAlg, PeerHandle, ProofAlg};
+use npamp_wire::Printable;
+
+use crate::report::Document;
+
+/// Progress, or something that the user should hear.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// The octets moved so far. It comes ten times a second, once a transfer has taken 300 ms.
+    Transferred(u64),
+    /// The transfer is over, well or not.
+    TransferEnded,
+    /// A receiver confirmed that it stored a file.
+    Pushed {
+        /// Its path in the publisher's folder.
+        file: String,
+        /// How many proofs went with it.
+        proofs: usize,
+    },
+    /// An inbox stored a document.
+    Received {
+        /// Who pushed it.
+        peer: PeerHandle,
+        /// What was checked.
+        document: Box<Document>,
+    },
+    /// The verb goes on.
+    Warning(Warning),
+}
+
+/// Something amiss that does not stop a verb.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Warning {
+    /// What reading or reviewing a folder found.
+    #[error("{}", Printable(.0))]
+    Folder(String),
+    #[error("the peer was not checked; it is {0}")]
+    PeerUnchecked(PeerHandle),
+    #[error(
+        "the documents are signed, but no signature was checked; pass --trust with the publisher's key"
+    )]
+    SignatureUnchecked,
+    #[error("ProofUnsupported: proof {index} has proof_alg {alg}, which cannot be checked here")]
+    ProofUnsupported { index: usize, alg: ProofAlg },
+    #[error("{0} proofs that no trusted key stands behind were not stored")]
+    ProofsDropped(usize),
+    #[error("source {0:?} is named by the document, but was not delivered")]
+    SourceAbsent(String),
+    #[error("{0} signed the last release, but has not signed this one")]
+    SignerDropped(PeerHandle),
+    #[error(
+        "the serial counts on from {0}, which is ahead of the clock and which none of these keys signed"
+    )]
+    ForeignSerial(u64),
+    #[error("this release has already expired")]
+    AlreadyExpired,
+    #[error(
+        "the root is {root} but the working key is {working}: consumers get the weaker of the two"
+    )]
+    WeakerBinding { root: KeyAlg, working: KeyAlg },
+    #[error("{}; {} stays as it is, and this keeps trying", Printable(.cause), copy_name(.copy))]
+    Retrying { cause: String, copy: Option<PathBuf> },
+    #[error("{} expired at {}, and nothing newer is offered; do not rely on it", copy_name(.copy), format_rfc3339_seconds(*.at))]
+    CopyExpired { at: SystemTime, copy: Option<PathBuf> },
+}
+
+/// Where events go. By default each is [logged](Event::log). Clones share the handler.
+#[derive(Clone)]
+pub struct Events(Arc<dyn Fn(&Event) + Send + Sync>);
+
+impl Event {
+    /// Writes it through `tracing`, unless it is mere progress.
+    pub fn log(&self) {
+        match self {
+            Self::Transferred(_) | Self::TransferEnded => {}
+            Self::Pushed { file, proofs } => {
+                tracing::info!("the receiver stored {}, with {proofs} proofs", Printable(file));
+            }
+            Self::Received { peer, document } => tracing::info!(%peer, "stored {document}"),
+            Self::Warning(warning) => tracing::warn!("{warning}"),
+        }
+    }
+}
+
+impl Events {
+    /// Calls `handler` with each event, from any thread. It should return quickly.
+    pub fn new(handler: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(handler))
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        (self.0)(&event);
+    }
+
+    pub(crate) fn warn(&self, warning: Warning) {
+        self.emit(Event::Warning(warning));
+    }
+
+    pub(crate) fn warn_of_folder(&self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.warn(Warning::Folder(warning.clone())));
+    }
+}
+
+impl Default for Events {
+    fn default() -> Self {
+        Self::new(Event::log)
+    }
+}
+
+impl fmt::Debug for Events {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Events")
+    }
+}
+
+fn copy_name(copy: &Option<PathBuf>) -> String {
+    match copy {
+        Some(path) => Printable(path.display()).to_string(),
+        None => "the last document".into(),
+    }
+}

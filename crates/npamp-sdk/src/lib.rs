@@ -1,0 +1,44 @@
+#![doc = include_str!("../README.md")]
+
+pub mod blocking;
+mod consumer;
+mod dial;
+mod error;
+mod event;
+mod identity;
+mod keeper;
+pub mod keys;
+pub mod mappings;
+mod notice;
+mod origin;
+mod proving;
+mod publisher;
+pub mod report;
+mod requirement;
+#[cfg_attr(not(feature = "s3"), path = "no_s3.rs")]
+mod s3;
+mod server;
+mod settings;
+mod task;
+
+pub use consumer::{Consumer, Wanted, Watch};
+pub use error::{Error, ErrorKind, Misuse, Unpublishable};
+pub use event::{Event, Events, Warning};
+pub use identity::Identity;
+pub use npamp_cc_doc::{Mapping, Role};
+pub use npamp_crypto::{KeyAlg, PeerHandle, PublicKey, SigningKey};
+pub use npamp_net::Locator;
+pub use npamp_trust::{Policy, Refusal};
+pub use origin::Origin;
+pub use proving::Proving;
+pub use publisher::{Delivery, Draft, Publisher};
+pub use requirement::Requirement;
+pub use server::{Inbox, Listening, Running, Service};
+pub use settings::Settings;
+pub use {
+    npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_net as net, npamp_session as session,
+    npamp_store as store, npamp_trust as trust, npamp_wire as wire,
+};
+
+/// What a verb returns.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

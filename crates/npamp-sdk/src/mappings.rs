@@ -1,0 +1,85 @@
+//! The document formats that are built in.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use npamp_cc_doc::Mapping;
+pub use npamp_map_a2a_card::A2aCard;
+pub use npamp_map_agents_json::AgentsJson;
+pub use npamp_map_oasf::Oasf;
+use npamp_store::{Files, Folder, layout};
+use npamp_trust::{Release, Signed};
+
+use crate::{Misuse, Result};
+
+/// Each of them. The first is the default.
+pub fn all() -> Vec<Arc<dyn Mapping>> {
+    vec![Arc::new(AgentsJson), Arc::new(A2aCard), Arc::new(Oasf)]
+}
+
+/// The one with this name, in any letter case.
+pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
+    let found = all().into_iter().find(|mapping| mapping.name().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| Misuse::UnknownMapping { name: name.into(), known: names(&all()) })
+}
+
+/// The mapping of a document, its folder, or a folder of such folders.
+///
+/// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
+/// A file is `agents-json` too, unless the release beside it is of another.
+pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
+    let (mut folder, file) = Folder::holding(path)?;
+    if let Some(file) = file {
+        return Ok(of_release(&mut folder, &file).unwrap_or_else(default));
+    }
+    let mut fitting = with_main_among(&folder.list("")?);
+    if fitting.is_empty() {
+        fitting = of_entries(&mut folder)?;
+    }
+    match &fitting[..] {
+        [] => Ok(default()),
+        [only] => Ok(only.clone()),
+        [first, ..] if is_default(first) => Ok(first.clone()),
+        _ => Err(Misuse::SeveralMappings { folder: path.into(), fitting: names(&fitting) }.into()),
+    }
+}
+
+pub(crate) fn default() -> Arc<dyn Mapping> {
+    Arc::new(AgentsJson)
+}
+
+fn is_default(mapping: &Arc<dyn Mapping>) -> bool {
+    mapping.name() == AgentsJson.name()
+}
+
+fn of_release(folder: &mut Folder, file: &str) -> Option<Arc<dyn Mapping>> {
+    let json = folder.read(&layout::release_name(file), MAX_RELEASE_LEN).ok()?;
+    let release = Signed::<Release>::from_json(&json).ok()?;
+    all().into_iter().find(|mapping| mapping.file_name() == release.unverified().format())
+}
+
+/// The mappings of a catalog's entries. One of the default settles it.
+fn of_entries(catalog: &mut Folder) -> Result<Vec<Arc<dyn Mapping>>> {
+    let mut mains = Vec::new();
+    for entry in catalog.subfolders()? {
+        // An entry that cannot be listed gets its warning when it is loaded.
+        let files = Folder::new(catalog.root().join(entry)).list("").unwrap_or_default();
+        let fitting = with_main_among(&files);
+        if fitting.iter().any(is_default) {
+            return Ok(fitting);
+        }
+        mains.extend(fitting.iter().map(|mapping| mapping.file_name().to_owned()));
+    }
+    Ok(with_main_among(&mains))
+}
+
+fn with_main_among(files: &[String]) -> Vec<Arc<dyn Mapping>> {
+    let is_there = |name: &str| files.iter().any(|file| file.eq_ignore_ascii_case(name));
+    all().into_iter().filter(|mapping| is_there(mapping.file_name())).collect()
+}
+
+fn names(mappings: &[Arc<dyn Mapping>]) -> Vec<&'static str> {
+    mappings.iter().map(|mapping| mapping.name()).collect()
+}
+
+const MAX_RELEASE_LEN: u64 = 1 << 20;

@@ -1,0 +1,109 @@
+//! Signing documents, and sending them.
+
+mod bind;
+mod publish;
+mod push;
+mod sign;
+mod succession;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use npamp_crypto::{PublicKey, SigningKey};
+use npamp_net::Locator;
+
+pub use self::push::Delivery;
+pub use self::succession::Draft;
+use crate::report::{Bound, Published};
+use crate::{Misuse, Proving, Result, Settings, keys, s3, task};
+
+/// Signs the documents in a folder, and never rewrites one.
+#[derive(Clone)]
+pub struct Publisher {
+    keys: Vec<SigningKey>,
+    settings: Settings,
+}
+
+impl Publisher {
+    /// Signs with each of `keys`. [`push`](Self::push) needs none.
+    pub fn new(keys: impl IntoIterator<Item = SigningKey>) -> Self {
+        Self { keys: keys.into_iter().collect(), settings: Settings::default() }
+    }
+
+    /// Replaces the default settings.
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Signs a release of the folder at `path`, or of the main document there. A name is a [`Draft`].
+    ///
+    /// If the folder's release still holds, and these keys are further signers, they join it.
+    pub async fn publish(
+        &self,
+        path: impl AsRef<Path>,
+        draft: impl Into<Draft>,
+    ) -> Result<Published> {
+        let path = path.as_ref().to_owned();
+        let draft = draft.into();
+        // A bad URL is refused before anything is signed.
+        let bucket = match &draft.upload {
+            Some(url) => Some(s3::open(url, self.settings.loader_for(&path)?, 0)?),
+            None => None,
+        };
+        let signed = self
+            .sign_with(move |keys, settings| publish::publish(&path, &draft, keys, settings))
+            .await?;
+        if let Some(bucket) = bucket {
+            s3::upload(&bucket, &signed.folder.fresh()?.bundle).await?;
+        }
+        Ok(signed.report)
+    }
+
+    /// Writes raw signatures for one file, or for a folder's document and sources. It returns their files.
+    pub async fn sign(&self, path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let path = path.as_ref().to_owned();
+        self.sign_with(move |keys, settings| sign::sign(&path, keys, settings)).await
+    }
+
+    /// Lets `working` sign the folder's documents for each of this publisher's keys, until `expires`.
+    pub async fn bind(
+        &self,
+        dir: impl AsRef<Path>,
+        working: PublicKey,
+        expires: SystemTime,
+    ) -> Result<Vec<Bound>> {
+        let dir = dir.as_ref().to_owned();
+        self.sign_with(move |roots, settings| {
+            roots.iter().map(|root| bind::bind(&dir, root, &working, expires, settings)).collect()
+        })
+        .await
+    }
+
+    /// Sends a folder's documents and proofs to an [`Inbox`](crate::Inbox), the main document last.
+    ///
+    /// Only the keys in `proving` sign them on the way.
+    pub async fn push(
+        &self,
+        path: impl AsRef<Path>,
+        to: &Locator,
+        proving: Proving,
+        delivery: Delivery,
+    ) -> Result<()> {
+        push::push(path.as_ref().to_owned(), to, proving, delivery, &self.settings).await
+    }
+
+    async fn sign_with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&[SigningKey], &Settings) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if self.keys.is_empty() {
+            return Err(Misuse::NoSigningKey.into());
+        }
+        let Self { keys, settings } = self.clone();
+        task::blocking(move || {
+            keys::check_signers(&keys, &settings)?;
+            work(&keys, &settings)
+        })
+        .await
+    }
+}

@@ -1,0 +1,70 @@
+use std::future::ready;
+use std::path::PathBuf;
+
+use npamp_cc_doc::Emitter;
+use npamp_net::{Locator, Remote};
+use npamp_store::Loaded;
+
+use crate::dial::{Call, Caller};
+use crate::{Event, Events, Misuse, Proving, Result, Settings, task};
+
+/// How a push travels.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Delivery {
+    /// With its proofs. The receiver confirms that it stored each document.
+    #[default]
+    Confirmed,
+    /// Each document as one notification, without proofs. Nothing confirms it.
+    Notification,
+}
+
+pub(super) async fn push(
+    path: PathBuf,
+    to: &Locator,
+    proving: Proving,
+    delivery: Delivery,
+    settings: &Settings,
+) -> Result<()> {
+    if to.entry.is_some() || to.opaque {
+        return Err(Misuse::PushTarget.into());
+    }
+    let loader = settings.loader(settings.mapping_named(&to.mapping)?);
+    let owned = settings.clone();
+    let load = move || Ok(proving.apply(loader, &owned)?.load_path(&path)?.fresh()?);
+    let loaded: Loaded = task::blocking_within(settings.timeout, load).await?;
+    settings.events.warn_of_folder(&loaded.warnings);
+    if delivery == Delivery::Notification {
+        check_fits_notifications(&loaded)?;
+    }
+    let call = Call::open(to, settings, Caller::Known).await?;
+    call.run(send(&call.remote, &loaded, delivery, &settings.events), |()| ready(Ok(()))).await
+}
+
+fn check_fits_notifications(loaded: &Loaded) -> Result<(), Misuse> {
+    for (role, set) in loaded.bundle.sets() {
+        if !set.proofs().is_empty() || set.octets().len() > Emitter::MAX_NOTIFY_LEN {
+            return Err(Misuse::Notification(loaded.files[&role].clone()));
+        }
+    }
+    Ok(())
+}
+
+async fn send(remote: &Remote, loaded: &Loaded, delivery: Delivery, events: &Events) -> Result<()> {
+    let mut sets: Vec<_> = loaded.bundle.sets().collect();
+    // The main document goes last, so that a failure leaves none that lacks its sources.
+    sets.rotate_left(1);
+    if delivery == Delivery::Notification {
+        for (_, set) in sets {
+            remote.notify(set.clone()).await?;
+        }
+        // A refusal of the association shows only here.
+        return Ok(remote.association().close().await?);
+    }
+    for (role, set) in sets {
+        remote.push(set.clone()).await?;
+        events
+            .emit(Event::Pushed { file: loaded.files[&role].clone(), proofs: set.proofs().len() });
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+use std::path::{Path, PathBuf};
+
+use npamp_crypto::SigningKey;
+use npamp_store::{Folder, layout, read_file, write_file};
+
+use crate::{Result, Settings, Unpublishable};
+
+pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Result<Vec<PathBuf>> {
+    let (folder, name) = Folder::holding(path)?;
+    let root = folder.root();
+    let mut written = Vec::new();
+    if let Some(name) = name {
+        written = sign_file(root, &name, &read_file(path, settings.max_size)?, keys)?;
+    } else {
+        let loaded = settings.loader_for(root)?.load_path(root)?;
+        settings.events.warn_of_folder(&loaded.warnings);
+        for (role, set) in loaded.bundle.sets() {
+            written.extend(sign_file(root, &loaded.files[&role], set.octets(), keys)?);
+        }
+    }
+    // With these, a server can tell a stale signature, and carry a key that is trusted by handle.
+    let top = match root.parent() {
+        Some(parent) if root.ends_with("sources") => parent,
+        _ => root,
+    };
+    for key in keys.iter().map(SigningKey::public_key) {
+        write_file(&top.join(layout::key_name(key)), key.to_pem().as_bytes())?;
+    }
+    Ok(written)
+}
+
+fn sign_file(root: &Path, file: &str, octets: &[u8], keys: &[SigningKey]) -> Result<Vec<PathBuf>> {
+    let sign = |key: &SigningKey| {
+        let refused = |cause: npamp_crypto::Error| Unpublishable::Signing {
+            file: file.into(),
+            cause: cause.into(),
+        };
+        let signature = key.sign_document(octets).map_err(refused)?;
+        let path = root.join(layout::signature_name(file, key.public_key()));
+        write_file(&path, &signature)?;
+        Ok(path)
+    };
+    keys.iter().map(sign).collect()
+}

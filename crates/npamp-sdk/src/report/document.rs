@@ -1,0 +1,212 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::time::SystemTime;
+
+use data_encoding::BASE64;
+use npamp_cc_doc::{Proof, Role};
+use npamp_crypto::ProofAlg;
+use npamp_trust::{Assurance, Signer, Verdict, Verified};
+use npamp_wire::Printable;
+use serde::{Serialize, Serializer};
+
+/// A document that met the policy. It displays as one line that claims no more than was checked.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Document {
+    /// The part that it plays.
+    pub role: Role,
+    /// The document, its proofs and who vouches for it.
+    pub verified: Verified,
+    /// What stands behind it when no author was checked.
+    unsigned: &'static str,
+}
+
+impl Document {
+    /// One that a peer sent.
+    pub(crate) fn from_peer(role: Role, verified: Verified) -> Self {
+        Self {
+            role,
+            verified,
+            unsigned: "peer and digest alone; pass --trust to check a signature",
+        }
+    }
+
+    /// One that a folder held.
+    pub(crate) fn from_folder(role: Role, verified: Verified) -> Self {
+        let unsigned =
+            "only that the files agree with each other; pass --trust to check who signed";
+        Self { role, verified, unsigned }
+    }
+
+    /// The document, octet for octet.
+    pub fn octets(&self) -> &[u8] {
+        self.verified.octets()
+    }
+
+    /// Who vouches for it, and for what, in words.
+    pub fn checked(&self) -> String {
+        let signers: Vec<_> = self.verified.signers().iter().map(describe).collect();
+        let signers = signers.join(" and ");
+        let until = self.verified.valid_until();
+        match self.verified.assurance() {
+            Assurance::Release(release) => {
+                let until = until.unwrap_or(release.expires());
+                let reason =
+                    if until < release.expires() { ", when a key binding ends" } else { "" };
+                format!(
+                    "release {:?} serial {}, valid until {}{reason}, signed by {signers}",
+                    release.name(),
+                    release.serial(),
+                    time(until)
+                )
+            }
+            Assurance::Signature => {
+                let bound = until.map(|until| format!(", bound until {}", time(until)));
+                format!(
+                    "signature by {signers}{}, which proves neither its name nor that it is current",
+                    bound.unwrap_or_default()
+                )
+            }
+            _ => self.unsigned.into(),
+        }
+    }
+}
+
+impl fmt::Display for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let set = self.verified.set();
+        let name = Printable(String::from_utf8_lossy(set.doc_id()));
+        write!(
+            f,
+            "{name} ({} octets, {}): checked {}",
+            set.octets().len(),
+            set.digest(),
+            self.checked()
+        )
+    }
+}
+
+fn describe(signer: &Signer) -> String {
+    if signer.key == signer.trusted {
+        return signer.key.to_string();
+    }
+    format!("{} for {}", signer.key, signer.trusted)
+}
+
+fn time(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time).to_string()
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    doc_id: Cow<'a, str>,
+    source: Option<&'a str>,
+    media_type: &'a str,
+    size: usize,
+    digest: String,
+    checked: &'static str,
+    vouched_by: Vec<String>,
+    signers: Vec<SignerJson>,
+    valid_until: Option<String>,
+    release: Option<ReleaseJson<'a>>,
+    proofs: Vec<ProofJson>,
+}
+
+#[derive(Serialize)]
+struct SignerJson {
+    trusted: String,
+    key: String,
+    binding_expires: Option<String>,
+}
+
+#[derive(Serialize)]
+struct ReleaseJson<'a> {
+    name: &'a str,
+    serial: u64,
+    expires: String,
+}
+
+#[derive(Serialize)]
+struct ProofJson {
+    index: usize,
+    proof_alg: String,
+    kind: String,
+    size: usize,
+    verdict: &'static str,
+    /// So that the caller can check what we cannot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base64: Option<String>,
+}
+
+impl Serialize for Document {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let verified = &self.verified;
+        let set = verified.set();
+        let proofs = set.proofs().iter().zip(verified.verdicts()).enumerate();
+        Json {
+            doc_id: String::from_utf8_lossy(set.doc_id()),
+            source: match &self.role {
+                Role::Main => None,
+                Role::Source(id) => Some(id),
+            },
+            media_type: set.media_type(),
+            size: set.octets().len(),
+            digest: set.digest().to_string(),
+            checked: match verified.assurance() {
+                Assurance::Release(_) => "release",
+                Assurance::Signature => "signature",
+                _ => "digest",
+            },
+            vouched_by: verified.vouched_by().iter().map(ToString::to_string).collect(),
+            signers: verified.signers().iter().map(SignerJson::new).collect(),
+            valid_until: verified.valid_until().map(time),
+            release: verified.release().map(|release| ReleaseJson {
+                name: release.name(),
+                serial: release.serial(),
+                expires: time(release.expires()),
+            }),
+            proofs: proofs
+                .map(|(index, (proof, verdict))| ProofJson::new(index, proof, *verdict))
+                .collect(),
+        }
+        .serialize(serializer)
+    }
+}
+
+impl SignerJson {
+    fn new(signer: &Signer) -> Self {
+        Self {
+            trusted: signer.trusted.to_string(),
+            key: signer.key.to_string(),
+            binding_expires: signer.binding_expires.map(time),
+        }
+    }
+}
+
+impl ProofJson {
+    fn new(index: usize, proof: &Proof, verdict: Verdict) -> Self {
+        Self {
+            index,
+            proof_alg: proof.alg.to_string(),
+            kind: kind(proof),
+            size: proof.octets.len(),
+            verdict: match verdict {
+                Verdict::Valid => "valid",
+                Verdict::Unsupported => "ProofUnsupported",
+                _ => "unchecked",
+            },
+            base64: (verdict == Verdict::Unsupported).then(|| BASE64.encode(&proof.octets)),
+        }
+    }
+}
+
+fn kind(proof: &Proof) -> String {
+    match proof.alg {
+        alg if let Some(key) = alg.key_alg(proof.octets.len()) => key.to_string(),
+        ProofAlg::RELEASE => "release".into(),
+        ProofAlg::KEY_BINDING => "key-binding".into(),
+        ProofAlg::PUBLIC_KEY => "public-key".into(),
+        ProofAlg::CONTENT_DIGEST => "content-digest".into(),
+        _ => "other".into(),
+    }
+}

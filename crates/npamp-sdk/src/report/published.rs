@@ -1,0 +1,48 @@
+//! The publisher's reports.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use npamp_cc_doc::Role;
+use npamp_crypto::{Digest, PeerHandle};
+use npamp_trust::Release;
+
+/// A release that was signed and written.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Published {
+    /// The release's file.
+    pub file: PathBuf,
+    /// Its name, serial and expiry.
+    pub release: Release,
+    /// Those who had signed it already. With any, the keys only joined them.
+    pub joined: Vec<PeerHandle>,
+    /// The documents that it lists, the main one first.
+    pub subjects: Vec<Subject>,
+}
+
+/// A document of a release.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Subject {
+    /// The part that it plays.
+    pub role: Role,
+    /// Its file, relative to the folder.
+    pub file: String,
+    /// Its SHA-256 digest.
+    pub digest: Digest,
+}
+
+/// A key binding that was signed and written.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Bound {
+    /// The binding's file.
+    pub file: PathBuf,
+    /// The key that consumers trust.
+    pub root: PeerHandle,
+    /// The key that signs for it.
+    pub working: PeerHandle,
+    /// When it stops doing so.
+    pub expires: SystemTime,
+}

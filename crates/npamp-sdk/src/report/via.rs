@@ -1,0 +1,53 @@
+use npamp_crypto::PeerHandle;
+use npamp_net::{Association, Transport};
+use npamp_session::Profile;
+use npamp_wire::Generation;
+use serde::{Serialize, Serializer};
+
+/// How documents arrived.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[serde(tag = "origin", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Via {
+    /// Over N-PAMP.
+    Association(Peer),
+    /// From a local folder.
+    Folder,
+}
+
+/// The other end of an association, and what was negotiated with it.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Peer {
+    /// The identity that it proved.
+    #[serde(rename = "peer", serialize_with = "as_text")]
+    pub handle: PeerHandle,
+    /// The generation of N-PAMP.
+    #[serde(serialize_with = "as_text")]
+    pub generation: Generation,
+    /// The security profile.
+    #[serde(serialize_with = "as_text")]
+    pub profile: Profile,
+    /// The transport, which is TCP after a fallback.
+    #[serde(serialize_with = "as_text")]
+    pub transport: Transport,
+}
+
+impl Via {
+    pub(crate) fn of(association: &Association) -> Self {
+        let negotiated = association.negotiated();
+        Self::Association(Peer {
+            handle: negotiated.peer.handle(),
+            generation: negotiated.generation,
+            profile: negotiated.profile,
+            transport: association.transport(),
+        })
+    }
+}
+
+pub(super) fn as_text<S: Serializer>(
+    value: &impl std::fmt::Display,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}

@@ -1,0 +1,124 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use npamp_cc_doc::{DocumentSet, Mapping, Role};
+use npamp_crypto::{PeerHandle, Registry};
+use npamp_net::{Config, Receiver};
+use npamp_store::{Destination, layout};
+use npamp_trust::{Context, Policy};
+
+use super::running::Chores;
+use super::{Listening, Running};
+use crate::keeper::Keeper;
+use crate::report::Document;
+use crate::{Error, ErrorKind, Event, Misuse, Result, Settings, mappings, notice, task};
+
+/// Stores what allowed peers push, once it meets a policy and is no rollback.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Inbox {
+    /// The folder to store in, which a [`Service`](crate::Service) can serve.
+    pub dir: PathBuf,
+    /// The peers that may push.
+    pub allow: Vec<PeerHandle>,
+    /// What each document must prove.
+    pub policy: Policy,
+    /// How to accept associations.
+    pub listening: Listening,
+    /// The mapping, identity, limits and state.
+    pub settings: Settings,
+}
+
+struct Clerk {
+    dir: PathBuf,
+    mapping: Arc<dyn Mapping>,
+    keeper: Keeper,
+}
+
+impl Inbox {
+    /// Takes pushes on a free port of loopback.
+    pub fn new(
+        dir: impl Into<PathBuf>,
+        allow: impl IntoIterator<Item = PeerHandle>,
+        policy: Policy,
+    ) -> Self {
+        Self {
+            dir: dir.into(),
+            allow: allow.into_iter().collect(),
+            policy,
+            listening: Listening::default(),
+            settings: Settings::default(),
+        }
+    }
+
+    /// Replaces the default settings.
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Checks that the folder may be replaced, and listens.
+    pub async fn start(&self) -> Result<Running> {
+        let inbox = self.clone();
+        let config = task::blocking(move || inbox.prepare()).await?;
+        Running::start(config, &self.listening, Chores::default()).await
+    }
+
+    fn prepare(self) -> Result<Config> {
+        let Self { dir, allow, policy, listening, settings } = self;
+        if allow.is_empty() {
+            return Err(Misuse::NoPusher.into());
+        }
+        let mapping = settings.mapping.clone().unwrap_or_else(mappings::default);
+        let route = listening.route(mapping.clone(), &settings)?;
+        let mut config = listening.config(&settings)?;
+        config.session.peers = Some(allow);
+        Destination::new(&dir, &*mapping).with_timeout(settings.timeout).prepare()?;
+        let keeper = Keeper { settings, ..Keeper::new(policy) };
+        Ok(config.receive(route, Clerk { dir, mapping, keeper }))
+    }
+}
+
+impl Clerk {
+    fn accept(&self, role: Role, set: DocumentSet) -> Result<Document> {
+        let registry = Registry::default();
+        let context = Context::new(&*self.mapping, &registry, SystemTime::now());
+        let verified = self.keeper.policy.verify(set, &role, &context)?;
+        self.keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?;
+        Ok(Document::from_peer(role, verified))
+    }
+}
+
+impl Receiver for Clerk {
+    fn store(
+        &self,
+        peer: PeerHandle,
+        role: Role,
+        set: DocumentSet,
+    ) -> Result<(), npamp_cc_doc::Error> {
+        if let Err(unnameable) = layout::document_path(&*self.mapping, &role, &set) {
+            return Err(npamp_cc_doc::Error::not_delivered(unnameable.to_string()));
+        }
+        let document = self.accept(role, set).map_err(|error| for_peer(peer, error))?;
+        let events = &self.keeper.settings.events;
+        if document.role == Role::Main {
+            notice::unchecked_proofs([&document.verified], events);
+        }
+        events.emit(Event::Received { peer, document: Box::new(document) });
+        Ok(())
+    }
+}
+
+/// A peer hears why its documents were refused, but no local path.
+fn for_peer(peer: PeerHandle, error: Error) -> npamp_cc_doc::Error {
+    if error.kind() == ErrorKind::NotTrusted {
+        return npamp_cc_doc::Error::safety_policy(error.to_string());
+    }
+    tracing::error!(%peer, "{error}");
+    match error {
+        Error::Store(error) => error.for_peer(),
+        _ => npamp_cc_doc::Error::not_delivered(
+            "the receiver cannot store it; its log has the cause",
+        ),
+    }
+}

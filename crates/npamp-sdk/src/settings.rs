@@ -1,0 +1,114 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+use npamp_cc_doc::{Limits, Mapping};
+use npamp_crypto::Registry;
+use npamp_net::Tls;
+use npamp_origin::Verifier;
+use npamp_store::{Home, Loader};
+use npamp_trust::Policy;
+use npamp_wire::Channel;
+
+use crate::{Error, Events, Identity, Result, mappings};
+
+/// What every verb can be told. Start from the default, and set what differs.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The folder for state. By default `$NPAMP_HOME`, or else `npamp` in the platform's data folder.
+    pub home: Option<PathBuf>,
+    /// The document format, which may be one of your own. By default a locator or folder tells.
+    pub mapping: Option<Arc<dyn Mapping>>,
+    /// By source id, a file to use without searching: absolute, or relative to the folder.
+    pub source_files: BTreeMap<String, String>,
+    /// The most octets in one document and its proofs.
+    pub max_size: u64,
+    /// The longest that a transfer, or a wait for a lock or a pipe, may take.
+    pub timeout: Duration,
+    /// Who this end of an association is.
+    pub identity: Identity,
+    /// Accepts any server when a locator names none.
+    pub any_peer: bool,
+    /// The channel on which a client carries documents.
+    pub channel: Channel,
+    /// A server's certificate, or the CAs that a client requires.
+    pub tls: Tls,
+    /// Where progress and warnings go.
+    pub events: Events,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let limits = Limits::default();
+        Self {
+            home: None,
+            mapping: None,
+            source_files: BTreeMap::new(),
+            max_size: limits.set_size,
+            timeout: limits.set_time,
+            identity: Identity::default(),
+            any_peer: false,
+            channel: Channel::BRIDGE,
+            tls: Tls::default(),
+            events: Events::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// The default settings, with the state in `home`.
+    pub fn at_home(home: impl Into<PathBuf>) -> Self {
+        Self { home: Some(home.into()), ..Self::default() }
+    }
+
+    pub(crate) fn state(&self) -> Result<Home> {
+        let dir = self.home.clone().or_else(default_home).ok_or(Error::NoHome)?;
+        Ok(Home::new(dir).with_timeout(self.timeout))
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        limits.set_size = self.max_size;
+        limits.association_size = limits.association_size.max(self.max_size.saturating_mul(2));
+        limits
+    }
+
+    pub(crate) fn verifier(&self, policy: &Policy) -> Verifier {
+        Verifier::within(policy.clone(), Registry::default(), &self.limits())
+    }
+
+    /// The mapping with the name that a locator gives.
+    pub(crate) fn mapping_named(&self, name: &str) -> Result<Arc<dyn Mapping>> {
+        match &self.mapping {
+            Some(mapping) if mapping.name() == name => Ok(mapping.clone()),
+            _ => Ok(mappings::named(name)?),
+        }
+    }
+
+    /// How these settings read the document or folder at `path`. It blocks.
+    pub fn loader_for(&self, path: &Path) -> Result<Loader> {
+        let mapping = self.mapping.clone().map_or_else(|| mappings::fitting(path), Ok)?;
+        Ok(self.loader(mapping))
+    }
+
+    pub(crate) fn loader(&self, mapping: Arc<dyn Mapping>) -> Loader {
+        let mut loader = Loader::shared(mapping);
+        loader.source_files = self.source_files.clone();
+        loader.max_size = self.max_size;
+        loader
+    }
+}
+
+/// `XDG_DATA_HOME` counts on every platform.
+fn default_home() -> Option<PathBuf> {
+    let variable =
+        |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if let Some(home) = variable("NPAMP_HOME") {
+        return Some(home);
+    }
+    let platform = || Some(etcetera::base_strategy::choose_native_strategy().ok()?.data_dir());
+    Some(variable("XDG_DATA_HOME").or_else(platform)?.join("npamp"))
+}

@@ -1,0 +1,8 @@
+//! The verbs, called as an application calls them.
+
+mod consumer;
+mod examples;
+mod publisher;
+mod servers;
+mod support;
+mod watch;
