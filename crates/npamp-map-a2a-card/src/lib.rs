@@ -3,6 +3,7 @@
 use npamp_cc_doc::{
     DocumentSet, Location, Mapping, Operation, ProtocolId, Role, Selector, Source, parse_json,
 };
+use npamp_value::{Kind, member_kinds};
 use serde_json::Value;
 
 pub use npamp_cc_doc as cc_doc;
@@ -67,16 +68,16 @@ impl Mapping for A2aCard {
         document: &[u8],
         sources: &[(&str, &DocumentSet)],
     ) -> Result<Vec<String>, String> {
-        let card: Value = parse_json(document)?;
+        let [name, skills, signatures] = member_kinds(document, ["name", "skills", "signatures"])
+            .map_err(|error| error.to_string())?;
         for (id, source) in sources {
-            parse_json::<Value>(source.octets())
-                .map_err(|error| format!("source {id:?}: {error}"))?;
+            member_kinds(source.octets(), []).map_err(|error| format!("source {id:?}: {error}"))?;
         }
         let mut warnings = Vec::new();
-        if !card["name"].is_string() || !card["skills"].is_array() {
+        if name != Some(Kind::String) || skills != Some(Kind::List) {
             warnings.push("it does not look like an AgentCard, which has a name and skills".into());
         }
-        if !card["signatures"].is_null() {
+        if signatures.is_some_and(|kind| kind != Kind::Null) {
             warnings
                 .push("its embedded signatures are carried, but npamp does not check them".into());
         }

@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
-use npamp_cc_doc::{DocumentSet, Mapping, Operation, parse_json};
-use serde_json::Value;
+use npamp_cc_doc::{DocumentSet, Mapping, Operation};
+use npamp_value::{Kind, member_kinds};
 
 pub use npamp_cc_doc as cc_doc;
 
@@ -23,10 +23,12 @@ impl Mapping for Oasf {
     }
 
     fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
-        let record: Value = parse_json(document)?;
-        let absent =
-            ["name", "schema_version"].into_iter().filter(|field| !record[field].is_string());
-        Ok(absent.map(|field| format!("it has no {field}, which an OASF record has")).collect())
+        let fields = ["name", "schema_version"];
+        let kinds = member_kinds(document, fields).map_err(|error| error.to_string())?;
+        let absent = fields.into_iter().zip(kinds).filter(|(_, kind)| *kind != Some(Kind::String));
+        Ok(absent
+            .map(|(field, _)| format!("it has no {field}, which an OASF record has"))
+            .collect())
     }
 }
 
