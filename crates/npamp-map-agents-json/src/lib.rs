@@ -106,6 +106,20 @@ mod tests {
     }
 
     #[test]
+    fn a_long_list_is_cut_just_past_the_limit_and_hides_no_source() {
+        let ids = |ids: Vec<&str>| {
+            let entries: Vec<_> = ids.iter().map(|id| format!(r#"{{"id":"{id}"}}"#)).collect();
+            let document = format!(r#"{{"sources":[{}]}}"#, entries.join(","));
+            let sources = AgentsJson.sources(document.as_bytes()).unwrap();
+            sources.into_iter().map(|source| source.id).collect::<Vec<_>>()
+        };
+        assert_eq!(ids(vec!["a"; 256]).len(), 256);
+        assert_eq!(ids(vec!["a"; 5000]).len(), 257);
+        let padded = ids([vec![""; 5000], vec!["a", "", "b"]].concat());
+        assert_eq!((padded.len(), padded.concat()), (257, "ab".into()));
+    }
+
+    #[test]
     fn another_shape_is_named() {
         assert!(AgentsJson.sources(b"{\"agents\":[]}").unwrap_err().contains("another shape"));
         assert!(AgentsJson.sources(b"{").unwrap_err().contains("not valid JSON"));
