@@ -5,7 +5,8 @@ mod review;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use npamp_cc_doc::{DocumentSet, Location, Mapping, Source, parse_json};
+use npamp_cc_doc::{Crawl, DocumentSet, Findings, Location, Mapping, Source, parse_json};
+use npamp_openapi::Crawler;
 
 use crate::manifest::{Manifest, last_segment};
 
@@ -43,6 +44,19 @@ impl Mapping for AgentsJson {
         sources: &[(&str, &DocumentSet)],
     ) -> Result<Vec<String>, String> {
         review::review(document, sources)
+    }
+
+    fn crawl(&self) -> Option<Box<dyn Crawl>> {
+        Some(Box::new(Crawler::of_sources()))
+    }
+
+    fn review_tree(
+        &self,
+        document: &[u8],
+        sources: &[(&str, &DocumentSet)],
+        findings: &Findings,
+    ) -> Result<Vec<String>, String> {
+        review::review_tree(document, sources, findings)
     }
 }
 

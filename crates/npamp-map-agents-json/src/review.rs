@@ -1,18 +1,21 @@
 //! What a publisher should hear about an agents.json before signing it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use npamp_cc_doc::{DocumentSet, parse_json};
+use npamp_cc_doc::{Bundle, Crawl, DocumentSet, Findings, Outline, Role, parse_json};
+use npamp_openapi::{Crawler, Warnings, quoted};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
 
 use crate::manifest::{Manifest, last_segment};
 
+/// The parts of an agents.json that name operations.
 #[derive(Deserialize)]
-struct Flows {
+struct Uses {
     #[serde(default)]
     flows: Vec<Flow>,
+    #[serde(default)]
+    overrides: Vec<Use>,
 }
 
 #[derive(Deserialize)]
@@ -20,140 +23,208 @@ struct Flow {
     #[serde(default)]
     id: String,
     #[serde(default)]
-    actions: Vec<Action>,
+    actions: Vec<Use>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Action {
+struct Use {
     source_id: Option<String>,
     operation_id: String,
 }
 
-/// What one OpenAPI document defines and refers to.
-#[derive(Default)]
-struct Outline {
-    operations: BTreeSet<String>,
-    files: BTreeSet<String>,
-}
+/// Each source that the manifest lists, with its outline unless it is missing or unreadable.
+type Outlines<'a> = BTreeMap<&'a str, Option<&'a Outline>>;
 
+/// Reviews a release that has no tree, so that any file but a source is outside it.
 pub(crate) fn review(
     document: &[u8],
     sources: &[(&str, &DocumentSet)],
 ) -> Result<Vec<String>, String> {
-    parse_json::<IgnoredAny>(document)?;
-    // Other schemas call themselves agents.json too. Loading has warned of that.
-    let Ok(manifest) = parse_json::<Manifest>(document) else { return Ok(Vec::new()) };
-    let released =
-        manifest.sources.iter().filter(|source| sources.iter().any(|(id, _)| *id == source.id));
-    let released: BTreeSet<_> = released.map(|source| last_segment(&source.path)).collect();
+    let Some(manifest) = read_manifest(document, sources)? else { return Ok(Vec::new()) };
+    let is_given = |id: &str| sources.iter().any(|(given, _)| *given == id);
+    let given = manifest.sources.iter().filter(|source| is_given(&source.id));
+    let ids_by_name: BTreeMap<String, &str> =
+        given.map(|source| (last_segment(&source.path), source.id.as_str())).collect();
 
-    let (mut warnings, mut outlines) = (Vec::new(), BTreeMap::new());
+    let mut warnings = Warnings::default();
+    let mut crawl = Box::new(Crawler::of_sources());
     for &(id, source) in sources {
-        let is_json = source.media_type() == "application/json";
-        if is_json {
-            parse_json::<IgnoredAny>(source.octets())
-                .map_err(|error| format!("source {id:?}: {error}"))?;
-        }
-        match outline(source.octets(), is_json) {
-            Ok(outline) => {
-                let outside =
-                    outline.files.iter().filter(|file| !released.contains(&last_segment(file)));
-                warnings.extend(outside.map(|file| {
-                    format!("source {id:?} has a $ref to {file:?}, outside the release")
-                }));
-                outlines.insert(id, outline.operations);
-            }
-            Err(error) => warnings.push(format!("source {id:?} was not checked: {error}")),
-        }
+        crawl.start(&Role::Source(id.into()), id, source.octets().clone());
     }
+    while let Some(reference) = crawl.poll_reference() {
+        let id = ids_by_name.get(&last_segment(&reference.target)).copied();
+        if id.is_none() {
+            let from = quoted(&reference.from);
+            let target = quoted(&reference.target);
+            warnings.push(format!("source {from} has a $ref to {target}, outside the release"));
+        }
+        crawl.resolve(&reference, id);
+    }
+    let findings = crawl.finish();
 
-    let flows = parse_json::<Flows>(document).map(|found| found.flows).unwrap_or_else(|error| {
-        warnings.push(format!("the flows were not checked: {error}"));
-        Vec::new()
-    });
-    // A source that is missing or unreadable has its own warning.
-    let unread: BTreeSet<_> = manifest
-        .sources
-        .iter()
-        .map(|source| &source.id)
-        .filter(|id| !outlines.contains_key(id.as_str()))
-        .collect();
-    for Flow { id, actions } in flows {
-        for Action { source_id, operation_id } in actions {
-            let unknowable = source_id.is_some_and(|source| unread.contains(&source));
-            if !unknowable
-                && !outlines.values().any(|operations| operations.contains(&operation_id))
-            {
-                warnings.push(format!(
-                    "flow {id:?} uses operationId {operation_id:?}, which no source has"
-                ));
-            }
-        }
-    }
+    let mut warnings = warnings.into_vec();
+    warnings.extend(findings.unreadable.iter().map(|unreadable| {
+        format!("source {} was not checked: {}", quoted(&unreadable.place), unreadable.reason)
+    }));
+    warnings.extend(findings.warnings.iter().map(|warning| format!("source {warning}")));
+    warnings.extend(check_uses(document, &manifest, &findings));
     Ok(warnings)
 }
 
-fn outline(octets: &[u8], is_json: bool) -> Result<Outline, String> {
-    if octets.len() > MAX_LEN {
-        return Err("it passes the review size limit of 16 MiB".into());
-    }
-    let value: Value = if is_json { parse_json(octets)? } else { parse_yaml(octets)? };
-    let (mut outline, mut pending) = (Outline::default(), vec![&value]);
-    while let Some(value) = pending.pop() {
-        pending.extend(value.as_array().into_iter().flatten());
-        pending.extend(value.as_object().into_iter().flat_map(|fields| fields.values()));
-        outline.operations.extend(value["operationId"].as_str().map(str::to_owned));
-        let file = value["$ref"].as_str().and_then(|reference| reference.split('#').next());
-        outline.files.extend(file.filter(|file| !file.is_empty()).map(str::to_owned));
-    }
-    Ok(outline)
+pub(crate) fn review_tree(
+    document: &[u8],
+    sources: &[(&str, &DocumentSet)],
+    findings: &Findings,
+) -> Result<Vec<String>, String> {
+    let Some(manifest) = read_manifest(document, sources)? else { return Ok(Vec::new()) };
+    Ok(check_uses(document, &manifest, findings))
 }
 
-fn parse_yaml(octets: &[u8]) -> Result<Value, String> {
-    let options = serde_saphyr::options! {
-        budget: serde_saphyr::budget! { max_nodes: 2_000_000, max_events: 4_000_000, max_depth: 64 },
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        with_snippet: false,
+/// Refuses invalid JSON. Other schemas call themselves agents.json too, and loading warns of that.
+fn read_manifest(
+    document: &[u8],
+    sources: &[(&str, &DocumentSet)],
+) -> Result<Option<Manifest>, String> {
+    parse_json::<IgnoredAny>(document)?;
+    let Ok(manifest) = parse_json::<Manifest>(document) else { return Ok(None) };
+    for (id, source) in sources {
+        if source.media_type() == "application/json" {
+            parse_json::<IgnoredAny>(source.octets())
+                .map_err(|error| format!("source {id:?}: {error}"))?;
+        }
+    }
+    Ok(Some(manifest))
+}
+
+fn check_uses(document: &[u8], manifest: &Manifest, findings: &Findings) -> Vec<String> {
+    if manifest.sources.len() > Bundle::MAX_SOURCES {
+        return vec![format!("it passes the limit of {} sources", Bundle::MAX_SOURCES)];
+    }
+    let uses: Uses = match parse_json(document) {
+        Ok(uses) => uses,
+        Err(error) => return vec![format!("the flows were not checked: {error}")],
     };
-    serde_saphyr::from_slice_with_options(octets, options)
-        .map_err(|error| format!("it is not YAML within the limits: {error}"))
+    let outline = |id: &str| findings.outlines.get(&Role::Source(id.into()));
+    let outlines: Outlines<'_> =
+        manifest.sources.iter().map(|source| (source.id.as_str(), outline(&source.id))).collect();
+
+    let mut warnings = Warnings::default();
+    for flow in &uses.flows {
+        for fault in flow.actions.iter().filter_map(|action| action.fault(&outlines)) {
+            warnings.push(format!("flow {} uses {fault}", quoted(&flow.id)));
+        }
+    }
+    for fault in uses.overrides.iter().filter_map(|entry| entry.fault(&outlines)) {
+        warnings.push(format!("an override uses {fault}"));
+    }
+    warnings.into_vec()
 }
 
-const MAX_LEN: usize = 16 << 20;
+impl Use {
+    /// What it names that certainly does not exist.
+    fn fault(&self, outlines: &Outlines<'_>) -> Option<String> {
+        // A source that is missing or unreadable, wholly or in part, has its own warning.
+        let lacks = |outline: &Option<&Outline>| {
+            outline.is_some_and(|outline| {
+                !outline.partial && !outline.operation_ids.contains(&self.operation_id)
+            })
+        };
+        let operation = quoted(&self.operation_id);
+        let Some(source_id) = &self.source_id else {
+            let is_unknown = outlines.values().all(lacks);
+            return is_unknown.then(|| format!("operationId {operation}, which no source has"));
+        };
+        let source = quoted(source_id);
+        let Some(outline) = outlines.get(source_id.as_str()) else {
+            return Some(format!("sourceId {source}, which is not among the sources"));
+        };
+        lacks(outline).then(|| format!("operationId {operation}, which source {source} lacks"))
+    }
+}
 
 #[cfg(test)]
 mod tests {
+    use npamp_cc_doc::Mapping;
     use npamp_crypto::{DigestAlg, Registry};
 
     use super::*;
+    use crate::AgentsJson;
 
     const DOCUMENT: &str = r#"{"sources": [{"id": "a", "path": "a.yaml"}, {"id": "gone", "path": "gone.yaml"}],
         "flows": [{"id": "f", "actions": [{"sourceId": "a", "operationId": "send"},
                                           {"sourceId": "gone", "operationId": "unknowable"}]}]}"#;
+    const YAML: &str = "application/yaml";
+    const SEND: &str = "paths: {/x: {post: {operationId: send}}}\n";
+    const NO_SEND: &str = r#"flow "f" uses operationId "send", which source "a" lacks"#;
+
+    fn set(media_type: &str, source: &str) -> DocumentSet {
+        let octets = source.to_owned().into();
+        DocumentSet::new("a", media_type, octets, DigestAlg::SHA256, &Registry::default()).unwrap()
+    }
 
     fn reviewed(media_type: &str, source: &str) -> Result<Vec<String>, String> {
-        let set = DocumentSet::new(
-            "a",
-            media_type,
-            source.to_owned().into(),
-            DigestAlg::SHA256,
-            &Registry::default(),
-        );
-        review(DOCUMENT.as_bytes(), &[("a", &set.unwrap())])
+        review(DOCUMENT.as_bytes(), &[("a", &set(media_type, source))])
     }
 
     #[test]
     fn unknown_operations_and_outside_references_are_warned_of() {
-        let clean = "\u{feff}paths:\r\n  /x:\r\n    post: {operationId: send, 200: {$ref: '#/a'}, b: {$ref: 'a.yaml#/b'}}";
-        assert_eq!(reviewed("application/yaml", clean), Ok(vec![]));
+        let clean = "\u{feff}paths:\r\n  /x:\r\n    post: {operationId: send, 200: {$ref: '#/a'}, b: {$ref: 'a.yaml#/a'}}\r\na: {}";
+        assert_eq!(reviewed(YAML, clean), Ok(vec![]));
         assert_eq!(
             reviewed("application/json", r#"{"a": [{"$ref": "common.yaml#/x"}]}"#).unwrap(),
+            [r#"source "a" has a $ref to "common.yaml", outside the release"#, NO_SEND]
+        );
+    }
+
+    #[test]
+    fn only_an_operation_has_an_id_and_an_example_refers_to_nothing() {
+        let source = "paths: {/x: {get: {responses: {200: {
+            links: {next: {operationId: send}},
+            content: {a/b: {example: {operationId: send, $ref: example.yaml}}}}}}}}";
+        assert_eq!(reviewed(YAML, source).unwrap(), [NO_SEND]);
+    }
+
+    #[test]
+    fn an_operation_counts_only_in_the_source_that_is_named() {
+        let document = br#"{"sources": [{"id": "a"}, {"id": "b"}],
+            "overrides": [{"sourceId": "b", "operationId": "old"}],
+            "flows": [{"id": "f", "actions": [
+                {"sourceId": "a", "operationId": "send"}, {"sourceId": "b", "operationId": "send"},
+                {"sourceId": "c", "operationId": "send"}, {"operationId": "send"}, {"operationId": "x"}]}]}"#;
+        assert_eq!(
+            review(document, &[("a", &set(YAML, "paths: {}")), ("b", &set(YAML, SEND))]).unwrap(),
             [
-                r#"source "a" has a $ref to "common.yaml", outside the release"#,
-                r#"flow "f" uses operationId "send", which no source has"#
+                r#"an override uses operationId "old", which source "b" lacks"#,
+                NO_SEND,
+                r#"flow "f" uses operationId "x", which no source has"#,
+                r#"flow "f" uses sourceId "c", which is not among the sources"#,
             ]
         );
+    }
+
+    #[test]
+    fn an_operation_may_live_in_a_referenced_file() {
+        let reviewed = |referenced: Option<&'static str>| {
+            let mut crawl = AgentsJson.crawl().unwrap();
+            crawl.start(&Role::Main, "agents.json", r#"{"$ref": "ignored.json"}"#.into());
+            crawl.start(&Role::Source("a".into()), "a.yaml", "paths: {/x: {$ref: x.yaml}}".into());
+            while let Some(reference) = crawl.poll_reference() {
+                assert_eq!(reference.target, "x.yaml");
+                crawl.resolve(&reference, referenced.map(|_| "x.yaml"));
+                crawl.provide("x.yaml", referenced.unwrap_or_default().into());
+            }
+            AgentsJson.review_tree(DOCUMENT.as_bytes(), &[], &crawl.finish()).unwrap()
+        };
+        assert!(reviewed(Some("post: {operationId: send}")).is_empty());
+        assert!(reviewed(None).is_empty());
+        assert_eq!(reviewed(Some("post: {operationId: other}")), [NO_SEND]);
+    }
+
+    #[test]
+    fn many_aliases_and_long_integers_are_ordinary() {
+        let source = format!("{SEND}x-a: &a 18446744073709551616\nx-b: [{}]", "*a,".repeat(5000));
+        assert_eq!(reviewed(YAML, &source), Ok(vec![]));
     }
 
     #[test]

@@ -1,0 +1,115 @@
+#![doc = include_str!("../README.md")]
+
+use npamp_cc_doc::{Crawl, DocumentSet, Findings, Mapping, Operation, Role};
+use npamp_openapi::{Crawler, quoted};
+
+pub use npamp_cc_doc as cc_doc;
+
+/// The OpenAPI mapping. The content says whether a description is JSON or YAML, never its name.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OpenApi;
+
+impl Mapping for OpenApi {
+    fn name(&self) -> &'static str {
+        "openapi"
+    }
+
+    fn file_name(&self) -> &'static str {
+        "openapi.yaml"
+    }
+
+    fn file_names(&self) -> Vec<&'static str> {
+        vec![self.file_name(), "openapi.yml", "openapi.json"]
+    }
+
+    fn method(&self, operation: Operation) -> Option<String> {
+        if operation == Operation::GetSource {
+            return None;
+        }
+        operation.conventional_method(self.name())
+    }
+
+    fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
+        let mut crawl = Box::new(Crawler::new());
+        crawl.start(&Role::Main, self.name(), document.to_vec().into());
+        while let Some(reference) = crawl.poll_reference() {
+            crawl.resolve(&reference, None);
+        }
+        let findings = crawl.finish();
+        if let Some(unreadable) = findings.unreadable.first() {
+            return Err(unreadable.reason.clone());
+        }
+        let mut warnings = self.review_tree(document, &[], &findings)?;
+        warnings.extend(findings.warnings);
+        Ok(warnings)
+    }
+
+    fn crawl(&self) -> Option<Box<dyn Crawl>> {
+        Some(Box::new(Crawler::new()))
+    }
+
+    fn review_tree(
+        &self,
+        document: &[u8],
+        _: &[(&str, &DocumentSet)],
+        findings: &Findings,
+    ) -> Result<Vec<String>, String> {
+        let Some(outline) = findings.outlines.get(&Role::Main) else {
+            // The crawl could not read it, and this says why.
+            return self.review(document, &[]);
+        };
+        let Some(version) = &outline.version else {
+            return Err("it is no OpenAPI description, which has `openapi` or `swagger`".into());
+        };
+        let mut parts = version.split('.');
+        match (parts.next(), parts.next()) {
+            (Some("2"), Some("0")) | (Some("3"), Some("0" | "1" | "2")) => Ok(Vec::new()),
+            _ => Ok(vec![format!("its version {} is unknown", quoted(version))]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn review(document: &str) -> Result<Vec<String>, String> {
+        OpenApi.review(document.as_bytes(), &[])
+    }
+
+    #[test]
+    fn every_version_passes_in_either_format() {
+        for document in [
+            "swagger: 2.0",
+            r#"{"swagger": "2.0"}"#,
+            "\u{feff}openapi: 3.0.3\r\npaths: {/a: {$ref: a.yaml}}\r\n",
+            r#"{"openapi": "3.1.1"}"#,
+        ] {
+            assert_eq!(review(document), Ok(vec![]), "{document}");
+        }
+        assert!(review("openapi: 4.0.0").unwrap()[0].contains("unknown"));
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        for document in ["", "<html>", "[]", "openapi: {}", r#"{"name": "a"}"#] {
+            assert!(review(document).unwrap_err().contains("no OpenAPI"), "{document}");
+        }
+        assert!(review(r#"{"openapi": "#).unwrap_err().contains("not valid JSON"));
+        let unread = OpenApi.review_tree(b"a: 'b", &[], &Findings::default());
+        assert!(unread.unwrap_err().contains("not valid YAML"));
+    }
+
+    #[test]
+    fn what_would_trip_an_agent_is_warned_of() {
+        let document = "openapi: 3.1.0\npaths:\n  /a: {}\n  /a:
+    get: {operationId: same}\n    put: {operationId: same}";
+        assert_eq!(
+            review(document).unwrap(),
+            [
+                r#""openapi" gives the operationId "same" to several operations"#,
+                r#""openapi" repeats the key "/paths/~1a", and readers differ on which counts"#
+            ]
+        );
+    }
+}

@@ -1,0 +1,83 @@
+//! Crawling and bundling whole trees.
+
+mod bundling;
+mod crawling;
+mod public;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use npamp_cc_doc::{Crawl, Findings, Reference, Role};
+use npamp_openapi::Crawler;
+
+const ROOT: &str = "openapi.yaml";
+
+struct Tree(BTreeMap<String, Vec<u8>>);
+
+struct Crawled {
+    crawl: Box<Crawler>,
+    asked: Vec<Reference>,
+    reached: BTreeSet<String>,
+}
+
+impl Tree {
+    fn new(root: &str, files: &[(&str, &str)]) -> Self {
+        let files = files.iter().copied().chain([(ROOT, root)]);
+        Self(files.map(|(place, text)| (place.to_owned(), text.into())).collect())
+    }
+
+    /// Polls all that it can, then answers the oldest or the newest.
+    fn crawl_in_order(&self, newest_first: bool) -> Crawled {
+        let mut crawl = Box::new(Crawler::new());
+        crawl.start(&Role::Main, ROOT, self.0[ROOT].clone().into());
+        let mut asked = Vec::new();
+        let mut open = std::collections::VecDeque::new();
+        let mut reached = BTreeSet::from([ROOT.to_owned()]);
+        loop {
+            open.extend(std::iter::from_fn(|| crawl.poll_reference()));
+            let Some(reference) = (if newest_first { open.pop_back() } else { open.pop_front() })
+            else {
+                return Crawled { crawl, asked, reached };
+            };
+            let found = self.0.get_key_value(&join(&reference));
+            crawl.resolve(&reference, found.map(|(place, _)| place.as_str()));
+            if let Some((place, octets)) = found
+                && reached.insert(place.clone())
+            {
+                crawl.provide(place, octets.clone().into());
+            }
+            asked.push(reference);
+        }
+    }
+
+    fn crawl(&self) -> Crawled {
+        self.crawl_in_order(false)
+    }
+
+    fn findings(&self) -> Findings {
+        self.crawl().crawl.finish()
+    }
+
+    /// The targets that are asked for, which must not depend on the order of the answers.
+    fn targets(&self) -> Vec<String> {
+        let [oldest, newest] = [false, true].map(|order| {
+            let mut asked = self.crawl_in_order(order).asked;
+            asked.sort_by(|a, b| a.target.cmp(&b.target));
+            Vec::from_iter(asked.into_iter().map(|reference| reference.target))
+        });
+        assert_eq!(oldest, newest);
+        oldest
+    }
+}
+
+fn join(reference: &Reference) -> String {
+    let mut path: Vec<&str> = reference.from.split('/').collect();
+    path.pop();
+    for segment in reference.target.split('/') {
+        match segment {
+            "." => {}
+            ".." => _ = path.pop(),
+            name => path.push(name),
+        }
+    }
+    path.join("/").replace("%20", " ")
+}
