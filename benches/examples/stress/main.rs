@@ -1,6 +1,8 @@
 //! Bounded load tests of the `npamp` command on loopback: `cargo xtask stress`.
 
 mod consumer;
+mod junk;
+mod requests;
 mod server;
 mod service;
 
@@ -13,10 +15,16 @@ use npamp_testkit::sandbox::Sandbox;
 type Finding = (bool, String);
 type Scenario = fn(&Sandbox) -> Finding;
 
-const SCENARIOS: [(&str, Scenario); 10] = [
+const SCENARIOS: [(&str, Scenario); 16] = [
     ("crowd", server::crowd),
     ("fetches", server::fetches),
     ("descriptors", server::descriptors),
+    ("cancelled", requests::cancelled),
+    ("queries", requests::queries),
+    ("wide-id", requests::wide_id),
+    ("junk-sources", junk::sources),
+    ("junk-proofs", junk::proofs),
+    ("junk-bindings", junk::bindings),
     ("hostile", consumer::hostile),
     ("size", consumer::size),
     ("chunks", consumer::chunks),

@@ -43,6 +43,14 @@ pub fn cpu(daemon: &Daemon) -> f64 {
         / 1e6
 }
 
+/// The CPU time of the child processes that have been waited for, in milliseconds.
+pub fn cpu_of_ended_children() -> f64 {
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    // proc(5): `cutime` and `cstime`, which follow the name in hundredths of a second.
+    let ticks = stat.rsplit_once(')').unwrap().1.split_whitespace().skip(13).take(2);
+    ticks.map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum()
+}
+
 /// Runs a command that must end with `exit` and say `message`. It returns the milliseconds taken
 /// and the peak MiB, which is sampled each millisecond.
 pub fn observe(command: &mut Command, exit: i32, message: &str) -> (f64, f64) {

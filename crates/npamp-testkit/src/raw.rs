@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use bytes::BytesMut;
 use npamp_bridge::{Envelope, Message, MessageKind, ProtocolId};
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
-use npamp_session::{Config, Event, Session};
-use npamp_wire::{Channel, Generation, Tag, Tlv};
+use npamp_session::{Config, Event, OpenedFrame, Session};
+use npamp_wire::{Channel, FrameType, Generation, Tag, Tlv};
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{
@@ -149,12 +149,17 @@ impl Raw {
     /// Sends a message on the Bridge channel.
     pub fn send(&mut self, message: &Message) -> io::Result<()> {
         let frame = message.encode(V2).unwrap();
-        let sealed = self.session.send(
-            Channel::BRIDGE,
-            frame.frame_type,
-            &[&frame.head, &frame.body],
-            Instant::now(),
-        );
+        self.send_frame(Channel::BRIDGE, frame.frame_type, &[&frame.head, &frame.body])
+    }
+
+    /// Sends a frame whose payload is the concatenation of `parts`.
+    pub fn send_frame(
+        &mut self,
+        channel: Channel,
+        frame_type: FrameType,
+        parts: &[&[u8]],
+    ) -> io::Result<()> {
+        let sealed = self.session.send(channel, frame_type, parts, Instant::now());
         sealed.map_err(io::Error::other).and_then(|()| self.flush())
     }
 
@@ -172,10 +177,15 @@ impl Raw {
 
     /// Waits for a Bridge message.
     pub fn receive(&mut self) -> io::Result<Message> {
+        let frame = self.receive_frame()?;
+        Message::decode(frame.frame_type, frame.payload, V2).map_err(io::Error::other)
+    }
+
+    /// Waits for a frame of any channel-specific type.
+    pub fn receive_frame(&mut self) -> io::Result<OpenedFrame> {
         loop {
             if let Event::Frame(frame) = self.next_event()? {
-                return Message::decode(frame.frame_type, frame.payload, V2)
-                    .map_err(io::Error::other);
+                return Ok(frame);
             }
         }
     }
