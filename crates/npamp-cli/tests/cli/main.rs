@@ -2,6 +2,7 @@
 
 mod association;
 mod bad_input;
+mod conformance;
 mod crash;
 mod fetch;
 mod guards;
