@@ -16,7 +16,7 @@ use self::sections::{Dialect, Sections};
 use crate::context::{self, Context, Object};
 use crate::graph::{FileId, Graph, Link, Node};
 use crate::output::{Content, Output, Slot};
-use crate::reference::Parts;
+use crate::reference::{Parts, Written};
 use crate::warnings::quoted;
 
 pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
@@ -30,6 +30,7 @@ pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
     let mut bundler = Bundler {
         graph,
         root,
+        top: graph.value(top),
         dialect,
         output: Output::new(input_len.sum()),
         sections: Sections::new(dialect),
@@ -51,6 +52,8 @@ pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
 struct Bundler<'a> {
     graph: &'a Graph,
     root: FileId,
+    /// The root's outermost value.
+    top: Value<'a>,
     dialect: Dialect,
     output: Output<'a>,
     sections: Sections,
@@ -129,7 +132,8 @@ impl<'a> Bundler<'a> {
                 return self.write(target, at);
             }
             let is_internal = last.file == self.root && target.file == self.root;
-            if is_internal || layers.len() == MAX_LAYERS || !self.inlines(target, at, is_merged) {
+            let inlines = self.inlines(target, at, is_merged) || self.has_stray_siblings(last, at);
+            if is_internal || layers.len() == MAX_LAYERS || !inlines {
                 break;
             }
             self.output.charge(LAYER_COST)?;
@@ -177,7 +181,7 @@ impl<'a> Bundler<'a> {
                 continue;
             }
             let slot = self.output.add(at.slot, key.into())?;
-            if member.kind() == Kind::String && graph.sites.contains(&map.site(member)) {
+            if self.is_reference(map, key, member, at.context) {
                 let context = if key == "$ref" { at.context } else { Context::One(Object::Schema) };
                 self.write_reference(map, member, slot, context)?;
                 continue;
@@ -189,6 +193,16 @@ impl<'a> Bundler<'a> {
             self.write(map.at(member), inner)?;
         }
         Ok(())
+    }
+
+    /// Whether the crawl took a member for a reference, or a reader of the bundle would. The two
+    /// differ when an extension holds a copy of something that the crawl knew better.
+    fn is_reference(&self, map: Node, key: &str, member: Value<'_>, context: Context) -> bool {
+        if member.kind() != Kind::String {
+            return false;
+        }
+        self.graph.sites.contains(&map.site(member))
+            || context != Context::LITERAL && Written::of(context, key, member, self.top).is_some()
     }
 
     fn write_reference(
@@ -245,6 +259,20 @@ impl<'a> Bundler<'a> {
         // `Pet: {$ref: pet.yaml}` in a section gives the target its name. Beside a schema's `$ref`,
         // siblings apply as well as the target, so the two are not merged.
         self.dialect.section(at.context).is_none() || self.is_entry(at) && !has_siblings
+    }
+
+    /// Whether a Reference Object has members that it may not have, such as `required`. Validators
+    /// refuse those, so they go into a copy of the target.
+    fn has_stray_siblings(&self, reference: Node, at: Position) -> bool {
+        let is_reference_object = at.context != Context::One(Object::Schema)
+            && self.dialect.section(at.context).is_some();
+        let is_allowed = |key: &str| match self.dialect {
+            Dialect::Swagger => key == "$ref",
+            Dialect::OpenApi => matches!(key, "$ref" | "summary" | "description"),
+        };
+        is_reference_object
+            && at.copies < MAX_NESTED_COPIES
+            && !self.graph.value(reference).members().all(|(key, _)| is_allowed(key))
     }
 
     fn is_repeat(&self, target: Node, context: Context) -> bool {

@@ -69,6 +69,18 @@ paths: {'/a/{id}': {$ref: a.yaml}, /b: {$ref: a.yaml}, /c: {summary: own, $ref: 
 }
 
 #[test]
+fn siblings_that_a_reference_may_not_have_go_into_a_copy() {
+    assert_bundle(
+        "openapi: 3.1.0
+paths: {/a: {parameters: [{$ref: p.yaml, required: true}, {$ref: p.yaml, description: d}]}}",
+        &[("p.yaml", "{name: p, required: false}")],
+        "{openapi: 3.1.0, paths: {/a: {parameters: [{name: p, required: true},
+            {$ref: '#/components/parameters/p', description: d}]}},
+          components: {parameters: {p: {name: p, required: false}}}}",
+    );
+}
+
+#[test]
 fn swagger_has_its_own_sections() {
     assert_bundle(
         "swagger: '2.0'\nparameters: {a: {$ref: p.yaml}, b: {$ref: p.yaml}}
@@ -116,6 +128,10 @@ fn whatever_still_leaves_the_bundle_is_listed() {
     let bundled = tree.crawl().crawl.bundle(ROOT).unwrap();
     assert_eq!(bundled.external, ["a.yaml#/gone", "https://example.com/a#/b", "logo.png"]);
     assert!(tree.crawl().crawl.bundle("a.yaml").is_err());
+
+    let root = "definitions: {a: {$ref: a.yaml}}\nx-copy: {$ref: a.yaml}";
+    let tree = Tree::new(root, &[("a.yaml", "example: {$ref: data}")]);
+    assert_eq!(tree.crawl().crawl.bundle(ROOT).unwrap().external, ["data"]);
 }
 
 #[test]
