@@ -107,3 +107,12 @@ fn a_folder_takes_256_sources_whether_they_wait_or_not() {
     push(inbox, &too_many, "255").unwrap();
     refused(push(inbox, &too_many, "256"));
 }
+
+#[test]
+fn the_waiting_limit_refuses_a_source_and_the_pusher_is_told() {
+    let dir = tempfile::tempdir().unwrap();
+    let inbox = Destination::new(dir.path(), &AgentsJson).with_waiting_limit(10_000);
+    push(inbox, &version(1), "a").unwrap();
+    let told = push(inbox, &version(1), "b").unwrap_err().for_peer().to_string();
+    assert!(told.contains("limit of 10000 octets"), "{told}");
+}
