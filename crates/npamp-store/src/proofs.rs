@@ -105,6 +105,10 @@ impl Proofs {
         release.unverified().check_document(role, &Digest::sha256(octets).hex()).is_ok()
     }
 
+    pub(crate) fn bindings(&self) -> impl Iterator<Item = Signed<KeyBinding>> {
+        self.bindings.iter().filter_map(|binding| Signed::from_json(&binding.json).ok())
+    }
+
     pub(crate) fn into_release(self) -> Option<Signed<Release>> {
         self.release
     }
