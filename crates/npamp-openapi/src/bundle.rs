@@ -45,7 +45,7 @@ pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
         return Err(no_description());
     }
     bundler.house_pending()?;
-    let external = bundler.external.into_iter().map(str::to_owned).collect();
+    let external = bundler.external.into_iter().collect();
     Ok(Bundled::new(bundler.output.into_json()?, external))
 }
 
@@ -64,7 +64,7 @@ struct Bundler<'a> {
     pending: VecDeque<Pending>,
     /// How many references have become pointers so far.
     rewritten: usize,
-    external: BTreeSet<&'a str>,
+    external: BTreeSet<String>,
 }
 
 /// A reference whose target may have no home yet.
@@ -191,6 +191,13 @@ impl<'a> Bundler<'a> {
             let in_extension = at.in_extension || is_extension;
             let inner = Position { slot, context, depth: at.depth + 1, in_extension, ..at };
             self.write(map.at(member), inner)?;
+            // As in `$ref: {$ref: url.txt}`, inlined text may be a reference that no crawl has seen.
+            if member.is_collection()
+                && let Some(text) = self.output.text(slot)
+                && Written::with_text(at.context, key, member, text, self.top).is_some()
+            {
+                self.external.insert(text.into());
+            }
         }
         Ok(())
     }
@@ -216,7 +223,7 @@ impl<'a> Bundler<'a> {
             let text = member.text().unwrap_or_default();
             // One that points nowhere in the root still does so, and names no other file.
             if map.file != self.root || !Parts::of(text).file.is_empty() {
-                self.external.insert(text);
+                self.external.insert(text.into());
             }
             return self.output.set(slot, Content::Text(text.into()));
         };

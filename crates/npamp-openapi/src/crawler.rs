@@ -35,9 +35,8 @@ pub struct Crawler {
 
     ready: Vec<Work>,
     deferred: Vec<Node>,
+    /// The visits in a known context.
     visited: HashSet<(Node, Context)>,
-    /// The nodes that were visited in a known context.
-    known: HashSet<Node>,
 
     warnings: Warnings,
     /// The reason for each unreadable place.

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use npamp_value::Document;
+use npamp_value::{Document, IdSet};
 
 use crate::scopes::Scopes;
 
@@ -12,11 +12,19 @@ pub(crate) struct File {
     pub(crate) is_root: bool,
     /// The outcome of parsing, once that was tried.
     pub(crate) parsed: Option<Result<Arc<Parsed>, String>>,
+    /// The values that were walked in any context.
+    pub(crate) walked: IdSet,
 }
 
 impl File {
     pub(crate) fn new(place: &str) -> Self {
-        Self { place: place.into(), octets: None, is_root: false, parsed: None }
+        Self {
+            place: place.into(),
+            octets: None,
+            is_root: false,
+            parsed: None,
+            walked: IdSet::default(),
+        }
     }
 
     /// Whether it must be JSON or YAML. A place may be a URL with a query.

@@ -91,6 +91,13 @@ impl<'a> Output<'a> {
         }
     }
 
+    pub(crate) fn text(&self, slot: Slot) -> Option<&str> {
+        match &self.slots[slot.0].content {
+            Content::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
     pub(crate) fn key(&self, slot: Slot) -> &str {
         &self.slots[slot.0].key
     }

@@ -26,7 +26,17 @@ impl<'a> Written<'a> {
         value: Value<'a>,
         root: Value<'_>,
     ) -> Option<Self> {
-        let text = value.as_str()?;
+        Self::with_text(context, key, value, value.as_str()?, root)
+    }
+
+    /// The same, if the member's value were replaced by `text`.
+    pub(crate) fn with_text(
+        context: Context,
+        key: &str,
+        value: Value<'_>,
+        text: &'a str,
+        root: Value<'_>,
+    ) -> Option<Self> {
         let schema = Self { text, context: Context::One(Object::Schema) };
         match key {
             "$ref" => Some(Self { text, context }),

@@ -1,8 +1,8 @@
 //! What `$id` and `$anchor` do to the references in one file (JSON Schema 2020-12 §8.2).
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use npamp_value::{Id, Value};
+use npamp_value::{Id, IdSet, Value};
 
 #[derive(Default)]
 pub(crate) struct Scopes {
@@ -23,7 +23,7 @@ pub(crate) struct Scope {
 impl Scopes {
     pub(crate) fn of(root: Value<'_>) -> Self {
         let mut scopes = Self::default();
-        scopes.scan(root, root.id(), None, &mut HashSet::new());
+        scopes.scan(root, root.id(), None, &mut IdSet::default());
         scopes
     }
 
@@ -35,7 +35,7 @@ impl Scopes {
         self.anchors.get(&(resource, name.to_owned())).copied()
     }
 
-    fn scan(&mut self, value: Value<'_>, root: Id, scope: Option<Scope>, seen: &mut HashSet<Id>) {
+    fn scan(&mut self, value: Value<'_>, root: Id, scope: Option<Scope>, seen: &mut IdSet) {
         if !value.is_collection() || !seen.insert(value.id()) {
             return;
         }

@@ -12,4 +12,4 @@ mod yaml;
 pub use document::{Document, Format};
 pub use error::Error;
 pub use json::member_kinds;
-pub use value::{Id, Kind, Value};
+pub use value::{Id, IdSet, Kind, Value};

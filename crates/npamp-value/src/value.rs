@@ -147,6 +147,28 @@ impl fmt::Debug for Value<'_> {
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct Id(pub(crate) u32);
 
+/// A set of one document's values, at one bit for each.
+#[derive(Clone, Debug, Default)]
+pub struct IdSet(Vec<u64>);
+
+impl IdSet {
+    /// Adds a value, and says whether it is new.
+    pub fn insert(&mut self, id: Id) -> bool {
+        let is_new = !self.contains(id);
+        let word = id.0 as usize / 64;
+        if word >= self.0.len() {
+            self.0.resize(word + 1, 0);
+        }
+        self.0[word] |= 1 << (id.0 % 64);
+        is_new
+    }
+
+    /// Whether a value was added.
+    pub fn contains(&self, id: Id) -> bool {
+        self.0.get(id.0 as usize / 64).is_some_and(|word| word & (1 << (id.0 % 64)) != 0)
+    }
+}
+
 /// JSON's six types.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Kind {

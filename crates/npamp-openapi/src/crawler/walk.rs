@@ -48,12 +48,13 @@ impl Crawler {
     /// Recursion ends within the depth limit of a document, since references are only queued.
     fn walk(&mut self, parsed: &Parsed, node: Node, context: Context) {
         let value = parsed.document.value(node.id);
-        let is_explained = context == Context::Unknown && self.known.contains(&node);
-        if is_explained || !self.visited.insert((node, context)) {
+        let is_first_walk = self.graph[node.file].walked.insert(node.id);
+        let is_new = match context {
+            Context::Unknown => is_first_walk,
+            _ => self.visited.insert((node, context)),
+        };
+        if !is_new {
             return;
-        }
-        if context != Context::Unknown {
-            self.known.insert(node);
         }
         for (key, member) in value.members() {
             match Written::of(context, key, member, parsed.document.root()) {

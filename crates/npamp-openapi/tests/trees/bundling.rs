@@ -132,6 +132,9 @@ fn whatever_still_leaves_the_bundle_is_listed() {
     let root = "definitions: {a: {$ref: a.yaml}}\nx-copy: {$ref: a.yaml}";
     let tree = Tree::new(root, &[("a.yaml", "example: {$ref: data}")]);
     assert_eq!(tree.crawl().crawl.bundle(ROOT).unwrap().external, ["data"]);
+
+    let tree = Tree::new("x-a: {$ref: {$ref: url.txt}}", &[("url.txt", "https://example.com/")]);
+    assert_eq!(tree.crawl().crawl.bundle(ROOT).unwrap().external, ["https://example.com/"]);
 }
 
 #[test]
