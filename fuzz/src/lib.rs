@@ -1,12 +1,14 @@
 //! The properties that the fuzz targets assert, and their seeds.
 
 mod carriage;
+mod descriptions;
 mod fixtures;
 mod parsers;
 mod peers;
 mod seeds;
 
 pub use carriage::{assembler, release};
+pub use descriptions::{tree, value};
 pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
 
@@ -27,7 +29,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
-    locator key release documents
+    locator key release documents value tree
 );
 
 #[cfg(test)]

@@ -131,6 +131,20 @@ pub(crate) fn documents() -> Seeds {
     ]
 }
 
+pub(crate) fn value() -> Seeds {
+    vec![
+        "{\"a\":[1,-2.5e3,true,null,\"\\u00e9\\n\"],\"b\":{\"a\":{},\"a\":18446744073709551616}}"
+            .into(),
+        "a: &a {b: 0x1f, 200: .5}\nc:\n  <<: [*a]\n  d: !!str |\n    text\n? e\n: - *a\n".into(),
+    ]
+}
+
+pub(crate) fn tree() -> Seeds {
+    vec![concat!("openapi: 3.1.0\n", "info: {description: {$ref: 3.md}}\n", "paths: {/a: {$ref: '1.yaml#/a', summary: s}, /b: {$ref: '1.yaml#/a'}}\n", "components: {schemas: {S: {$ref: 2.json}}}\n", "x-a: {$ref: '#/components/schemas/S/not'}\n\0", "a: {get: {operationId: o, parameters: [{schema: {$ref: '2.json#n'}, example: {$ref: x}}]}}\n\0", "{\"$id\":\"s\",\"not\":{\"$anchor\":\"n\",\"$ref\":\"#\"},\"discriminator\":{\"mapping\":{\"a\":\"2.json\"}}}\0", "text").into(),
+concat!("swagger: '2.0'\n", "parameters: {p: {$ref: '1.yaml#/0'}}\n", "definitions: {$ref: 2.json}\n\0", "- &p {enum: {$ref: '#/1'}}\n", "- [*p]\n\0", "{\"A\":{\"properties\":{\"$ref\":\"0.yaml#/definitions\"}}}").into(),
+]
+}
+
 fn handshake(flight: usize) -> Seeds {
     (0..4)
         .flat_map(|mode| {
