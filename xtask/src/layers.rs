@@ -22,7 +22,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("catalog", "wire crypto cc-doc trust store"),
     ("origin", "crypto cc-doc trust"),
     ("net", "wire crypto session disc bridge cc-doc trust link store catalog origin"),
-    ("sdk", "wire crypto session disc cc-doc trust store origin net map-"),
+    ("web", "wire crypto cc-doc trust store origin"),
+    ("sdk", "wire crypto session disc cc-doc trust store origin net web map-"),
     ("cli", "sdk"),
 ];
 
@@ -41,7 +42,7 @@ pub(crate) fn run() -> Result<()> {
         faults.extend(direct.filter_map(|found| upward(name, found["name"].as_str()?)));
 
         let banned: &[&str] = match name {
-            "npamp-net" | "npamp-sdk" | "npamp-cli" => continue,
+            "npamp-net" | "npamp-web" | "npamp-sdk" | "npamp-cli" => continue,
             "npamp-catalog" | "npamp-origin" => &["rustls"],
             "npamp-wire" => &["tokio", "rustls", "cc"],
             _ => &["tokio", "rustls"],
@@ -77,12 +78,13 @@ mod tests {
         let allowed = |name, dependency| super::upward(name, dependency).is_none();
         assert!(
             allowed("npamp-map-new", "npamp-cc-doc")
-                && allowed("npamp-cli", "npamp-map-new")
+                && allowed("npamp-sdk", "npamp-map-new")
                 && allowed("npamp-wire", "nom")
         );
         assert!(
             !allowed("npamp-wire", "npamp-crypto")
                 && !allowed("npamp-net", "npamp-map-oasf")
+                && !allowed("npamp-cli", "npamp-trust")
                 && !allowed("npamp-new", "npamp-wire")
         );
     }

@@ -58,7 +58,8 @@ fn releases() {
         );
         reader.exits(2, "", &format!("publish api --name api {KEYS} --serial 7"));
 
-        // A new signer changes nothing else.
+        // A new signer changes nothing else. It joins no release that lasts over ten years.
+        writer.ok(&format!("publish api --name api {KEYS} --expires 9y"));
         let before = envelope(reader.read("api/agents.json.release.json").as_bytes());
         reader.ok("keygen --alg ed25519 --out third");
         reader.ok("publish api --name api --key third.key.pem");

@@ -44,7 +44,9 @@ impl Summary {
             let proofs = set.proofs().iter().map(|proof| Digest::sha256(&proof.octets));
             [Digest::sha256(set.doc_id()), set.digest().clone()].into_iter().chain(proofs)
         });
-        let digests: Vec<_> = digests.flat_map(|digest| digest.octets().to_vec()).collect();
+        let listing = bundle.tree.as_ref().map(|tree| Digest::sha256(tree.listing()));
+        let digests: Vec<_> =
+            digests.chain(listing).flat_map(|digest| digest.octets().to_vec()).collect();
         let release = Release::carried_by(&bundle.main).ok().flatten();
         let description = release.map(|signed| {
             format!(

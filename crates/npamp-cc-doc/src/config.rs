@@ -97,13 +97,33 @@ impl Route {
 
     /// Also answers the peer's pulls.
     pub fn serving(self) -> Self {
-        self.answering(|operation| operation != Operation::Push)
+        self.answering(|operation| matches!(operation, Operation::Get | Operation::GetSource))
     }
 
     /// Also takes the peer's pushes, in Class DOC.
     pub fn receiving(self) -> Self {
         let bound = self.binding_tag.is_some();
         self.answering(|operation| bound && operation == Operation::Push)
+    }
+
+    /// Also answers pulls of a tree's files, if the mapping has trees.
+    pub fn serving_files(self) -> Self {
+        self.answering_of_files(Operation::GetFile)
+    }
+
+    /// Also takes pushes of a tree's files, if the mapping has trees.
+    pub fn receiving_files(self) -> Self {
+        self.answering_of_files(Operation::PushFile)
+    }
+
+    /// The operation that a peer asks for by `method`, if this end answers it.
+    pub(crate) fn operation(&self, method: &str) -> Option<Operation> {
+        self.answered().find(|(_, answered)| *answered == method).map(|(operation, _)| operation)
+    }
+
+    fn answering_of_files(self, wanted: Operation) -> Self {
+        let has_trees = self.binding_tag.is_some() && self.mapping.crawl().is_some();
+        self.answering(|operation| has_trees && operation == wanted)
     }
 
     fn answering(mut self, wanted: impl Fn(Operation) -> bool) -> Self {

@@ -1,7 +1,9 @@
+use std::collections::BTreeMap;
+
 use npamp_bridge::ProtocolId;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{Crawl, DocumentSet, Findings, Role};
+use crate::{Crawl, DocumentSet, Findings, Operation, Role};
 
 /// What one document format adds to CC-DOC. Only the first two methods are required.
 ///
@@ -17,6 +19,11 @@ pub trait Mapping: Send + Sync + 'static {
     /// The names that the main document may have in a folder, in order of preference.
     fn file_names(&self) -> Vec<&'static str> {
         vec![self.file_name()]
+    }
+
+    /// Whether a document of unknown name shows that it is of this format.
+    fn recognises(&self, _document: &[u8]) -> bool {
+        false
     }
 
     /// The standards-assigned `protocol_id`, if there is one. Otherwise peers agree on one.
@@ -44,6 +51,11 @@ pub trait Mapping: Send + Sync + 'static {
     /// A list longer than [`Bundle::MAX_SOURCES`](crate::Bundle::MAX_SOURCES) may be cut short.
     fn sources(&self, _document: &[u8]) -> Result<Vec<Source>, String> {
         Ok(Vec::new())
+    }
+
+    /// By id, the URL or relative reference at which a main document says that each source is.
+    fn source_references(&self, _document: &[u8]) -> BTreeMap<String, String> {
+        BTreeMap::new()
     }
 
     /// The ids of the sources that only peers on a server's allow list may have.
@@ -85,27 +97,6 @@ impl dyn Mapping {
             Role::Main => self.file_name().to_owned(),
             Role::Source(id) => format!("{}{id}", crate::role::SOURCE_PREFIX),
         }
-    }
-}
-
-/// What a request asks for.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum Operation {
-    /// The main document.
-    Get,
-    /// A source.
-    GetSource,
-    /// That the set which follows be stored.
-    Push,
-}
-
-impl Operation {
-    pub(crate) const ALL: [Self; 3] = [Self::Get, Self::GetSource, Self::Push];
-
-    /// `NAME/get`, `NAME/source/get` or `NAME/push`.
-    pub fn conventional_method(self, name: &str) -> Option<String> {
-        Some(format!("{name}/{}", ["get", "source/get", "push"][self as usize]))
     }
 }
 

@@ -40,6 +40,27 @@ impl DocumentSet {
         Ok(Self::hashed(doc_id, media_type.to_owned(), octets, digest, registry))
     }
 
+    /// A file of a [`Tree`](crate::Tree), whose `doc_id` is `sha256/<hex>`.
+    pub fn file(octets: Bytes) -> Self {
+        let sha256 = Digest::sha256(&octets);
+        Self::file_with_digest(octets, sha256)
+    }
+
+    pub(crate) fn to_file(&self) -> Self {
+        Self::file_with_digest(self.octets.clone(), self.sha256())
+    }
+
+    fn file_with_digest(octets: Bytes, sha256: Digest) -> Self {
+        Self {
+            doc_id: format!("sha256/{}", sha256.hex()).into(),
+            media_type: "application/octet-stream".into(),
+            octets,
+            digest: sha256.clone(),
+            proofs: Vec::new(),
+            sha256: sha256.into(),
+        }
+    }
+
     /// A set without proofs. A hasher of `registry` has computed `digest` from `octets`.
     pub(crate) fn hashed(
         doc_id: Bytes,

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
 use npamp_sdk::net::{ConnectError, LocatorError};
-use npamp_sdk::{Error, Misuse, Refusal, Unpublishable, crypto, store};
+use npamp_sdk::{Error, Misuse, Refusal, Unpublishable, crypto, store, web};
 
 pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
     Some(match error {
@@ -12,6 +12,13 @@ pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
         Error::Locator(error) => after_locator(error),
         Error::Connect(error) => after_connect(error),
         Error::Carriage(error) => after_carriage(error),
+        Error::Web(error) => return after_web(error),
+        Error::External(_) => {
+            "have the publisher put those files in the folder and publish again; or pass --keep-external"
+        }
+        Error::Unbundlable(_) => {
+            "--bundle takes an OpenAPI document; for an agents.json, name one with --source ID"
+        }
         Error::NotTrusted(refusal) => after_refusal(refusal),
         Error::Altered { .. } => "restore the file that was signed, or have it signed again",
         Error::Rivals(_) => "remove the file that was not signed",
@@ -50,6 +57,14 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         }
         Misuse::PushTarget => "use the line that `npamp receive` printed",
         Misuse::Notification(_) => "push without --notify",
+        Misuse::Url(web::Error::Unprotected { .. }) => "use https, or pass --trust",
+        Misuse::Url(_) | Misuse::UrlSyntax(_) => "use a URL such as https://example.com/api/",
+        Misuse::NotADocument { .. } => {
+            "check --mapping; for a file that holds a locator, pass \"$(cat FILE)\""
+        }
+        Misuse::NoOrigin(_) => {
+            "check the path, start a URL with https://, or use the whole line that `npamp serve` printed"
+        }
         Misuse::NoObjectStorage => "install it with `--features s3`",
         _ => return None,
     })
@@ -68,6 +83,28 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
             "if that release is not yours, delete its .release.json file; or pass --expires to start a new one"
         }
         _ => return None,
+    })
+}
+
+fn after_web(error: &web::Error) -> Option<&'static str> {
+    use web::Error;
+    Some(match error {
+        Error::Setup(_) => "install the system's CA certificates, or pass --tls-ca",
+        Error::Connect { .. } => "check the URL, HTTPS_PROXY, and for a private CA --tls-ca",
+        Error::Transfer { .. } | Error::RetryLater { .. } => "try again later, or raise --timeout",
+        Error::TooLarge { .. } => "a document's limit is --max-size",
+        Error::NoIndex { .. } => {
+            "check the URL, or ask the publisher to run `npamp export` and upload all of it"
+        }
+        Error::Index { .. } | Error::Absent { .. } => {
+            "try again in a few minutes; if it lasts, the publisher must upload the whole export"
+        }
+        Error::Digest { .. } => {
+            "the publisher must upload the export unchanged; in git, with `* -text` in .gitattributes"
+        }
+        Error::Mapping { .. } => "check --mapping, or upgrade npamp",
+        Error::ForeignOrigin { .. } => "allow it only if you would take documents from that host",
+        _ => "check the URL; nothing was written",
     })
 }
 
@@ -116,7 +153,7 @@ fn after_carriage(error: &cc_doc::Error) -> &'static str {
         (ErrorCode::PROTOCOL_UNSUPPORTED, _) => {
             "check the locator's protocol-id against the one that the server prints"
         }
-        (ErrorCode::BINDING_MALFORMED, _) => {
+        (ErrorCode::BINDING_MALFORMED, _) if error.unbound_proofs().is_empty() => {
             "check the locator's binding-tag and protocol-id against those that the server prints"
         }
         (ErrorCode::METHOD_UNSUPPORTED | ErrorCode::NOT_DELIVERED, _) => {
@@ -157,7 +194,12 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
         }
         Error::TooLarge { .. } => "a document's limit is --max-size",
         Error::TimedOut { .. } => "wait for the other run to end, or raise --timeout",
-        Error::NotAFile { .. } | Error::Key { cause: crypto::Error::SeveralKeys(_), .. } => {
+        Error::Listing { .. } => "rename those files, or refer to fewer",
+        Error::NotAFile { .. }
+        | Error::PrivateKey { .. }
+        | Error::SeveralDocuments { .. }
+        | Error::StoredFolder { .. }
+        | Error::Key { cause: crypto::Error::SeveralKeys(_), .. } => {
             return None;
         }
         Error::Unstable(_) => "try again once nothing is writing there",

@@ -1,4 +1,4 @@
-//! The command that `watch --exec` runs. It never holds up an update, and ends with the watcher.
+//! The command that `watch --exec` runs. It holds up an update only briefly, and ends with the watcher.
 
 use std::future::pending;
 use std::path::Path;
@@ -21,7 +21,7 @@ pub(crate) struct Hook {
 struct Run {
     shell: Child,
     group: Option<Pid>,
-    deadline: Instant,
+    started: Instant,
 }
 
 impl Hook {
@@ -34,25 +34,31 @@ impl Hook {
         Self { command, limit, run: None, is_due: false }
     }
 
-    /// Asks for a run.
-    pub(crate) fn trigger(&mut self) {
+    /// Asks for a run, and gives it a moment in which the copy does not change under it.
+    pub(crate) async fn trigger(&mut self) {
         self.is_due = true;
+        let _ = timeout(HEAD_START, self.finish()).await;
     }
 
-    /// Starts and awaits runs, for ever. Dropping the future loses nothing.
+    /// Goes on with the runs that are left, and then waits for ever. Dropping the future loses nothing.
     pub(crate) async fn drive(&mut self) -> std::convert::Infallible {
+        self.finish().await;
+        pending().await
+    }
+
+    async fn finish(&mut self) {
         loop {
             if self.run.is_none() && std::mem::take(&mut self.is_due) {
                 self.start();
             }
-            let Some(run) = &mut self.run else { return pending().await };
+            let Some(run) = &mut self.run else { return };
             tokio::select! {
                 ended = run.shell.wait() => match ended {
                     Ok(status) if status.success() => {}
                     Ok(status) => tracing::warn!("--exec ended with {status}"),
                     Err(error) => tracing::warn!("--exec was lost: {error}"),
                 },
-                () = sleep_until(run.deadline), if self.is_due => {
+                () = sleep_until(run.started + self.limit), if self.is_due => {
                     tracing::warn!("--exec passed --timeout with an update waiting, and is stopped");
                     run.stop().await;
                 }
@@ -73,7 +79,7 @@ impl Hook {
         match command.spawn() {
             Ok(shell) => {
                 let group = shell.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-                self.run = Some(Run { shell, group, deadline: Instant::now() + self.limit });
+                self.run = Some(Run { shell, group, started: Instant::now() });
             }
             Err(error) => tracing::warn!("--exec did not start: {error}"),
         }
@@ -90,3 +96,4 @@ impl Run {
 }
 
 const GRACE: Duration = Duration::from_secs(1);
+const HEAD_START: Duration = Duration::from_secs(3);

@@ -58,6 +58,8 @@ impl ProofAlg {
     pub const KEY_BINDING: Self = Self(0xFE02);
     /// A signer's public key, as SPKI DER.
     pub const PUBLIC_KEY: Self = Self(0xFE03);
+    /// The listing of a tree of files, which goes with its main document on request.
+    pub const TREE_LISTING: Self = Self(0xFE04);
 
     /// The key algorithm of a signature of `len` octets under this identifier, if it is one.
     pub fn key_alg(self, len: usize) -> Option<KeyAlg> {

@@ -67,6 +67,7 @@ impl Registry {
             ProofAlg::RELEASE => Some(ProofScheme::Release),
             ProofAlg::KEY_BINDING => Some(ProofScheme::KeyBinding),
             ProofAlg::PUBLIC_KEY => Some(ProofScheme::PublicKey),
+            ProofAlg::TREE_LISTING => Some(ProofScheme::TreeListing),
             ProofAlg::CONTENT_DIGEST => {
                 let (alg, value) = proof.split_first_chunk()?;
                 let alg = DigestAlg(u16::from_be_bytes(*alg));
@@ -125,6 +126,8 @@ pub enum ProofScheme<'a> {
     PublicKey,
     /// A kind that the caller registered.
     Custom(&'a dyn ProofVerifier),
+    /// The listing of a tree, for which only a release can vouch.
+    TreeListing,
 }
 
 #[cfg(test)]

@@ -354,7 +354,10 @@ impl Link {
 
     fn collect(&mut self) {
         while let Some(event) = self.documents.as_mut().and_then(Endpoint::poll_event) {
-            self.storing += usize::from(matches!(event, npamp_cc_doc::Event::Pushed(..)));
+            self.storing += usize::from(matches!(
+                event,
+                npamp_cc_doc::Event::Pushed(..) | npamp_cc_doc::Event::PushedFile(..)
+            ));
             self.events.push_back(LinkEvent::Documents(event));
         }
         self.events

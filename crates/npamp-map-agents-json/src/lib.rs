@@ -38,6 +38,13 @@ impl Mapping for AgentsJson {
         Ok(sources.into_iter().map(|source| Source::new(source.id, locate(&source.path))).collect())
     }
 
+    fn source_references(&self, document: &[u8]) -> BTreeMap<String, String> {
+        let Ok(Manifest { sources }) = parse_json(document) else { return BTreeMap::new() };
+        // Of two with one id, the first counts, as it does in a folder.
+        let named = sources.into_iter().rev().filter(|source| !source.path.is_empty());
+        named.map(|source| (source.id, source.path)).collect()
+    }
+
     fn review(
         &self,
         document: &[u8],

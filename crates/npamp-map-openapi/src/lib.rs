@@ -22,6 +22,10 @@ impl Mapping for OpenApi {
         vec![self.file_name(), "openapi.yml", "openapi.json"]
     }
 
+    fn recognises(&self, document: &[u8]) -> bool {
+        self.review(document, &[]).is_ok()
+    }
+
     fn method(&self, operation: Operation) -> Option<String> {
         if operation == Operation::GetSource {
             return None;

@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 pub(crate) enum Command {
     Pull(Exchange, ProtocolId, Selector, Effect, Reply),
     Push(Exchange, ProtocolId, Arc<DocumentSet>, Reply),
+    PushFile(Exchange, ProtocolId, Arc<DocumentSet>, Reply),
     Notify(Channel, ProtocolId, Arc<DocumentSet>, Reply),
     Cancel(Exchange),
     List {

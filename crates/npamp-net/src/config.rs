@@ -42,13 +42,18 @@ impl Config {
     /// Answers pulls on `route` from `provider`.
     pub fn serve(mut self, route: Route, provider: impl Provider) -> Self {
         self.providers.insert(0, (route.protocol_id(), Arc::new(provider)));
-        self.answer(route, Route::serving)
+        self.answer(route, |route| route.serving().serving_files())
     }
 
     /// Hands pushes on `route` to `receiver`. Limit who may push with `session.peers`.
     pub fn receive(mut self, route: Route, receiver: impl Receiver) -> Self {
+        let extend = if receiver.takes_trees() {
+            |route: Route| route.receiving().receiving_files()
+        } else {
+            Route::receiving
+        };
         self.receivers.insert(0, (route.protocol_id(), Arc::new(receiver)));
-        self.answer(route, Route::receiving)
+        self.answer(route, extend)
     }
 
     /// Adds `route` unless its `protocol_id` has one, and extends what that answers.

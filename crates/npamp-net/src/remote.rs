@@ -1,9 +1,11 @@
 use std::sync::Arc;
 
 use npamp_bridge::opaque;
-use npamp_cc_doc::{DocumentSet, Effect, ErrorCode, Mapping, Received, Role, Route, Selector};
-use npamp_origin::{Origin, Verifier};
-use npamp_trust::{Policy, Verified, VerifiedBundle};
+use npamp_cc_doc::{
+    DocumentSet, Effect, ErrorCode, Mapping, Received, Role, Route, Selector, Tree,
+};
+use npamp_origin::{Held, Origin, Root, Verifier};
+use npamp_trust::{ListedFile, Policy, Verified, VerifiedBundle};
 use npamp_wire::Channel;
 
 use crate::command::Command;
@@ -68,16 +70,12 @@ impl Remote {
 
     /// A set that matches its digest. Its proofs are **not** verified.
     pub async fn pull(&self, role: Role) -> Result<DocumentSet, Error> {
-        self.route.binding_tag().ok_or(LocatorError::Opaque)?;
-        match self.request(role).await? {
-            Received::Set(set) => Ok(set),
-            _ => Err(LocatorError::Opaque.into()),
-        }
+        self.pull_set(Selector::new(self.entry.clone(), role)).await
     }
 
     /// A document in Class OPAQUE, for which only the association vouches.
     pub async fn pull_opaque(&self, role: Role) -> Result<opaque::Payload, Error> {
-        match self.request(role).await? {
+        match self.request(Selector::new(self.entry.clone(), role)).await? {
             Received::Opaque(payload) => Ok(payload),
             _ => Err(LocatorError::Missing("class=opaque").into()),
         }
@@ -87,6 +85,15 @@ impl Remote {
     pub async fn push(&self, set: Arc<DocumentSet>) -> Result<(), Error> {
         let command =
             |exchange, reply| Command::Push(exchange, self.route.protocol_id(), set, reply);
+        self.association.exchange(self.channel, command).await.map(drop)
+    }
+
+    /// Sends a file of a tree, for the main document that is pushed next with the tree's listing.
+    ///
+    /// A peer that takes no trees answers MethodUnsupported.
+    pub async fn push_file(&self, file: Arc<DocumentSet>) -> Result<(), Error> {
+        let command =
+            |exchange, reply| Command::PushFile(exchange, self.route.protocol_id(), file, reply);
         self.association.exchange(self.channel, command).await.map(drop)
     }
 
@@ -101,8 +108,16 @@ impl Remote {
         &self.route
     }
 
-    async fn request(&self, role: Role) -> Result<Received, Error> {
-        let (id, selector) = (self.route.protocol_id(), Selector::new(self.entry.clone(), role));
+    async fn pull_set(&self, selector: Selector) -> Result<DocumentSet, Error> {
+        self.route.binding_tag().ok_or(LocatorError::Opaque)?;
+        match self.request(selector).await? {
+            Received::Set(set) => Ok(set),
+            _ => Err(LocatorError::Opaque.into()),
+        }
+    }
+
+    async fn request(&self, selector: Selector) -> Result<Received, Error> {
+        let id = self.route.protocol_id();
         let command = |exchange, reply| Command::Pull(exchange, id, selector, self.effect, reply);
         self.association.exchange(self.channel, command).await
     }
@@ -124,7 +139,22 @@ impl Origin for Remote {
         Ok(Arc::new(Remote::pull(self, role).await?))
     }
 
-    async fn pull_source(&self, id: &str) -> Result<Option<Arc<DocumentSet>>, Error> {
+    async fn pull_root(&self, _: &Held) -> Result<Root, Error> {
+        let mut selector = Selector::new(self.entry.clone(), Role::Main);
+        selector.with_listing = self.mapping().crawl().is_some();
+        let (main, tree) = Tree::split_from(self.pull_set(selector).await?)?;
+        Ok(Root { main: Arc::new(main), tree })
+    }
+
+    async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>, Error> {
+        match self.pull_set(Selector::file(self.entry.clone(), file.sha256.clone())).await {
+            // The peer may have reloaded since it sent the listing.
+            Err(Error::Carriage(error)) if error.code() == ErrorCode::NOT_DELIVERED => Ok(None),
+            outcome => Ok(Some(Arc::new(outcome?))),
+        }
+    }
+
+    async fn pull_source(&self, id: &str, _: &Held) -> Result<Option<Arc<DocumentSet>>, Error> {
         let error = match Origin::pull(self, Role::Source(id.to_owned())).await {
             Err(Error::Carriage(error)) => error,
             outcome => return outcome.map(Some),

@@ -4,15 +4,52 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use npamp_cc_doc::{DocumentSet, Error, Exchange, ProtocolId, Role, Selector};
-use npamp_crypto::PeerHandle;
+use npamp_cc_doc::{DocumentSet, Error, Exchange, Incomplete, ProtocolId, Role, Selector, Tree};
+use npamp_crypto::{PeerHandle, ProofAlg};
+use npamp_trust::Listing;
 
+use crate::Receiver;
 use crate::config::Shared;
 
 /// The outcome of a job that a request started.
 pub(crate) enum Answer {
     Found(Exchange, Result<Arc<DocumentSet>, Error>),
     Stored(Exchange, Result<(), Error>),
+}
+
+/// The files that a peer has pushed on one association, which wait for their main document.
+#[derive(Default)]
+pub(crate) struct PushedFiles {
+    files: Vec<DocumentSet>,
+    size: u64,
+}
+
+impl PushedFiles {
+    pub(crate) fn add(&mut self, shared: &Shared, file: DocumentSet) -> Result<(), Error> {
+        let limit = shared.link.carriage.limits.association_size.saturating_mul(4);
+        self.size = self.size.saturating_add(file.octets().len() as u64);
+        if self.size > limit {
+            *self = Self::default();
+            return Err(Incomplete::BundleSize(limit).into());
+        }
+        if self.files.len() == Listing::MAX_FILES {
+            *self = Self::default();
+            return Err(Error::not_delivered(format!(
+                "a tree has at most {} files",
+                Listing::MAX_FILES
+            )));
+        }
+        self.files.push(file.without_proofs());
+        Ok(())
+    }
+
+    /// All of them, if `set` comes with a listing.
+    fn take_for(&mut self, set: &DocumentSet) -> Vec<DocumentSet> {
+        if set.proofs().iter().any(|proof| proof.alg == ProofAlg::TREE_LISTING) {
+            return std::mem::take(self).files;
+        }
+        Vec::new()
+    }
 }
 
 pub(crate) fn look_up(
@@ -24,7 +61,7 @@ pub(crate) fn look_up(
     let provider = service(&shared.providers, id);
     let found = async move {
         let bundle = provider?.bundle(selector.entry.as_deref()).await?;
-        bundle.get(selector.role.as_ref()).cloned()
+        bundle.select(&selector)
     };
     found.map(|found| Answer::Found(exchange, found)).boxed()
 }
@@ -35,13 +72,29 @@ pub(crate) fn store(
     id: ProtocolId,
     peer: PeerHandle,
     set: DocumentSet,
+    pushed: &mut PushedFiles,
 ) -> BoxFuture<'static, Answer> {
     let receiver = service(&shared.receivers, id);
-    let stored = tokio::task::spawn_blocking(move || {
-        receiver?.store(peer, Role::of_doc_id(set.doc_id())?, set)
-    });
+    let files = pushed.take_for(&set);
+    let stored = tokio::task::spawn_blocking(move || hand_over(&*receiver?, peer, set, &files));
     let failed = |_| Err(Error::not_delivered("the receiver failed"));
     stored.map(move |stored| Answer::Stored(exchange, stored.unwrap_or_else(failed))).boxed()
+}
+
+fn hand_over(
+    receiver: &dyn Receiver,
+    peer: PeerHandle,
+    set: DocumentSet,
+    files: &[DocumentSet],
+) -> Result<(), Error> {
+    let role = Role::of_doc_id(set.doc_id())?;
+    if role != Role::Main || !receiver.takes_trees() {
+        return receiver.store(peer, role, set);
+    }
+    let (main, tree) = Tree::split_from(set)?;
+    let Some(mut tree) = tree else { return receiver.store(peer, role, main) };
+    files.iter().chain([&main]).for_each(|file| tree.insert(file));
+    receiver.store_tree(peer, main, tree)
 }
 
 fn service<T: Clone>(services: &[(ProtocolId, T)], id: ProtocolId) -> Result<T, Error> {

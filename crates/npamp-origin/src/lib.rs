@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 
+mod held;
 mod origin;
 mod subject;
 mod verifier;
 mod watch;
 
-pub use origin::{Feed, Origin};
+pub use held::{EarlierCopy, Held};
+pub use origin::{Feed, Origin, Root};
 pub use subject::{Subject, Whole};
 pub use verifier::Verifier;
 pub use watch::{Update, watch};

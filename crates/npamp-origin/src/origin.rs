@@ -1,8 +1,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{DocumentSet, Mapping, Role};
-use npamp_trust::Refusal;
+use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
+use npamp_trust::{ListedFile, Refusal};
+
+use crate::Held;
 
 /// A place that has a main document and its sources. It is trusted for nothing.
 pub trait Origin: Send + Sync {
@@ -18,16 +20,39 @@ pub trait Origin: Send + Sync {
         role: Role,
     ) -> impl Future<Output = Result<Arc<DocumentSet>, Self::Error>> + Send;
 
+    /// The main document, with the listing of its tree if the origin has one.
+    fn pull_root(&self, _held: &Held) -> impl Future<Output = Result<Root, Self::Error>> + Send {
+        async { Ok(Root { main: self.pull(Role::Main).await?, tree: None }) }
+    }
+
     /// As [`pull`](Self::pull), but a source that is not offered to this consumer is `None`.
     fn pull_source(
         &self,
         id: &str,
+        held: &Held,
     ) -> impl Future<Output = Result<Option<Arc<DocumentSet>>, Self::Error>> + Send;
+
+    /// What is offered as a file of the tree, if anything. The caller checks its digest.
+    fn pull_file(
+        &self,
+        _file: &ListedFile,
+    ) -> impl Future<Output = Result<Option<Arc<DocumentSet>>, Self::Error>> + Send {
+        async { Ok(None) }
+    }
 
     /// The error for a refusal. An origin may add what it knows of the cause.
     fn refused(&self, refusal: Refusal) -> Self::Error {
         refusal.into()
     }
+}
+
+/// What a fetch of everything starts from.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Root {
+    /// The main document.
+    pub main: Arc<DocumentSet>,
+    /// The listing of its tree, with no files yet.
+    pub tree: Option<Tree>,
 }
 
 /// An [`Origin`] that can tell when it may have changed.

@@ -1,12 +1,15 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use npamp_cc_doc::{Bundle, DocumentSet, Error, Incomplete, Limits, Mapping, Proof, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Error, Incomplete, Limits, Mapping, Proof, Role, Tree};
 use npamp_crypto::{DigestAlg, ProofAlg, Registry};
-use npamp_trust::{Assurance, Context, Policy, Refusal, Release, Verified, VerifiedBundle};
+use npamp_trust::{
+    Assurance, Context, ListedFile, Listing, Policy, Refusal, Release, Verified, VerifiedBundle,
+};
 
-use crate::Origin;
+use crate::{EarlierCopy, Held, Origin, Root};
 
 /// Fetches from any [`Origin`], and gives only what meets a policy. It has no memory.
 #[derive(Clone, Debug)]
@@ -16,8 +19,10 @@ pub struct Verifier {
     pub policy: Policy,
     /// The known digests and outside proofs.
     pub registry: Registry,
-    /// The most octets in a document, its sources and their proofs.
+    /// The most octets in a document, its sources and their proofs; and again in its tree.
     pub bundle_size: u64,
+    /// Where to look for a file before it is fetched.
+    pub earlier_copy: Option<EarlierCopy>,
 }
 
 impl Verifier {
@@ -28,7 +33,12 @@ impl Verifier {
 
     /// A bundle may have four times what an association of these limits assembles at once.
     pub fn within(policy: Policy, registry: Registry, limits: &Limits) -> Self {
-        Self { policy, registry, bundle_size: limits.association_size.saturating_mul(4) }
+        Self {
+            policy,
+            registry,
+            bundle_size: limits.association_size.saturating_mul(4),
+            earlier_copy: None,
+        }
     }
 
     /// The document in `role`.
@@ -38,18 +48,19 @@ impl Verifier {
         verdict.map_err(|refusal| origin.refused(refusal))
     }
 
-    /// The main document and its sources, all of one release if there is one.
+    /// The main document, its sources and its tree, all of one release if there is one.
     ///
     /// Without a release, a source that the origin does not offer is left out.
     pub async fn fetch_all<O: Origin>(&self, origin: &O) -> Result<VerifiedBundle, O::Error> {
-        let mut main = origin.pull(Role::Main).await?;
+        let held = Held::new(self.earlier_copy.clone());
+        let mut root = origin.pull_root(&held).await?;
         for _ in 0..ATTEMPTS {
-            let verdict = self.complete(origin, main.clone()).await?;
+            let verdict = self.complete(origin, root.clone(), &held).await?;
             if !verdict.as_ref().is_ok_and(is_certainly_whole) {
                 // The origin may have changed between two of the pulls.
-                let again = origin.pull(Role::Main).await?;
-                if again != main {
-                    main = again;
+                let again = origin.pull_root(&held).await?;
+                if again != root {
+                    root = again;
                     continue;
                 }
             }
@@ -59,19 +70,31 @@ impl Verifier {
         Err(Error::DigestUnstable(reason.into()).into())
     }
 
-    /// Fetches the sources of `main`, but none unless it is trusted.
+    /// Fetches the sources and files of `root`, but none unless it is trusted.
     async fn complete<O: Origin>(
         &self,
         origin: &O,
-        main: Arc<DocumentSet>,
+        root: Root,
+        held: &Held,
     ) -> Result<Verdict<VerifiedBundle>, O::Error> {
         let mapping = origin.mapping();
-        let verdict = self.verify_set(mapping, main.clone(), Role::Main).await?;
-        let ids = match verdict {
-            Ok(main) => main.source_ids(&**mapping),
+        let main = match self.verify_set(mapping, root.main.clone(), Role::Main).await? {
+            Ok(main) => main,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let bundle = self.pull_sources(origin, main, ids).await?;
+        let listing = match root.tree.as_ref().map(|tree| main.listing_of(tree)).transpose() {
+            Ok(listing) => listing.flatten(),
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let mut bundle =
+            self.pull_sources(origin, root.main, main.source_ids(&**mapping), held).await?;
+        if let Some(mut tree) = root.tree {
+            if let Some(listing) = listing {
+                bundle.sets().for_each(|(_, set)| tree.insert(set));
+                self.pull_files(origin, &listing, &mut tree, held).await?;
+            }
+            bundle.tree = Some(Arc::new(tree));
+        }
         let size = bundle.sets().map(|(_, set)| octets_to_hash(set, &self.policy)).sum();
         let check = |policy: &Policy, context: &Context<'_>| policy.verify_bundle(bundle, context);
         Ok(self.verify(mapping, size, check).await?)
@@ -82,6 +105,7 @@ impl Verifier {
         origin: &O,
         main: Arc<DocumentSet>,
         ids: Vec<String>,
+        held: &Held,
     ) -> Result<Bundle, O::Error> {
         if ids.len() > Bundle::MAX_SOURCES {
             let reason =
@@ -89,7 +113,7 @@ impl Verifier {
             return Err(Error::not_delivered(reason).into());
         }
         let pull = |id: String| async move {
-            let found = origin.pull_source(&id).await?;
+            let found = origin.pull_source(&id, held).await?;
             Ok::<_, O::Error>(found.map(|set| (id, set)))
         };
         let mut sources =
@@ -103,6 +127,44 @@ impl Verifier {
             }
         }
         Ok(bundle)
+    }
+
+    /// Adds each listed file that `tree` lacks. If one is absent, verification says so.
+    async fn pull_files<O: Origin>(
+        &self,
+        origin: &O,
+        listing: &Listing,
+        tree: &mut Tree,
+        held: &Held,
+    ) -> Result<(), O::Error> {
+        if listing.size() > self.bundle_size {
+            return Err(Error::from(Incomplete::BundleSize(self.bundle_size)).into());
+        }
+        let mut wanted = BTreeMap::new();
+        for file in listing.files() {
+            if tree.get(&file.sha256).is_some() {
+                continue;
+            }
+            match held.get(&file.sha256).await {
+                Some(found) => tree.insert(found),
+                None => drop(wanted.insert(file.sha256.clone(), file.clone())),
+            }
+        }
+        let are_small = wanted.values().all(|file| file.size <= SMALL_FILE_LEN);
+        let pull = |file: ListedFile| async move {
+            let found = origin.pull_file(&file).await?;
+            let is_listed = |found: &Arc<DocumentSet>| {
+                found.octets().len() as u64 == file.size && found.sha256().hex() == file.sha256
+            };
+            Ok::<_, O::Error>(found.filter(is_listed))
+        };
+        let at_once = if are_small { SMALL_PULLS_AT_ONCE } else { PULLS_AT_ONCE };
+        let mut files =
+            std::pin::pin!(stream::iter(wanted.into_values()).map(pull).buffer_unordered(at_once));
+        while let Some(file) = files.try_next().await? {
+            file.inspect(|file| tree.insert(file));
+        }
+        Ok(())
     }
 
     async fn verify_set(
@@ -159,4 +221,6 @@ fn octets_to_hash(set: &DocumentSet, policy: &Policy) -> u64 {
 const ATTEMPTS: usize = 8;
 /// Two sets of the largest size fit an association's limit.
 const PULLS_AT_ONCE: usize = 2;
+const SMALL_FILE_LEN: u64 = 1 << 20;
+const SMALL_PULLS_AT_ONCE: usize = 64;
 const BLOCKING_LEN: u64 = 256 << 10;

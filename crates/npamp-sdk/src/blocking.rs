@@ -9,8 +9,10 @@ use npamp_crypto::PublicKey;
 use npamp_net::Locator;
 use tokio::runtime::Builder;
 
-use crate::report::{Bound, Checked, Fetched, Listing, Mirrored, Opaque, Published};
-use crate::{Delivery, Draft, Error, Origin, Proving, Result, Wanted};
+use crate::report::{
+    Bound, Checked, Exported, Fetched, Listing, Mirrored, Opaque, Published, View,
+};
+use crate::{Delivery, Draft, Earlier, Error, External, Origin, Proving, Result, Wanted};
 
 /// The twin of [`crate::Consumer`], which describes each verb.
 #[derive(Clone)]
@@ -57,6 +59,16 @@ impl Consumer {
     /// See [`crate::Consumer::get`].
     pub fn get(&self, from: impl Into<Origin>, wanted: impl Into<Wanted>) -> Result<Fetched> {
         once(self.0.get(from.into(), wanted.into()))
+    }
+
+    /// See [`crate::Consumer::bundle`].
+    pub fn bundle(
+        &self,
+        from: impl Into<Origin>,
+        wanted: impl Into<Wanted>,
+        external: External,
+    ) -> Result<View> {
+        once(self.0.bundle(from.into(), wanted.into(), external))
     }
 
     /// See [`crate::Consumer::mirror`].
@@ -117,6 +129,16 @@ impl Publisher {
         expires: SystemTime,
     ) -> Result<Vec<Bound>> {
         once(self.0.bind(dir.as_ref(), working, expires))
+    }
+
+    /// See [`crate::Publisher::export`].
+    pub fn export(
+        &self,
+        path: impl AsRef<Path>,
+        out: impl Into<PathBuf>,
+        earlier: Earlier,
+    ) -> Result<Exported> {
+        once(self.0.export(path.as_ref(), out.into(), earlier))
     }
 
     /// See [`crate::Publisher::push`].

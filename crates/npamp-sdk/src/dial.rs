@@ -7,7 +7,7 @@ use npamp_crypto::{KeyAlg, SigningKey};
 use npamp_net::{Client, ConnectError, Locator, Remote};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::{Error, Event, Result, Settings, Warning, keys, task};
+use crate::{Error, Result, Settings, Warning, keys, task};
 
 /// An open association, and the time that is left for it.
 pub(crate) struct Call<'a> {
@@ -86,11 +86,9 @@ impl<'a> Call<'a> {
         transfer: impl Future<Output = Result<T, E>>,
         finish: impl FnOnce(T) -> F,
     ) -> Result<U> {
-        let outcome = tokio::select! {
-            outcome = timeout_at(self.deadline, transfer) => outcome,
-            never = self.report_progress() => match never {},
-        };
-        self.settings.events.emit(Event::TransferEnded);
+        let transferred = || self.remote.association().transferred();
+        let outcome =
+            self.settings.events.during(timeout_at(self.deadline, transfer), transferred).await;
         // The peer gets our CLOSE, and any error report, while the output is written.
         let closed = timeout(CLOSE_PATIENCE, self.remote.association().close());
         let finished = match outcome {
@@ -100,14 +98,6 @@ impl<'a> Call<'a> {
         };
         let _ = closed.await;
         finished
-    }
-
-    async fn report_progress(&self) -> std::convert::Infallible {
-        tokio::time::sleep(Duration::from_millis(300)).await;
-        loop {
-            self.settings.events.emit(Event::Transferred(self.remote.association().transferred()));
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
     }
 }
 

@@ -29,6 +29,15 @@ pub enum Error {
     /// A query or subscription failed.
     #[error("{code}: {0}", code = .0.code())]
     Discovery(#[from] npamp_disc::Error),
+    /// A web host gave nothing, or nothing that may be used.
+    #[error(transparent)]
+    Web(npamp_web::Error),
+    /// A bundled view would still refer to files that nothing vouches for.
+    #[error("not trusted: the view would still refer to {}, which nothing verified", list_references(.0))]
+    External(Vec<String>),
+    /// A document cannot be made into one view.
+    #[error("the document cannot be bundled: {}", Printable(.0))]
+    Unbundlable(String),
     /// The documents do not meet the policy, or are older than some seen before.
     #[error("not trusted: {0}")]
     NotTrusted(#[from] Refusal),
@@ -127,6 +136,14 @@ pub enum Misuse {
     NoPusher,
     #[error("{0:?} is not of the form s3://bucket/prefix")]
     BucketUrl(String),
+    #[error("{} is not a document: {}", Printable(.file.display()), Printable(.reason))]
+    NotADocument { file: PathBuf, reason: String },
+    #[error("the origin is no URL, and no file or folder has its name; {0}")]
+    NoOrigin(LocatorError),
+    #[error("the URL cannot be read: {0}")]
+    UrlSyntax(String),
+    #[error(transparent)]
+    Url(npamp_web::Error),
     #[error("this build has no object storage")]
     NoObjectStorage,
 }
@@ -155,10 +172,14 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::Misuse(_) | Self::Locator(_) => ErrorKind::Usage,
+            Self::Web(error) => web_kind(error),
             Self::Connect(_) => ErrorKind::NoAssociation,
             Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
-            Self::NotTrusted(_) | Self::Altered { .. } | Self::Rivals(_) => ErrorKind::NotTrusted,
+            Self::NotTrusted(_) | Self::Altered { .. } | Self::Rivals(_) | Self::External(_) => {
+                ErrorKind::NotTrusted
+            }
             Self::Unpublishable(_)
+            | Self::Unbundlable(_)
             | Self::Store(_)
             | Self::Bucket(_)
             | Self::Crypto(_)
@@ -166,6 +187,38 @@ impl Error {
             | Self::NoHome
             | Self::Blocked(_)
             | Self::System(_) => ErrorKind::Local,
+        }
+    }
+}
+
+fn web_kind(error: &npamp_web::Error) -> ErrorKind {
+    use npamp_web::Error;
+    match error {
+        Error::Setup(_) => ErrorKind::Local,
+        Error::Connect { .. } => ErrorKind::NoAssociation,
+        Error::NoIndex { .. } | Error::ForeignOrigin { .. } | Error::Untrusted(_) => {
+            ErrorKind::NotTrusted
+        }
+        _ => ErrorKind::Carriage,
+    }
+}
+
+fn list_references(references: &[String]) -> String {
+    const NAMED: usize = 5;
+    let mut named: Vec<_> =
+        references.iter().take(NAMED).map(|reference| format!("{reference:.200?}")).collect();
+    if references.len() > NAMED {
+        named.push(format!("and {} more", references.len() - NAMED));
+    }
+    named.join(", ")
+}
+
+impl From<npamp_web::Error> for Error {
+    fn from(error: npamp_web::Error) -> Self {
+        match error {
+            npamp_web::Error::Carriage(error) => error.into(),
+            npamp_web::Error::Untrusted(refusal) => refusal.into(),
+            other => Self::Web(other),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use humantime::format_rfc3339_seconds;
 use npamp_crypto::{KeyAlg, PeerHandle, ProofAlg};
@@ -55,12 +55,38 @@ pub enum Warning {
     ProofUnsupported { index: usize, alg: ProofAlg },
     #[error("{0} proofs that no trusted key stands behind were not stored")]
     ProofsDropped(usize),
+    #[error(
+        "references were not checked: no release that met the policy came with a listing of the files that they reach"
+    )]
+    ReferencesNotChecked,
+    #[error(
+        "the receiver takes no referenced files, so it has only the main document and the sources"
+    )]
+    TreeNotTaken,
+    #[error(
+        "a notification carries no referenced files, so only the main document and the sources are sent"
+    )]
+    TreeNotNotified,
+    #[error(
+        "the release that was joined does not cover the referenced files; publish with a key that has signed it to start one that does"
+    )]
+    JoinedWithoutTree,
+    #[error(
+        "source {0:?} is only for allowed peers, so it was not exported; the release verifies without it"
+    )]
+    Withheld(String),
+    #[error("the folder has no release, so no consumer can require one; run `npamp publish` first")]
+    NoRelease,
+    #[error(
+        "this replaces serial {replaced} with the older {serial}, which consumers who saw the newer one refuse"
+    )]
+    OlderExport { serial: u64, replaced: u64 },
     #[error("source {0:?} is named by the document, but was not delivered")]
     SourceAbsent(String),
     #[error("{0} signed the last release, but has not signed this one")]
     SignerDropped(PeerHandle),
     #[error(
-        "the serial counts on from {0}, which is ahead of the clock and which none of these keys signed"
+        "this takes over the serial {0}, which is ahead of the clock and which none of these keys signed"
     )]
     ForeignSerial(u64),
     #[error("this release has already expired")]
@@ -101,6 +127,27 @@ impl Events {
 
     pub(crate) fn emit(&self, event: Event) {
         (self.0)(&event);
+    }
+
+    /// Awaits `transfer`, and meanwhile reports the octets that it has moved.
+    pub(crate) async fn during<T>(
+        &self,
+        transfer: impl Future<Output = T>,
+        transferred: impl Fn() -> u64,
+    ) -> T {
+        let report = async {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            loop {
+                self.emit(Event::Transferred(transferred()));
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        let outcome = tokio::select! {
+            outcome = transfer => outcome,
+            never = report => never,
+        };
+        self.emit(Event::TransferEnded);
+        outcome
     }
 
     pub(crate) fn warn(&self, warning: Warning) {

@@ -1,16 +1,18 @@
 //! Refusing rollbacks, and writing what was accepted.
 
 use std::path::Path;
+use std::time::Instant;
 
 use npamp_cc_doc::{Mapping, Role};
 use npamp_store::{Destination, LockedHistory, write_file};
-use npamp_trust::{Policy, Verified, VerifiedBundle};
+use npamp_trust::{Policy, Verified, VerifiedBundle, VerifiedTree};
 
 use crate::{Result, Settings, Warning};
 
 /// The one way from a verified document to the disk. Its methods block.
 ///
-/// The history stays locked during a write, so that of two runs at once the newer release stays.
+/// Of two runs at once the newer release stays: a file is written under the history's lock, and a
+/// folder compares releases under its own.
 #[derive(Clone)]
 pub(crate) struct Keeper {
     pub(crate) policy: Policy,
@@ -23,15 +25,20 @@ impl Keeper {
         Self { policy, settings: Settings::default(), has_history: true }
     }
 
-    /// Accepts one document, and writes it if there is a `file`.
-    pub(crate) fn keep_document(&self, document: &Verified, file: Option<&Path>) -> Result<()> {
+    /// Accepts one document. If there is a `file`, it gets `octets`: the document, or a view of it.
+    pub(crate) fn keep_document(
+        &self,
+        document: &Verified,
+        octets: &[u8],
+        file: Option<&Path>,
+    ) -> Result<()> {
         let history = self.admit(document)?;
         let Some(file) = file else { return Ok(()) };
-        if file.metadata().is_ok_and(|found| !found.is_file()) {
+        if is_pipe(file) {
             // A pipe can block for ever, and other runs must not wait for it.
             drop(history);
         }
-        Ok(write_file(file, document.octets())?)
+        Ok(write_file(file, octets)?)
     }
 
     /// Makes `dir` hold these documents and no other.
@@ -41,8 +48,8 @@ impl Keeper {
         dir: &Path,
         mapping: &dyn Mapping,
     ) -> Result<()> {
-        let _history = self.admit(all.main())?;
-        self.destination(dir, mapping).replace(&all.vouched_bundle())?;
+        let destination = self.admit_to(all.main(), dir, mapping)?;
+        destination.replace(&all.vouched_bundle())?;
         self.warn_of_dropped(all.documents().map(|(_, document)| document.dropped_proofs()).sum());
         Ok(())
     }
@@ -55,17 +62,39 @@ impl Keeper {
         dir: &Path,
         mapping: &dyn Mapping,
     ) -> Result<()> {
-        let _history = self.admit(document)?;
-        self.destination(dir, mapping).store(role, &document.vouched_set())?;
+        let destination = self.admit_to(document, dir, mapping)?;
+        destination.store(role, &document.vouched_set())?;
         self.warn_of_dropped(document.dropped_proofs());
         Ok(())
     }
 
-    fn destination<'a>(&'a self, dir: &'a Path, mapping: &'a dyn Mapping) -> Destination<'a> {
+    /// Adds a main document to `dir`, with its tree.
+    pub(crate) fn keep_root(
+        &self,
+        main: &Verified,
+        tree: &VerifiedTree,
+        dir: &Path,
+        mapping: &dyn Mapping,
+    ) -> Result<()> {
+        let destination = self.admit_to(main, dir, mapping)?;
+        destination.store_with_tree(&main.vouched_set(), tree.tree())?;
+        self.warn_of_dropped(main.dropped_proofs());
+        Ok(())
+    }
+
+    /// Refuses a rollback. The wait for the folder's lock gets what is left of the time limit.
+    fn admit_to<'a>(
+        &'a self,
+        document: &Verified,
+        dir: &'a Path,
+        mapping: &'a dyn Mapping,
+    ) -> Result<Destination<'a>> {
+        let started = Instant::now();
+        drop(self.admit(document)?);
         let destination = Destination::new(dir, mapping)
-            .with_timeout(self.settings.timeout)
+            .with_timeout(self.settings.timeout.saturating_sub(started.elapsed()))
             .with_waiting_limit(self.settings.verifier(&self.policy).bundle_size);
-        if self.has_history { destination.guarded_by(&self.policy) } else { destination }
+        Ok(if self.has_history { destination.guarded_by(&self.policy) } else { destination })
     }
 
     fn admit(&self, document: &Verified) -> Result<Option<LockedHistory>> {
@@ -82,4 +111,9 @@ impl Keeper {
             self.settings.events.warn(Warning::ProofsDropped(proofs));
         }
     }
+}
+
+/// Whether writing to `path` can block for ever, as with a pipe or a terminal.
+pub(crate) fn is_pipe(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }

@@ -21,7 +21,7 @@ mod server;
 mod settings;
 mod task;
 
-pub use consumer::{Consumer, Wanted, Watch};
+pub use consumer::{Consumer, External, Wanted, Watch};
 pub use error::{Error, ErrorKind, Misuse, Unpublishable};
 pub use event::{Event, Events, Warning};
 pub use identity::Identity;
@@ -29,15 +29,16 @@ pub use npamp_cc_doc::{Mapping, Role};
 pub use npamp_crypto::{KeyAlg, PeerHandle, PublicKey, SigningKey};
 pub use npamp_net::Locator;
 pub use npamp_trust::{Policy, Refusal};
+pub use npamp_web::Url;
 pub use origin::Origin;
 pub use proving::Proving;
-pub use publisher::{Delivery, Draft, Publisher};
+pub use publisher::{Delivery, Draft, Earlier, Publisher};
 pub use requirement::Requirement;
 pub use server::{Inbox, Listening, Running, Service};
 pub use settings::Settings;
 pub use {
     npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_net as net, npamp_session as session,
-    npamp_store as store, npamp_trust as trust, npamp_wire as wire,
+    npamp_store as store, npamp_trust as trust, npamp_web as web, npamp_wire as wire,
 };
 
 /// What a verb returns.

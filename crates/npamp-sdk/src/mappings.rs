@@ -7,6 +7,8 @@ use npamp_cc_doc::Mapping;
 pub use npamp_map_a2a_card::A2aCard;
 pub use npamp_map_agents_json::AgentsJson;
 pub use npamp_map_oasf::Oasf;
+pub use npamp_map_openapi::OpenApi;
+use npamp_store::export::Index;
 use npamp_store::{Files, Folder, layout};
 use npamp_trust::{Release, Signed};
 
@@ -14,7 +16,7 @@ use crate::{Misuse, Result};
 
 /// Each of them. The first is the default.
 pub fn all() -> Vec<Arc<dyn Mapping>> {
-    vec![Arc::new(AgentsJson), Arc::new(A2aCard), Arc::new(Oasf)]
+    vec![Arc::new(AgentsJson), Arc::new(A2aCard), Arc::new(Oasf), Arc::new(OpenApi)]
 }
 
 /// The one with this name, in any letter case.
@@ -26,13 +28,25 @@ pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
 /// The mapping of a document, its folder, or a folder of such folders.
 ///
 /// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
-/// A file is `agents-json` too, unless the release beside it is of another.
+/// A file is of the mapping of the release beside it. Without one it is `openapi` if it is YAML or
+/// `openapi.json`, and else `agents-json`.
 pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
     let (mut folder, file) = Folder::holding(path)?;
     if let Some(file) = file {
-        return Ok(of_release(&mut folder, &file).unwrap_or_else(default));
+        let is_yaml = [".yaml", ".yml"]
+            .iter()
+            .any(|extension| file.to_ascii_lowercase().ends_with(extension));
+        let by_name = if is_yaml || file.eq_ignore_ascii_case("openapi.json") {
+            Arc::new(OpenApi)
+        } else {
+            default()
+        };
+        return Ok(of_release(&mut folder, &file).unwrap_or(by_name));
     }
     let mut fitting = with_main_among(&folder.list("")?);
+    if fitting.is_empty() {
+        fitting.extend(of_export(&mut folder));
+    }
     if fitting.is_empty() {
         fitting = of_entries(&mut folder)?;
     }
@@ -58,6 +72,11 @@ fn of_release(folder: &mut Folder, file: &str) -> Option<Arc<dyn Mapping>> {
     all().into_iter().find(|mapping| mapping.file_name() == release.unverified().format())
 }
 
+fn of_export(folder: &mut Folder) -> Option<Arc<dyn Mapping>> {
+    let json = folder.read(Index::PATH, Index::MAX_LEN as u64).ok()?;
+    named(Index::from_json(&json).ok()?.mapping()).ok()
+}
+
 /// The mappings of a catalog's entries. One of the default settles it.
 fn of_entries(catalog: &mut Folder) -> Result<Vec<Arc<dyn Mapping>>> {
     let mut mains = Vec::new();
@@ -75,7 +94,7 @@ fn of_entries(catalog: &mut Folder) -> Result<Vec<Arc<dyn Mapping>>> {
 
 fn with_main_among(files: &[String]) -> Vec<Arc<dyn Mapping>> {
     let is_there = |name: &str| files.iter().any(|file| file.eq_ignore_ascii_case(name));
-    all().into_iter().filter(|mapping| is_there(mapping.file_name())).collect()
+    all().into_iter().filter(|mapping| mapping.file_names().into_iter().any(is_there)).collect()
 }
 
 fn names(mappings: &[Arc<dyn Mapping>]) -> Vec<&'static str> {

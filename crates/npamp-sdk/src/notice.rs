@@ -3,6 +3,7 @@
 use npamp_crypto::ProofAlg;
 use npamp_trust::{Assurance, Verdict, Verified};
 
+use crate::report::References;
 use crate::{Events, Warning};
 
 pub(crate) fn unchecked_proofs<'a>(
@@ -17,6 +18,14 @@ pub(crate) fn unchecked_proofs<'a>(
     if is_signed {
         events.warn(Warning::SignatureUnchecked);
     }
+}
+
+/// Says so if references were not checked, and passes the report on.
+pub(crate) fn references(references: Option<References>, events: &Events) -> Option<References> {
+    if references == Some(References::NOT_CHECKED) {
+        events.warn(Warning::ReferencesNotChecked);
+    }
+    references
 }
 
 pub(crate) fn unsupported_proofs(document: &Verified, events: &Events) {

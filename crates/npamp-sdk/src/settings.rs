@@ -8,8 +8,9 @@ use npamp_cc_doc::{Limits, Mapping};
 use npamp_crypto::Registry;
 use npamp_net::Tls;
 use npamp_origin::Verifier;
-use npamp_store::{Home, Loader};
+use npamp_store::{Home, Loader, Trees};
 use npamp_trust::Policy;
+use npamp_web::Url;
 use npamp_wire::Channel;
 
 use crate::{Error, Events, Identity, Result, mappings};
@@ -36,6 +37,10 @@ pub struct Settings {
     pub channel: Channel,
     /// A server's certificate, or the CAs that a client requires.
     pub tls: Tls,
+    /// URLs whose origins may serve a web document's sources and referenced files, besides its own.
+    pub allowed_origins: Vec<Url>,
+    /// How often a watch asks a web host.
+    pub poll: Duration,
     /// Where progress and warnings go.
     pub events: Events,
 }
@@ -53,6 +58,8 @@ impl Default for Settings {
             any_peer: false,
             channel: Channel::BRIDGE,
             tls: Tls::default(),
+            allowed_origins: Vec::new(),
+            poll: Duration::from_mins(1),
             events: Events::default(),
         }
     }
@@ -98,6 +105,7 @@ impl Settings {
         let mut loader = Loader::shared(mapping);
         loader.source_files = self.source_files.clone();
         loader.max_size = self.max_size;
+        loader.trees = Trees::Released;
         loader
     }
 }

@@ -23,4 +23,4 @@ pub(crate) async fn blocking_within<T: Send + 'static>(
 }
 
 /// A wait for a lock ends at the limit by itself, with an error that names the lock.
-const GRACE: Duration = Duration::from_millis(500);
+pub(crate) const GRACE: Duration = Duration::from_millis(500);

@@ -9,7 +9,6 @@ use npamp_cc_doc::Bundle;
 use npamp_trust::FormatError;
 
 use crate::Error;
-use crate::marker::MARKER;
 
 #[derive(Debug, Eq, PartialEq, thiserror::Error)]
 pub(crate) enum Cause {
@@ -46,7 +45,7 @@ pub(crate) enum Cause {
     #[error("its layout needs a newer npamp")]
     NewerLayout,
     #[error(
-        "it holds documents that npamp did not store; choose another folder, or to have them replaced, write {marker:?} in its file {MARKER}"
+        "it holds documents that npamp did not store; choose another folder, or to have them replaced, write {marker:?} in its file .npamp"
     )]
     NotStored { marker: String },
 

@@ -8,7 +8,7 @@ use npamp_crypto::{PeerHandle, PublicKey};
 use npamp_trust::{KeyBinding, Policy, Signed, TrustedKey};
 
 use crate::keys::MAX_KEY_LEN;
-use crate::listing::{self, Kind};
+use crate::names::{self, Kind};
 use crate::proofs::MAX_STATEMENT_LEN;
 use crate::read::read_found;
 use crate::{Error, layout};
@@ -30,7 +30,7 @@ struct Grant {
 
 impl Delegations {
     pub(crate) fn read(dir: &Path, policy: &Policy) -> Result<Self, Error> {
-        let names = listing::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
+        let names = names::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
         let names = names.unwrap_or_default();
         let mut found = Self::default();
         for trusted in policy.keys() {

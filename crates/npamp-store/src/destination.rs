@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, Tree};
 use npamp_trust::Policy;
 use npamp_wire::Printable;
 
@@ -19,7 +19,8 @@ use crate::{Error, layout};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
 ///
-/// A crash leaves the old documents or the new. Other files are kept, unless in `sources/`, and
+/// A crash leaves the old documents or the new. Other files are kept, unless in `sources/` or
+/// `npamp/tree/`, and
 /// what is replaced keeps its mode and owner.
 ///
 /// The folder is exchanged for its successor in one step. Where that cannot be done, as on NFS or at
@@ -82,7 +83,16 @@ impl<'a> Destination<'a> {
     /// subfolder until its main document comes, so send that last. It is refused with
     /// [`Error::MissingSource`] unless each source of its release is waiting or already in place.
     pub fn store(&self, role: &Role, set: &DocumentSet) -> Result<(), Error> {
-        let push = Push::new(self.mapping, role, set)?;
+        self.apply(&Push::new(self.mapping, role, set)?, role, set)
+    }
+
+    /// As [`store`](Self::store), for a main document together with its whole tree.
+    pub fn store_with_tree(&self, main: &DocumentSet, tree: &Tree) -> Result<(), Error> {
+        let push = Push::new(self.mapping, &Role::Main, main)?.with_tree(main, tree)?;
+        self.apply(&push, &Role::Main, main)
+    }
+
+    fn apply(&self, push: &Push<'_>, role: &Role, set: &DocumentSet) -> Result<(), Error> {
         self.change(set, |dir, mut held| {
             if *role == Role::Main
                 && let Some(release) = push.release_file()
@@ -139,8 +149,11 @@ impl<'a> Destination<'a> {
     }
 
     fn warn_if_release_goes(&self, plan: &Plan) {
-        let release = layout::release_name(self.mapping.file_name());
-        if self.policy.is_some() && plan.drop.contains(&release) {
+        let is_release = |path: &String| !path.contains('/') && path.ends_with(layout::RELEASE);
+        if self.policy.is_some()
+            && plan.drop.iter().any(is_release)
+            && !plan.write.keys().any(is_release)
+        {
             tracing::warn!(
                 "{} had a release and the new documents have none, so they may be older",
                 Printable(shown(self.dir.display()))

@@ -45,6 +45,21 @@ pub enum Error {
     /// Another process kept a lock for longer than the timeout.
     #[error("gave up after {waited:?} waiting for the lock on {}, which another process holds", Printable(.path))]
     TimedOut { path: String, waited: Duration },
+    /// A private key lies, or was named, in the place of a document.
+    #[error("{} is a private key, not a document", Printable(.path))]
+    PrivateKey { path: String },
+    /// A folder has a main document under more than one of its names.
+    #[error("{} has {}; name the one that you mean", Printable(.folder), Printable(.names.join(" and ")))]
+    SeveralDocuments { folder: String, names: Vec<String> },
+    /// The files that references reach cannot be listed.
+    #[error("the files that {} refers to cannot be listed: {cause}", Printable(.path))]
+    Listing { path: String, cause: npamp_trust::ListingError },
+    /// An export was to go into a folder that `mirror` or `receive` keeps.
+    #[error("{} is replaced whole by each mirror or push; export into another folder", Printable(.path))]
+    StoredFolder { path: String },
+    /// An export's index cannot be used.
+    #[error("{}: {cause}", Printable(.path))]
+    Index { path: String, cause: crate::index::IndexError },
     /// A pipe, a device or a folder lies in the place of a file that the caller did not name.
     #[error("{} is not a regular file; remove it", Printable(.path))]
     NotAFile { path: String },

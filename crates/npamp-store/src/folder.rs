@@ -11,9 +11,9 @@ use bytes::Bytes;
 use crate::cause::Cause;
 use crate::commit::COMMIT;
 use crate::error::shown;
-use crate::listing::{self, Kind};
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, is_read_only, lock, lock_read_only};
 use crate::marker::MARKER;
+use crate::names::{self, Kind};
 use crate::open::is_special;
 use crate::read::read_found;
 use crate::seen::{Look, Reading, SeenFile, SeenListing};
@@ -103,7 +103,7 @@ impl Folder {
     fn names(&mut self, dir: &str, kind: Kind) -> Result<Vec<String>, Error> {
         let path = self.path(dir);
         let look = Look::at(&path);
-        let outcome = listing::names(&path, kind);
+        let outcome = names::names(&path, kind);
         let names = outcome.as_ref().ok().cloned().flatten();
         self.seen()
             .listings

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use npamp_cc_doc::Mapping;
 use npamp_crypto::Digest;
 
-use crate::listing::entries;
+use crate::names::entries;
 use crate::read::{read_found, read_if_present};
 use crate::{Error, layout};
 
@@ -20,6 +20,8 @@ pub(crate) struct Held {
     /// The sources that wait for their main document, in a room for each release. A later room
     /// has a higher number.
     pub(crate) rooms: BTreeMap<u64, Place>,
+    /// Whether there is anything in the place of a tree.
+    pub(crate) has_tree: bool,
 }
 
 /// The files of one release, or of documents without one.
@@ -44,7 +46,7 @@ impl Held {
         for number in room_numbers(root).map_err(Error::io("list", root))? {
             rooms.insert(number, Place::read(&root.join(room_name(number)), mapping)?);
         }
-        Ok(Self { current, rooms })
+        Ok(Self { current, rooms, has_tree: has_tree(root) })
     }
 
     /// Reads the sources that could go with a main document of `release`.
@@ -64,8 +66,14 @@ impl Place {
         for dir in ["", layout::SOURCES] {
             place.add_files(root, dir, mapping).map_err(Error::io("list", &root.join(dir)))?;
         }
-        let release = root.join(layout::release_name(mapping.file_name()));
-        place.release = read_if_present(&release, u64::MAX)?.map(Bytes::from);
+        for main in mapping.file_names() {
+            if let Some(release) =
+                read_if_present(&root.join(layout::release_name(main)), u64::MAX)?
+            {
+                place.release = Some(release.into());
+                break;
+            }
+        }
         Ok(place)
     }
 
@@ -97,6 +105,13 @@ impl Place {
             }
         }
     }
+}
+
+/// A link above it would make its removal reach outside the folder.
+fn has_tree(root: &Path) -> bool {
+    let found = |path| std::fs::symlink_metadata(root.join(path));
+    layout::folders_above(layout::TREE).all(|above| found(above).is_ok_and(|above| above.is_dir()))
+        && found(layout::TREE).is_ok()
 }
 
 /// The first room has the name of the only one that version 0.1 knows.

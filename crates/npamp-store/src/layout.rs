@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role, Tree};
 use npamp_crypto::{Digest, KeyAlg, ProofAlg, PublicKey};
+use npamp_trust::{Listing, Refusal};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::Error;
@@ -13,6 +14,16 @@ use crate::cause::Cause;
 /// The release beside the main document `file`.
 pub fn release_name(file: &str) -> String {
     format!("{file}{RELEASE}")
+}
+
+/// The listing of the tree of the main document `file`.
+pub fn listing_name(file: &str) -> String {
+    format!("{file}{LISTING}")
+}
+
+/// Where a stored folder has the file that a listing has at `path`.
+pub fn tree_path(path: &str) -> String {
+    join(TREE, path)
 }
 
 /// The raw signature of `file` by `key`.
@@ -36,7 +47,7 @@ pub fn document_path(
     role: &Role,
     set: &DocumentSet,
 ) -> Result<String, Error> {
-    let Role::Source(id) = role else { return Ok(mapping.file_name().to_owned()) };
+    let Role::Source(id) = role else { return Ok(main_name(mapping, set).to_owned()) };
     let stem = utf8_percent_encode(id, ESCAPED).to_string();
     let climbs = id.split(['/', '\\']).any(|part| part == "..");
     if climbs || stem.len() > MAX_STEM_LEN {
@@ -45,6 +56,12 @@ pub fn document_path(
     let media_type = set.media_type().to_ascii_lowercase();
     let extension = ["json", "yaml"].into_iter().find(|kind| media_type.contains(kind));
     Ok(format!("{SOURCES}/{stem}.{}", extension.unwrap_or("bin")))
+}
+
+/// Of the names that a main document may have, the first that suits its media type.
+fn main_name(mapping: &dyn Mapping, set: &DocumentSet) -> &'static str {
+    let suits = |name: &&str| media_type(name) == set.media_type();
+    mapping.file_names().into_iter().find(suits).unwrap_or(mapping.file_name())
 }
 
 /// Every file of a stored bundle, by path.
@@ -58,6 +75,21 @@ pub fn bundle_files(
             files.entry(path).or_insert(octets);
         }
     }
+    if let Some(tree) = &bundle.tree {
+        files.extend(tree_files(main_name(mapping, &bundle.main), tree)?);
+    }
+    Ok(files)
+}
+
+/// The listing, and each listed file in the publisher's layout.
+pub(crate) fn tree_files(main: &str, tree: &Tree) -> Result<BTreeMap<String, Bytes>, Refusal> {
+    let listing = Listing::from_json(tree.listing()).map_err(Refusal::MalformedListing)?;
+    let mut files = BTreeMap::from([(listing_name(main), tree.listing().clone())]);
+    for file in listing.files() {
+        let found =
+            tree.get(&file.sha256).ok_or_else(|| Refusal::MissingFile(file.path.clone()))?;
+        files.insert(tree_path(&file.path), found.octets().clone());
+    }
     Ok(files)
 }
 
@@ -65,8 +97,10 @@ pub fn bundle_files(
 pub fn is_stored(mapping: &dyn Mapping, path: &str) -> bool {
     match split(path) {
         (SOURCES, _) => true,
-        ("", name) => is_shared(name) || belongs_to(mapping.file_name(), name),
-        _ => false,
+        ("", name) => {
+            is_shared(name) || mapping.file_names().iter().any(|main| belongs_to(main, name))
+        }
+        _ => folders_above(path).any(|folder| folder == TREE),
     }
 }
 
@@ -98,6 +132,7 @@ pub(crate) fn set_files(
     set: &DocumentSet,
 ) -> Result<BTreeMap<String, Bytes>, Error> {
     let document = document_path(mapping, role, set)?;
+    let main = if *role == Role::Main { &document } else { mapping.file_name() };
     let mut files = BTreeMap::from([(document.clone(), set.octets().clone())]);
     for (index, proof) in set.proofs().iter().enumerate() {
         if proof.alg == ProofAlg::PUBLIC_KEY
@@ -106,14 +141,14 @@ pub(crate) fn set_files(
             files.insert(key_name(&key), key.to_pem().into());
             continue;
         }
-        files.insert(proof_path(mapping, &document, index, proof), proof.octets.clone());
+        files.insert(proof_path(main, &document, index, proof), proof.octets.clone());
     }
     Ok(files)
 }
 
-fn proof_path(mapping: &dyn Mapping, document: &str, index: usize, proof: &Proof) -> String {
+fn proof_path(main: &str, document: &str, index: usize, proof: &Proof) -> String {
     if proof.alg == ProofAlg::RELEASE {
-        return release_name(mapping.file_name());
+        return release_name(main);
     }
     if proof.alg == ProofAlg::KEY_BINDING {
         return binding_name(&Digest::sha256(&proof.octets).hex()[..ID_LEN]);
@@ -154,9 +189,12 @@ pub(crate) fn proof_file(document: &str, name: &str) -> Option<ProofFile> {
     }
 }
 
-/// Whether `name` is `document`, its release or one of its proofs.
+/// Whether `name` is `document`, its release, its listing or one of its proofs.
 pub(crate) fn belongs_to(document: &str, name: &str) -> bool {
-    name == document || name == release_name(document) || proof_file(document, name).is_some()
+    name == document
+        || name == release_name(document)
+        || name == listing_name(document)
+        || proof_file(document, name).is_some()
 }
 
 /// The id of the source that a file in `sources/` holds.
@@ -223,7 +261,9 @@ pub(crate) const PUBLIC_KEY: &str = ".pub.pem";
 pub(crate) const BINDING: &str = ".binding.json";
 /// The hexadecimal digits that tell one stored key or key binding from another.
 const ID_LEN: usize = 16;
-const RELEASE: &str = ".release.json";
+pub(crate) const RELEASE: &str = ".release.json";
+pub(crate) const LISTING: &str = ".tree.json";
+pub(crate) const TREE: &str = "npamp/tree";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Leaves room in 255 octets for an extension and a signature's suffix.
 const MAX_STEM_LEN: usize = 218;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Role, parse_json};
+use bytes::Bytes;
+use npamp_cc_doc::{Bundle, DocumentSet, Findings, Role, parse_json};
 use npamp_crypto::{KeyAlg, ProofAlg, PublicKey};
 use npamp_trust::{KeyBinding, Release, Signed};
 use serde::de::IgnoredAny;
@@ -28,7 +29,15 @@ pub struct Loaded {
     pub stale: Vec<String>,
     /// The warnings about a second, different file that could be taken for a source.
     pub rivals: Vec<String>,
+    /// What following the references found, if they were followed.
+    pub crawled: Option<Findings>,
+    /// Whether references reach files of which the folder's release says nothing.
+    pub has_unlisted_files: bool,
+    /// Whether npamp stored the folder, which then has its tree in `npamp/tree/`.
+    pub is_stored: bool,
     pub(crate) missing: Vec<String>,
+    /// The signatures, outside proofs, keys and key bindings that were read, by path.
+    pub(crate) proof_files: BTreeMap<String, Bytes>,
 }
 
 impl Loaded {

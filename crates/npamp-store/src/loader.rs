@@ -1,14 +1,12 @@
 //! What to load, and how.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use npamp_cc_doc::{Limits, Mapping, Proof};
 use npamp_crypto::{DigestAlg, Registry, SigningKey};
 
-use crate::tree::Tree;
-use crate::{Error, Files, Folder, Loaded, reading};
+use crate::Trees;
 
 /// Reads a main document, its sources and their proofs. It never fetches a URL.
 #[derive(Clone)]
@@ -30,10 +28,12 @@ pub struct Loader {
     pub source_files: BTreeMap<String, String>,
     /// The most octets in one document and its proofs.
     pub max_size: u64,
+    /// What to do about the files that references reach.
+    pub trees: Trees,
 }
 
 impl Loader {
-    /// SHA-256, and only the proofs that are in the folder.
+    /// SHA-256, only the proofs that are in the folder, and no tree.
     pub fn new(mapping: impl Mapping) -> Self {
         Self::shared(Arc::new(mapping))
     }
@@ -49,27 +49,7 @@ impl Loader {
             proofs: Vec::new(),
             source_files: BTreeMap::new(),
             max_size: Limits::default().set_size,
+            trees: Trees::Ignored,
         }
-    }
-
-    /// Loads a main document, or the folder that holds one.
-    pub fn load_path(&self, path: &Path) -> Result<Loaded, Error> {
-        let (folder, main) = Folder::holding(path)?;
-        let load = || self.load(&mut Folder::new(folder.root()), main.as_deref());
-        match load() {
-            // A write is usually over at once.
-            Err(Error::Unstable(_)) => load(),
-            outcome => outcome,
-        }
-    }
-
-    /// Loads the file `main` at the top of `files`, or the one with the mapping's file name.
-    pub fn load(&self, files: &mut dyn Files, main: Option<&str>) -> Result<Loaded, Error> {
-        let named = self.source_files.values().map(String::as_str).chain(main).collect();
-        let mut tree = Tree::new(files, named);
-        let outcome = reading::read(self, &mut tree, main.unwrap_or(self.mapping.file_name()));
-        // A change explains any other failure, so it is reported first.
-        tree.check_unchanged()?;
-        outcome
     }
 }

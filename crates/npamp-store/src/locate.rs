@@ -2,7 +2,7 @@
 
 use npamp_cc_doc::{Location, Source};
 
-use crate::tree::Tree;
+use crate::view::View;
 use crate::wanted::Wanted;
 use crate::{Error, layout};
 
@@ -19,35 +19,35 @@ impl Candidate {
     }
 
     /// Whether this is a guess at the file that `other` is for something else.
-    pub(crate) fn yields_to(&self, other: &Self, tree: &Tree<'_>) -> bool {
+    pub(crate) fn yields_to(&self, other: &Self, view: &View<'_>) -> bool {
         if self.guessed_from.is_none() || self.guessed_from == other.guessed_from {
             return false;
         }
-        self.path == other.path || tree.is_same_file(&self.path, &other.path)
+        self.path == other.path || view.is_same_file(&self.path, &other.path)
     }
 }
 
 /// Every file that could be the source: those in `sources/`, then those that the mapping names.
 pub(crate) fn candidates(
-    tree: &mut Tree<'_>,
+    view: &mut View<'_>,
     source: &Source,
     main: &str,
 ) -> Result<Vec<Candidate>, Error> {
-    let stored = tree.select(layout::SOURCES, Wanted::Source(source.id.clone()))?;
+    let stored = view.select(layout::SOURCES, Wanted::Source(source.id.clone()))?;
     let mut found: Vec<Candidate> =
         stored.iter().map(|name| Candidate::certain(layout::join(layout::SOURCES, name))).collect();
-    if tree.is_stored() {
+    if view.is_stored() {
         // A fetched document must not choose among the operator's files.
         return Ok(found);
     }
     for location in &source.locations {
         let candidate = match location {
-            Location::Path(path) => at(tree, path)?.map(Candidate::certain),
-            Location::Guess { name, reference } => at(tree, name)?
+            Location::Path(path) => at(view, path)?.map(Candidate::certain),
+            Location::Guess { name, reference } => at(view, name)?
                 .map(|path| Candidate { path, guessed_from: Some(reference.clone()) }),
             // This is no rival to a file that is named.
             Location::Only { containing, extension } if found.is_empty() => {
-                only(tree, containing, extension, main)?.map(Candidate::certain)
+                only(view, containing, extension, main)?.map(Candidate::certain)
             }
             _ => None,
         };
@@ -57,21 +57,21 @@ pub(crate) fn candidates(
             continue;
         }
         // The document chose this path, so it must not reach a key or leave by a link.
-        if layout::is_document(path) && tree.contains(path) {
+        if layout::is_document(path) && view.contains(path) {
             found.push(candidate);
         }
     }
     Ok(found)
 }
 
-fn at(tree: &mut Tree<'_>, path: &str) -> Result<Option<String>, Error> {
+fn at(view: &mut View<'_>, path: &str) -> Result<Option<String>, Error> {
     let Some(path) = inside(path) else { return Ok(None) };
-    tree.find(&path)
+    view.find(&path)
 }
 
 /// The file at the top whose name has both parts, unless there are several.
 fn only(
-    tree: &mut Tree<'_>,
+    view: &mut View<'_>,
     containing: &str,
     extension: &str,
     main: &str,
@@ -80,7 +80,7 @@ fn only(
         containing: containing.to_ascii_lowercase(),
         suffix: format!(".{}", extension.to_ascii_lowercase()),
     };
-    let mut names = tree.select("", wanted)?;
+    let mut names = view.select("", wanted)?;
     names.retain(|name| !layout::belongs_to(main, name));
     if names.len() > 1 {
         return Ok(None);

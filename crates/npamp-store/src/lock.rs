@@ -11,8 +11,8 @@ use rustix::fs::OFlags;
 
 use crate::Error;
 use crate::error::shown;
+use crate::names::parent;
 use crate::open::{PATIENCE, require_regular, without_waiting};
-use crate::write::parent;
 
 /// A lock whose file is removed when it ends.
 pub(crate) struct Turn {

@@ -19,8 +19,11 @@ impl Signs {
     /// Looks at the folder whose canonical path is `dir`.
     pub(crate) fn read(dir: &Path, mapping: &dyn Mapping) -> Result<Self, Error> {
         // Before the marker, since another run may store both at any moment.
-        let has_documents =
-            dir.join(mapping.file_name()).exists() || dir.join(layout::SOURCES).exists();
+        let has_documents = mapping
+            .file_names()
+            .into_iter()
+            .chain([layout::SOURCES, layout::TREE])
+            .any(|name| dir.join(name).exists());
         let marker = read_if_present(&dir.join(MARKER), MAX_LEN)?;
         let holds_working_directory =
             std::env::current_dir().is_ok_and(|here| here.starts_with(dir));
@@ -50,7 +53,7 @@ pub(crate) fn text(mapping: &dyn Mapping) -> String {
 pub(crate) const MARKER: &str = ".npamp";
 /// With the space that ends it.
 const VERSION: &str = "1 ";
-const MAX_LEN: u64 = 256;
+pub(crate) const MAX_LEN: u64 = 256;
 
 #[cfg(test)]
 mod tests {

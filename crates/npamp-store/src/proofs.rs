@@ -1,13 +1,13 @@
 //! A folder's release, keys and key bindings, and which of them go with each document.
 
 use bytes::Bytes;
-use npamp_cc_doc::{DocumentSet, Proof, Role};
+use npamp_cc_doc::{Proof, Role};
 use npamp_crypto::{Digest, ProofAlg, PublicKey};
 use npamp_trust::{KeyBinding, Release, Signed, explain_resave};
 
 use crate::keys::MAX_KEY_LEN;
-use crate::signatures::{Beside, because};
-use crate::tree::Tree;
+use crate::signatures::{Beside, Document, because};
+use crate::view::View;
 use crate::wanted::Wanted;
 use crate::{Error, Loader, layout};
 
@@ -26,13 +26,6 @@ struct Binding {
     json: Bytes,
 }
 
-/// A document whose proofs are being gathered.
-pub(crate) struct Document<'a> {
-    pub(crate) role: &'a Role,
-    pub(crate) path: &'a str,
-    pub(crate) set: &'a DocumentSet,
-}
-
 /// What was found wrong, as [`Loaded`](crate::Loaded) reports it.
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -42,32 +35,32 @@ pub(crate) struct Findings {
 
 impl Proofs {
     pub(crate) fn read(
-        tree: &mut Tree<'_>,
+        view: &mut View<'_>,
         main: &str,
         findings: &mut Findings,
     ) -> Result<Self, Error> {
         let mut proofs = Self::default();
-        if let Some(path) = tree.find(&layout::release_name(main))? {
-            let json = tree.read(&path, MAX_STATEMENT_LEN)?;
-            proofs.add_release(json, &tree.show(&path), findings);
+        if let Some(path) = view.find(&layout::release_name(main))? {
+            let json = view.read(&path, MAX_STATEMENT_LEN)?;
+            proofs.add_release(json, &view.show(&path), findings);
         }
-        for name in tree.select("", Wanted::KeyOrBinding)? {
+        for name in view.select("", Wanted::KeyOrBinding)? {
             let is_key = layout::ends_with(&name, layout::PUBLIC_KEY);
-            if tree.is_stored() && !layout::is_shared(&name) && !layout::is_bound_here(&name) {
+            if view.is_stored() && !layout::is_shared(&name) && !layout::is_bound_here(&name) {
                 // A key may lie here to be trusted, but a binding only to be served.
                 if !is_key {
-                    let file = tree.show(&name);
+                    let file = view.show(&name);
                     findings.warnings.push(format!(
                         "{file} is ignored: npamp stored this folder, but not this file"
                     ));
                 }
             } else if is_key {
                 // Only a public key comes of it, so a link may lead anywhere.
-                let pem = tree.read_anywhere(&name, MAX_KEY_LEN)?;
-                proofs.add_key(&pem, &tree.show(&name), findings);
+                let pem = view.read_anywhere(&name, MAX_KEY_LEN)?;
+                proofs.add_key(&pem, &view.show(&name), findings);
             } else {
-                let json = tree.read(&name, MAX_STATEMENT_LEN)?;
-                proofs.add_binding(json, &tree.show(&name), findings);
+                let json = view.read(&name, MAX_STATEMENT_LEN)?;
+                proofs.add_binding(json, &view.show(&name), findings);
             }
         }
         Ok(proofs)
@@ -77,15 +70,15 @@ impl Proofs {
     pub(crate) fn gather(
         &self,
         loader: &Loader,
-        tree: &mut Tree<'_>,
+        view: &mut View<'_>,
         document: &Document<'_>,
         findings: &mut Findings,
     ) -> Result<Vec<Proof>, Error> {
-        let shown = tree.show(document.path);
+        let shown = view.show(document.path);
         let mut signers: Vec<&PublicKey> =
             loader.signers.iter().map(|key| key.public_key()).collect();
         let known = self.known_keys(&signers);
-        let beside = Beside::read(tree, document, &known, loader.max_size)?;
+        let beside = Beside::read(view, document, &known, loader.max_size)?;
         findings.stale.extend(beside.stale);
         findings.stale.extend(self.release_mismatch(document, &shown));
         signers.extend(beside.signers);

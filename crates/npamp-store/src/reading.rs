@@ -1,30 +1,53 @@
 //! One load: the main document, then each source that it names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Proof, Role, Source};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role, Source};
+use npamp_trust::Signed;
 
 use crate::cause::Cause;
 use crate::error::shown;
+use crate::index::Index;
 use crate::locate::Candidate;
-use crate::proofs::{Document, Findings, Proofs};
-use crate::tree::Tree;
-use crate::{Error, Loaded, Loader, layout, locate};
+use crate::proofs::{Findings, Proofs};
+use crate::secret::is_private_key;
+use crate::signatures::Document;
+use crate::view::View;
+use crate::{Error, Files, Folder, Loaded, Loader, layout, locate, tree};
 
-/// Reads the main document `name`, its sources and their proofs.
-pub(crate) fn read(loader: &Loader, tree: &mut Tree<'_>, name: &str) -> Result<Loaded, Error> {
-    // A main document of another name is the operator's own, wherever it lies.
-    if name.eq_ignore_ascii_case(loader.mapping.file_name()) {
-        tree.read_marker()?;
+impl Loader {
+    /// Loads a main document, or the folder that holds one.
+    pub fn load_path(&self, path: &Path) -> Result<Loaded, Error> {
+        let (folder, main) = Folder::holding(path)?;
+        let load = || self.load(&mut Folder::new(folder.root()), main.as_deref());
+        match load() {
+            // A write is usually over at once.
+            Err(Error::Unstable(_)) => load(),
+            outcome => outcome,
+        }
     }
-    let Some(main) = tree.find(name)? else {
-        return Err(Error::NoDocument { folder: tree.show(""), name: shown(name) });
-    };
+
+    /// Loads the file `main` at the top of `files`, or the one with a file name of the mapping's.
+    pub fn load(&self, files: &mut dyn Files, main: Option<&str>) -> Result<Loaded, Error> {
+        let named = self.source_files.values().map(String::as_str).chain(main).collect();
+        let mut view = View::new(files, named);
+        let outcome = read(self, &mut view, main);
+        // A change explains any other failure, so it is reported first.
+        view.check_unchanged()?;
+        outcome
+    }
+}
+
+/// Reads the main document, which the caller may name, its sources, their proofs and their tree.
+fn read(loader: &Loader, view: &mut View<'_>, name: Option<&str>) -> Result<Loaded, Error> {
+    let main = find_main(&*loader.mapping, view, name)?;
     let mut findings = Findings::default();
-    let proofs = Proofs::read(tree, &main, &mut findings)?;
+    let proofs = Proofs::read(view, &main, &mut findings)?;
     let mut reading = Reading {
         loader,
-        tree,
+        view,
         main: main.clone(),
         proofs,
         findings,
@@ -40,12 +63,53 @@ pub(crate) fn read(loader: &Loader, tree: &mut Tree<'_>, name: &str) -> Result<L
             bundle.sources.insert(source.id.clone(), set.into());
         }
     }
-    Ok(reading.finish(bundle))
+    reading.finish(bundle)
 }
 
-struct Reading<'a, 'tree> {
+fn find_main(
+    mapping: &dyn Mapping,
+    view: &mut View<'_>,
+    name: Option<&str>,
+) -> Result<String, Error> {
+    let usual = mapping.file_names();
+    // A main document of another name is the operator's own, wherever it lies.
+    if name.is_none_or(|name| usual.iter().any(|usual| name.eq_ignore_ascii_case(usual))) {
+        view.read_marker()?;
+    }
+    let mut found = Vec::new();
+    for name in name.map_or(usual, |name| vec![name]) {
+        found.extend(view.find(name)?);
+    }
+    if found.is_empty() && name.is_none() {
+        found.extend(exported_main(mapping, view)?);
+    }
+    match &found[..] {
+        [only] => Ok(only.clone()),
+        [] => Err(Error::NoDocument {
+            folder: view.show(""),
+            name: shown(name.unwrap_or(mapping.file_name())),
+        }),
+        _ => Err(Error::SeveralDocuments { folder: view.show(""), names: found }),
+    }
+}
+
+/// An export's index names its main document, which may have any name.
+fn exported_main(mapping: &dyn Mapping, view: &mut View<'_>) -> Result<Option<String>, Error> {
+    if !view.has(Index::PATH)? {
+        return Ok(None);
+    }
+    let index = Index::from_json(&view.read(Index::PATH, Index::MAX_LEN as u64)?);
+    let index = index.map_err(|cause| Error::Index { path: view.show(Index::PATH), cause })?;
+    let main = &index.main().path;
+    if index.mapping() != mapping.name() || main.contains('/') {
+        return Ok(None);
+    }
+    view.find(main)
+}
+
+struct Reading<'a, 'view> {
     loader: &'a Loader,
-    tree: &'a mut Tree<'tree>,
+    view: &'a mut View<'view>,
     /// The main document's file.
     main: String,
     proofs: Proofs,
@@ -74,7 +138,7 @@ struct Rival {
 impl Reading<'_, '_> {
     /// The sources to look for.
     fn sources_named_by(&mut self, main: &DocumentSet) -> Result<Vec<Source>, Error> {
-        let shown = self.tree.show(&self.main);
+        let shown = self.view.show(&self.main);
         let sources = match self.loader.mapping.sources(main.octets()) {
             Ok(sources) => sources,
             Err(reason) => {
@@ -105,7 +169,7 @@ impl Reading<'_, '_> {
             }
             let mut candidates = match self.loader.source_files.get(&source.id) {
                 Some(named) => vec![Candidate::certain(named.clone())],
-                None => locate::candidates(self.tree, &source, &self.main)?,
+                None => locate::candidates(self.view, &source, &self.main)?,
             };
             if candidates.is_empty() {
                 self.note_absent(&source, &role);
@@ -124,9 +188,9 @@ impl Reading<'_, '_> {
     ) -> Result<Option<DocumentSet>, Error> {
         let role = Role::Source(source.id.clone());
         let path = &source.file.path;
-        if let Some(other) = all.iter().find(|other| source.file.yields_to(&other.file, self.tree))
+        if let Some(other) = all.iter().find(|other| source.file.yields_to(&other.file, self.view))
         {
-            let octets = self.tree.read(path, self.loader.max_size)?;
+            let octets = self.view.read(path, self.loader.max_size)?;
             let is_released = self.proofs.lists(&role, &octets);
             let outcome =
                 if is_released { "is kept only as the release lists it" } else { "is left out" };
@@ -156,7 +220,7 @@ impl Reading<'_, '_> {
 
     fn note_rivals(&mut self, role: &Role, chosen: &DocumentSet, others: &[Candidate]) {
         for Candidate { path, .. } in others {
-            let other = self.tree.read(path, self.loader.max_size);
+            let other = self.view.read(path, self.loader.max_size);
             let is_same = other.is_ok_and(|octets| octets == *chosen.octets());
             if !is_same {
                 self.rivals.push(Rival { role: role.clone(), path: path.clone() });
@@ -166,19 +230,22 @@ impl Reading<'_, '_> {
 
     fn read_set(&mut self, role: &Role, path: &str) -> Result<DocumentSet, Error> {
         let loader = self.loader;
-        let octets = self.tree.read(path, loader.max_size)?;
+        let octets = self.view.read(path, loader.max_size)?;
+        if is_private_key(&octets) {
+            return Err(Error::PrivateKey { path: self.view.show(path) });
+        }
         let media_type = match role {
-            Role::Main => layout::media_type(loader.mapping.file_name()),
+            Role::Main => main_media_type(&*loader.mapping, path),
             Role::Source(_) => layout::media_type(path),
         };
         let doc_id = loader.mapping.doc_id(role);
-        let shown = self.tree.show(path);
+        let shown = self.view.show(path);
         let invalid = |error| Cause::Set(error).about(&shown);
         let set = DocumentSet::new(&doc_id, media_type, octets, loader.digest, &loader.registry)
             .map_err(invalid)?;
 
         let document = Document { role, path, set: &set };
-        let mut proofs = self.proofs.gather(loader, self.tree, &document, &mut self.findings)?;
+        let mut proofs = self.proofs.gather(loader, self.view, &document, &mut self.findings)?;
         if let Some(alg) = loader.content_digest
             && let Some(digest) = loader.registry.digest(alg, set.octets())
         {
@@ -191,7 +258,7 @@ impl Reading<'_, '_> {
         set.with_proofs(proofs).map_err(invalid)
     }
 
-    fn finish(self, bundle: Bundle) -> Loaded {
+    fn finish(self, mut bundle: Bundle) -> Result<Loaded, Error> {
         let rivals = self.describe_rivals();
         let Findings { mut stale, mut warnings } = self.findings;
         warnings.extend_from_slice(&rivals);
@@ -203,9 +270,27 @@ impl Reading<'_, '_> {
             && let Some(release) = &release
             && let Err(refusal) = release.unverified().check_bundle(&*self.loader.mapping, &bundle)
         {
-            stale.push(format!("{}: {refusal}", self.tree.show(&self.main)));
+            stale.push(format!("{}: {refusal}", self.view.show(&self.main)));
         }
-        Loaded {
+        let rules = tree::Rules {
+            trees: self.loader.trees,
+            mapping: &*self.loader.mapping,
+            max_size: self.loader.max_size,
+        };
+        let roots = tree::Roots {
+            bundle: &bundle,
+            files: &self.files,
+            release: release.as_ref().map(Signed::unverified),
+        };
+        let found = tree::read(rules, self.view, &roots)?;
+        bundle.tree = found.tree.map(Arc::new);
+        stale.extend(found.stale);
+        warnings.extend(found.warnings);
+        Ok(Loaded {
+            is_stored: self.view.is_stored(),
+            crawled: found.crawled,
+            has_unlisted_files: found.has_unlisted_files,
+            proof_files: self.view.take_proof_files(),
             bundle,
             files: self.files,
             release,
@@ -214,7 +299,7 @@ impl Reading<'_, '_> {
             stale,
             rivals,
             missing: self.missing,
-        }
+        })
     }
 
     fn describe_rivals(&self) -> Vec<String> {
@@ -224,8 +309,8 @@ impl Reading<'_, '_> {
             if is_another_document {
                 continue;
             }
-            let chosen = self.tree.show(&self.files[role]);
-            let other = self.tree.show(path);
+            let chosen = self.view.show(&self.files[role]);
+            let other = self.view.show(path);
             described.push(format!(
                 "{role} is {chosen}, but {other} could be taken for it, and differs"
             ));
@@ -235,8 +320,16 @@ impl Reading<'_, '_> {
 
     /// Adds a warning about the main document.
     fn warn(&mut self, warning: String) {
-        self.findings.warnings.push(format!("{}: {warning}", self.tree.show(&self.main)));
+        self.findings.warnings.push(format!("{}: {warning}", self.view.show(&self.main)));
     }
+}
+
+/// That of the file, if the mapping allows it.
+fn main_media_type(mapping: &dyn Mapping, path: &str) -> &'static str {
+    let mut allowed = mapping.file_names().into_iter().map(layout::media_type);
+    allowed
+        .find(|allowed| *allowed == layout::media_type(path))
+        .unwrap_or(layout::media_type(mapping.file_name()))
 }
 
 const MAX_DOC_ID_LEN: usize = 255;

@@ -11,6 +11,14 @@ pub fn looks_like_private_key(text: &str) -> bool {
     text.as_bytes().windows(HEAD_BASE64_LEN).any(is_key_head)
 }
 
+/// Whether a file is a private key, whatever its name. A description may well quote a sample key further down.
+pub(crate) fn is_private_key(octets: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(&octets[..octets.len().min(80)]);
+    let first_line =
+        head.trim_start_matches('\u{feff}').trim_start().lines().next().unwrap_or_default();
+    first_line.starts_with("-----BEGIN") && first_line.contains("PRIVATE KEY")
+}
+
 /// Whether `base64` is the start of a PKCS#8, PKCS#1 or SEC 1 key, which has no secret in it yet.
 fn is_key_head(base64: &[u8]) -> bool {
     // Every DER SEQUENCE starts so.

@@ -8,7 +8,7 @@ use std::path::Path;
 use bytes::Bytes;
 
 use crate::NameFilter;
-use crate::listing::{self, Kind};
+use crate::names::{self, Kind};
 use crate::read::read_found;
 use crate::stamp::Stamp;
 
@@ -100,7 +100,7 @@ impl SeenListing {
         if look.stamp == self.look.stamp && !self.look.is_recent {
             return None;
         }
-        let names = listing::names(dir, kind).unwrap_or(None);
+        let names = names::names(dir, kind).unwrap_or(None);
         if names.is_some() != self.names.is_some() {
             return Some(String::new());
         }

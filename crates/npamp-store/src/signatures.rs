@@ -2,15 +2,21 @@
 
 use bytes::Bytes;
 use data_encoding::BASE64_NOPAD;
-use npamp_cc_doc::Proof;
+use npamp_cc_doc::{DocumentSet, Proof, Role};
 use npamp_crypto::{KeyAlg, PublicKey};
 use npamp_trust::explain_resave;
 
 use crate::Error;
 use crate::layout::{self, ProofFile};
-use crate::proofs::Document;
-use crate::tree::Tree;
+use crate::view::View;
 use crate::wanted::Wanted;
+
+/// A document whose proofs are being gathered.
+pub(crate) struct Document<'a> {
+    pub(crate) role: &'a Role,
+    pub(crate) path: &'a str,
+    pub(crate) set: &'a DocumentSet,
+}
 
 /// What the files beside a document hold.
 #[derive(Default)]
@@ -32,24 +38,24 @@ struct SignatureFile {
 impl<'key> Beside<'key> {
     /// Reads the proof files, which with the document may have `limit` octets.
     pub(crate) fn read(
-        tree: &mut Tree<'_>,
+        view: &mut View<'_>,
         document: &Document<'_>,
         known: &[&'key PublicKey],
         limit: u64,
     ) -> Result<Self, Error> {
         let (dir, document_name) = layout::split(document.path);
-        let document_shown = tree.show(document.path);
+        let document_shown = view.show(document.path);
         let mut beside = Self::default();
         let mut room = limit.saturating_sub(document.set.size());
-        for name in tree.select(dir, Wanted::ProofOf(document_name.to_owned()))? {
+        for name in view.select(dir, Wanted::ProofOf(document_name.to_owned()))? {
             let Some(kind) = layout::proof_file(document_name, &name) else { continue };
             let path = layout::join(dir, &name);
-            let octets = tree.read(&path, room)?;
+            let octets = view.read(&path, room)?;
             room = room.saturating_sub(octets.len() as u64);
             match kind {
                 ProofFile::Other(alg) => beside.proofs.push(Proof::new(alg, octets)),
                 ProofFile::Signature { alg, label } => {
-                    let file = SignatureFile { alg, label, octets, shown: tree.show(&path) };
+                    let file = SignatureFile { alg, label, octets, shown: view.show(&path) };
                     beside.add_signature(&file, document.set.octets(), &document_shown, known);
                 }
             }

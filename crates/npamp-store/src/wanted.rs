@@ -6,16 +6,24 @@ use crate::layout;
 
 /// The names in one folder that would have made a difference to a load.
 #[derive(Debug, Default)]
-pub struct NameFilter(BTreeSet<Wanted>);
+pub struct NameFilter {
+    /// In lowercase. A tree may look for thousands.
+    names: BTreeSet<String>,
+    others: BTreeSet<Wanted>,
+}
 
 impl NameFilter {
     /// Whether a file of this name matters.
     pub fn matches(&self, name: &str) -> bool {
-        self.0.iter().any(|wanted| wanted.matches(name))
+        self.names.contains(&name.to_ascii_lowercase())
+            || self.others.iter().any(|wanted| wanted.matches(name))
     }
 
     pub(crate) fn add(&mut self, wanted: Wanted) {
-        self.0.insert(wanted);
+        match wanted {
+            Wanted::Named(name) => self.names.insert(name.to_ascii_lowercase()),
+            other => self.others.insert(other),
+        };
     }
 }
 

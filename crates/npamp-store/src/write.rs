@@ -7,6 +7,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use crate::names::parent;
 use crate::open::announcing_wait;
 use crate::{Error, access, temporary};
 
@@ -19,14 +20,6 @@ pub fn write_file(path: &Path, octets: &[u8]) -> Result<(), Error> {
 /// Creates a whole file, or fails if there is one.
 pub(crate) fn create_file(path: &Path, octets: &[u8], mode: u32) -> Result<(), Error> {
     create(path, octets, mode).map_err(Error::io("create", path))
-}
-
-/// The folder that holds `path`.
-pub(crate) fn parent(path: &Path) -> &Path {
-    match path.parent() {
-        Some(dir) if !dir.as_os_str().is_empty() => dir,
-        _ => Path::new("."),
-    }
 }
 
 /// Creates a folder and those above it, so that they outlast a crash.

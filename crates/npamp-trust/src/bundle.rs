@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
 
 use crate::checks::Checks;
-use crate::{Refusal, Release, Verified};
+use crate::{References, Refusal, Release, Verified, tree};
 
 /// A main document and its sources, each verified, and all of one release if there is one.
 #[derive(Clone, Debug)]
@@ -14,6 +14,7 @@ pub struct VerifiedBundle {
     bundle: Bundle,
     main: Verified,
     sources: Vec<VerifiedSource>,
+    references: References,
 }
 
 #[derive(Clone, Debug)]
@@ -58,7 +59,14 @@ impl VerifiedBundle {
             }
             sources.push(VerifiedSource { role, document });
         }
-        Ok(Self { bundle, main, sources })
+
+        let references = main.verify_tree(bundle.tree.as_ref())?;
+        if let Some(checked) = references.tree() {
+            bundle
+                .sets()
+                .try_for_each(|(role, set)| tree::check_root(checked.listing(), &role, set))?;
+        }
+        Ok(Self { bundle, main, sources, references })
     }
 
     /// The main document.
@@ -72,6 +80,11 @@ impl VerifiedBundle {
         std::iter::once((&Role::Main, &self.main)).chain(sources)
     }
 
+    /// What was established of the files that references reach.
+    pub fn references(&self) -> &References {
+        &self.references
+    }
+
     /// The earliest [`Verified::valid_until`] of the documents.
     pub fn valid_until(&self) -> Option<SystemTime> {
         self.documents().filter_map(|(_, document)| document.valid_until()).min()
@@ -82,7 +95,8 @@ impl VerifiedBundle {
         &self.bundle
     }
 
-    /// The sets to store or serve on: each document's [`Verified::vouched_set`].
+    /// The sets to store or serve on: each document's [`Verified::vouched_set`], and a tree only
+    /// if it was checked.
     pub fn vouched_bundle(&self) -> Bundle {
         let mut bundle = Bundle::new(self.main.vouched_set());
         for source in &self.sources {
@@ -90,6 +104,7 @@ impl VerifiedBundle {
                 bundle.sources.insert(id.clone(), source.document.vouched_set());
             }
         }
+        bundle.tree = self.references.tree().map(|checked| checked.tree().clone());
         bundle
     }
 

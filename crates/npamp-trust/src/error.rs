@@ -4,6 +4,8 @@ use humantime::format_rfc3339_seconds as rfc3339;
 use npamp_cc_doc::Role;
 use npamp_crypto::{KeyAlg, PeerHandle, ProofAlg};
 
+use crate::ListingError;
+
 /// Why a delivered document is not trusted. No wire code reports this.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -51,6 +53,14 @@ pub enum Refusal {
     /// A source of a bundle was refused.
     #[error("source {0:?}: {1}")]
     Source(String, Box<Refusal>),
+    #[error("the listing of the referenced files is not the one in the release")]
+    WrongListing,
+    #[error("the listing of the referenced files is refused: {0}")]
+    MalformedListing(ListingError),
+    #[error("the listing of the referenced files does not have these octets as {0}")]
+    NotInListing(Role),
+    #[error("the referenced file {0:?} is missing, or is not the one that was listed")]
+    MissingFile(String),
 }
 
 /// Why one trusted key does not vouch for a document.

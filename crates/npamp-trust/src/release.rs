@@ -2,12 +2,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role, Tree};
 use npamp_crypto::ProofAlg;
 
 use crate::dsse::sealed::Payload;
-use crate::in_toto::{InToto, Predicate, Subject};
-use crate::{FormatError, Refusal, Signed, Statement, time};
+use crate::in_toto::{InToto, Predicate, Subject, TreeDigest};
+use crate::{FormatError, Refusal, Signed, Statement, is_sha256_hex, time};
 
 /// A publisher's statement that these documents, in these roles, are one version of a name.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -19,10 +19,12 @@ pub struct Release {
     format: String,
     /// Each document's SHA-256 in lowercase hexadecimal. Every document of a bundle shares it.
     subjects: Arc<BTreeMap<Role, String>>,
+    /// The SHA-256 of the listing of the files that references reach.
+    tree: Option<String>,
 }
 
 impl Release {
-    /// An unsigned release of every document in `bundle`.
+    /// An unsigned release of every document in `bundle`, and of its tree.
     pub fn draft(
         mapping: &dyn Mapping,
         bundle: &Bundle,
@@ -34,7 +36,9 @@ impl Release {
             .sets()
             .map(|(role, set)| Subject::new(mapping.doc_id(&role), &set.sha256()))
             .collect();
-        let predicate = Predicate { name: name.into(), serial, expires: time::write(expires)? };
+        let tree = bundle.tree.as_ref().map(|tree| TreeDigest { sha256: tree.listing_sha256() });
+        let predicate =
+            Predicate { name: name.into(), serial, expires: time::write(expires)?, tree };
         Signed::unsigned(&InToto::new(subjects, predicate))
     }
 
@@ -66,6 +70,19 @@ impl Release {
     /// The first moment at which the release is no longer valid.
     pub fn expires(&self) -> SystemTime {
         self.expires
+    }
+
+    /// The SHA-256, in hexadecimal, of the listing of the files that references reach.
+    pub fn tree(&self) -> Option<&str> {
+        self.tree.as_deref()
+    }
+
+    /// Checks that `tree` has this release's listing.
+    pub fn check_tree(&self, tree: &Tree) -> Result<(), Refusal> {
+        if self.tree() != Some(&tree.listing_sha256()) {
+            return Err(Refusal::WrongListing);
+        }
+        Ok(())
     }
 
     /// The ids of the sources.
@@ -170,12 +187,17 @@ impl Payload for Release {
 
         let expires = time::parse_time(&predicate.expires)?;
         let Some(format) = format else { return Err(FormatError::Subjects) };
+        let tree = predicate.tree.map(|tree| tree.sha256);
+        if tree.as_deref().is_some_and(|sha256| !is_sha256_hex(sha256)) {
+            return Err(FormatError::Subjects);
+        }
         Ok(Self {
             name: predicate.name,
             serial: predicate.serial,
             expires,
             format,
             subjects: Arc::new(subjects),
+            tree,
         })
     }
 }

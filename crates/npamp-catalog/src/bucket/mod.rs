@@ -5,13 +5,13 @@ mod objects;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use npamp_cc_doc::Bundle;
+use npamp_cc_doc::{Bundle, Role};
 use npamp_crypto::Digest;
-use npamp_store::{Error, Loader, layout};
+use npamp_store::{Error, Loader, Trees, layout};
 use npamp_wire::Printable;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
@@ -19,6 +19,7 @@ use tokio::sync::{OwnedMutexGuard, Semaphore, watch};
 
 use self::cache::{Cache, Cached};
 use self::objects::{Objects, Prefix, Tree};
+use crate::expiry::Expiry;
 use crate::provider::{Listing, Provider, Summary, select};
 
 /// A prefix that holds one document's folder, or a folder for each entry. Clones share the cache.
@@ -34,6 +35,8 @@ struct Inner {
     loader: Loader,
     entries: Mutex<BTreeMap<Option<String>, Arc<Entry>>>,
     cache: Mutex<Cache>,
+    /// Those of the entries that have been loaded.
+    expiries: Mutex<BTreeMap<Option<String>, Expiry>>,
     listing: watch::Sender<Listing>,
     /// Bounds the memory of loads in progress.
     loads: Arc<Semaphore>,
@@ -49,12 +52,19 @@ type Failure = Option<(Instant, npamp_cc_doc::Error)>;
 
 impl Bucket {
     /// A bucket with no entries until the first [`refresh`](Self::refresh).
-    pub fn new(store: Arc<dyn ObjectStore>, prefix: Path, loader: Loader, cache_size: u64) -> Self {
+    pub fn new(
+        store: Arc<dyn ObjectStore>,
+        prefix: Path,
+        mut loader: Loader,
+        cache_size: u64,
+    ) -> Self {
+        loader.trees = Trees::Ignored;
         Self(Arc::new(Inner {
             prefix: Prefix { store, path: prefix },
             loader,
             entries: Mutex::default(),
             cache: Mutex::new(Cache::new(cache_size)),
+            expiries: Mutex::default(),
             listing: watch::Sender::default(),
             loads: Arc::new(Semaphore::new(8)),
         }))
@@ -62,7 +72,7 @@ impl Bucket {
 
     /// Lists the prefix, and returns how many entries it has. A failure changes nothing.
     pub async fn refresh(&self) -> Result<usize, Error> {
-        let versions = versions(&self.0.prefix.list().await?, self.0.loader.mapping.file_name());
+        let versions = versions(&self.0.prefix.list().await?, &self.0.loader.mapping.file_names());
         let listing: Listing = versions
             .iter()
             .map(|(name, version)| (name.clone(), Summary::new(version.clone())))
@@ -74,21 +84,32 @@ impl Bucket {
         };
         *entries = versions.into_iter().map(current).collect();
         self.0.listing.send_if_modified(|old| std::mem::replace(old, listing) != *old);
+        let now = SystemTime::now();
+        let mut expiries = lock(&self.0.expiries);
+        expiries.retain(|name, _| entries.contains_key(name));
+        expiries.iter_mut().for_each(|(name, expiry)| expiry.announce(name.as_deref(), now));
         Ok(entries.len())
     }
 
     /// Makes the prefix hold `bundle`. The release goes last: until then, servers can tell that
     /// the folder is not whole.
     pub async fn upload(&self, bundle: &Bundle) -> Result<(), Error> {
-        let (prefix, mapping) = (&self.0.prefix, &*self.0.loader.mapping);
-        let (files, release) =
-            (layout::bundle_files(mapping, bundle)?, layout::release_name(mapping.file_name()));
+        let prefix = &self.0.prefix;
+        let mapping = &*self.0.loader.mapping;
+        let mut documents = bundle.clone();
+        if documents.tree.take().is_some() {
+            tracing::warn!(
+                "a bucket holds no referenced files, so its consumers cannot check them"
+            );
+        }
+        let files = layout::bundle_files(mapping, &documents)?;
+        let main = &layout::document_path(mapping, &Role::Main, &bundle.main)?[..];
+        let release = layout::release_name(main);
         let put = async |path: &str| {
             let stored = prefix.store.put(&prefix.join(path)?, files[path].clone().into()).await;
             stored.map(drop).map_err(prefix.failed("upload", path))
         };
         // An entry is listed once it has a main document, so everything else comes before that.
-        let main = mapping.file_name();
         for path in files.keys().filter(|path| ![main, &release].contains(&&path[..])) {
             put(path).await?;
         }
@@ -180,6 +201,7 @@ impl Bucket {
         let loaded =
             loaded.await.map_err(|error| self.0.prefix.failed("read", "")(error.into()))??;
         loaded.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
+        lock(&self.0.expiries).insert(name.clone(), Expiry::of(&loaded));
         Ok(Arc::new(loaded.bundle))
     }
 }
@@ -198,8 +220,9 @@ impl Provider for Bucket {
 }
 
 /// For each folder that has a main document, a hash of its objects' names, tags and times.
-fn versions(objects: &Objects, main: &str) -> BTreeMap<Option<String>, String> {
-    let is_single = objects.keys().any(|path| path.eq_ignore_ascii_case(main));
+fn versions(objects: &Objects, mains: &[&str]) -> BTreeMap<Option<String>, String> {
+    let is_main = |file: &str| mains.iter().any(|main| file.eq_ignore_ascii_case(main));
+    let is_single = objects.keys().any(|path| is_main(path));
     let mut folders = BTreeMap::<_, (bool, String)>::new();
     for (path, meta) in objects {
         let (folder, file) = match path.split_once('/') {
@@ -207,7 +230,7 @@ fn versions(objects: &Objects, main: &str) -> BTreeMap<Option<String>, String> {
             _ => (None, &path[..]),
         };
         let (has_main, stamps) = folders.entry(folder).or_default();
-        *has_main |= file.eq_ignore_ascii_case(main);
+        *has_main |= is_main(file);
         *stamps += &format!("{file:?} {:?} {} {}\n", meta.e_tag, meta.size, meta.last_modified);
     }
     folders.retain(|_, (has_main, _)| *has_main);

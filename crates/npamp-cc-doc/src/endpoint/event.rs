@@ -29,6 +29,8 @@ pub enum Event {
     Requested(Exchange, ProtocolId, Selector),
     /// The peer pushed a whole set. Answer with [`settle`](crate::Endpoint::settle).
     Pushed(Exchange, ProtocolId, DocumentSet),
+    /// The peer pushed a file of a tree. Answer with [`settle`](crate::Endpoint::settle).
+    PushedFile(Exchange, ProtocolId, DocumentSet),
     /// We refused a request, push or notification of the peer's.
     Refused(Exchange, Error),
     /// The peer reported an error about a set that we sent, or that it was pushing.

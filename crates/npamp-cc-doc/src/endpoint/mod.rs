@@ -20,7 +20,7 @@ use npamp_wire::{Channel, FrameType, Generation};
 pub use self::event::{Event, Exchange, Received};
 use self::inbox::{Inbox, Open};
 use self::outbox::{Outbox, Outgoing};
-use crate::{Config, Emitter, Error, Incomplete, Route, Selector};
+use crate::{Config, Emitter, Error, Incomplete, Operation, Route, Selector};
 
 /// Producer and consumer at one end of an association. It has no socket and no clock.
 ///
@@ -200,11 +200,16 @@ impl Endpoint {
         let Some(open) = self.inbox.close(&exchange) else { return };
         match received {
             Received::Set(set) if !open.ours => {
-                self.events.push_back(Event::Pushed(
-                    exchange.clone(),
-                    open.request.protocol_id,
-                    set,
-                ));
+                let protocol_id = open.request.protocol_id;
+                let operation = self
+                    .route(protocol_id)
+                    .ok()
+                    .and_then(|route| route.operation(&open.request.method));
+                let event = match operation {
+                    Some(Operation::PushFile) => Event::PushedFile,
+                    _ => Event::Pushed,
+                };
+                self.events.push_back(event(exchange.clone(), protocol_id, set));
                 self.unanswered.insert(exchange, open.request);
             }
             received => {

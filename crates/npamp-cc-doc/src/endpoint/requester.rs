@@ -58,8 +58,28 @@ impl Endpoint {
         protocol_id: ProtocolId,
         set: Arc<DocumentSet>,
     ) -> Result<(), Error> {
+        self.push_as(Operation::Push, exchange, protocol_id, set)
+    }
+
+    /// As [`push`](Self::push), for a file of a tree. Push its main document after it.
+    pub fn push_file(
+        &mut self,
+        exchange: Exchange,
+        protocol_id: ProtocolId,
+        file: Arc<DocumentSet>,
+    ) -> Result<(), Error> {
+        self.push_as(Operation::PushFile, exchange, protocol_id, file)
+    }
+
+    fn push_as(
+        &mut self,
+        operation: Operation,
+        exchange: Exchange,
+        protocol_id: ProtocolId,
+        set: Arc<DocumentSet>,
+    ) -> Result<(), Error> {
         let route = self.route(protocol_id)?;
-        let request = self.request(&exchange, &route, Operation::Push)?;
+        let request = self.request(&exchange, &route, operation)?;
         let message =
             Message::new(request.clone(), Default::default()).with_effect(Effect::IdempotentWrite);
         let pushed = Some(self.emitter(set, &route, request.clone(), Delivery::Push)?);

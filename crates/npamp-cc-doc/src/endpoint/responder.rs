@@ -73,13 +73,14 @@ impl Endpoint {
         message.read_late_label(route.binding_tag().map(BindingTag::tag))?;
         let request = &message.envelope;
         let body = request_body(message.body.clone(), route.binding_tag())?;
-        let operation = route.answered().find(|(_, method)| *method == request.method);
-        let (operation, _) = operation
+        let operation = route
+            .operation(&request.method)
             .ok_or_else(|| npamp_bridge::Error::MethodUnsupported(request.method.clone()))?;
         if request.content_type != ContentType::JSON {
             return Err(EnvelopeFault::NotJson.into());
         }
-        if let (Operation::Push, Some(tag)) = (operation, route.binding_tag()) {
+        if let (Operation::Push | Operation::PushFile, Some(tag)) = (operation, route.binding_tag())
+        {
             // No frame names its direction, so the stream would pass for the reply to our pull.
             if is_live {
                 return Err(EnvelopeFault::CorrelationInUse.into());
@@ -97,7 +98,8 @@ impl Endpoint {
             let awaited = Awaited::Set(Box::new(Assembly::new(tag, self.config.registry.clone())));
             self.inbox.open(exchange.clone(), request.clone(), false, awaited, now);
         } else {
-            let selector = Selector::decode(&**route.mapping(), operation, &body)?;
+            let own_form = || route.mapping().selector(operation, &body);
+            let selector = Selector::decode(operation, &body, own_form)?;
             self.authorize(&route, Some(&selector), message, |pull| {
                 match self.config.authorizer.is_mutating(pull) {
                     true => Effect::of_mutation(pull.label),

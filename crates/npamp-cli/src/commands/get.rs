@@ -1,16 +1,16 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use npamp_sdk::{Origin, Role, Wanted};
+use npamp_sdk::{External, Origin, Role, Wanted};
 use serde::Serialize;
 
 use crate::failure::Result;
-use crate::options::{MappingOption, Target, Trust};
+use crate::options::{Fetching, Target, Trust};
 use crate::output;
 
 #[derive(Args)]
 pub(crate) struct Get {
-    /// The line that `npamp serve` printed, in quotes; or a folder
+    /// An https:// URL, a folder, or the line that `npamp serve` printed, in quotes
     from: String,
     /// Replace FILE atomically [default: standard output]
     #[arg(short, long, value_name = "FILE")]
@@ -18,11 +18,17 @@ pub(crate) struct Get {
     /// Fetch the source with this id instead of the main document
     #[arg(long, value_name = "ID")]
     source: Option<String>,
+    /// Print one JSON document with the verified references resolved into it
+    #[arg(long)]
+    bundle: bool,
+    /// With --bundle, leave references to unverified files as they are, instead of failing
+    #[arg(long, requires = "bundle")]
+    keep_external: bool,
     /// Print a report as JSON; without -o, the document is inside it
     #[arg(long)]
     pub(crate) json: bool,
     #[command(flatten)]
-    format: MappingOption,
+    fetching: Fetching,
     #[command(flatten)]
     trust: Trust,
     #[command(flatten)]
@@ -32,9 +38,21 @@ pub(crate) struct Get {
 impl Get {
     pub(crate) async fn run(self) -> Result {
         let from: Origin = self.from.parse()?;
-        let consumer = self.target.consumer(&self.trust, &self.format).await?;
+        let consumer =
+            self.target.consumer(&self.trust, |settings| self.fetching.apply(settings)).await?;
         let mut wanted = Wanted::from(self.source.clone().map_or(Role::Main, Role::Source));
         wanted.file = self.file();
+        if self.bundle {
+            let external = if self.keep_external { External::Keep } else { External::Refuse };
+            let view = consumer.bundle(from, wanted, external).await?;
+            self.print(&view, &view.json)?;
+            tracing::info!("{}", view.document);
+            super::log_references(view.references);
+            if !view.external.is_empty() {
+                tracing::warn!("{} references to unverified files remain", view.external.len());
+            }
+            return Ok(());
+        }
         if let Origin::Server(locator) = &from
             && locator.opaque
         {

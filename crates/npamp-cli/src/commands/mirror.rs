@@ -5,12 +5,12 @@ use npamp_sdk::report::{Mirrored, Stored};
 use npamp_sdk::{Origin, Role};
 
 use crate::failure::Result;
-use crate::options::{MappingOption, Target, Trust};
+use crate::options::{Fetching, Target, Trust};
 use crate::output;
 
 #[derive(Args)]
 pub(crate) struct Mirror {
-    /// The line that `npamp serve` printed, in quotes; or a folder
+    /// An https:// URL, a folder, or the line that `npamp serve` printed, in quotes
     from: String,
     /// The folder to replace, once everything verifies
     dir: PathBuf,
@@ -18,7 +18,7 @@ pub(crate) struct Mirror {
     #[arg(long)]
     pub(crate) json: bool,
     #[command(flatten)]
-    format: MappingOption,
+    fetching: Fetching,
     #[command(flatten)]
     trust: Trust,
     #[command(flatten)]
@@ -28,18 +28,22 @@ pub(crate) struct Mirror {
 impl Mirror {
     pub(crate) async fn run(self) -> Result {
         let from: Origin = self.from.parse()?;
-        let consumer = self.target.consumer(&self.trust, &self.format).await?;
+        let consumer =
+            self.target.consumer(&self.trust, |settings| self.fetching.apply(settings)).await?;
         let mirrored = consumer.mirror(from, self.dir).await?;
         log(&mirrored);
         if self.json {
             return Ok(output::json(&mirrored)?);
         }
-        for Stored { document, file, .. } in &mirrored.documents {
+        for Stored { document, file, entry, .. } in &mirrored.documents {
             let id = match &document.role {
                 Role::Main => file.file_name().unwrap_or_default().to_string_lossy(),
                 Role::Source(id) => id.into(),
             };
-            output::row([id, file.to_string_lossy()])?;
+            output::row([&id, &file.to_string_lossy()])?;
+            if entry != file {
+                tracing::info!("its references resolve from {}", entry.display());
+            }
         }
         Ok(())
     }
@@ -47,4 +51,5 @@ impl Mirror {
 
 pub(super) fn log(mirrored: &Mirrored) {
     mirrored.documents.iter().for_each(|stored| tracing::info!("{}", stored.document));
+    super::log_references(mirrored.references);
 }

@@ -2,6 +2,7 @@
 
 mod bind;
 mod demo;
+mod export;
 mod get;
 mod id;
 mod keygen;
@@ -17,6 +18,7 @@ mod verify;
 mod watch;
 
 use clap::Subcommand;
+use npamp_sdk::report::References;
 
 use crate::daemon::{run_client, run_server};
 use crate::failure::Result;
@@ -27,8 +29,10 @@ pub(crate) enum Command {
     Demo(demo::Demo),
     /// Make a key pair for signing
     Keygen(keygen::Keygen),
-    /// Sign a release of a document and its sources, offline
+    /// Sign a release of a document, its sources and the files that they refer to, offline
     Publish(publish::Publish),
+    /// Write a published folder for any web server, bucket or git repository
+    Export(export::Export),
     /// Write detached signatures beside a file
     Sign(sign::Sign),
     /// Let a working key sign for a root key, for a time
@@ -63,6 +67,7 @@ impl Command {
             Self::Demo(command) => run_client(command.run()),
             Self::Keygen(command) => command.run(),
             Self::Publish(command) => run_client(command.run()),
+            Self::Export(command) => run_client(command.run()),
             Self::Sign(command) => run_client(command.run()),
             Self::Bind(command) => run_client(command.run()),
             Self::Serve(command) => run_server(command.run()),
@@ -87,5 +92,12 @@ impl Command {
             Self::Ls(command) => command.json,
             _ => false,
         }
+    }
+}
+
+/// References that were not checked have had their warning.
+fn log_references(references: Option<References>) {
+    if let Some(References { checked: true, files, .. }) = references {
+        tracing::info!("references: checked a tree of {files} files");
     }
 }

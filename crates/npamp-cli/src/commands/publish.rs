@@ -52,9 +52,12 @@ impl Publish {
     }
 }
 
-fn log(Published { release, joined, subjects, .. }: &Published) {
+fn log(Published { release, joined, subjects, tree_files, .. }: &Published) {
     for Subject { role, file, digest, .. } in subjects {
         tracing::info!("{role} is {file}, {digest}");
+    }
+    if *tree_files > 0 {
+        tracing::info!("its references reach a tree of {tree_files} files");
     }
     let until = humantime::format_rfc3339_seconds(release.expires());
     let release =

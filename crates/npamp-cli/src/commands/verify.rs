@@ -32,6 +32,7 @@ impl Verify {
         for Stored { document, file, .. } in &checked.documents {
             output::line(format!("{}: checked {}", file.display(), document.checked()))?;
         }
+        super::log_references(checked.references);
         Ok(())
     }
 }

@@ -1,19 +1,20 @@
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 use npamp_sdk::report::Fetched;
-use npamp_sdk::{Origin, Role, Wanted};
+use npamp_sdk::{Origin, Role, Settings, Wanted};
 use tokio::signal::unix::SignalKind;
 
 use crate::daemon::{self, Stop};
 use crate::failure::Result;
 use crate::hook::Hook;
-use crate::options::{MappingOption, Target, Trust};
+use crate::options::{Fetching, Target, Trust, values};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true))]
 pub(crate) struct Watch {
-    /// The line that `npamp serve` printed, in quotes; or a folder
+    /// An https:// URL, a folder, or the line that `npamp serve` printed, in quotes
     from: String,
     /// Keep one document in FILE
     #[arg(short, long, value_name = "FILE", group = "destination")]
@@ -27,8 +28,11 @@ pub(crate) struct Watch {
     /// Run this shell command after each update, with $NPAMP_UPDATED set to the file or folder
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
+    /// How often to ask a web host
+    #[arg(long, env = "NPAMP_POLL", value_name = "SECS", default_value = "60", value_parser = values::duration)]
+    poll: Duration,
     #[command(flatten)]
-    format: MappingOption,
+    fetching: Fetching,
     #[command(flatten)]
     trust: Trust,
     #[command(flatten)]
@@ -40,7 +44,11 @@ impl Watch {
         // While this is held, SIGHUP does not end the process.
         let _hangup = daemon::listen(SignalKind::hangup())?;
         let from: Origin = self.from.parse()?;
-        let consumer = self.target.consumer(&self.trust, &self.format).await?;
+        let adjust = |settings: &mut Settings| {
+            self.fetching.apply(settings);
+            settings.poll = self.poll;
+        };
+        let consumer = self.target.consumer(&self.trust, adjust).await?;
         if let Some(dir) = &self.dir {
             return self
                 .follow(consumer.watch_mirror(from, dir).await?, dir, super::mirror::log)
@@ -71,7 +79,10 @@ impl Watch {
                     None => break Ok(()),
                 },
             }
-            hook.trigger();
+            tokio::select! {
+             () = stop.next() => break Ok(()),
+             () = hook.trigger() => {}
+            }
         };
         hook.stop().await;
         outcome

@@ -14,7 +14,7 @@ use crate::failure::Result;
 
 #[derive(Args, Clone)]
 pub(crate) struct MappingOption {
-    /// The document format [default: agents-json, or else the one that the folder fits]
+    /// The document format. Unless given, a locator, a URL or a folder to read may tell another [default: agents-json]
     #[arg(long, env = "NPAMP_MAPPING", ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(mappings::all().iter().map(|mapping| mapping.name())).try_map(|name| mappings::named(&name)))]
     pub(crate) mapping: Option<Arc<dyn Mapping>>,

@@ -1,6 +1,7 @@
 //! The groups of options that commands share, and the settings that each one gives.
 
 mod documents;
+mod fetching;
 mod identity;
 mod listen;
 mod target;
@@ -8,6 +9,7 @@ mod trust;
 pub(crate) mod values;
 
 pub(crate) use self::documents::{Documents, MappingOption, Proving, signing_keys};
+pub(crate) use self::fetching::Fetching;
 pub(crate) use self::identity::Identity;
 pub(crate) use self::listen::Listen;
 pub(crate) use self::target::Target;

@@ -7,7 +7,7 @@ use npamp_sdk::store::read_file;
 use npamp_sdk::wire::Channel;
 use npamp_sdk::{Consumer, Settings};
 
-use super::{Identity, MappingOption, Trust, values};
+use super::{Identity, Trust, values};
 use crate::failure::{Failure, Result};
 use crate::{daemon, progress};
 
@@ -27,7 +27,7 @@ pub(crate) struct Target {
     /// The most octets in one document and its proofs
     #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
     max_size: u64,
-    /// Also require a TLS certificate for the host from one of these CAs
+    /// Require a TLS certificate for the host from one of these CAs; for a URL, in place of the system's
     #[arg(long, env = "NPAMP_TLS_CA", value_name = "PEM")]
     tls_ca: Option<PathBuf>,
     #[command(flatten)]
@@ -35,11 +35,15 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    pub(crate) async fn consumer(&self, trust: &Trust, format: &MappingOption) -> Result<Consumer> {
+    pub(crate) async fn consumer(
+        &self,
+        trust: &Trust,
+        adjust: impl FnOnce(&mut Settings),
+    ) -> Result<Consumer> {
         let requirement = trust.requirement();
         let policy = daemon::within(self.timeout, move || Ok(requirement.policy()?)).await?;
         let mut settings = self.settings().await?;
-        settings.mapping = format.mapping.clone();
+        adjust(&mut settings);
         Ok(Consumer::new(policy).with_settings(settings))
     }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use npamp_sdk::Url;
 use npamp_sdk::cc_doc::{BindingTag, ProtocolId};
 use npamp_sdk::crypto::{DigestAlg, ProofAlg, Registry};
 use npamp_sdk::wire::{Channel, Generation};
@@ -59,6 +60,19 @@ pub(crate) fn expiry(text: &str) -> Parsed<SystemTime> {
         .or_else(|| npamp_sdk::trust::parse_time(text).ok())
         .or_else(|| npamp_sdk::trust::parse_time(&format!("{text}Z")).ok())
         .ok_or("use a time from now such as 90d, or one such as 2030-01-31T00:00:00Z".into())
+}
+
+/// A path would suggest that it narrows what is allowed, so there may be none.
+pub(crate) fn origin(text: &str) -> Parsed<Url> {
+    match Url::parse(text) {
+        Ok(url)
+            if matches!(url.scheme(), "https" | "http")
+                && url.as_str() == format!("{}/", url.origin().ascii_serialization()) =>
+        {
+            Ok(url)
+        }
+        _ => Err("use a scheme and a host with no path, such as https://cdn.example.com".into()),
+    }
 }
 
 pub(crate) fn source_file(text: &str) -> Parsed<(String, String)> {

@@ -14,7 +14,7 @@ fn each_mistake_has_its_status_cause_and_next_step() {
     it.write("broken/agents.json", "{");
     it.write("junk.pem", "junk");
     for (status, message, line) in [
-        (2, "a locator looks like", "get https://example.com".to_owned()),
+        (2, "a locator looks like", "get ftp://example.com".to_owned()),
         (2, "has no protocol-id", format!("get {}", locator.split('&').next().unwrap())),
         (2, "--any-peer", format!("get {anonymous}")),
         (2, "need a key", format!("get {locator} --release api")),

@@ -175,7 +175,7 @@ fn ls_shows_only_what_is_carried() {
     for hello in ["", "&hello=1"] {
         assert_eq!(
             it.ok(&format!("ls {}{hello}", server.locator)).stdout,
-            "protocol\t0x50  agents-json  DOC  bridge,discovery  agents-json/get,agents-json/source/get\n\
+            "protocol\t0x50  agents-json  DOC  bridge,discovery  agents-json/get,agents-json/source/get,agents-json/file/get\n\
              protocol\t0x51  agents-json  OPAQUE  bridge,discovery  agents-json/get,agents-json/source/get\n\
              entry\t/agents-json\t\n"
         );

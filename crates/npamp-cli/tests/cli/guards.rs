@@ -78,6 +78,28 @@ fn a_file_of_several_keys_is_refused_by_name() {
     {
         it.exits(1, "both.", line).expect(1, "holds 2 keys");
     }
+    let [certificate, key] = npamp_testkit::raw::certificate();
+    it.write("tls.pem", certificate);
+    it.write("tls.key", key + &it.read("ed.key.pem"));
+    it.exits(1, "several keys", "serve api --tls-cert tls.pem --tls-key tls.key");
+}
+
+#[test]
+fn a_file_named_by_mistake_is_neither_shown_served_nor_stored() {
+    let it = sandbox();
+    it.ok("mirror api copy");
+    let good = snapshot(&it.path("copy"));
+    it.write("locator", &it.serve("serve api").locator);
+    for line in
+        ["get ed.key.pem", "mirror ed.key.pem copy", "serve ed.key.pem", "export ed.key.pem out"]
+    {
+        assert_eq!(it.exits(1, "is a private key", line).stdout, "");
+    }
+    for line in ["mirror locator copy", "watch locator --dir copy"] {
+        it.exits(2, "$(cat FILE)", line);
+    }
+    it.exits(2, "no file or folder has its name", "mirror 127.0.0.1:7443 copy");
+    assert!(snapshot(&it.path("copy")) == good);
 }
 
 #[test]

@@ -9,12 +9,25 @@ fn watch(it: &Sandbox, options: &str, script: &str) -> Daemon {
 #[test]
 fn a_hung_hook_holds_up_no_update_and_gives_way_after_the_timeout() {
     let it = sandbox();
-    let watcher = watch(&it, "--timeout 3", "cat out >> seen; sleep 600");
+    let watcher = watch(&it, "--timeout 5", "cat out >> seen; sleep 600");
     assert!(soon(|| it.read("seen") == manifest(1)));
     write_api(&it, "api", 2);
     assert!(soon(|| it.read("out") == manifest(2)));
     watcher.await_log("is stopped");
     assert!(soon(|| it.read("seen") == manifest(1) + &manifest(2)));
+    stop(watcher);
+}
+
+#[test]
+fn the_copy_stays_as_it_is_under_a_brief_hook() {
+    let it = sandbox();
+    let watcher =
+        watch(&it, "", "touch started; until [ -e go ]; do sleep 0.05; done; cat out >> seen");
+    assert!(soon(|| it.path("started").exists()));
+    write_api(&it, "api", 2);
+    std::thread::sleep(std::time::Duration::from_millis(800));
+    it.write("go", "");
+    assert!(soon(|| it.read("seen") == manifest(1) + &manifest(2)), "{}", it.read("seen"));
     stop(watcher);
 }
 

@@ -24,7 +24,7 @@ use crate::association::Association;
 use crate::command::Command;
 use crate::config::Shared;
 use crate::listing::Advertised;
-use crate::service::{self, Answer};
+use crate::service::{self, Answer, PushedFiles};
 use crate::status::{End, Status};
 use crate::transport::Connection;
 use crate::{Ending, Link, LinkEvent, Metrics, Transport};
@@ -36,6 +36,7 @@ pub(crate) struct Driver {
     shared: Arc<Shared>,
     timer: Pin<Box<Sleep>>,
     jobs: Jobs,
+    pushed_files: PushedFiles,
     requests: Requests,
     /// Present once there is a handle.
     handle: Option<(mpsc::UnboundedReceiver<Command>, Arc<Status>)>,
@@ -68,6 +69,7 @@ impl Driver {
             shared,
             timer: Box::pin(tokio::time::sleep_until(first.into())),
             jobs: Jobs::default(),
+            pushed_files: PushedFiles::default(),
             requests: Requests::default(),
             handle: None,
             keep_open: None,
@@ -244,13 +246,21 @@ impl Driver {
                 self.jobs.look_up(exchange, lookup);
             }
             Event::Pushed(exchange, id, set) => match peer {
-                Some(peer) => {
-                    self.jobs.store(service::store(&self.shared, exchange, id, peer, set))
-                }
+                Some(peer) => self.jobs.store(service::store(
+                    &self.shared,
+                    exchange,
+                    id,
+                    peer,
+                    set,
+                    &mut self.pushed_files,
+                )),
                 None => self
                     .link
                     .settle(exchange, Err(npamp_cc_doc::Error::not_delivered("HELLO comes first"))),
             },
+            Event::PushedFile(exchange, _, file) => {
+                self.link.settle(exchange, self.pushed_files.add(&self.shared, file));
+            }
             Event::Refused(_, error) => {
                 self.metrics.count_error(error.code());
                 if self.metrics.may_log() {

@@ -27,6 +27,9 @@ impl Requests {
             Command::Push(exchange, id, set, reply) => {
                 self.wait(documents.push(exchange.clone(), id, set), exchange, reply);
             }
+            Command::PushFile(exchange, id, file, reply) => {
+                self.wait(documents.push_file(exchange.clone(), id, file), exchange, reply);
+            }
             Command::Notify(channel, id, set, reply) => {
                 let _ = reply.send(documents.notify(channel, id, set).map(|()| Received::Stored));
             }

@@ -22,13 +22,19 @@ use super::provider::provider;
 pub struct Tls {
     certificate: Option<Arc<CertifiedKey>>,
     verifier: Option<Arc<WebPkiServerVerifier>>,
+    authorities: Vec<CertificateDer<'static>>,
 }
 
 impl Tls {
     /// Has a server present this certificate chain and key, both PEM.
     pub fn with_certificate(self, chain: &[u8], key: &[u8]) -> io::Result<Self> {
-        let key = PrivateKeyDer::from_pem_slice(past_bom(key))
-            .map_err(|_| io::Error::other("the TLS key file has no unencrypted PEM key"))?;
+        let mut keys = PrivateKeyDer::pem_slice_iter(past_bom(key));
+        let Some(Ok(key)) = keys.next() else {
+            return Err(io::Error::other("the TLS key file has no unencrypted PEM key"));
+        };
+        if keys.next().is_some() {
+            return Err(io::Error::other("the TLS key file holds several keys, but one is wanted"));
+        }
         let certified = CertifiedKey::from_der(certificates(chain)?, key, &provider());
         Ok(Self { certificate: Some(Arc::new(certified.map_err(io::Error::other)?)), ..self })
     }
@@ -36,13 +42,20 @@ impl Tls {
     /// Has a client require a certificate for the locator's host, from one of these CAs in PEM.
     pub fn with_ca(self, authorities: &[u8]) -> io::Result<Self> {
         let mut roots = RootCertStore::empty();
-        certificates(authorities)?
-            .into_iter()
+        let authorities = certificates(authorities)?;
+        authorities
+            .iter()
+            .cloned()
             .try_for_each(|root| roots.add(root))
             .map_err(io::Error::other)?;
         let verifier =
             WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
-        Ok(Self { verifier: Some(verifier.map_err(io::Error::other)?), ..self })
+        Ok(Self { verifier: Some(verifier.map_err(io::Error::other)?), authorities, ..self })
+    }
+
+    /// The certificates given to [`with_ca`](Self::with_ca), in DER.
+    pub fn authorities(&self) -> Vec<Vec<u8>> {
+        self.authorities.iter().map(|certificate| certificate.to_vec()).collect()
     }
 
     pub(super) fn client_config(&self) -> ClientConfig {

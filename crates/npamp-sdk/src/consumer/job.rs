@@ -8,8 +8,8 @@ use npamp_origin::{Subject, Whole};
 use npamp_store::layout;
 use npamp_trust::{Verified, VerifiedBundle};
 
-use crate::keeper::Keeper;
-use crate::report::{Document, Fetched, Mirrored, Stored, Via};
+use crate::keeper::{Keeper, is_pipe};
+use crate::report::{Document, Fetched, Mirrored, References, Stored, Via};
 use crate::{Result, Warning, notice, task};
 
 /// One document, and where to write it.
@@ -50,6 +50,11 @@ pub(super) trait Job: Clone + Send + Sync + 'static {
     /// The file or folder that it writes.
     fn copy(&self) -> Option<&Path>;
 
+    /// The folder whose files need not be fetched again.
+    fn earlier_copy(&self) -> Option<&Path> {
+        None
+    }
+
     /// It blocks.
     fn keep(
         &self,
@@ -69,10 +74,11 @@ pub(super) async fn keep<J: Job>(
     mapping: Arc<dyn Mapping>,
     verified: VerifiedBy<J>,
 ) -> Result<J::Report> {
-    task::blocking_within(keeper.settings.timeout, move || {
-        job.keep(&keeper, via, &*mapping, verified)
-    })
-    .await
+    let limit = keeper.settings.timeout;
+    let may_hang = job.copy().is_some_and(is_pipe);
+    let keep = move || job.keep(&keeper, via, &*mapping, verified);
+    // A write to a file is never abandoned, or it could land after its failure was reported.
+    if may_hang { task::blocking_within(limit, keep).await } else { task::blocking(keep).await }
 }
 
 impl Job for Wanted {
@@ -94,9 +100,9 @@ impl Job for Wanted {
         _: &dyn Mapping,
         verified: Verified,
     ) -> Result<Fetched> {
-        keeper.keep_document(&verified, self.copy())?;
+        keeper.keep_document(&verified, verified.octets(), self.copy())?;
         notice::unchecked_proofs([&verified], &keeper.settings.events);
-        let document = document(&via, self.role.clone(), verified);
+        let document = Document::new(self.role.clone(), verified, (&via).into());
         Ok(Fetched { via, document, file: self.file.clone() })
     }
 }
@@ -110,6 +116,10 @@ impl Job for Mirror {
     }
 
     fn copy(&self) -> Option<&Path> {
+        Some(&self.dir)
+    }
+
+    fn earlier_copy(&self) -> Option<&Path> {
         Some(&self.dir)
     }
 
@@ -131,16 +141,13 @@ impl Job for Mirror {
         let mut documents = Vec::new();
         for (role, verified) in all.documents() {
             let file = self.dir.join(layout::document_path(mapping, role, verified.set())?);
-            documents
-                .push(Stored { document: document(&via, role.clone(), verified.clone()), file });
+            let root = all.references().tree().and_then(|tree| tree.listing().root(role));
+            let entry = root
+                .map_or_else(|| file.clone(), |root| self.dir.join(layout::tree_path(&root.path)));
+            let document = Document::new(role.clone(), verified.clone(), (&via).into());
+            documents.push(Stored { document, file, entry });
         }
-        Ok(Mirrored { ok: true, via, documents })
-    }
-}
-
-fn document(via: &Via, role: Role, verified: Verified) -> Document {
-    match via {
-        Via::Association(_) => Document::from_peer(role, verified),
-        Via::Folder => Document::from_folder(role, verified),
+        let references = notice::references(References::of(all.references()), events);
+        Ok(Mirrored { ok: true, via, documents, references })
     }
 }

@@ -2,25 +2,29 @@
 
 mod job;
 mod verify;
+mod view;
 mod watch;
 
 use std::future::ready;
 use std::path::{Path, PathBuf};
 
+use npamp_cc_doc::Incomplete;
 use npamp_disc::Filter;
 use npamp_net::{Locator, LocatorError};
-use npamp_origin::{Origin as _, Subject, Verifier};
-use npamp_store::write_file;
+use npamp_origin::{EarlierCopy, Origin as _, Subject, Verifier};
+use npamp_store::{earlier_files, write_file};
 use npamp_trust::Policy;
 
 pub use self::job::Wanted;
 use self::job::{Job, Mirror};
+use self::view::Bundling;
+pub use self::view::External;
 pub use self::watch::Watch;
 use crate::dial::{Call, Caller};
 use crate::keeper::Keeper;
-use crate::origin::{Followed, Reached, Snapshot};
-use crate::report::{Checked, Fetched, Listing, Mirrored, Opaque, Via};
-use crate::{Origin, Result, Settings, task};
+use crate::origin::{Followed, Reached, Snapshot, web};
+use crate::report::{Checked, Fetched, Listing, Mirrored, Opaque, Via, View};
+use crate::{Error, Origin, Result, Settings, mappings, task};
 
 /// Fetches documents from any [`Origin`], and gives or stores only what meets its policy.
 ///
@@ -43,6 +47,7 @@ impl Consumer {
     }
 
     /// Neither reads nor keeps a history, so it accepts a **rollback** to any unexpired release.
+    /// Only a watch still gives none older than one that it gave.
     pub fn without_history(mut self) -> Self {
         self.keeper.has_history = false;
         self
@@ -53,7 +58,17 @@ impl Consumer {
         self.run(from.into(), wanted.into()).await
     }
 
-    /// Makes `dir` hold the main document and its sources, once all of them verify.
+    /// As [`get`](Self::get), with the verified files that the document refers to resolved into it.
+    pub async fn bundle(
+        &self,
+        from: impl Into<Origin>,
+        wanted: impl Into<Wanted>,
+        external: External,
+    ) -> Result<View> {
+        self.run(from.into(), Bundling { wanted: wanted.into(), external }).await
+    }
+
+    /// Makes `dir` hold the main document, its sources and its tree, once all of them verify.
     pub async fn mirror(
         &self,
         from: impl Into<Origin>,
@@ -120,7 +135,7 @@ impl Consumer {
     /// The one path: reach the origin, verify what it gives, check the history, and store.
     async fn run<J: Job>(&self, from: Origin, job: J) -> Result<J::Report> {
         let subject = job.subject();
-        let verifier = self.verifier();
+        let verifier = self.verifier(&job);
         let keep = |reached: &Reached, verified| {
             job::keep(
                 job.clone(),
@@ -137,6 +152,22 @@ impl Consumer {
                 call.run(subject.fetch(&verifier, &reached), |verified| keep(&reached, verified))
                     .await
             }
+            Origin::Web(url) => {
+                let settings = self.settings();
+                let client = web::client(&url, &self.keeper.policy, settings).await?;
+                let transfer = async {
+                    let reached = Reached::Web(client.open(&url).await?);
+                    Ok::<_, Error>((subject.fetch(&verifier, &reached).await?, reached))
+                };
+                // A request that runs out of time says more than this does, so it goes first.
+                let limited =
+                    tokio::time::timeout(settings.timeout.saturating_add(task::GRACE), transfer);
+                let outcome = settings.events.during(limited, || client.transferred()).await;
+                let (verified, reached) = outcome.map_err(|_| {
+                    Error::Carriage(Incomplete::TimedOut(settings.timeout).into())
+                })??;
+                keep(&reached, verified).await
+            }
             Origin::Folder(path) => {
                 let Keeper { policy, settings, .. } = self.keeper.clone();
                 let read = move || Snapshot::read(&path, &policy, &settings);
@@ -150,12 +181,20 @@ impl Consumer {
 
     async fn follow<J: Job>(&self, from: Origin, job: J) -> Result<Watch<J::Report>> {
         let feed = Followed::new(from, &self.keeper.policy, self.settings()).await?;
-        let updates = npamp_origin::watch(feed, job.subject(), self.verifier());
+        let updates = npamp_origin::watch(feed, job.subject(), self.verifier(&job));
         Ok(Watch::new(updates, job, self.keeper.clone()))
     }
 
-    fn verifier(&self) -> Verifier {
-        self.settings().verifier(&self.keeper.policy)
+    fn verifier(&self, job: &impl Job) -> Verifier {
+        let mut verifier = self.settings().verifier(&self.keeper.policy);
+        let limit = verifier.bundle_size;
+        if let Some(dir) = job.earlier_copy().map(Path::to_owned) {
+            let mut known = mappings::all();
+            known.extend(self.settings().mapping.clone());
+            verifier.earlier_copy =
+                Some(EarlierCopy::new(move || earlier_files(&dir, &known, limit)));
+        }
+        verifier
     }
 
     fn settings(&self) -> &Settings {

@@ -8,7 +8,7 @@ use npamp_cc_doc::{Bundle, DocumentSet, Mapping};
 use npamp_store::{Files, Folder, Loaded, Loader};
 use npamp_trust::{Policy, Refusal, TrustedKey, explain_resave};
 
-use crate::{Error, Result, Settings, task};
+use crate::{Error, Misuse, Result, Settings, task};
 
 /// What a folder held at one moment.
 pub(crate) struct Snapshot {
@@ -22,7 +22,10 @@ impl Snapshot {
     /// Reads the folder at `path`. It blocks.
     pub(crate) fn read(path: &Path, policy: &Policy, settings: &Settings) -> Result<Self> {
         let loader = settings.loader_for(path)?;
-        Self::new(&loader, loader.load_path(path)?, policy)
+        let loaded = loader.load_path(path)?;
+        check_named_file(path, &loader, &loaded)?;
+        settings.events.warn_of_folder(&loaded.rivals);
+        Self::new(&loader, loaded, policy)
     }
 
     /// Without keys, all there is to check is that the files agree with their proofs.
@@ -108,6 +111,9 @@ impl FolderFeed {
             Some(previous) if loaded.release.is_none() => loaded.replacing(previous)?,
             _ => loaded,
         };
+        if self.previous.is_none() {
+            check_named_file(&self.path, &self.loader, &loaded)?;
+        }
         self.previous = Some(loaded.bundle.clone());
         Snapshot::new(&self.loader, loaded, &self.policy)
     }
@@ -130,6 +136,16 @@ impl FolderFeed {
         })
         .await
     }
+}
+
+/// A file that was named by mistake, such as one that holds a locator, must not replace a good copy.
+fn check_named_file(path: &Path, loader: &Loader, loaded: &Loaded) -> Result<(), Misuse> {
+    let main = &loaded.bundle.main;
+    if path.is_dir() || !main.proofs().is_empty() {
+        return Ok(());
+    }
+    let reviewed = loader.mapping.review(main.octets(), &[]);
+    reviewed.map(drop).map_err(|reason| Misuse::NotADocument { file: path.into(), reason })
 }
 
 fn matches_its_release(loaded: &Loaded) -> bool {

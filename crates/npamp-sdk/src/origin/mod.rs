@@ -1,6 +1,7 @@
 //! Where a consumer's documents come from. Each kind gives sets that nobody has verified.
 
 mod folder;
+pub(crate) mod web;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -8,15 +9,17 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{DocumentSet, Mapping, Role};
+use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
 use npamp_net::{Locator, Remote, Subscriber};
-use npamp_trust::{Policy, Refusal};
+use npamp_origin::{Held, Root};
+use npamp_trust::{ListedFile, Policy, Refusal};
+use npamp_web::{Poller, Site, Url};
 
 use self::folder::FolderFeed;
 pub(crate) use self::folder::Snapshot;
 use crate::dial::{self, Caller};
 use crate::report::Via;
-use crate::{Error, Result, Settings};
+use crate::{Error, Misuse, Result, Settings};
 
 /// Where documents are.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -24,20 +27,32 @@ use crate::{Error, Result, Settings};
 pub enum Origin {
     /// An N-PAMP server.
     Server(Locator),
-    /// A local folder, or the main document in it.
+    /// A web host: the folder of an export, the main document in it, or a plain document.
+    Web(Url),
+    /// A local folder, published or exported, or the main document in it.
     Folder(PathBuf),
 }
 
-/// Text with a scheme is a locator, and any other a path.
+/// Text with a scheme is a URL or a locator, and any other a path, which must exist.
 impl FromStr for Origin {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let is_path = !text.contains("://") && Path::new(text).exists();
-        if !is_path && (text.trim().is_empty() || text.contains("://") || text.contains("peer=")) {
+        let trimmed = text.trim_start_matches('\u{feff}').trim();
+        let scheme = trimmed.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+        if let Some("https" | "http") = scheme.as_deref() {
+            let url =
+                trimmed.parse::<Url>().map_err(|error| Misuse::UrlSyntax(error.to_string()))?;
+            return Ok(Self::Web(url));
+        }
+        if scheme.is_some() {
             return Ok(Self::Server(text.parse()?));
         }
-        Ok(Self::Folder(text.into()))
+        // One that cannot be looked at gets its own error when it is read.
+        if Path::new(text).try_exists().unwrap_or(true) {
+            return Ok(Self::Folder(text.into()));
+        }
+        Ok(Self::Server(text.parse().map_err(Misuse::NoOrigin)?))
     }
 }
 
@@ -45,6 +60,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Server(locator) => locator.fmt(f),
+            Self::Web(url) => url.fmt(f),
             Self::Folder(path) => path.display().fmt(f),
         }
     }
@@ -59,6 +75,12 @@ impl From<Locator> for Origin {
 impl From<&Locator> for Origin {
     fn from(locator: &Locator) -> Self {
         Self::Server(locator.clone())
+    }
+}
+
+impl From<Url> for Origin {
+    fn from(url: Url) -> Self {
+        Self::Web(url)
     }
 }
 
@@ -77,12 +99,14 @@ impl From<&Path> for Origin {
 /// An origin that has been reached.
 pub(crate) enum Reached {
     Server(Remote),
+    Web(Site),
     Folder(Box<Snapshot>),
 }
 
 /// An origin that is being followed.
 pub(crate) enum Followed {
     Server(Box<Subscriber>),
+    Web(Box<Poller>),
     Folder(Box<FolderFeed>),
 }
 
@@ -90,6 +114,7 @@ impl Reached {
     pub(crate) fn via(&self) -> Via {
         match self {
             Self::Server(remote) => Via::of(remote.association()),
+            Self::Web(site) => Via::Web { url: site.url(), indexed: site.index().is_some() },
             Self::Folder(_) => Via::Folder,
         }
     }
@@ -101,6 +126,7 @@ impl npamp_origin::Origin for Reached {
     fn mapping(&self) -> &Arc<dyn Mapping> {
         match self {
             Self::Server(remote) => remote.mapping(),
+            Self::Web(site) => site.mapping(),
             Self::Folder(snapshot) => &snapshot.mapping,
         }
     }
@@ -108,20 +134,48 @@ impl npamp_origin::Origin for Reached {
     async fn pull(&self, role: Role) -> Result<Arc<DocumentSet>> {
         match self {
             Self::Server(remote) => Ok(Arc::new(remote.pull(role).await?)),
+            Self::Web(site) => Ok(site.pull(role).await?),
             Self::Folder(snapshot) => Ok(snapshot.loaded.bundle.get(Some(&role))?.clone()),
         }
     }
 
-    async fn pull_source(&self, id: &str) -> Result<Option<Arc<DocumentSet>>> {
+    async fn pull_root(&self, held: &Held) -> Result<Root> {
         match self {
-            Self::Server(remote) => Ok(remote.pull_source(id).await?),
+            Self::Server(remote) => Ok(remote.pull_root(held).await?),
+            Self::Web(site) => Ok(site.pull_root(held).await?),
+            Self::Folder(snapshot) => {
+                let bundle = &snapshot.loaded.bundle;
+                let tree = bundle.tree.as_ref().map(|tree| Tree::new(tree.listing().clone()));
+                Ok(Root { main: bundle.main.clone(), tree })
+            }
+        }
+    }
+
+    async fn pull_source(&self, id: &str, held: &Held) -> Result<Option<Arc<DocumentSet>>> {
+        match self {
+            Self::Server(remote) => Ok(remote.pull_source(id, held).await?),
+            Self::Web(site) => Ok(site.pull_source(id, held).await?),
             Self::Folder(snapshot) => Ok(snapshot.loaded.bundle.sources.get(id).cloned()),
+        }
+    }
+
+    async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>> {
+        match self {
+            Self::Server(remote) => Ok(remote.pull_file(file).await?),
+            Self::Web(site) => Ok(site.pull_file(file).await?),
+            Self::Folder(snapshot) => Ok(snapshot
+                .loaded
+                .bundle
+                .tree
+                .as_ref()
+                .and_then(|tree| tree.get(&file.sha256))
+                .cloned()),
         }
     }
 
     fn refused(&self, refusal: Refusal) -> Error {
         match self {
-            Self::Server(_) => refusal.into(),
+            Self::Server(_) | Self::Web(_) => refusal.into(),
             Self::Folder(snapshot) => snapshot.explain(refusal),
         }
     }
@@ -133,6 +187,10 @@ impl Followed {
             Origin::Server(locator) => {
                 let client = dial::client(&locator, settings, Caller::Anyone).await?;
                 Self::Server(Box::new(client.subscriber(locator)))
+            }
+            Origin::Web(url) => {
+                let client = web::client(&url, policy, settings).await?;
+                Self::Web(Box::new(Poller::new(client, url, settings.poll)))
             }
             Origin::Folder(path) => {
                 Self::Folder(Box::new(FolderFeed::new(path, policy, settings).await?))
@@ -147,6 +205,7 @@ impl npamp_origin::Feed for Followed {
     async fn next(&mut self, retry: Option<Duration>) -> Result<Reached> {
         Ok(match self {
             Self::Server(subscriber) => Reached::Server(subscriber.next(retry).await?),
+            Self::Web(poller) => Reached::Web(poller.next(retry).await?),
             Self::Folder(feed) => Reached::Folder(Box::new(feed.next(retry).await?)),
         })
     }

@@ -1,6 +1,7 @@
 //! Signing documents, and sending them.
 
 mod bind;
+mod export;
 mod publish;
 mod push;
 mod sign;
@@ -12,9 +13,10 @@ use std::time::SystemTime;
 use npamp_crypto::{PublicKey, SigningKey};
 use npamp_net::Locator;
 
+pub use self::export::Earlier;
 pub use self::push::Delivery;
 pub use self::succession::Draft;
-use crate::report::{Bound, Published};
+use crate::report::{Bound, Exported, Published};
 use crate::{Misuse, Proving, Result, Settings, keys, s3, task};
 
 /// Signs the documents in a folder, and never rewrites one.
@@ -25,7 +27,7 @@ pub struct Publisher {
 }
 
 impl Publisher {
-    /// Signs with each of `keys`. [`push`](Self::push) needs none.
+    /// Signs with each of `keys`. [`export`](Self::export) and [`push`](Self::push) need none.
     pub fn new(keys: impl IntoIterator<Item = SigningKey>) -> Self {
         Self { keys: keys.into_iter().collect(), settings: Settings::default() }
     }
@@ -77,6 +79,19 @@ impl Publisher {
             roots.iter().map(|root| bind::bind(&dir, root, &working, expires, settings)).collect()
         })
         .await
+    }
+
+    /// Checks a folder, and writes it into `out` for any web server, bucket or git repository.
+    pub async fn export(
+        &self,
+        path: impl AsRef<Path>,
+        out: impl Into<PathBuf>,
+        earlier: Earlier,
+    ) -> Result<Exported> {
+        let path = path.as_ref().to_owned();
+        let out = out.into();
+        let settings = self.settings.clone();
+        task::blocking(move || export::export(&path, &out, earlier, &settings)).await
     }
 
     /// Sends a folder's documents and proofs to an [`Inbox`](crate::Inbox), the main document last.

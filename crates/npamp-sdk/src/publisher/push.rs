@@ -1,12 +1,14 @@
 use std::future::ready;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use npamp_cc_doc::Emitter;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use npamp_cc_doc::{Emitter, ErrorCode, Role, Tree};
 use npamp_net::{Locator, Remote};
 use npamp_store::Loaded;
 
 use crate::dial::{Call, Caller};
-use crate::{Event, Events, Misuse, Proving, Result, Settings, task};
+use crate::{Event, Events, Misuse, Proving, Result, Settings, Warning, task};
 
 /// How a push travels.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -36,6 +38,9 @@ pub(super) async fn push(
     settings.events.warn_of_folder(&loaded.warnings);
     if delivery == Delivery::Notification {
         check_fits_notifications(&loaded)?;
+        if loaded.bundle.tree.is_some() {
+            settings.events.warn(Warning::TreeNotNotified);
+        }
     }
     let call = Call::open(to, settings, Caller::Known).await?;
     call.run(send(&call.remote, &loaded, delivery, &settings.events), |()| ready(Ok(()))).await
@@ -62,9 +67,39 @@ async fn send(remote: &Remote, loaded: &Loaded, delivery: Delivery, events: &Eve
         return Ok(remote.association().close().await?);
     }
     for (role, set) in sets {
-        remote.push(set.clone()).await?;
+        let mut sent = set.clone();
+        if role == Role::Main
+            && let Some(tree) = &loaded.bundle.tree
+            && send_files(remote, tree, events).await?
+        {
+            sent = Arc::new(tree.attach_to(set)?);
+        }
+        remote.push(sent).await?;
         events
             .emit(Event::Pushed { file: loaded.files[&role].clone(), proofs: set.proofs().len() });
     }
     Ok(())
 }
+
+/// Sends the files of `tree`, and tells whether the receiver takes trees.
+async fn send_files(remote: &Remote, tree: &Tree, events: &Events) -> Result<bool> {
+    let mut files: Vec<_> = tree.files().cloned().collect();
+    let Some(first) = files.pop() else { return Ok(true) };
+    match remote.push_file(first).await {
+        Err(npamp_net::Error::Carriage(error)) if error.code() == ErrorCode::METHOD_UNSUPPORTED => {
+            events.warn(Warning::TreeNotTaken);
+            return Ok(false);
+        }
+        outcome => outcome?,
+    }
+    let are_small = files.iter().all(|file| file.octets().len() <= SMALL_FILE_LEN);
+    let at_once = if are_small { SMALL_FILES_AT_ONCE } else { 1 };
+    stream::iter(files)
+        .map(Ok)
+        .try_for_each_concurrent(at_once, |file| remote.push_file(file))
+        .await?;
+    Ok(true)
+}
+
+const SMALL_FILE_LEN: usize = 1 << 20;
+const SMALL_FILES_AT_ONCE: usize = 16;

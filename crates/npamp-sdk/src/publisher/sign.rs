@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use npamp_crypto::SigningKey;
-use npamp_store::{Folder, layout, read_file, write_file};
+use npamp_store::{Folder, Trees, layout, read_file, write_file};
 
 use crate::{Result, Settings, Unpublishable};
 
@@ -12,7 +12,10 @@ pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Res
     if let Some(name) = name {
         written = sign_file(root, &name, &read_file(path, settings.max_size)?, keys)?;
     } else {
-        let loaded = settings.loader_for(root)?.load_path(root)?;
+        let mut loader = settings.loader_for(root)?;
+        // A raw signature covers no referenced file.
+        loader.trees = Trees::Ignored;
+        let loaded = loader.load_path(root)?;
         settings.events.warn_of_folder(&loaded.warnings);
         for (role, set) in loaded.bundle.sets() {
             written.extend(sign_file(root, &loaded.files[&role], set.octets(), keys)?);

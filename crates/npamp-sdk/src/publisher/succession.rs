@@ -74,7 +74,7 @@ impl<'a> Succession<'a> {
         Ok(Step::Join(last))
     }
 
-    /// The last serial, if a new release counts on from it although a stranger may have chosen it.
+    /// The last serial, if it is joined or counted on from although a stranger may have chosen it.
     pub(super) fn foreign_serial(&self) -> Option<u64> {
         let last = self.last?;
         let serial = last.unverified().serial();

@@ -9,6 +9,8 @@ use npamp_trust::{Assurance, Signer, Verdict, Verified};
 use npamp_wire::Printable;
 use serde::{Serialize, Serializer};
 
+use super::Via;
+
 /// A document that met the policy. It displays as one line that claims no more than was checked.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -17,25 +19,56 @@ pub struct Document {
     pub role: Role,
     /// The document, its proofs and who vouches for it.
     pub verified: Verified,
-    /// What stands behind it when no author was checked.
-    unsigned: &'static str,
+    backing: Backing,
 }
 
-impl Document {
-    /// One that a peer sent.
-    pub(crate) fn from_peer(role: Role, verified: Verified) -> Self {
-        Self {
-            role,
-            verified,
-            unsigned: "peer and digest alone; pass --trust to check a signature",
+/// What stands behind a document when no author was checked.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Backing {
+    Peer,
+    Folder,
+    Tls,
+    /// Plain HTTP on loopback.
+    Nothing,
+}
+
+impl From<&Via> for Backing {
+    fn from(via: &Via) -> Self {
+        match via {
+            Via::Association(_) => Self::Peer,
+            Via::Web { url, .. } if url.starts_with("https:") => Self::Tls,
+            Via::Web { .. } => Self::Nothing,
+            Via::Folder => Self::Folder,
+        }
+    }
+}
+
+impl Backing {
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::Peer => "peer and digest alone; pass --trust to check a signature",
+            Self::Folder => {
+                "only that the files agree with each other; pass --trust to check who signed"
+            }
+            Self::Tls => "no signature, so only TLS vouches for it",
+            Self::Nothing => {
+                "no signature, so only TLS could vouch for it, and this was plain HTTP"
+            }
         }
     }
 
-    /// One that a folder held.
-    pub(crate) fn from_folder(role: Role, verified: Verified) -> Self {
-        let unsigned =
-            "only that the files agree with each other; pass --trust to check who signed";
-        Self { role, verified, unsigned }
+    fn name(self) -> &'static str {
+        match self {
+            Self::Peer | Self::Folder => "digest",
+            Self::Tls => "tls",
+            Self::Nothing => "nothing",
+        }
+    }
+}
+
+impl Document {
+    pub(crate) fn new(role: Role, verified: Verified, backing: Backing) -> Self {
+        Self { role, verified, backing }
     }
 
     /// The document, octet for octet.
@@ -67,7 +100,7 @@ impl Document {
                     bound.unwrap_or_default()
                 )
             }
-            _ => self.unsigned.into(),
+            _ => self.backing.in_words().into(),
         }
     }
 }
@@ -155,7 +188,7 @@ impl Serialize for Document {
             checked: match verified.assurance() {
                 Assurance::Release(_) => "release",
                 Assurance::Signature => "signature",
-                _ => "digest",
+                _ => self.backing.name(),
             },
             vouched_by: verified.vouched_by().iter().map(ToString::to_string).collect(),
             signers: verified.signers().iter().map(SignerJson::new).collect(),
@@ -206,6 +239,7 @@ fn kind(proof: &Proof) -> String {
         ProofAlg::RELEASE => "release".into(),
         ProofAlg::KEY_BINDING => "key-binding".into(),
         ProofAlg::PUBLIC_KEY => "public-key".into(),
+        ProofAlg::TREE_LISTING => "tree-listing".into(),
         ProofAlg::CONTENT_DIGEST => "content-digest".into(),
         _ => "other".into(),
     }

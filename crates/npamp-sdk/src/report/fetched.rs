@@ -42,6 +42,8 @@ pub struct Mirrored {
     pub via: Via,
     /// Each of them, the main document first.
     pub documents: Vec<Stored>,
+    /// What became of the files that references reach, if anything says that there are some.
+    pub references: Option<References>,
 }
 
 /// What `verify` found in a folder.
@@ -51,6 +53,8 @@ pub struct Checked {
     pub(crate) ok: bool,
     /// Each document that was asked about. Its `file` is relative to the folder.
     pub documents: Vec<Stored>,
+    /// What became of the files that references reach, if anything says that there are some.
+    pub references: Option<References>,
 }
 
 /// A verified document, and the file that holds it.
@@ -63,6 +67,53 @@ pub struct Stored {
     /// Its file.
     #[serde(serialize_with = "path_as_text")]
     pub file: PathBuf,
+    /// The file to give a loader: its copy in the tree, where relative references resolve, or else `file`.
+    #[serde(serialize_with = "path_as_text")]
+    pub entry: PathBuf,
+}
+
+/// What was established of the files that references reach.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct References {
+    /// Whether each is as listed, under the same assurance as the main document.
+    pub checked: bool,
+    /// The files in the tree, with the documents themselves. If they were not checked, none.
+    pub files: usize,
+}
+
+/// One JSON document made of a verified document and the verified files that it refers to.
+///
+/// It is a view: no proof covers these octets, and they are never carried.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct View {
+    /// How they arrived.
+    pub via: Via,
+    /// The document that it starts from.
+    pub document: Document,
+    /// The view.
+    pub json: Vec<u8>,
+    /// The references that remain as written, because nothing verified what they name.
+    pub external: Vec<String>,
+    /// What became of the files that references reach.
+    pub references: Option<References>,
+    /// Where it was written. Without a file, the JSON report holds the view.
+    pub file: Option<PathBuf>,
+}
+
+impl References {
+    pub(crate) const NOT_CHECKED: Self = Self { checked: false, files: 0 };
+
+    pub(crate) fn of(references: &npamp_trust::References) -> Option<Self> {
+        match references {
+            npamp_trust::References::None => None,
+            npamp_trust::References::Checked(tree) => {
+                Some(Self { checked: true, files: tree.listing().files().len() })
+            }
+            _ => Some(Self::NOT_CHECKED),
+        }
+    }
 }
 
 impl Fetched {
@@ -98,6 +149,15 @@ struct OpaqueJson<'a> {
     size: usize,
 }
 
+#[derive(Serialize)]
+struct ViewJson<'a> {
+    #[serde(flatten)]
+    document: &'a Document,
+    bundled: bool,
+    external: &'a [String],
+    references: Option<References>,
+}
+
 impl<'a, T> Json<'a, T> {
     fn new(via: &'a Via, about: T, octets: &'a [u8], file: &Option<PathBuf>) -> Self {
         let content = file.is_none().then(|| match str::from_utf8(octets) {
@@ -111,6 +171,18 @@ impl<'a, T> Json<'a, T> {
 impl Serialize for Fetched {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Json::new(&self.via, &self.document, self.octets(), &self.file).serialize(serializer)
+    }
+}
+
+impl Serialize for View {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let about = ViewJson {
+            document: &self.document,
+            bundled: true,
+            external: &self.external,
+            references: self.references,
+        };
+        Json::new(&self.via, about, &self.json, &self.file).serialize(serializer)
     }
 }
 

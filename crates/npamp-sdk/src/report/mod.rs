@@ -7,9 +7,10 @@ mod listing;
 mod published;
 mod via;
 
+pub(crate) use self::document::Backing;
 pub use self::document::Document;
 pub use self::failure::Failure;
-pub use self::fetched::{Checked, Fetched, Mirrored, Opaque, Stored};
+pub use self::fetched::{Checked, Fetched, Mirrored, Opaque, References, Stored, View};
 pub use self::listing::{Entry, Listing, Protocol};
-pub use self::published::{Bound, Published, Subject};
+pub use self::published::{Bound, Exported, Published, Subject};
 pub use self::via::{Peer, Via};

@@ -19,6 +19,8 @@ pub struct Published {
     pub joined: Vec<PeerHandle>,
     /// The documents that it lists, the main one first.
     pub subjects: Vec<Subject>,
+    /// How many files its tree has, with those documents; 0 if they refer to no file.
+    pub tree_files: usize,
 }
 
 /// A document of a release.
@@ -45,4 +47,20 @@ pub struct Bound {
     pub working: PeerHandle,
     /// When it stops doing so.
     pub expires: SystemTime,
+}
+
+/// A folder that was written for a web host.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The index's file, which is best uploaded last.
+    pub index: PathBuf,
+    /// The release that it offers, if the folder has one. Nothing checked who signed it.
+    pub release: Option<Release>,
+    /// How many objects the index reaches.
+    pub objects: usize,
+    /// How many of those were not there yet.
+    pub new_objects: usize,
+    /// How many objects of earlier exports were removed.
+    pub pruned: usize,
 }

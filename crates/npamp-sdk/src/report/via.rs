@@ -11,6 +11,14 @@ use serde::{Serialize, Serializer};
 pub enum Via {
     /// Over N-PAMP.
     Association(Peer),
+    /// From a web host.
+    #[non_exhaustive]
+    Web {
+        /// The export's folder or the plain document, after redirects and without any query.
+        url: String,
+        /// Whether the host has an index. Without one there are no proofs.
+        indexed: bool,
+    },
     /// From a local folder.
     Folder,
 }

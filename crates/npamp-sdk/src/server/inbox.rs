@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{DocumentSet, Mapping, Role};
+use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
 use npamp_crypto::{PeerHandle, Registry};
 use npamp_net::{Config, Receiver};
 use npamp_store::{Destination, layout};
@@ -11,7 +11,7 @@ use npamp_trust::{Context, Policy};
 use super::running::Chores;
 use super::{Listening, Running};
 use crate::keeper::Keeper;
-use crate::report::Document;
+use crate::report::{Backing, Document, References};
 use crate::{Error, ErrorKind, Event, Misuse, Result, Settings, mappings, notice, task};
 
 /// Stores what allowed peers push, once it meets a policy and is no rollback.
@@ -80,12 +80,44 @@ impl Inbox {
 }
 
 impl Clerk {
-    fn accept(&self, role: Role, set: DocumentSet) -> Result<Document> {
+    fn accept(&self, role: Role, set: DocumentSet, tree: Option<Tree>) -> Result<Document> {
         let registry = Registry::default();
         let context = Context::new(&*self.mapping, &registry, SystemTime::now());
         let verified = self.keeper.policy.verify(set, &role, &context)?;
-        self.keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?;
-        Ok(Document::from_peer(role, verified))
+        if role != Role::Main {
+            self.keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?;
+            return Ok(Document::new(role, verified, Backing::Peer));
+        }
+        let references = verified.verify_tree(tree.map(Arc::new).as_ref())?;
+        match references.tree() {
+            Some(tree) => {
+                let limit = self.keeper.settings.verifier(&self.keeper.policy).bundle_size;
+                if tree.listing().size() > limit {
+                    return Err(npamp_store::Error::WaitingTooLarge { limit }.into());
+                }
+                self.keeper.keep_root(&verified, tree, &self.dir, &*self.mapping)?;
+            }
+            None => self.keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?,
+        }
+        let events = &self.keeper.settings.events;
+        notice::unchecked_proofs([&verified], events);
+        notice::references(References::of(&references), events);
+        Ok(Document::new(role, verified, Backing::Peer))
+    }
+
+    fn receive(
+        &self,
+        peer: PeerHandle,
+        role: Role,
+        set: DocumentSet,
+        tree: Option<Tree>,
+    ) -> Result<(), npamp_cc_doc::Error> {
+        if let Err(unnameable) = layout::document_path(&*self.mapping, &role, &set) {
+            return Err(npamp_cc_doc::Error::not_delivered(unnameable.to_string()));
+        }
+        let document = self.accept(role, set, tree).map_err(|error| for_peer(peer, error))?;
+        self.keeper.settings.events.emit(Event::Received { peer, document: Box::new(document) });
+        Ok(())
     }
 }
 
@@ -96,16 +128,20 @@ impl Receiver for Clerk {
         role: Role,
         set: DocumentSet,
     ) -> Result<(), npamp_cc_doc::Error> {
-        if let Err(unnameable) = layout::document_path(&*self.mapping, &role, &set) {
-            return Err(npamp_cc_doc::Error::not_delivered(unnameable.to_string()));
-        }
-        let document = self.accept(role, set).map_err(|error| for_peer(peer, error))?;
-        let events = &self.keeper.settings.events;
-        if document.role == Role::Main {
-            notice::unchecked_proofs([&document.verified], events);
-        }
-        events.emit(Event::Received { peer, document: Box::new(document) });
-        Ok(())
+        self.receive(peer, role, set, None)
+    }
+
+    fn takes_trees(&self) -> bool {
+        true
+    }
+
+    fn store_tree(
+        &self,
+        peer: PeerHandle,
+        main: DocumentSet,
+        tree: Tree,
+    ) -> Result<(), npamp_cc_doc::Error> {
+        self.receive(peer, Role::Main, main, Some(tree))
     }
 }
 

@@ -43,6 +43,32 @@ async fn a_copy_is_never_rolled_back_even_from_a_fresh_home() {
 }
 
 #[tokio::test]
+async fn a_mirror_that_waits_for_its_folder_holds_up_no_other_and_writes_nothing_after_it_fails() {
+    let mut it = Scene::new();
+    it.release("api", 1).await;
+    it.consumer(policy()).mirror(it.path("api"), it.path("copy")).await.unwrap();
+    it.release("api", 2).await;
+    it.settings.timeout = std::time::Duration::from_secs(2);
+    let consumer = it.consumer(policy());
+
+    let lock = store::Folder::new(it.path("copy")).lock().unwrap();
+    let other = async {
+        while !it.files.read("home/releases.json").contains(": 2") {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        std::fs::File::open(it.path("home/lock")).unwrap().lock().unwrap();
+    };
+    let mut mirror = std::pin::pin!(consumer.mirror(it.path("api"), it.path("copy")));
+    tokio::select! {
+        () = other => {}
+        _ = &mut mirror => panic!("the history was locked for the whole wait"),
+    }
+    assert!(matches!(mirror.await, Err(Error::Store(store::Error::TimedOut { .. }))));
+    drop(lock);
+    assert_eq!(it.files.read("copy/agents.json"), manifest(1));
+}
+
+#[tokio::test]
 async fn a_folder_that_was_edited_is_refused_by_name_with_keys_or_without() {
     let it = Scene::new();
     it.release("api", 1).await;

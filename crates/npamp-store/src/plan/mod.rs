@@ -36,6 +36,7 @@ impl Plan {
         let mut plan = Self::default();
         plan.drop.extend(held.current.files.keys().cloned());
         plan.drop.extend(held.rooms.keys().copied().map(room_name));
+        plan.drop_tree(held);
         plan.write_all("", files);
         plan
     }
@@ -56,6 +57,13 @@ impl Plan {
             let top = layout::folders_above(path).next().unwrap_or(path);
             top == MARKER || is_waiting_room(top)
         })
+    }
+
+    /// A tree is replaced whole, so that no file of the last one is left for a reference to reach.
+    fn drop_tree(&mut self, held: &Held) {
+        if held.has_tree {
+            self.drop.insert(layout::TREE.to_owned());
+        }
     }
 
     fn write_all(&mut self, dir: &str, files: &BTreeMap<String, Bytes>) {

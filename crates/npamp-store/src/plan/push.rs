@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, Tree};
 use npamp_trust::{Refusal, Release, Signed};
 
 use super::{Content, Plan, check_source_count};
@@ -48,9 +48,19 @@ impl<'a> Push<'a> {
         Ok(Self { mapping, role, files, release })
     }
 
+    /// Adds the tree of a main document.
+    pub(crate) fn with_tree(mut self, main: &DocumentSet, tree: &Tree) -> Result<Self, Error> {
+        let name = layout::document_path(self.mapping, &Role::Main, main)?;
+        self.files.extend(layout::tree_files(&name, tree)?);
+        Ok(self)
+    }
+
     /// The file of its release, if it carries one.
     pub(crate) fn release_file(&self) -> Option<&Bytes> {
-        self.files.get(&layout::release_name(self.mapping.file_name()))
+        self.mapping
+            .file_names()
+            .into_iter()
+            .find_map(|main| self.files.get(&layout::release_name(main)))
     }
 
     /// Decides. For a main document with a release, `held` must have its sources' digests.
@@ -81,6 +91,7 @@ impl<'a> Push<'a> {
             }
             plan.drop.insert(name);
         }
+        plan.drop_tree(held);
         plan.write_all("", &self.files);
         Ok(plan)
     }

@@ -51,7 +51,7 @@ fn place(serial: u64, files: &str) -> Place {
 }
 
 fn held<const N: usize>(current: Place, rooms: [(u64, Place); N]) -> Held {
-    Held { current, rooms: rooms.into() }
+    Held { current, rooms: rooms.into(), has_tree: false }
 }
 
 const SHORT: [(&str, &str); 5] = [

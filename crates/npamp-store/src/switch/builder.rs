@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::access;
 use crate::open::open_found;
 use crate::plan::{Content, Plan};
+use crate::syncing::{MAX_SINGLE_SYNCS, whole};
 use crate::write::sync_folder;
 
 pub(super) struct Builder<'a> {
@@ -107,40 +108,4 @@ fn create_folder(path: &Path, old: Option<Metadata>) -> io::Result<Option<Permis
     Ok(Some(inherited))
 }
 
-/// Syncing a whole file system, which takes one flush of the disk.
-#[cfg(target_os = "linux")]
-mod whole {
-    use std::fs::File;
-    use std::io;
-
-    /// On some file systems, FUSE among them, `syncfs` succeeds without making anything durable.
-    pub(super) fn is_reliable(handle: &File) -> bool {
-        const EXT4: u32 = 0xEF53;
-        const XFS: u32 = 0x5846_5342;
-        const BTRFS: u32 = 0x9123_683E;
-        let Ok(found) = rustix::fs::fstatfs(handle) else { return false };
-        matches!(found.f_type as u32, EXT4 | XFS | BTRFS)
-    }
-
-    pub(super) fn sync(handle: &File) -> io::Result<()> {
-        Ok(rustix::fs::syncfs(handle)?)
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod whole {
-    use std::fs::File;
-    use std::io;
-
-    pub(super) fn is_reliable(_: &File) -> bool {
-        false
-    }
-
-    pub(super) fn sync(_: &File) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-}
-
-/// Syncing a file system also waits for other programs' writes, so a small tree is synced file by file.
-const MAX_SINGLE_SYNCS: usize = 64;
 pub(super) const OWNER_ALL: u32 = 0o700;

@@ -15,10 +15,10 @@ use super::builder::Builder;
 use super::predecessor::{Linked, Predecessor};
 use super::{Switch, is_folder, remove};
 use crate::Error;
-use crate::listing::{entries, is_absent};
 use crate::lock::LOCK;
+use crate::names::{entries, is_absent, parent};
 use crate::plan::Plan;
-use crate::write::{parent, sync_folder};
+use crate::write::sync_folder;
 
 /// Gives each of two folders the other's name, in one step.
 pub(super) type Exchange = fn(&Path, &Path) -> io::Result<()>;

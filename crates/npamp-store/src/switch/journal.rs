@@ -9,11 +9,11 @@ use super::builder::Builder;
 use super::{is_folder, remove, require_folders_above};
 use crate::Error;
 use crate::commit::{self, COMMIT, Record};
-use crate::listing::entries;
 use crate::marker::MARKER;
+use crate::names::{entries, parent};
 use crate::plan::Plan;
 use crate::read::read_if_present;
-use crate::write::{self, parent, sync_folder};
+use crate::write::{self, sync_folder};
 
 pub(super) fn apply(dir: &Path, plan: &Plan) -> Result<(), Error> {
     if let Err(cause) = commit(dir, plan) {

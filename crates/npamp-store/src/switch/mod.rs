@@ -17,7 +17,7 @@ use std::path::Path;
 use npamp_cc_doc::Mapping;
 
 use self::exchange::{Exchange, Outcome};
-use crate::listing::is_absent;
+use crate::names::is_absent;
 use crate::plan::Plan;
 use crate::{Error, layout};
 

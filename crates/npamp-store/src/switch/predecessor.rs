@@ -14,9 +14,9 @@ use super::builder::OWNER_ALL;
 use super::exchange::FLAG;
 use super::{is_folder, remove, unless_absent};
 use crate::held::is_waiting_room;
-use crate::listing::{entries, is_absent};
 use crate::lock::LOCK;
 use crate::marker::MARKER;
+use crate::names::{entries, is_absent};
 use crate::{access, layout};
 
 /// What the successor was given of its predecessor. After a crash, that is not known.

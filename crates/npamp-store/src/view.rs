@@ -10,8 +10,8 @@ use crate::marker::MARKER;
 use crate::wanted::Wanted;
 use crate::{Error, Files, NameFilter, layout};
 
-/// A tree whose folders are each listed once.
-pub(crate) struct Tree<'a> {
+/// A view of files, whose folders are each listed once.
+pub(crate) struct View<'a> {
     files: &'a mut dyn Files,
     listings: BTreeMap<String, Listing>,
     /// The documents that the caller chose. They and their proofs may be anywhere.
@@ -21,6 +21,7 @@ pub(crate) struct Tree<'a> {
     commit: Option<Record>,
     /// The listed files that it has yet to move in.
     pending: BTreeSet<String>,
+    proof_files: BTreeMap<String, Bytes>,
 }
 
 struct Listing {
@@ -29,7 +30,7 @@ struct Listing {
     wanted: NameFilter,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> View<'a> {
     pub(crate) fn new(files: &'a mut dyn Files, named: Vec<&'a str>) -> Self {
         Self {
             files,
@@ -38,6 +39,7 @@ impl<'a> Tree<'a> {
             is_stored: false,
             commit: None,
             pending: BTreeSet::new(),
+            proof_files: BTreeMap::new(),
         }
     }
 
@@ -70,14 +72,31 @@ impl<'a> Tree<'a> {
 
     /// The names of the wanted files in `dir`, sorted.
     pub(crate) fn select(&mut self, dir: &str, wanted: Wanted) -> Result<Vec<String>, Error> {
-        let mut listing = match self.listings.remove(dir) {
-            Some(listing) => listing,
-            None => Listing { names: self.list(dir)?, wanted: NameFilter::default() },
-        };
+        let listing = self.listing(dir)?;
         let found = listing.names.iter().filter(|name| wanted.matches(name)).cloned().collect();
         listing.wanted.add(wanted);
-        self.listings.insert(dir.to_owned(), listing);
         Ok(found)
+    }
+
+    /// Whether there is a file at exactly `path`. It is quick in a large folder too.
+    pub(crate) fn has(&mut self, path: &str) -> Result<bool, Error> {
+        let (dir, name) = layout::split(path);
+        let listing = self.listing(dir)?;
+        listing.wanted.add(Wanted::Named(name.to_owned()));
+        Ok(listing.names.binary_search_by(|found| found.as_str().cmp(name)).is_ok())
+    }
+
+    /// The proofs and keys that have been read, by path.
+    pub(crate) fn take_proof_files(&mut self) -> BTreeMap<String, Bytes> {
+        std::mem::take(&mut self.proof_files)
+    }
+
+    fn listing(&mut self, dir: &str) -> Result<&mut Listing, Error> {
+        let names = if self.listings.contains_key(dir) { Vec::new() } else { self.list(dir)? };
+        Ok(self
+            .listings
+            .entry(dir.to_owned())
+            .or_insert(Listing { names, wanted: NameFilter::default() }))
     }
 
     /// The file at `path`, or else one whose name differs only in letter case.
@@ -107,9 +126,21 @@ impl<'a> Tree<'a> {
         Ok(octets)
     }
 
+    /// Reads a file, unless a link makes it one from elsewhere.
+    pub(crate) fn read_inside(&mut self, path: &str, limit: u64) -> Result<Option<Bytes>, Error> {
+        if !self.contains(path) {
+            return Ok(None);
+        }
+        self.read_anywhere(path, limit).map(Some)
+    }
+
     /// Reads a file, wherever a link leads.
     pub(crate) fn read_anywhere(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
-        self.files.read(&self.place_of(path), limit)
+        let octets = self.files.read(&self.place_of(path), limit)?;
+        if !layout::is_document(path) || layout::ends_with(path, layout::BINDING) {
+            self.proof_files.insert(path.to_owned(), octets.clone());
+        }
+        Ok(octets)
     }
 
     pub(crate) fn contains(&self, path: &str) -> bool {

@@ -1,0 +1,104 @@
+//! One JSON document with the verified references resolved into it.
+
+use std::path::Path;
+
+use npamp_cc_doc::{Bundled, Mapping, Reference, Role};
+use npamp_origin::Whole;
+use npamp_store::reference_paths;
+use npamp_trust::{ListedFile, Listing, Verified, VerifiedBundle};
+
+use super::job::{Job, Wanted};
+use crate::keeper::Keeper;
+use crate::report::{Document, References, Via, View};
+use crate::{Error, Result, notice};
+
+/// What to do about a reference to something that nothing verified.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum External {
+    /// Fail with [`Error::External`].
+    #[default]
+    Refuse,
+    /// Leave it as it is written. Whoever reads the view may then fetch it **unverified**.
+    Keep,
+}
+
+#[derive(Clone)]
+pub(super) struct Bundling {
+    pub(super) wanted: Wanted,
+    pub(super) external: External,
+}
+
+impl Job for Bundling {
+    type Subject = Whole;
+    type Report = View;
+
+    fn subject(&self) -> Whole {
+        Whole
+    }
+
+    fn copy(&self) -> Option<&Path> {
+        self.wanted.file.as_deref()
+    }
+
+    fn keep(
+        &self,
+        keeper: &Keeper,
+        via: Via,
+        mapping: &dyn Mapping,
+        all: VerifiedBundle,
+    ) -> Result<View> {
+        let Wanted { role, file } = self.wanted.clone();
+        let Some((_, verified)) = all.documents().find(|(found, _)| **found == role) else {
+            return Err(
+                npamp_cc_doc::Error::not_delivered(format!("{role} is not offered here")).into()
+            );
+        };
+        let events = &keeper.settings.events;
+        let references = notice::references(References::of(all.references()), events);
+        let Bundled { json, external, .. } = bundle(mapping, &all, &role, verified)?;
+        if !external.is_empty() && self.external == External::Refuse {
+            return Err(Error::External(external));
+        }
+        keeper.keep_document(verified, &json, self.copy())?;
+        notice::unchecked_proofs([verified], events);
+        let document = Document::new(role, verified.clone(), (&via).into());
+        Ok(View { via, document, json, external, references, file })
+    }
+}
+
+/// Only the files of a checked tree are given to the crawl, so any other reference stays external.
+fn bundle(
+    mapping: &dyn Mapping,
+    all: &VerifiedBundle,
+    role: &Role,
+    document: &Verified,
+) -> Result<Bundled> {
+    let Some(mut crawl) = mapping.crawl() else {
+        return Err(Error::Unbundlable(format!(
+            "documents of {} refer to no files",
+            mapping.name()
+        )));
+    };
+    let tree = all.references().tree();
+    let root = tree.and_then(|tree| tree.listing().root(role));
+    let place = root.map_or_else(|| mapping.doc_id(role), |root| root.path.clone());
+    crawl.start(role, &place, document.octets().clone());
+    while let Some(reference) = crawl.poll_reference() {
+        let target = tree.and_then(|tree| {
+            let file = target_of(&reference, tree.listing())?;
+            crawl.provide(&file.path, tree.octets(file)?.clone());
+            Some(&file.path[..])
+        });
+        crawl.resolve(&reference, target);
+    }
+    crawl.bundle(&place).map_err(Error::Unbundlable)
+}
+
+fn target_of<'a>(reference: &Reference, listing: &'a Listing) -> Option<&'a ListedFile> {
+    if let Some(path) = listing.file(&reference.from)?.links.get(&reference.target) {
+        return listing.file(path);
+    }
+    let paths = reference_paths(&reference.from, &reference.target).ok()?;
+    paths.iter().find_map(|path| listing.file(path))
+}

@@ -1,0 +1,245 @@
+//! Following references from file to file in a folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use npamp_cc_doc::{Crawl, DocumentSet, Findings, Reference, Role, Tree};
+use npamp_trust::{ListedFile, Listing, ListingError, PathFault, check_path};
+
+use super::reference::{Unfollowed, reference_paths};
+use super::rules::{Roots, Rules, max_tree_size};
+use crate::secret::is_private_key;
+use crate::view::View;
+use crate::{Error, layout};
+
+/// The files that references reach now.
+pub(super) struct Crawled {
+    /// `None` if no reference names a file of the folder.
+    pub(super) tree: Option<Tree>,
+    pub(super) findings: Findings,
+    pub(super) warnings: Vec<String>,
+    files: BTreeMap<String, DocumentSet>,
+}
+
+/// A listing whose files have been read already.
+#[derive(Clone, Copy)]
+pub(super) struct Known<'a> {
+    pub(super) listing: &'a Listing,
+    pub(super) tree: &'a Tree,
+    /// The folder in which its paths start.
+    pub(super) folder: &'a str,
+}
+
+struct Crawler<'a, 'view> {
+    rules: Rules<'a>,
+    view: &'a mut View<'view>,
+    known: Option<Known<'a>>,
+    crawl: Box<dyn Crawl>,
+    files: BTreeMap<String, DocumentSet>,
+    size: u64,
+    /// The sources that were named from outside the folder, so that their neighbours are not in it.
+    outsiders: BTreeSet<String>,
+    names_a_file: bool,
+    /// What each unfollowed reference leads to, so that it gets one warning however it is spelt.
+    unfollowed: BTreeSet<String>,
+    warnings: Vec<String>,
+}
+
+impl Crawled {
+    pub(super) fn read(
+        rules: Rules<'_>,
+        view: &mut View<'_>,
+        roots: &Roots<'_>,
+        known: Option<Known<'_>>,
+    ) -> Result<Self, Error> {
+        let Some(crawl) = rules.mapping.crawl() else {
+            return Ok(Self {
+                tree: None,
+                findings: Findings::default(),
+                warnings: Vec::new(),
+                files: BTreeMap::new(),
+            });
+        };
+        let mut crawler = Crawler {
+            rules,
+            view,
+            known,
+            crawl,
+            files: BTreeMap::new(),
+            size: 0,
+            outsiders: BTreeSet::new(),
+            names_a_file: false,
+            unfollowed: BTreeSet::new(),
+            warnings: Vec::new(),
+        };
+        let places = crawler.start(roots)?;
+        let main = crawler.view.show(&roots.files[&Role::Main]);
+        let refused = |cause| Error::Listing { path: main.clone(), cause };
+        while let Some(reference) = crawler.crawl.poll_reference() {
+            let place = crawler.follow(&reference)?;
+            crawler.crawl.resolve(&reference, place.as_deref());
+            if crawler.files.len() > Listing::MAX_FILES {
+                return Err(refused(ListingError::TooManyFiles));
+            }
+        }
+        let Crawler { crawl, files, names_a_file, unfollowed, mut warnings, .. } = crawler;
+        if unfollowed.len() > MAX_WARNINGS {
+            warnings.push(format!(
+                "{main}: {} more references are not followed",
+                unfollowed.len() - MAX_WARNINGS
+            ));
+        }
+        let tree = if names_a_file && known.is_none() {
+            Some(build(places, &files).map_err(refused)?)
+        } else {
+            None
+        };
+        Ok(Self { tree, findings: crawl.finish(), warnings, files })
+    }
+
+    /// Whether any root refers to another file. It reads none.
+    pub(super) fn has_references(rules: Rules<'_>, roots: &Roots<'_>) -> bool {
+        let Some(mut crawl) = rules.mapping.crawl() else { return false };
+        for (role, set) in roots.bundle.sets() {
+            crawl.start(&role, &roots.files[&role], set.octets().clone());
+        }
+        crawl.poll_reference().is_some()
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+}
+
+impl Crawler<'_, '_> {
+    /// Gives each root its place in the tree.
+    fn start(&mut self, roots: &Roots<'_>) -> Result<BTreeMap<Role, String>, Error> {
+        let mut places = BTreeMap::new();
+        for (role, set) in roots.bundle.sets() {
+            let own = self.inside(&roots.files[&role]);
+            let listed = self.known.and_then(|known| known.listing.root(&role));
+            let place = match listed.map(|root| root.path.clone()).or(own.clone()) {
+                Some(place) => place,
+                None => layout::document_path(self.rules.mapping, &role, set)?,
+            };
+            if own.is_none() {
+                self.outsiders.insert(place.clone());
+            }
+            self.crawl.start(&role, &place, set.octets().clone());
+            self.files.insert(place.clone(), set.without_proofs());
+            places.insert(role, place);
+        }
+        Ok(places)
+    }
+
+    /// `path` relative to the folder, if a listing can have it. The caller may have named it in full.
+    fn inside(&self, path: &str) -> Option<String> {
+        let mut relative = path.to_owned();
+        if Path::new(path).is_absolute() {
+            let folder = std::path::absolute(self.view.show("")).ok()?;
+            relative = Path::new(path).strip_prefix(folder).ok()?.to_str()?.to_owned();
+        }
+        check_path(&relative).is_ok().then_some(relative)
+    }
+
+    /// The place that a reference leads to, once the crawl has its octets.
+    fn follow(&mut self, reference: &Reference) -> Result<Option<String>, Error> {
+        let paths = match reference_paths(&reference.from, &reference.target) {
+            Ok(_) if self.outsiders.contains(&reference.from) => Err(PathFault::Leaves.into()),
+            outcome => outcome,
+        };
+        let paths = match paths {
+            Ok(paths) => paths,
+            Err(why) => {
+                let key = match why {
+                    Unfollowed::Remote => &reference.target,
+                    _ => reference.target.trim_start_matches(['.', '/']),
+                };
+                self.skip(reference, key, &why.to_string());
+                return Ok(None);
+            }
+        };
+        self.names_a_file = true;
+        for path in &paths {
+            if self.files.contains_key(path) || self.read(path, reference)? {
+                return Ok(Some(path.clone()));
+            }
+        }
+        self.skip_absent(reference, &paths[0])?;
+        Ok(None)
+    }
+
+    /// Gives the crawl the file at `path`, if there is one that may be read.
+    fn read(&mut self, path: &str, reference: &Reference) -> Result<bool, Error> {
+        let listed = self.known.and_then(|known| known.tree.get(&known.listing.file(path)?.sha256));
+        let file = match listed {
+            Some(file) => DocumentSet::clone(file),
+            None => {
+                let stored = layout::join(self.known.map_or("", |known| known.folder), path);
+                if !self.view.has(&stored)? {
+                    return Ok(false);
+                }
+                let Some(octets) = self.view.read_inside(&stored, self.rules.max_size)? else {
+                    self.skip(reference, path, "it is a link that leaves the folder");
+                    return Ok(false);
+                };
+                if is_private_key(&octets) {
+                    self.skip(reference, path, "it is a private key");
+                    return Ok(false);
+                }
+                DocumentSet::file(octets)
+            }
+        };
+        self.size += file.octets().len() as u64;
+        let limit = max_tree_size(self.rules.max_size);
+        if self.size > limit {
+            return Err(Error::TooLarge {
+                path: format!("the tree, with {},", self.view.show(path)),
+                limit,
+            });
+        }
+        self.crawl.provide(path, file.octets().clone());
+        self.files.insert(path.to_owned(), file);
+        Ok(true)
+    }
+
+    fn skip_absent(&mut self, reference: &Reference, path: &str) -> Result<(), Error> {
+        if self.unfollowed.contains(path) || self.unfollowed.len() >= MAX_WARNINGS {
+            self.unfollowed.insert(path.to_owned());
+            return Ok(());
+        }
+        let why = match self.view.find(path)? {
+            Some(other) => {
+                format!("there is no such file, though {other} differs only in letter case")
+            }
+            None => "there is no such file".into(),
+        };
+        self.skip(reference, path, &why);
+        Ok(())
+    }
+
+    fn skip(&mut self, reference: &Reference, key: &str, why: &str) {
+        if self.unfollowed.insert(key.to_owned()) && self.unfollowed.len() <= MAX_WARNINGS {
+            let from = self.view.show(&reference.from);
+            let target = &reference.target[..reference.target.floor_char_boundary(MAX_QUOTED_LEN)];
+            self.warnings
+                .push(format!("{from} has a $ref to {target:?}, which is not covered: {why}"));
+        }
+    }
+}
+
+fn build(
+    roots: BTreeMap<Role, String>,
+    files: &BTreeMap<String, DocumentSet>,
+) -> Result<Tree, ListingError> {
+    let listed = |(path, file): (&String, &DocumentSet)| {
+        ListedFile::new(path.clone(), file.octets().len() as u64, file.sha256().hex())
+    };
+    let listing = Listing::new(roots, files.iter().map(listed).collect())?;
+    let mut tree = Tree::new(listing.to_json()?.into());
+    files.values().for_each(|file| tree.insert(file));
+    Ok(tree)
+}
+
+const MAX_WARNINGS: usize = 20;
+const MAX_QUOTED_LEN: usize = 200;

@@ -1,0 +1,95 @@
+//! From a reference, as people write it, to a path in the folder.
+
+use npamp_trust::{PathFault, check_path};
+use percent_encoding::percent_decode_str;
+
+use crate::layout;
+
+/// Why a reference is never followed in a folder.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Unfollowed {
+    #[error("it is a URL")]
+    Remote,
+    #[error(transparent)]
+    Path(#[from] PathFault),
+}
+
+/// The paths that the reference `target` in the file `from` may mean, the likelier one first.
+///
+/// A reference is a URI, but some loaders take it for a path, and do not decode it.
+pub fn reference_paths(from: &str, target: &str) -> Result<Vec<String>, Unfollowed> {
+    if target.starts_with("//") || has_scheme(target) {
+        return Err(Unfollowed::Remote);
+    }
+    let (uri_path, _query) = target.split_once('?').unwrap_or((target, ""));
+    let decoded = percent_decode_str(uri_path).decode_utf8().map_err(|_| PathFault::Malformed)?;
+    let mut paths = vec![join(from, &decoded)?];
+    if decoded != target {
+        paths.extend(join(from, target).ok());
+    }
+    Ok(paths)
+}
+
+fn has_scheme(target: &str) -> bool {
+    let Some((scheme, _)) = target.split_once(':') else { return false };
+    scheme.starts_with(|letter: char| letter.is_ascii_alphabetic())
+        && scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
+}
+
+fn join(from: &str, relative: &str) -> Result<String, PathFault> {
+    if relative.starts_with('/') {
+        return Err(PathFault::Leaves);
+    }
+    let (dir, _) = layout::split(from);
+    let mut names: Vec<&str> = dir.split('/').filter(|name| !name.is_empty()).collect();
+    for name in relative.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop().ok_or(PathFault::Leaves)?),
+            _ => names.push(name),
+        }
+    }
+    let path = names.join("/");
+    check_path(&path)?;
+    Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_stays_inside_the_folder_and_off_its_secrets() {
+        use PathFault::*;
+        let paths = |target| reference_paths("paths/a.yaml", target);
+        for (target, expected) in [
+            ("b.yaml", &["paths/b.yaml"][..]),
+            ("./x/../b.yaml", &["paths/b.yaml"]),
+            ("../{id} x.yaml", &["{id} x.yaml"]),
+            ("%7Bid%7D.yaml", &["paths/{id}.yaml", "paths/%7Bid%7D.yaml"]),
+            ("50%.yaml", &["paths/50%.yaml"]),
+            ("./a:b.yaml", &["paths/a:b.yaml"]),
+        ] {
+            assert_eq!(paths(target).unwrap(), expected, "{target}");
+        }
+        for (target, fault) in [
+            ("../../b.yaml", Leaves),
+            ("%2e%2e/%2E%2E%2Fb.yaml", Leaves),
+            ("/etc/passwd", Leaves),
+            ("../.env", Hidden),
+            ("../.git/config", Hidden),
+            ("../signer.KEY.pem", Reserved),
+            ("../npamp/index.json", Reserved),
+            ("..\\b.yaml", Malformed),
+            ("a%00b", Malformed),
+            ("..", Malformed),
+        ] {
+            assert_eq!(paths(target), Err(fault.into()), "{target}");
+        }
+        for target in ["https://example.com/b.yaml", "//example.com/b", "file:///etc/passwd"] {
+            assert_eq!(paths(target), Err(Unfollowed::Remote));
+        }
+    }
+}

@@ -1,0 +1,41 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use npamp_cc_doc::{Limits, Mapping};
+use url::Url;
+
+/// What a [`Client`](crate::Client) fetches, from where, and within which bounds.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// The formats that a site may have. A plain document that fits no other is of the first.
+    pub mappings: Vec<Arc<dyn Mapping>>,
+    /// Whether the caller checks signatures. Only then may `http` leave this machine, and an index is needed.
+    pub has_policy: bool,
+    /// URLs whose origins may serve sources and referenced files, besides the site's own.
+    pub allowed_origins: Vec<Url>,
+    /// CA certificates in DER, to trust in place of the system's.
+    pub authorities: Vec<Vec<u8>>,
+    /// The most octets in one document and its proofs, once decoded.
+    pub max_size: u64,
+    /// The most octets in a plain document and all that it refers to.
+    pub bundle_size: u64,
+    /// The longest that one file may take, with its redirects and retries.
+    pub timeout: Duration,
+}
+
+impl Config {
+    /// The default limits and the system's roots, for a caller without a policy.
+    pub fn new(mappings: Vec<Arc<dyn Mapping>>) -> Self {
+        let limits = Limits::default();
+        Self {
+            mappings,
+            has_policy: false,
+            allowed_origins: Vec::new(),
+            authorities: Vec::new(),
+            max_size: limits.set_size,
+            bundle_size: limits.association_size * 4,
+            timeout: limits.set_time,
+        }
+    }
+}

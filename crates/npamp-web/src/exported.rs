@@ -1,0 +1,148 @@
+//! A site that `npamp export` wrote. Every file is asked for by its digest, so no cache can mix releases.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use npamp_cc_doc::{DocumentSet, Incomplete, Mapping, Role, Tree};
+use npamp_crypto::Digest;
+use npamp_origin::{Held, Root};
+use npamp_store::export::{Index, Object};
+use npamp_store::layout;
+use npamp_trust::{ListedFile, explain_resave};
+use url::Url;
+
+use crate::address::{Reach, beside, shown};
+use crate::http::{Ask, Fetched, Http, is_absence};
+use crate::{Config, Error};
+
+pub(crate) struct Exported {
+    http: Arc<Http>,
+    pub(crate) mapping: Arc<dyn Mapping>,
+    pub(crate) folder: Url,
+    pub(crate) index: Index,
+    reach: Reach,
+    max_size: u64,
+}
+
+impl Exported {
+    pub(crate) fn new(
+        http: Arc<Http>,
+        config: &Config,
+        given: &Url,
+        folder: Url,
+        index: Index,
+    ) -> Result<Self, Error> {
+        let Some(mapping) =
+            config.mappings.iter().find(|mapping| mapping.name() == index.mapping())
+        else {
+            return Err(Error::Mapping {
+                url: shown(given),
+                found: index.mapping().chars().take(64).collect(),
+            });
+        };
+        let reach = Reach::of([given, &folder].into_iter().chain(&config.allowed_origins));
+        Ok(Self { http, mapping: mapping.clone(), folder, index, reach, max_size: config.max_size })
+    }
+
+    /// The set in `role`, if the index has it.
+    pub(crate) async fn document(
+        &self,
+        role: &Role,
+        held: &Held,
+    ) -> Result<Option<Arc<DocumentSet>>, Error> {
+        let Some(indexed) = self.index.document(role) else { return Ok(None) };
+        self.check_size(indexed.set_size())?;
+        let reach = if *role == Role::Main { &Reach::Anywhere } else { &self.reach };
+        let octets = self.held_or_fetched(&indexed.object, &indexed.path, reach, held).await?;
+        Ok(Some(Arc::new(indexed.to_set(&self.mapping.doc_id(role), octets)?)))
+    }
+
+    pub(crate) async fn root(&self, held: &Held) -> Result<Root, Error> {
+        let listing = async {
+            let Some(object) = self.index.tree() else { return Ok(None) };
+            let name = layout::listing_name(&self.index.main().path);
+            Ok(Some(Tree::new(self.held_or_fetched(object, &name, &self.reach, held).await?)))
+        };
+        let (main, tree) = tokio::try_join!(self.document(&Role::Main, held), listing)?;
+        let main = main
+            .ok_or_else(|| npamp_cc_doc::Error::not_delivered("the index has no main document"))?;
+        Ok(Root { main, tree })
+    }
+
+    pub(crate) async fn file(&self, file: &ListedFile) -> Result<DocumentSet, Error> {
+        self.check_size(file.size)?;
+        self.fetch(&Object::new(file.sha256.clone(), file.size), &file.path, &self.reach).await
+    }
+
+    fn check_size(&self, size: u64) -> Result<(), npamp_cc_doc::Error> {
+        if size > self.max_size {
+            return Err(Incomplete::SetSize(self.max_size).into());
+        }
+        Ok(())
+    }
+
+    async fn held_or_fetched(
+        &self,
+        object: &Object,
+        name: &str,
+        reach: &Reach,
+        held: &Held,
+    ) -> Result<Bytes, Error> {
+        match held.get(&object.sha256).await {
+            Some(found) => Ok(found.octets().clone()),
+            None => Ok(self.fetch(object, name, reach).await?.octets().clone()),
+        }
+    }
+
+    /// The object; or while it is absent, the plain copy `name` if that has the same digest.
+    async fn fetch(
+        &self,
+        object: &Object,
+        name: &str,
+        reach: &Reach,
+    ) -> Result<DocumentSet, Error> {
+        let url = beside(&self.folder, &object.path());
+        if let Some(fetched) = self.get(&url, object, name, reach).await? {
+            let file = DocumentSet::file(fetched.body.clone());
+            if is_object(&file, object) {
+                return Ok(file);
+            }
+            let cause =
+                explain_resave(&fetched.body, |old| Digest::sha256(old).hex() == object.sha256);
+            if cause.is_some() || !fetched.is_page() {
+                return Err(Error::Digest { url: shown(&url), name: name.into(), cause });
+            }
+        }
+        let plain = self.get(&beside(&self.folder, name), object, name, reach).await;
+        match plain.ok().flatten().map(|fetched| DocumentSet::file(fetched.body)) {
+            Some(file) if is_object(&file, object) => Ok(file),
+            _ => Err(Error::Absent { url: shown(&url), name: name.into() }),
+        }
+    }
+
+    async fn get(
+        &self,
+        url: &Url,
+        object: &Object,
+        name: &str,
+        reach: &Reach,
+    ) -> Result<Option<Fetched>, Error> {
+        // The room to spare lets us tell rewritten line endings, or a catch-all page, from other damage.
+        let limit = object.size.saturating_add(object.size / 2).saturating_add(PAGE_LEN);
+        match self.http.get(url, Ask { reach, limit, is_mutable: false }).await {
+            Err(Error::Status { status, .. }) if is_absence(status) => Ok(None),
+            Err(Error::TooLarge { .. }) => {
+                let cause =
+                    Some(format!("it has grown far past its size of {} octets", object.size));
+                Err(Error::Digest { url: shown(url), name: name.into(), cause })
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+}
+
+fn is_object(file: &DocumentSet, object: &Object) -> bool {
+    file.octets().len() as u64 == object.size && file.sha256().hex() == object.sha256
+}
+
+const PAGE_LEN: u64 = 1 << 20;

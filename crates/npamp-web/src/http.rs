@@ -1,0 +1,294 @@
+//! One GET: its redirects, its retries and its limits.
+
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use bytes::{Bytes, BytesMut};
+use reqwest::header::{self, HeaderValue};
+use reqwest::{Certificate, Response, StatusCode, Version, redirect};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::address::{self, Reach, shown};
+use crate::{Config, Error};
+
+pub(crate) struct Http {
+    client: reqwest::Client,
+    has_policy: bool,
+    timeout: Duration,
+    /// Requests in progress. Each needs a connection of its own until the host shows HTTP/2.
+    places: Semaphore,
+    is_multiplexed: AtomicBool,
+    received: AtomicU64,
+    validated: Mutex<Validated>,
+}
+
+/// A whole response with a status of success.
+#[derive(Clone)]
+pub(crate) struct Fetched {
+    /// Where it was, after redirects.
+    pub(crate) url: Url,
+    pub(crate) body: Bytes,
+}
+
+/// What a request is for.
+#[derive(Clone, Copy)]
+pub(crate) struct Ask<'a> {
+    pub(crate) reach: &'a Reach,
+    /// The most octets, once decoded.
+    pub(crate) limit: u64,
+    /// Whether the file can change under its name. Caches must then check theirs, and so do we.
+    pub(crate) is_mutable: bool,
+}
+
+/// The responses that had an ETag, in this round of requests and the last.
+#[derive(Default)]
+struct Validated {
+    current: HashMap<Url, Tagged>,
+    previous: HashMap<Url, Tagged>,
+}
+
+#[derive(Clone)]
+struct Tagged {
+    etag: HeaderValue,
+    body: Bytes,
+}
+
+/// What one request came to.
+enum Step {
+    Done(Bytes),
+    Redirect(Url),
+    /// If there is no time or attempt left, the error stands.
+    Retry {
+        after: Option<Duration>,
+        error: Error,
+    },
+}
+
+impl Http {
+    /// It blocks, to read the system's roots.
+    pub(crate) fn new(config: &Config) -> Result<Self, Error> {
+        let failed = |error: reqwest::Error| Error::Setup(cause(error));
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("npamp/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .http2_adaptive_window(true)
+            .connect_timeout(config.timeout.min(STALL))
+            .read_timeout(STALL.saturating_add(GRACE));
+        if !config.authorities.is_empty() {
+            let roots = config.authorities.iter().map(|der| Certificate::from_der(der));
+            builder = builder.tls_certs_only(roots.collect::<Result<Vec<_>, _>>().map_err(failed)?);
+        }
+        Ok(Self {
+            client: builder.build().map_err(failed)?,
+            has_policy: config.has_policy,
+            timeout: config.timeout.min(LONGEST),
+            places: Semaphore::new(CONNECTIONS),
+            is_multiplexed: AtomicBool::new(false),
+            received: AtomicU64::new(0),
+            validated: Mutex::default(),
+        })
+    }
+
+    /// The octets of bodies so far, once decoded.
+    pub(crate) fn received(&self) -> u64 {
+        self.received.load(Relaxed)
+    }
+
+    /// Forgets the responses that the last round did not use.
+    pub(crate) fn start_round(&self) {
+        let mut validated = self.validated();
+        validated.previous = std::mem::take(&mut validated.current);
+    }
+
+    pub(crate) async fn get(&self, first: &Url, ask: Ask<'_>) -> Result<Fetched, Error> {
+        // A wait keeps its place, so that a host which asks for a pause gets one from every request.
+        let _place = self.places.acquire().await;
+        let deadline = Instant::now() + self.timeout;
+        let mut url = first.clone();
+        url.set_fragment(None);
+        let mut redirects = 0;
+        let mut attempts = 0;
+        loop {
+            ask.reach.check(&url)?;
+            address::check(&url, self.has_policy)?;
+            match self.request(&url, ask, deadline).await? {
+                Step::Done(body) => return Ok(Fetched { url, body }),
+                Step::Redirect(_) if redirects == MAX_REDIRECTS => {
+                    return Err(Error::Redirects { url: shown(first), limit: MAX_REDIRECTS });
+                }
+                Step::Redirect(to) if url.scheme() == "https" && to.scheme() != "https" => {
+                    return Err(Error::Downgrade { url: shown(&url), to: shown(&to) });
+                }
+                Step::Redirect(to) => {
+                    redirects += 1;
+                    url = to;
+                }
+                Step::Retry { after, error } => {
+                    attempts += 1;
+                    wait_to_retry(after, error, attempts, deadline).await?;
+                }
+            }
+        }
+    }
+
+    async fn request(&self, url: &Url, ask: Ask<'_>, deadline: Instant) -> Result<Step, Error> {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let mut request = self.client.get(url.clone()).timeout(left + GRACE);
+        let mut known = None;
+        if ask.is_mutable {
+            known = self.validated().previous.get(url).cloned();
+            request = request.header(header::CACHE_CONTROL, "no-cache");
+        }
+        if let Some(Tagged { etag, .. }) = &known {
+            request = request.header(header::IF_NONE_MATCH, etag);
+        }
+        let response = match request.send().await {
+            Ok(response) => response,
+            Err(error) if error.is_connect() => {
+                return Err(Error::Connect { url: shown(url), cause: cause(error) });
+            }
+            Err(error) if error.is_timeout() => return Err(broke_off(url, error)),
+            // A host may close a connection just as it is used again.
+            Err(error) => {
+                return Ok(Step::Retry {
+                    after: Some(Duration::ZERO),
+                    error: broke_off(url, error),
+                });
+            }
+        };
+        if response.version() == Version::HTTP_2 && !self.is_multiplexed.swap(true, Relaxed) {
+            self.places.add_permits(STREAMS - CONNECTIONS);
+        }
+        let refused = Error::Status { url: shown(url), status: response.status().as_u16() };
+        let tagged = match (response.status(), known) {
+            (StatusCode::NOT_MODIFIED, Some(known)) => known,
+            (StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION, _) => {
+                let etag = response.headers().get(header::ETAG).cloned();
+                let body = self.read_body(url, response, ask.limit).await?;
+                match etag {
+                    Some(etag) if ask.is_mutable => Tagged { etag, body },
+                    _ => return Ok(Step::Done(body)),
+                }
+            }
+            (status, _) if status.is_redirection() => {
+                return location(url, &response).map(Step::Redirect).ok_or(refused);
+            }
+            (StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE, _) => {
+                return Ok(Step::Retry { after: retry_after(&response), error: refused });
+            }
+            _ => return Err(refused),
+        };
+        self.validated().current.insert(url.clone(), tagged.clone());
+        Ok(Step::Done(tagged.body))
+    }
+
+    async fn read_body(
+        &self,
+        url: &Url,
+        mut response: Response,
+        limit: u64,
+    ) -> Result<Bytes, Error> {
+        let too_large = || Error::TooLarge { url: shown(url), limit };
+        if response.content_length().is_some_and(|len| len > limit) {
+            return Err(too_large());
+        }
+        let mut body = BytesMut::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| broke_off(url, error))? {
+            self.received.fetch_add(chunk.len() as u64, Relaxed);
+            if (body.len() + chunk.len()) as u64 > limit {
+                return Err(too_large());
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body.freeze())
+    }
+
+    fn validated(&self) -> MutexGuard<'_, Validated> {
+        self.validated.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Fetched {
+    /// Whether it is a web page. A document is JSON or YAML, whatever type its host declares.
+    pub(crate) fn is_page(&self) -> bool {
+        let body = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
+        body.trim_ascii_start().starts_with(b"<") && !body.trim_ascii_start().starts_with(b"<<")
+    }
+}
+
+/// Buckets answer 403 for an absent key, and API servers anything from 400 to 405.
+pub(crate) fn is_absence(status: u16) -> bool {
+    matches!(status, 400..=406 | 410)
+}
+
+/// Waits as long as the host asked, or else a little longer at each attempt.
+async fn wait_to_retry(
+    asked: Option<Duration>,
+    error: Error,
+    attempts: u32,
+    deadline: Instant,
+) -> Result<(), Error> {
+    if attempts > MAX_RETRIES {
+        return Err(error);
+    }
+    let wait = asked.unwrap_or(FIRST_PAUSE * (1 << (attempts - 1)));
+    if wait >= deadline.saturating_duration_since(Instant::now()) {
+        return Err(match error {
+            Error::Status { url, status } if asked.is_some() => {
+                Error::RetryLater { url, status, wait }
+            }
+            other => other,
+        });
+    }
+    if !wait.is_zero() {
+        tracing::info!("{error}; this tries again in {wait:?}");
+    }
+    tokio::time::sleep(wait).await;
+    Ok(())
+}
+
+fn location(url: &Url, response: &Response) -> Option<Url> {
+    let location = str::from_utf8(response.headers().get(header::LOCATION)?.as_bytes()).ok()?;
+    let mut to = url.join(location).ok()?;
+    to.set_fragment(None);
+    Some(to)
+}
+
+/// Seconds, or a date (RFC 9110 §10.2.3).
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.trim();
+    if let Ok(seconds) = text.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    Some(
+        httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default(),
+    )
+}
+
+fn broke_off(url: &Url, error: reqwest::Error) -> Error {
+    Error::Transfer { url: shown(url), cause: cause(error) }
+}
+
+/// The innermost cause, which is the one that says what happened.
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+const CONNECTIONS: usize = 6;
+const STREAMS: usize = 64;
+const MAX_REDIRECTS: usize = 10;
+const MAX_RETRIES: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const STALL: Duration = Duration::from_secs(30);
+/// Lets a connection that never opens fail as such, before the request's own time runs out.
+const GRACE: Duration = Duration::from_millis(100);
+/// Keeps a deadline within what an `Instant` can hold.
+const LONGEST: Duration = Duration::from_hours(366 * 24);

@@ -1,0 +1,19 @@
+#![doc = include_str!("../README.md")]
+
+mod address;
+mod client;
+mod config;
+mod error;
+mod exported;
+mod feed;
+mod http;
+mod plain;
+mod site;
+
+pub use client::Client;
+pub use config::Config;
+pub use error::Error;
+pub use feed::Poller;
+pub use npamp_origin as origin;
+pub use site::Site;
+pub use url::Url;

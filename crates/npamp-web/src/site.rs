@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
+use npamp_origin::{Held, Origin, Root};
+use npamp_store::export::Index;
+use npamp_trust::ListedFile;
+
+use crate::Error;
+use crate::address::shown;
+use crate::exported::Exported;
+use crate::plain::Plain;
+
+/// What a web host had at one moment.
+pub struct Site(Box<Kind>);
+
+enum Kind {
+    Exported(Exported),
+    Plain(Plain),
+}
+
+impl Site {
+    /// The export's folder or the plain document, after redirects and without any query.
+    pub fn url(&self) -> String {
+        match &*self.0 {
+            Kind::Exported(exported) => shown(&exported.folder),
+            Kind::Plain(plain) => shown(&plain.url),
+        }
+    }
+
+    /// The index, unless this is a plain document.
+    pub fn index(&self) -> Option<&Index> {
+        match &*self.0 {
+            Kind::Exported(exported) => Some(&exported.index),
+            Kind::Plain(_) => None,
+        }
+    }
+}
+
+impl From<Exported> for Site {
+    fn from(exported: Exported) -> Self {
+        Self(Box::new(Kind::Exported(exported)))
+    }
+}
+
+impl From<Plain> for Site {
+    fn from(plain: Plain) -> Self {
+        Self(Box::new(Kind::Plain(plain)))
+    }
+}
+
+impl Origin for Site {
+    type Error = Error;
+
+    fn mapping(&self) -> &Arc<dyn Mapping> {
+        match &*self.0 {
+            Kind::Exported(exported) => &exported.mapping,
+            Kind::Plain(plain) => &plain.mapping,
+        }
+    }
+
+    async fn pull(&self, role: Role) -> Result<Arc<DocumentSet>, Error> {
+        let found = match (&*self.0, &role) {
+            (Kind::Exported(exported), _) => exported.document(&role, &Held::default()).await?,
+            (Kind::Plain(plain), Role::Main) => Some(plain.main.clone()),
+            (Kind::Plain(plain), Role::Source(id)) => plain.source(id).await?,
+        };
+        Ok(found.ok_or_else(|| {
+            npamp_cc_doc::Error::not_delivered(format!("{role} is not offered here"))
+        })?)
+    }
+
+    async fn pull_root(&self, held: &Held) -> Result<Root, Error> {
+        match &*self.0 {
+            Kind::Exported(exported) => exported.root(held).await,
+            Kind::Plain(plain) => {
+                let tree = plain.whole().await?.tree.as_ref();
+                Ok(Root {
+                    main: plain.main.clone(),
+                    tree: tree.map(|tree| Tree::new(tree.listing().clone())),
+                })
+            }
+        }
+    }
+
+    async fn pull_source(&self, id: &str, held: &Held) -> Result<Option<Arc<DocumentSet>>, Error> {
+        match &*self.0 {
+            Kind::Exported(exported) => exported.document(&Role::Source(id.into()), held).await,
+            Kind::Plain(plain) => plain.source(id).await,
+        }
+    }
+
+    async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>, Error> {
+        match &*self.0 {
+            Kind::Exported(exported) => Ok(Some(Arc::new(exported.file(file).await?))),
+            Kind::Plain(plain) => Ok(plain
+                .whole()
+                .await?
+                .tree
+                .as_ref()
+                .and_then(|tree| tree.get(&file.sha256))
+                .cloned()),
+        }
+    }
+}
