@@ -23,7 +23,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("origin", "crypto cc-doc trust"),
     ("net", "wire crypto session disc bridge cc-doc trust link store catalog origin"),
     ("web", "wire crypto cc-doc trust store origin"),
-    ("sdk", "wire crypto session disc cc-doc trust store origin net web map-"),
+    ("mcp", "wire value"),
+    ("sdk", "wire crypto session disc cc-doc trust store origin net web mcp map-"),
     ("cli", "sdk"),
 ];
 
@@ -42,7 +43,7 @@ pub(crate) fn run() -> Result<()> {
         faults.extend(direct.filter_map(|found| upward(name, found["name"].as_str()?)));
 
         let banned: &[&str] = match name {
-            "npamp-net" | "npamp-web" | "npamp-sdk" | "npamp-cli" => continue,
+            "npamp-net" | "npamp-web" | "npamp-mcp" | "npamp-sdk" | "npamp-cli" => continue,
             "npamp-catalog" | "npamp-origin" => &["rustls"],
             "npamp-wire" => &["tokio", "rustls", "cc"],
             _ => &["tokio", "rustls"],

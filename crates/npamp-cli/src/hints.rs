@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
 use npamp_sdk::net::{ConnectError, LocatorError};
-use npamp_sdk::{Error, Misuse, Refusal, Unpublishable, crypto, store, web};
+use npamp_sdk::{Error, Misuse, Refusal, Unpublishable, crypto, mcp, store, web};
 
 pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
     Some(match error {
@@ -13,6 +13,7 @@ pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
         Error::Connect(error) => after_connect(error),
         Error::Carriage(error) => after_carriage(error),
         Error::Web(error) => return after_web(error),
+        Error::Mcp(error) => after_mcp(error),
         Error::External(_) => {
             "have the publisher put those files in the folder and publish again; or pass --keep-external"
         }
@@ -68,6 +69,47 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         Misuse::NoObjectStorage => "install it with `--features s3`",
         _ => return None,
     })
+}
+
+fn after_mcp(error: &mcp::Error) -> &'static str {
+    use mcp::Error;
+    match error {
+        Error::NoCommand => "put the server's program and arguments after --",
+        Error::Url { .. } => "use https, and give credentials with --header NAME=VARIABLE",
+        Error::HeaderSyntax | Error::HeaderValue(_) => {
+            "export the whole value, as in TOKEN='Bearer …', and pass --header Authorization=TOKEN"
+        }
+        Error::HeaderReserved(_) => "leave that --header out",
+        Error::Setup(_) => "check --tls-ca, or install the system's CA certificates",
+        Error::Catalog(_) => "correct the pin's tools.json at its origin, and approve it",
+        Error::Start { .. } => "check the program's name and PATH, and that it may be run",
+        Error::Connect { .. } | Error::Transfer { .. } => {
+            "check the URL, and that the server runs; for a private CA, pass --tls-ca"
+        }
+        Error::Status { status: 401 | 403, .. } => {
+            "give a valid credential with --header NAME=VARIABLE"
+        }
+        Error::Status { status: 300..=399, .. } => {
+            "give the URL that it redirects to, if you trust that with the headers"
+        }
+        Error::Status { status: 429 | 500.., .. } => "try again later",
+        Error::Status { .. } | Error::Unanswered { .. } => {
+            "check that the URL is the server's Streamable HTTP endpoint, which often ends in /mcp"
+        }
+        Error::Ended { .. } | Error::Refused { .. } => {
+            "check the server's arguments and environment; --log debug shows what a program logs"
+        }
+        Error::Timeout { .. } => {
+            "check that this is an MCP server, and that a program serves on stdio; or raise --timeout"
+        }
+        Error::Revision(_) => "upgrade npamp, or use another version of the server",
+        Error::TooLarge { .. } => "raise --max-size, if you expect that much",
+        Error::Flood { .. } | Error::Unreadable { .. } => {
+            "have the server write only valid messages, one on each line, and its log to standard error"
+        }
+        Error::Unsettled => "try again once the server has settled",
+        _ => "report this to the server's author, or use another version of it",
+    }
 }
 
 fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {

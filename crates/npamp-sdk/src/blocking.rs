@@ -204,6 +204,17 @@ impl std::ops::Deref for Running {
     }
 }
 
+/// The twin of [`crate::mcp`].
+pub mod mcp {
+    use crate::mcp::Server;
+    use crate::{Result, Settings};
+
+    /// See [`crate::mcp::capture`].
+    pub fn capture(server: &Server, settings: &Settings) -> Result<bytes::Bytes> {
+        super::once(crate::mcp::capture(server, settings))
+    }
+}
+
 fn once<T: Send>(verb: impl Future<Output = Result<T>> + Send) -> Result<T> {
     Runtime::new(&mut Builder::new_current_thread())?.run(verb)?
 }

@@ -81,6 +81,9 @@ pub enum Error {
     /// The system gave no thread or runtime.
     #[error(transparent)]
     System(io::Error),
+    /// An MCP server gave no catalog, or cannot be held to one.
+    #[error(transparent)]
+    Mcp(#[from] npamp_mcp::Error),
 }
 
 /// The classes of [`Error`]. Each has the number of the command's exit status.
@@ -173,6 +176,7 @@ impl Error {
         match self {
             Self::Misuse(_) | Self::Locator(_) => ErrorKind::Usage,
             Self::Web(error) => web_kind(error),
+            Self::Mcp(error) => crate::mcp::kind(error),
             Self::Connect(_) => ErrorKind::NoAssociation,
             Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
             Self::NotTrusted(_) | Self::Altered { .. } | Self::Rivals(_) | Self::External(_) => {

@@ -99,6 +99,8 @@ pub enum Warning {
     Retrying { cause: String, copy: Option<PathBuf> },
     #[error("{} expired at {}, and nothing newer is offered; do not rely on it", copy_name(.copy), format_rfc3339_seconds(*.at))]
     CopyExpired { at: SystemTime, copy: Option<PathBuf> },
+    #[error(transparent)]
+    Mcp(npamp_mcp::Notice),
 }
 
 /// Where events go. By default each is [logged](Event::log). Clones share the handler.

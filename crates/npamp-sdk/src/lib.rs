@@ -9,6 +9,7 @@ mod identity;
 mod keeper;
 pub mod keys;
 pub mod mappings;
+pub mod mcp;
 mod notice;
 mod origin;
 mod proving;

@@ -7,6 +7,7 @@ mod get;
 mod id;
 mod keygen;
 mod ls;
+mod mcp;
 mod mirror;
 mod publish;
 mod push;
@@ -53,6 +54,9 @@ pub(crate) enum Command {
     Push(push::Push),
     /// Store what allowed peers push
     Receive(receive::Receive),
+    /// Capture an MCP server's tools, or hold the server to a pin
+    #[command(subcommand)]
+    Mcp(mcp::Mcp),
     /// Print this installation's handle, or a key's
     Id(id::Id),
     /// Print a completion script for a shell
@@ -78,6 +82,7 @@ impl Command {
             Self::Ls(command) => run_client(command.run()),
             Self::Push(command) => run_client(command.run()),
             Self::Receive(command) => run_server(command.run()),
+            Self::Mcp(command) => command.run(),
             Self::Id(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),

@@ -12,5 +12,5 @@ pub(crate) use self::documents::{Documents, MappingOption, Proving, signing_keys
 pub(crate) use self::fetching::Fetching;
 pub(crate) use self::identity::Identity;
 pub(crate) use self::listen::Listen;
-pub(crate) use self::target::Target;
+pub(crate) use self::target::{Target, read_authorities};
 pub(crate) use self::trust::Trust;

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
@@ -61,12 +61,15 @@ impl Target {
         settings.max_size = self.max_size;
         settings.events = progress::events();
         if let Some(path) = &self.tls_ca {
-            let tls = Tls::default().with_ca(&read_file(path, MAX_CA_LEN)?);
-            settings.tls =
-                tls.map_err(|error| Failure::local(format!("{}: {error}", path.display())))?;
+            settings.tls = read_authorities(path)?;
         }
         Ok(settings)
     }
+}
+
+pub(crate) fn read_authorities(path: &Path) -> Result<Tls> {
+    let tls = Tls::default().with_ca(&read_file(path, MAX_CA_LEN)?);
+    tls.map_err(|error| Failure::local(format!("{}: {error}", path.display())))
 }
 
 const MAX_CA_LEN: u64 = 16 << 20;

@@ -1,0 +1,77 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, Subcommand};
+use npamp_sdk::mcp::{self, Header, Server};
+use npamp_sdk::store::write_file;
+use npamp_sdk::{Misuse, Settings, Url};
+
+use crate::daemon::{self, run_client};
+use crate::failure::Result;
+use crate::options::{read_authorities, values};
+use crate::output;
+
+#[derive(Subcommand)]
+pub(crate) enum Mcp {
+    /// Write an MCP server's instructions and tools as tools.json
+    Capture(Capture),
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("server").required(true).args(["url", "command"])))]
+pub(crate) struct Capture {
+    /// The file to write, in place of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The server's Streamable HTTP endpoint: https, or http on loopback
+    #[arg(long)]
+    url: Option<String>,
+    /// Send this header, with the value of that environment variable
+    #[arg(long, value_name = "NAME=VARIABLE", conflicts_with = "command")]
+    header: Vec<String>,
+    /// Trust these CAs for the URL, in place of the system's
+    #[arg(long, env = "NPAMP_TLS_CA", value_name = "PEM")]
+    tls_ca: Option<PathBuf>,
+    /// The longest that the server may take, with its start
+    #[arg(long, env = "NPAMP_TIMEOUT", value_name = "SECS", default_value = "60", value_parser = values::duration)]
+    timeout: Duration,
+    /// The most octets that the server may send, and that the file may have
+    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    max_size: u64,
+    /// The program that serves on its standard input and output, with its arguments
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+impl Mcp {
+    pub(crate) fn run(self) -> Result {
+        match self {
+            Self::Capture(command) => run_client(command.run()),
+        }
+    }
+}
+
+impl Capture {
+    async fn run(self) -> Result {
+        let server = self.server()?;
+        let mut settings = Settings::default();
+        settings.timeout = self.timeout;
+        settings.max_size = self.max_size;
+        if let Some(path) = self.tls_ca {
+            settings.tls = daemon::within(self.timeout, move || read_authorities(&path)).await?;
+        }
+        let octets = mcp::capture(&server, &settings).await?;
+        match self.output {
+            Some(path) if path.as_os_str() != "-" => Ok(write_file(&path, &octets)?),
+            _ => Ok(output::octets(&octets)?),
+        }
+    }
+
+    /// clap would repeat a value that it refuses, and these may hold a secret.
+    fn server(&self) -> Result<Server> {
+        let Some(url) = &self.url else { return Ok(Server::command(self.command.clone(), None)) };
+        let url = Url::parse(url).map_err(|error| Misuse::UrlSyntax(error.to_string()))?;
+        let headers = self.header.iter().map(|header| header.parse::<Header>());
+        Ok(Server::url(url, headers.collect::<std::result::Result<_, _>>()?))
+    }
+}

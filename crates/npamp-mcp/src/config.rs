@@ -1,0 +1,19 @@
+use std::time::Duration;
+
+/// The bounds on a server.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// The most octets in one message, in all pages of a listing, and in a catalog.
+    pub max_size: usize,
+    /// The longest that a capture may take, or a guard may wait for an answer that it may have withheld.
+    pub timeout: Duration,
+    /// CA certificates in DER, to trust in place of the system's.
+    pub authorities: Vec<Vec<u8>>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { max_size: 64 << 20, timeout: Duration::from_mins(10), authorities: Vec::new() }
+    }
+}

@@ -1,0 +1,231 @@
+//! A capture over Streamable HTTP.
+
+use std::error::Error as _;
+use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use reqwest::{Certificate, Client, Method, RequestBuilder, Response, StatusCode, redirect};
+use tokio::time::timeout_at;
+use url::Url;
+
+use super::Job;
+use crate::capture::{Capture, Opening, Outgoing};
+use crate::events::Events;
+use crate::protocol::{DISCOVER, INITIALIZE, MODERN};
+use crate::server::{self, shown};
+use crate::{Config, Error, Header};
+
+struct Endpoint<'a> {
+    client: Client,
+    url: &'a Url,
+    headers: &'a [Header],
+    /// What a server of a revision before 2026-07-28 may assign.
+    session: Option<HeaderValue>,
+    capture: Capture,
+    job: Job<'a>,
+}
+
+pub(super) async fn capture(url: &Url, headers: &[Header], job: Job<'_>) -> Result<Vec<u8>, Error> {
+    server::check(url)?;
+    let (target, config) = (url.clone(), job.config.clone());
+    let built = tokio::task::spawn_blocking(move || client(&target, &config)).await;
+    let client = built.map_err(|error| Error::Setup(error.to_string()))?;
+    let mut endpoint = Endpoint {
+        client: client.map_err(|error| Error::Setup(cause(error)))?,
+        url,
+        headers,
+        session: None,
+        capture: Capture::new(Opening::Probe, job.config.max_size),
+        job,
+    };
+    let outcome = timeout_at(job.deadline + GRACE, endpoint.run()).await;
+    endpoint.end_session().await;
+    let method = endpoint.capture.awaited();
+    outcome.unwrap_or(Err(Error::Timeout {
+        method,
+        limit: job.config.timeout,
+        stderr: String::new(),
+    }))
+}
+
+impl Endpoint<'_> {
+    async fn run(&mut self) -> Result<Vec<u8>, Error> {
+        while let Some(outgoing) = self.capture.poll_send() {
+            self.exchange(outgoing).await?;
+            if let Some(octets) = self.capture.poll_catalog() {
+                return Ok(octets);
+            }
+        }
+        Err(Error::Unanswered { method: self.capture.awaited() })
+    }
+
+    async fn exchange(&mut self, outgoing: Outgoing) -> Result<(), Error> {
+        let response = self.post(&outgoing).await?;
+        let status = response.status();
+        let is_probe = outgoing.method == Some(DISCOVER);
+        if is_probe && !status.is_success() && !concerns_every_request(status) {
+            let body = self.read_body(response).await?;
+            return self.capture.handle_refused_probe(&body);
+        }
+        let method = outgoing.method.unwrap_or("a reply");
+        if !status.is_success() {
+            return Err(Error::Status { url: shown(self.url), method, status: status.as_u16() });
+        }
+        let Some(id) = &outgoing.id else { return Ok(()) };
+        if method == INITIALIZE {
+            self.session = response.headers().get(SESSION).cloned();
+        }
+        if is_event_stream(&response) {
+            self.read_events(response, id).await?;
+        } else {
+            let body = self.read_body(response).await?;
+            self.handle(&body)?;
+        }
+        if !self.capture.is_open(id) {
+            return Ok(());
+        }
+        if is_probe {
+            return self.capture.handle_refused_probe(b"");
+        }
+        Err(Error::Unanswered { method })
+    }
+
+    /// Until the request is answered, since a server need not end the stream.
+    async fn read_events(&mut self, mut stream: Response, id: &crate::id::Id) -> Result<(), Error> {
+        let mut events = Events::default();
+        while let Some(chunk) = stream.chunk().await.map_err(|error| self.failure(error))? {
+            self.capture.handle_received(chunk.len())?;
+            for data in events.push(&chunk) {
+                self.handle(&data)?;
+                if !self.capture.is_open(id) {
+                    return Ok(());
+                }
+                // The server may hold its answer until its own request has one.
+                while let Some(reply) = self.capture.poll_send() {
+                    self.post(&reply).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_body(&mut self, mut response: Response) -> Result<Vec<u8>, Error> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(error))? {
+            self.capture.handle_received(chunk.len())?;
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+
+    fn handle(&mut self, message: &[u8]) -> Result<(), Error> {
+        self.capture.handle_message(message)?;
+        self.capture.take_notices().into_iter().for_each(self.job.notify);
+        Ok(())
+    }
+
+    async fn post(&self, outgoing: &Outgoing) -> Result<Response, Error> {
+        let mut request = self
+            .request(Method::POST, outgoing.revision)?
+            .header(ACCEPT, "application/json, text/event-stream")
+            .header(CONTENT_TYPE, "application/json");
+        if let (Some(method), Some(MODERN)) = (outgoing.method, outgoing.revision) {
+            request = request.header("mcp-method", method);
+        }
+        request.body(outgoing.text.clone()).send().await.map_err(|error| self.failure(error))
+    }
+
+    /// A courtesy, which the server may decline.
+    async fn end_session(&self) {
+        if self.session.is_some()
+            && let Ok(request) = self.request(Method::DELETE, self.capture.revision())
+        {
+            let _ = request.timeout(FAREWELL).send().await;
+        }
+    }
+
+    fn request(&self, method: Method, revision: Option<&str>) -> Result<RequestBuilder, Error> {
+        let mut request = self.client.request(method, self.url.clone());
+        for header in self.headers {
+            request = request.header(&header.name, value_of(header)?);
+        }
+        if let Some(revision) = revision {
+            request = request.header("mcp-protocol-version", revision);
+        }
+        if let Some(session) = &self.session {
+            request = request.header(SESSION, session);
+        }
+        Ok(request)
+    }
+
+    fn failure(&self, error: reqwest::Error) -> Error {
+        let url = shown(self.url);
+        if error.is_connect() {
+            return Error::Connect { url, cause: cause(error) };
+        }
+        Error::Transfer { url, cause: cause(error) }
+    }
+}
+
+/// It blocks, to read the system's roots.
+fn client(url: &Url, config: &Config) -> reqwest::Result<Client> {
+    let origin = url.origin();
+    // The headers are for this origin alone, and only 307 and 308 keep a POST.
+    let redirects = redirect::Policy::custom(move |attempt| {
+        let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
+        let is_near = attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
+        if keeps_method && is_near { attempt.follow() } else { attempt.stop() }
+    });
+    let mut builder = Client::builder()
+        .user_agent(concat!("npamp/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirects)
+        .referer(false)
+        .connect_timeout(config.timeout.min(CONNECT_TIME));
+    if server::is_loopback(url) {
+        // A proxy would get the headers in the clear.
+        builder = builder.no_proxy();
+    }
+    if !config.authorities.is_empty() {
+        let roots = config.authorities.iter().map(|der| Certificate::from_der(der));
+        builder = builder.tls_certs_only(roots.collect::<Result<Vec<_>, _>>()?);
+    }
+    builder.build()
+}
+
+fn value_of(header: &Header) -> Result<HeaderValue, Error> {
+    let unusable = || Error::HeaderValue(header.name.clone());
+    let value = std::env::var_os(&header.variable).ok_or_else(unusable)?;
+    let value = value.as_bytes().trim_ascii();
+    if value.is_empty() {
+        return Err(unusable());
+    }
+    let mut value = HeaderValue::from_bytes(value).map_err(|_| unusable())?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+/// Whether the status says nothing of the server's revision.
+fn concerns_every_request(status: StatusCode) -> bool {
+    status.is_redirection() || matches!(status.as_u16(), 401 | 407 | 429 | 502..=504)
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let declared = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let essence = declared.and_then(|value| value.split(';').next()).unwrap_or_default();
+    essence.trim().eq_ignore_ascii_case("text/event-stream")
+}
+
+/// The innermost cause, which is the one that says what happened.
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+const SESSION: &str = "mcp-session-id";
+const MAX_REDIRECTS: usize = 5;
+const CONNECT_TIME: Duration = Duration::from_secs(30);
+const FAREWELL: Duration = Duration::from_secs(1);
+/// Lets a connection that never opens fail as such, before the capture's own time runs out.
+const GRACE: Duration = Duration::from_millis(250);

@@ -1,0 +1,41 @@
+//! Processes, sockets and the clock.
+
+mod http;
+mod process;
+mod stdio;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use crate::{Config, Error, Notice, Server};
+
+/// The octets of `tools.json` for what `server` offers now. The same catalog gives the same octets.
+///
+/// A program and all that it started end with the future, even if that is dropped or we are killed.
+pub async fn capture(
+    server: &Server,
+    config: &Config,
+    notify: impl Fn(Notice) + Sync,
+) -> Result<Bytes, Error> {
+    let deadline = Instant::now() + config.timeout.min(LONGEST);
+    let job = Job { config, deadline, notify: &notify };
+    let octets = match server {
+        Server::Command { argv, dir } => stdio::capture(argv, dir.as_deref(), job).await?,
+        Server::Url { url, headers } => http::capture(url, headers, job).await?,
+    };
+    Ok(octets.into())
+}
+
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    config: &'a Config,
+    deadline: Instant,
+    notify: &'a (dyn Fn(Notice) + Sync),
+}
+
+/// Keeps a deadline within what an `Instant` can hold.
+pub(crate) const LONGEST: Duration = Duration::from_hours(366 * 24);
+/// What one read takes, which is as much as a pipe holds.
+const CHUNK: usize = 64 << 10;

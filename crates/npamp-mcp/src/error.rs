@@ -1,0 +1,118 @@
+use std::io;
+use std::time::Duration;
+
+use npamp_wire::Printable;
+
+/// Why there is no catalog. No message has a header's value, a URL's query or a command's arguments.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Error {
+    #[error("the MCP server's command is empty")]
+    NoCommand,
+    #[error("{url} is neither https nor http on loopback, or has a user name")]
+    Url { url: String },
+    #[error("a header is given as NAME=VARIABLE, where the environment variable holds its value")]
+    HeaderSyntax,
+    #[error("the header {0} belongs to the protocol, and cannot be given")]
+    HeaderReserved(String),
+    // What stands for the variable may be the secret itself, so it is not shown.
+    #[error("the variable for the header {0} is unset or empty, or holds a control character")]
+    HeaderValue(String),
+    #[error("cannot set up HTTPS: {}", Printable(.0))]
+    Setup(String),
+    #[error("the tool catalog cannot be used: {0}")]
+    Catalog(Box<Error>),
+    #[error("cannot start {}: {cause}", Printable(.program))]
+    Start { program: String, cause: io::Error },
+    #[error("cannot connect to {url}: {}", Printable(.cause))]
+    Connect { url: String, cause: String },
+    #[error("{url} broke off: {}", Printable(.cause))]
+    Transfer { url: String, cause: String },
+    #[error("{url} answers {method} with HTTP status {status}")]
+    Status { url: String, method: &'static str, status: u16 },
+    #[error("the MCP server ended before it answered {method} ({}){}", .status, last_words(.stderr))]
+    Ended { method: &'static str, status: String, stderr: String, has_spoken: bool },
+    #[error("the MCP server had not answered {method} after {limit:?}, the time limit{}", last_words(.stderr))]
+    Timeout { method: &'static str, limit: Duration, stderr: String },
+    #[error("the MCP server's response has no answer to {method}")]
+    Unanswered { method: &'static str },
+    #[error("the MCP server refuses {method}: {} (code {code})", Printable(.message))]
+    Refused { method: &'static str, code: i64, message: String },
+    #[error("the MCP server speaks only revisions that npamp does not: {}", Printable(.0))]
+    Revision(String),
+    #[error("the MCP server sent {flaw}: {}", Printable(.start))]
+    Unreadable { flaw: Flaw, start: String },
+    #[error("found {0}")]
+    Flaw(#[from] Flaw),
+    #[error("the protocol is broken: {0}")]
+    Malformed(&'static str),
+    #[error("a tool or the instructions cannot be pinned: {0}")]
+    Value(npamp_value::Error),
+    #[error("the tool {0:?} is listed twice")]
+    RepeatedTool(String),
+    #[error("the MCP server repeats the cursor {0:?}, so its list of tools would never end")]
+    RepeatedCursor(String),
+    #[error("the MCP server's list of tools passes the limit of {limit} pages")]
+    TooManyPages { limit: usize },
+    #[error("the MCP server's tools keep changing while they are listed")]
+    Unsettled,
+    #[error("the MCP server floods its output: over {limit} lines or messages answer nothing")]
+    Flood { limit: usize },
+    #[error("what the MCP server sends passes the size limit of {limit} octets")]
+    TooLarge { limit: usize },
+}
+
+/// Why a line is not a message that can be read in only one way.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Flaw {
+    #[error("text that is not UTF-8")]
+    NotUtf8,
+    #[error("text that is not JSON")]
+    NotJson,
+    #[error("JSON that is no JSON-RPC message")]
+    NotAMessage,
+    #[error("a line over the size limit")]
+    TooLong,
+    #[error("a line with a carriage return inside, where some readers end a line")]
+    CarriageReturn,
+    #[error("JSON with the duplicate key {0:?}")]
+    DuplicateKey(String),
+    #[error("a message with the name {0:?}, which some readers take for one of the protocol's")]
+    Lookalike(String),
+    #[error("a message that is both a request and a response")]
+    RequestAndResponse,
+    #[error("a response with both a result and an error")]
+    ResultAndError,
+    #[error("a message whose id is not a number or a string of at most 1 KiB")]
+    Id,
+    #[error("a response whose id is not that of an open request")]
+    NotOpen,
+    #[error("a request with the id of one that is still open")]
+    IdInUse,
+    #[error("a request beyond the limit on open ones")]
+    TooManyOpen,
+}
+
+/// As much of a peer's text as a message can hold.
+pub(crate) fn excerpt(text: &str) -> String {
+    let end = text.floor_char_boundary(MAX_EXCERPT_LEN);
+    let mark = if end < text.len() { "…" } else { "" };
+    format!("{}{mark}", &text[..end])
+}
+
+pub(crate) fn excerpt_of_octets(octets: &[u8]) -> String {
+    let start = &octets[..octets.len().min(2 * MAX_EXCERPT_LEN)];
+    excerpt(String::from_utf8_lossy(start).trim())
+}
+
+fn last_words(stderr: &str) -> String {
+    if stderr.is_empty() {
+        return String::new();
+    }
+    format!("; its standard error ends with: {}", Printable(stderr))
+}
+
+const MAX_EXCERPT_LEN: usize = 200;

@@ -1,0 +1,24 @@
+#![doc = include_str!("../README.md")]
+
+mod capture;
+mod catalog;
+mod config;
+mod driver;
+mod error;
+mod events;
+mod id;
+mod json;
+mod lines;
+mod message;
+mod notice;
+mod outline;
+mod pages;
+mod protocol;
+mod server;
+
+pub use catalog::Catalog;
+pub use config::Config;
+pub use driver::capture;
+pub use error::{Error, Flaw};
+pub use notice::Notice;
+pub use server::{Header, Server};

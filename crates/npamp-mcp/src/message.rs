@@ -1,0 +1,129 @@
+//! Reading one JSON-RPC message, if it can be read in only one way.
+
+use std::borrow::Cow;
+
+use crate::Flaw;
+use crate::error::excerpt;
+use crate::id::Id;
+use crate::json::Json;
+use crate::protocol::{CALL, DISCOVER, INITIALIZE, LIST, LIST_CHANGED};
+
+pub(crate) enum Message<'a> {
+    Request(Request<'a>),
+    Response(Response<'a>),
+}
+
+/// Without an id, it is a notification.
+pub(crate) struct Request<'a> {
+    pub(crate) id: Option<Id>,
+    pub(crate) method: Cow<'a, str>,
+}
+
+pub(crate) struct Response<'a> {
+    /// An error has none if the peer could not read the request.
+    pub(crate) id: Option<Id>,
+    pub(crate) outcome: Outcome<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Outcome<'a> {
+    Result(Json<'a>),
+    Error(Json<'a>),
+}
+
+/// The JSON in a line or body: a message, or a batch of them.
+pub(crate) fn parse(octets: &[u8]) -> Result<Json<'_>, Flaw> {
+    let text = str::from_utf8(octets).map_err(|_| Flaw::NotUtf8)?;
+    Json::parse(text.trim_start_matches('\u{feff}')).ok_or(Flaw::NotJson)
+}
+
+/// The messages of a batch, or else the value itself.
+pub(crate) fn unbatch(json: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    json.items().chain((!json.is_array()).then_some(json))
+}
+
+impl<'a> Message<'a> {
+    pub(crate) fn read(json: Json<'a>) -> Result<Self, Flaw> {
+        if let Some(key) = json.duplicate_key() {
+            return Err(Flaw::DuplicateKey(excerpt(&key)));
+        }
+        let [id, method, result, error] = members(json, ["id", "method", "result", "error"])?;
+        let Some(method) = method else {
+            return Response::read(id, result, error).map(Self::Response);
+        };
+        if result.is_some() || error.is_some() {
+            return Err(Flaw::RequestAndResponse);
+        }
+        Request::read(id, method).map(Self::Request)
+    }
+}
+
+impl<'a> Request<'a> {
+    fn read(id: Option<Json<'a>>, method: Json<'a>) -> Result<Self, Flaw> {
+        let method = method.as_str().ok_or(Flaw::NotAMessage)?;
+        check_spelling(&method, &[INITIALIZE, DISCOVER, LIST, CALL, LIST_CHANGED])?;
+        Ok(Self { id: read_id(id)?, method })
+    }
+}
+
+impl<'a> Response<'a> {
+    fn read(
+        id: Option<Json<'a>>,
+        result: Option<Json<'a>>,
+        error: Option<Json<'a>>,
+    ) -> Result<Self, Flaw> {
+        // Some libraries write the unused one of the two as null.
+        let outcome = match error.and_then(Json::unless_null) {
+            Some(_) if result.and_then(Json::unless_null).is_some() => {
+                return Err(Flaw::ResultAndError);
+            }
+            Some(error) => Outcome::Error(error),
+            None => Outcome::Result(result.ok_or(Flaw::NotAMessage)?),
+        };
+        Ok(Self { id: read_id(id)?, outcome })
+    }
+}
+
+/// An object's members of these names, unless another of its keys could be taken for one of them.
+pub(crate) fn members<'a, const N: usize>(
+    object: Json<'a>,
+    names: [&str; N],
+) -> Result<[Option<Json<'a>>; N], Flaw> {
+    let mut values = [None; N];
+    for member in object.members() {
+        if let Some(position) = names.iter().position(|name| *name == member.key) {
+            values[position] = Some(member.value);
+            continue;
+        }
+        // Once JavaScript has copied the object, what this holds can pass for its own members.
+        if member.key == "__proto__" {
+            return Err(Flaw::Lookalike(member.key.into()));
+        }
+        check_spelling(&member.key, &names)?;
+    }
+    Ok(values)
+}
+
+fn read_id(id: Option<Json<'_>>) -> Result<Option<Id>, Flaw> {
+    id.and_then(Json::unless_null).map(|id| Id::read(id).ok_or(Flaw::Id)).transpose()
+}
+
+/// Refuses a name that only a lax reader takes for a known one. Go and .NET ignore letter case,
+/// in which `ſ` is `s`; C stops at a NUL; others trim, or drop what they cannot decode.
+fn check_spelling(name: &str, known: &[&str]) -> Result<(), Flaw> {
+    if known.contains(&name) {
+        return Ok(());
+    }
+    let is_kept = |&letter: &char| {
+        !letter.is_whitespace() && !letter.is_control() && letter != char::REPLACEMENT_CHARACTER
+    };
+    let longest = known.iter().map(|known| known.len()).max().unwrap_or_default();
+    let letters = name.chars().take_while(|&letter| letter != '\0').filter(is_kept);
+    // Java's case-blind comparison takes `İ` for `i`.
+    let folded = letters.flat_map(char::to_uppercase).filter_map(|c| c.to_lowercase().next());
+    let folded: String = folded.take(longest + 1).collect();
+    if known.iter().any(|known| known.eq_ignore_ascii_case(&folded)) {
+        return Err(Flaw::Lookalike(excerpt(name)));
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! The protocol's names and codes, and the messages that we write.
+
+use crate::id::Id;
+use crate::json::quote;
+
+/// The revision that has `server/discover`, and carries its version in each request.
+pub(crate) const MODERN: &str = "2026-07-28";
+/// The revisions that have `initialize`, newest first.
+pub(crate) const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+pub(crate) const INITIALIZE: &str = "initialize";
+pub(crate) const INITIALIZED: &str = "notifications/initialized";
+pub(crate) const DISCOVER: &str = "server/discover";
+pub(crate) const LIST: &str = "tools/list";
+pub(crate) const CALL: &str = "tools/call";
+pub(crate) const LIST_CHANGED: &str = "notifications/tools/list_changed";
+pub(crate) const PING: &str = "ping";
+
+pub(crate) const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub(crate) const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
+pub(crate) const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+
+pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
+pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+
+/// `params` is a JSON text.
+pub(crate) fn request(id: &Id, method: &str, params: &str) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#)
+}
+
+pub(crate) fn notification(method: &str) -> String {
+    format!(r#"{{"jsonrpc":"2.0","method":"{method}"}}"#)
+}
+
+pub(crate) fn empty_result(id: &Id) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#)
+}
+
+pub(crate) fn error(id: Option<&Id>, code: i64, message: &str) -> String {
+    let id = id.map_or_else(|| "null".into(), Id::to_string);
+    let message = quote(message);
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":{code},"message":{message}}}}}"#)
+}
+
+/// An object of those members that have a value, which is a JSON text.
+pub(crate) fn object(members: &[(&str, Option<&str>)]) -> String {
+    let present = members.iter().filter_map(|&(key, value)| Some(format!("\"{key}\":{}", value?)));
+    format!("{{{}}}", present.collect::<Vec<_>>().join(","))
+}
