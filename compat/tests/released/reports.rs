@@ -1,5 +1,7 @@
 //! The same input gives the same exit status, and a `--json` report with every released member.
 
+use serde_json::Value;
+
 use crate::kept::assert_json_kept;
 use crate::support::*;
 
@@ -76,11 +78,22 @@ fn the_released_client_reports_the_same_of_todays_server() {
         (0, "get @&class=opaque".to_owned()),
         (4, "get @ --source absent".to_owned()),
     ] {
-        let [old, new] = servers.each_ref().map(|server| {
+        let [old, mut new] = servers.each_ref().map(|server| {
             let line = line.replace('@', &server.entry("api"));
             released.exits(status, "", &format!("{line} --json")).json()
         });
+        remove_added_methods(&old, &mut new);
         // A locator has its server's port.
         assert_json_kept(&line, &old, &new, &["locator"]);
+    }
+}
+
+/// A protocol may gain methods. One that it lost still shows, as a shorter list.
+fn remove_added_methods(released: &Value, today: &mut Value) {
+    for (index, protocol) in released["protocols"].as_array().into_iter().flatten().enumerate() {
+        let found = today.pointer_mut(&format!("/protocols/{index}/methods"));
+        if let (Value::Array(promised), Some(Value::Array(found))) = (&protocol["methods"], found) {
+            found.retain(|method| promised.contains(method));
+        }
     }
 }
