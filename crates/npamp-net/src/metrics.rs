@@ -1,59 +1,32 @@
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::atomic::AtomicBool;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use npamp_cc_doc::ErrorCode;
-use prometheus::core::Collector;
 use prometheus::{IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
 
 /// A server's counters.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Metrics {
-    pub(crate) open: IntGauge,
-    pub(crate) associations: IntCounter,
-    pub(crate) failed_handshakes: IntCounter,
-    pub(crate) over_limit: IntCounter,
-    pub(crate) served: IntCounter,
-    pub(crate) stored: IntCounter,
-    pub(crate) sent: IntCounter,
-    pub(crate) received: IntCounter,
-    errors: IntCounterVec,
-    registry: Registry,
+    pub(crate) open: Count,
+    pub(crate) associations: Count,
+    pub(crate) failed_handshakes: Count,
+    pub(crate) over_limit: Count,
+    pub(crate) served: Count,
+    pub(crate) stored: Count,
+    pub(crate) sent: Count,
+    pub(crate) received: Count,
+    errors: Mutex<BTreeMap<ErrorCode, u64>>,
     draining: AtomicBool,
     /// When the current second of logging began, and its lines so far.
     logged: Mutex<Option<(Instant, u32)>>,
 }
 
-// The registry's locks hide this from the compiler, but a panic can only lose a count.
-impl UnwindSafe for Metrics {}
-impl RefUnwindSafe for Metrics {}
-
-impl Default for Metrics {
-    fn default() -> Self {
-        let registry = Registry::new();
-        let counter = |name, help| register(&registry, IntCounter::new(name, help));
-        let errors = Opts::new("npamp_errors_total", "Requests refused, by the error's name.");
-        Self {
-            open: register(&registry, IntGauge::new("npamp_connections", "Open connections.")),
-            associations: counter("npamp_associations_total", "Completed handshakes."),
-            failed_handshakes: counter(
-                "npamp_handshakes_failed_total",
-                "Handshakes that failed or timed out.",
-            ),
-            over_limit: counter("npamp_connections_refused_total", "Connections over a limit."),
-            served: counter("npamp_sets_served_total", "Pulls answered with a set."),
-            stored: counter("npamp_sets_stored_total", "Pushes stored."),
-            sent: counter("npamp_sent_bytes_total", "Octets of frames sent."),
-            received: counter("npamp_received_bytes_total", "Octets of frames received."),
-            errors: register(&registry, IntCounterVec::new(errors, &["code"])),
-            registry,
-            draining: AtomicBool::new(false),
-            logged: Mutex::default(),
-        }
-    }
-}
+/// Every client connection has counters too, and registering them would cost it a tenth of a millisecond.
+#[derive(Debug, Default)]
+pub(crate) struct Count(AtomicU64);
 
 impl Metrics {
     /// Whether the server has stopped accepting, and is finishing its transfers.
@@ -63,19 +36,51 @@ impl Metrics {
 
     /// The counters in Prometheus's text format.
     pub fn to_prometheus(&self) -> String {
-        TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+        let text = self
+            .registry()
+            .and_then(|registry| TextEncoder::new().encode_to_string(&registry.gather()));
+        text.expect("the names are constants, and each is used once")
+    }
+
+    fn registry(&self) -> prometheus::Result<Registry> {
+        let registry = Registry::new_custom(Some("npamp".into()), None)?;
+        let open = IntGauge::new("connections", "Open connections.")?;
+        open.set(self.open.get().cast_signed());
+        registry.register(Box::new(open))?;
+        for (name, help, count) in [
+            ("associations_total", "Completed handshakes.", &self.associations),
+            (
+                "handshakes_failed_total",
+                "Handshakes that failed or timed out.",
+                &self.failed_handshakes,
+            ),
+            ("connections_refused_total", "Connections over a limit.", &self.over_limit),
+            ("sets_served_total", "Pulls answered with a set.", &self.served),
+            ("sets_stored_total", "Pushes stored.", &self.stored),
+            ("sent_bytes_total", "Octets of frames sent.", &self.sent),
+            ("received_bytes_total", "Octets of frames received.", &self.received),
+        ] {
+            let counter = IntCounter::new(name, help)?;
+            counter.inc_by(count.get());
+            registry.register(Box::new(counter))?;
+        }
+        let errors = IntCounterVec::new(
+            Opts::new("errors_total", "Requests refused, by the error's name."),
+            &["code"],
+        )?;
+        for (code, count) in self.errors.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            errors.with_label_values(&[code.to_string()]).inc_by(*count);
+        }
+        registry.register(Box::new(errors))?;
+        Ok(registry)
     }
 
     pub(crate) fn start_draining(&self) {
         self.draining.store(true, Relaxed);
     }
 
-    pub(crate) fn connections(&self) -> u64 {
-        self.open.get().unsigned_abs()
-    }
-
     pub(crate) fn count_error(&self, code: ErrorCode) {
-        self.errors.with_label_values(&[code.to_string()]).inc();
+        *self.errors.lock().unwrap_or_else(PoisonError::into_inner).entry(code).or_default() += 1;
     }
 
     /// Strangers choose how often things fail, so they must not choose how fast the log grows.
@@ -88,13 +93,22 @@ impl Metrics {
     }
 }
 
-fn register<M: Collector + Clone + 'static>(
-    registry: &Registry,
-    metric: prometheus::Result<M>,
-) -> M {
-    let metric = metric.expect("its name and labels are constants");
-    registry.register(Box::new(metric.clone())).expect("no name is used twice");
-    metric
+impl Count {
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub(crate) fn inc(&self) {
+        self.inc_by(1);
+    }
+
+    pub(crate) fn inc_by(&self, more: u64) {
+        self.0.fetch_add(more, Relaxed);
+    }
+
+    pub(crate) fn dec(&self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
 }
 
 const LINES_A_SECOND: u32 = 20;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use npamp_cc_doc::Incomplete;
 use npamp_crypto::{KeyAlg, SigningKey};
-use npamp_net::{Client, ConnectError, Locator, Remote};
+use npamp_net::{Client, ConnectError, Locator, Remote, Transport};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{Error, Result, Settings, Warning, keys, task};
@@ -91,12 +91,19 @@ impl<'a> Call<'a> {
             self.settings.events.during(timeout_at(self.deadline, transfer), transferred).await;
         // The peer gets our CLOSE, and any error report, while the output is written.
         let closed = timeout(CLOSE_PATIENCE, self.remote.association().close());
+        let needs_no_answer =
+            matches!(outcome, Ok(Ok(_))) && self.remote.association().transport() == Transport::Tcp;
+        tokio::task::yield_now().await;
         let finished = match outcome {
             Ok(Ok(value)) => finish(value).await,
             Ok(Err(error)) => Err(error.into()),
             Err(_) => Err(Error::Carriage(Incomplete::TimedOut(self.settings.timeout).into())),
         };
-        let _ = closed.await;
+        // The kernel delivers a CLOSE that was written. QUIC needs this process for that, and an
+        // error report could be lost to a reset while the peer is still sending.
+        if !needs_no_answer {
+            let _ = closed.await;
+        }
         finished
     }
 }

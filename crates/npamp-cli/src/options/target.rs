@@ -41,8 +41,9 @@ impl Target {
         adjust: impl FnOnce(&mut Settings),
     ) -> Result<Consumer> {
         let requirement = trust.requirement();
-        let policy = daemon::within(self.timeout, move || Ok(requirement.policy()?)).await?;
-        let mut settings = self.settings().await?;
+        let target = self.clone();
+        let read = move || Ok((requirement.policy()?, target.read()?));
+        let (policy, mut settings) = daemon::within(self.timeout, read).await?;
         adjust(&mut settings);
         Ok(Consumer::new(policy).with_settings(settings))
     }

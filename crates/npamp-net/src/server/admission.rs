@@ -50,7 +50,7 @@ impl Admission {
         };
         let mut by_address = self.by_address.lock().unwrap_or_else(PoisonError::into_inner);
         let ServerLimits { connections, connections_per_address, .. } = self.limits;
-        let (name, limit) = if self.metrics.connections() >= connections {
+        let (name, limit) = if self.metrics.open.get() >= connections {
             ("connection limit", connections)
         } else if by_address.get(&network).copied().unwrap_or(0) >= connections_per_address {
             ("per-address connection limit", connections_per_address)

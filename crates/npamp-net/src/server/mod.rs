@@ -157,7 +157,7 @@ impl Server {
                 Some(incoming) = next_quic => {
                     let address = incoming.remote_address();
                     // Under load, a forged source address must not use up anyone's share.
-                    if !incoming.remote_address_validated() && metrics.connections() >= BUSY {
+                    if !incoming.remote_address_validated() && metrics.open.get() >= BUSY {
                         let _ = incoming.retry();
                     } else if let Some(permit) = admission.admit(address.ip()) {
                         tasks.spawn(context.clone().serve(quic::accept(incoming).boxed(), address, permit));
