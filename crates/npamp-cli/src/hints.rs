@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 
 use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
 use npamp_sdk::net::{ConnectError, LocatorError};
+use npamp_sdk::store::export::IndexError;
 use npamp_sdk::{Error, Misuse, Refusal, Unpublishable, crypto, mcp, store, web};
 
 pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
@@ -66,6 +67,7 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         Misuse::NoOrigin(_) => {
             "check the path, start a URL with https://, or use the whole line that `npamp serve` printed"
         }
+        Misuse::ExportToUrl => "export to a folder, then upload that with your host's own tool",
         Misuse::NoObjectStorage => "install it with `--features s3`",
         _ => return None,
     })
@@ -134,7 +136,11 @@ fn after_web(error: &web::Error) -> Option<&'static str> {
         Error::Setup(_) => "install the system's CA certificates, or pass --tls-ca",
         Error::Connect { .. } => "check the URL, HTTPS_PROXY, and for a private CA --tls-ca",
         Error::Transfer { .. } | Error::RetryLater { .. } => "try again later, or raise --timeout",
+        Error::Status { status: 429 | 500.., .. } => "try again later; nothing was written",
         Error::TooLarge { .. } => "a document's limit is --max-size",
+        Error::Unprotected { .. } => "use https, or pass --trust",
+        Error::NotADocument { .. } => "check the URL and --mapping; nothing was written",
+        Error::Index { cause: IndexError::Version(_), .. } => "upgrade npamp",
         Error::NoIndex { .. } => {
             "check the URL, or ask the publisher to run `npamp export` and upload all of it"
         }
@@ -214,9 +220,9 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
             "check this machine's clock, then ask the publisher for a new release"
         }
         Refusal::Rollback { .. } => {
-            "fetch from a server that has the newer release, or ask the publisher for a new one"
+            "wait for any cache to let go of the older release, fetch from a server that has the newer one, or ask the publisher for a new one"
         }
-        Refusal::WrongName { .. } => "check --release and the locator's path",
+        Refusal::WrongName { .. } => "check --release, and the URL or the locator's path",
         Refusal::InvalidProof { .. } => "do not use this document, and tell its publisher",
         Refusal::NoRelease(_) => "ask the publisher to run `npamp publish`",
         _ => {

@@ -147,6 +147,8 @@ pub enum Misuse {
     UrlSyntax(String),
     #[error(transparent)]
     Url(npamp_web::Error),
+    #[error("an export goes to a local folder, not to a URL")]
+    ExportToUrl,
     #[error("this build has no object storage")]
     NoObjectStorage,
 }

@@ -7,6 +7,8 @@ pub mod process;
 pub mod raw;
 #[cfg(feature = "peers")]
 pub mod sandbox;
+#[cfg(feature = "peers")]
+pub mod web;
 
 use std::path::{Path, PathBuf};
 

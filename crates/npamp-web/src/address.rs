@@ -23,6 +23,12 @@ pub(crate) struct Candidate {
     pub(crate) main: Option<String>,
 }
 
+/// A URL without a last `/` may name a folder or a document.
+pub(crate) struct Candidates {
+    pub(crate) likelier: Candidate,
+    pub(crate) other: Option<Candidate>,
+}
+
 impl Reach {
     pub(crate) fn of<'a>(urls: impl IntoIterator<Item = &'a Url>) -> Self {
         Self::Only(urls.into_iter().map(Url::origin).collect())
@@ -39,18 +45,25 @@ impl Reach {
     }
 }
 
-/// The places to look for an index, the likelier one first.
-pub(crate) fn candidates(url: &Url) -> Vec<Candidate> {
+/// The places to look for an index.
+pub(crate) fn candidates(url: &Url) -> Candidates {
+    if is_index(url) {
+        return Candidates { likelier: Candidate { index: url.clone(), main: None }, other: None };
+    }
     let name = last_name(url);
     if name.is_empty() {
-        return vec![Candidate { index: beside(url, Index::PATH), main: None }];
+        let inside = Candidate { index: beside(url, Index::PATH), main: None };
+        return Candidates { likelier: inside, other: None };
     }
     let mut folder = url.clone();
     folder.set_path(&format!("{}/", url.path()));
     let inside = Candidate { index: beside(&folder, Index::PATH), main: None };
     let is_like_a_document = is_structured(&name);
     let next_to = Candidate { index: beside(url, Index::PATH), main: Some(name) };
-    if is_like_a_document { vec![next_to, inside] } else { vec![inside, next_to] }
+    if is_like_a_document {
+        return Candidates { likelier: next_to, other: Some(inside) };
+    }
+    Candidates { likelier: inside, other: Some(next_to) }
 }
 
 /// The file at `path` in the folder of `url`. It keeps the query, which may be a token for the folder.
@@ -63,12 +76,9 @@ pub(crate) fn beside(url: &Url, path: &str) -> Url {
     file
 }
 
-/// The folder that holds the export whose index is at `index`, if that is where an index belongs.
-pub(crate) fn export_folder(index: &Url) -> Option<Url> {
-    let path = index.path().strip_suffix(Index::PATH).filter(|path| path.ends_with('/'))?;
-    let mut folder = index.clone();
-    folder.set_path(path);
-    Some(folder)
+/// Whether `url` is where an export's index belongs.
+pub(crate) fn is_index(url: &Url) -> bool {
+    url.path().strip_suffix(Index::PATH).is_some_and(|folder| folder.ends_with('/'))
 }
 
 /// The last segment of the path, decoded.
@@ -94,7 +104,7 @@ pub(crate) fn check(url: &Url, has_policy: bool) -> Result<(), Error> {
     Ok(())
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -130,7 +140,8 @@ mod tests {
         let places = |text| {
             let show =
                 |found: Candidate| format!("{} {}", found.index, found.main.unwrap_or_default());
-            candidates(&url(text)).into_iter().map(show).collect::<Vec<_>>()
+            let Candidates { likelier, other } = candidates(&url(text));
+            [likelier].into_iter().chain(other).map(show).collect::<Vec<_>>()
         };
         assert_eq!(places("https://h"), ["https://h/npamp/index.json "]);
         assert_eq!(places("https://h/a/?t=1#x"), ["https://h/a/npamp/index.json?t=1 "]);

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use npamp_store::export::Index;
+use npamp_store::export::{Index, IndexError};
 use url::Url;
 
-use crate::address::{self, Candidate, Reach, shown};
-use crate::exported::Exported;
-use crate::http::{Ask, Fetched, Http, is_absence};
+use crate::address::{self, Candidate, Candidates, Reach, shown};
+use crate::exported::{Exported, Found};
+use crate::fetched::Fetched;
+use crate::http::{Ask, Http, is_absence};
 use crate::plain::Plain;
-use crate::{Config, Error, Site};
+use crate::{Absence, Config, Error, Site};
 
 /// Fetches over HTTPS, with HTTP/2, gzip, and the proxy that `HTTPS_PROXY` names. Clones share connections.
 #[derive(Clone)]
@@ -18,10 +19,10 @@ pub struct Client {
     config: Arc<Config>,
 }
 
-/// An index that is for the URL.
-struct Found {
-    index: Index,
-    folder: Url,
+/// What one place for an index held.
+enum Probe {
+    Found(Box<Found>),
+    Absent(Absence),
 }
 
 impl Client {
@@ -43,51 +44,70 @@ impl Client {
     /// The site at `url`, which names an export's folder or its main document, or else a plain document.
     pub async fn open(&self, url: &Url) -> Result<Site, Error> {
         self.check(url)?;
-        if let Some(Found { index, folder }) = self.find_index(url).await? {
-            return Ok(Exported::new(self.http.clone(), &self.config, url, folder, index)?.into());
+        let Candidates { likelier, other } = address::candidates(url);
+        let absence = match self.probe(&likelier).await? {
+            Probe::Found(found) => return self.exported(url, *found),
+            Probe::Absent(absence) => absence,
+        };
+        // A host may answer anything for a path below a file, or beside somebody else's folder.
+        if let Some(other) = other
+            && let Ok(Probe::Found(found)) = self.probe(&other).await
+        {
+            return self.exported(url, *found);
         }
         if self.config.has_policy {
-            return Err(Error::NoIndex { url: shown(url) });
+            return Err(Error::NoIndex { url: shown(url), index: shown(&likelier.index), absence });
         }
         Ok(Plain::fetch(self.http.clone(), self.config.clone(), url).await?.into())
     }
 
-    async fn find_index(&self, url: &Url) -> Result<Option<Found>, Error> {
-        let mut candidates = address::candidates(url).into_iter();
-        let Some(likelier) = candidates.next() else { return Ok(None) };
-        if let Some(found) = self.try_index(likelier).await? {
-            return Ok(Some(found));
-        }
-        let Some(other) = candidates.next() else { return Ok(None) };
-        // A host may answer anything for a path below a file, or beside somebody else's folder.
-        Ok(self.try_index(other).await.unwrap_or(None))
+    fn exported(&self, url: &Url, found: Found) -> Result<Site, Error> {
+        Ok(Exported::new(self.http.clone(), &self.config, url, found)?.into())
     }
 
-    async fn try_index(&self, candidate: Candidate) -> Result<Option<Found>, Error> {
+    async fn probe(&self, candidate: &Candidate) -> Result<Probe, Error> {
+        let unreadable = |cause| Error::Index { url: shown(&candidate.index), cause };
         let ask = Ask { reach: &Reach::Anywhere, limit: Index::MAX_LEN as u64, is_mutable: true };
         let fetched = match self.http.get(&candidate.index, ask).await {
-            Err(Error::Status { status, .. }) if is_absence(status) => return Ok(None),
+            Err(Error::Status { status, .. }) if self.means_no_index(status) => {
+                return Ok(Probe::Absent(Absence::Status(status)));
+            }
+            Err(Error::TooLarge { .. }) => return Err(unreadable(IndexError::TooLarge)),
             outcome => outcome?,
         };
         if is_catch_all(&fetched) {
-            return Ok(None);
+            return Ok(Probe::Absent(Absence::CatchAll));
         }
-        let index = Index::from_json(&fetched.body);
-        let index = index.map_err(|cause| Error::Index { url: shown(&candidate.index), cause })?;
-        if candidate.main.is_some_and(|name| name != index.main().path) {
-            return Ok(None);
+        let index = Index::from_json(&fetched.body).map_err(unreadable)?;
+        if candidate.main.as_ref().is_some_and(|name| *name != index.main().path) {
+            return Ok(Probe::Absent(Absence::OtherDocument));
         }
-        // If the site has moved, so have its objects. A redirect to a signed link says nothing of them.
-        let has_moved = fetched.url.query() == candidate.index.query();
-        let folder = match address::export_folder(&fetched.url) {
-            Some(moved) if has_moved => Some(moved),
-            _ => address::export_folder(&candidate.index),
-        };
-        Ok(folder.map(|folder| Found { index, folder }))
+        let folder = folder_of(&candidate.index, &fetched.url);
+        Ok(Probe::Found(Box::new(Found { index, json: fetched.body, folder })))
+    }
+
+    /// An API server that has a plain document may answer anything from 400 to 406 for other paths.
+    fn means_no_index(&self, status: u16) -> bool {
+        let takes_plain_documents = !self.config.has_policy;
+        is_absence(status) || takes_plain_documents && matches!(status, 400..=406)
     }
 }
 
-/// A page, or an API's JSON for a path that it does not know. A damaged index is neither.
+/// Where the objects are of an index that was `asked` for, and `found` after redirects.
+fn folder_of(asked: &Url, found: &Url) -> Url {
+    // If the site has moved, so have its objects. A redirect to a signed link says nothing of them.
+    let has_moved = found.query() == asked.query() && address::is_index(found);
+    let index = if has_moved { found } else { asked };
+    let mut folder = index.clone();
+    folder.set_path(index.path().trim_end_matches(Index::PATH));
+    folder
+}
+
+/// A page, or an API's answer for a path that it does not know. An index that is cut short is neither.
 fn is_catch_all(fetched: &Fetched) -> bool {
-    fetched.is_page() || Index::is_other_json(&fetched.body)
+    match fetched.start().first() {
+        None => false,
+        Some(b'{') => Index::is_other_json(&fetched.body),
+        Some(_) => true,
+    }
 }

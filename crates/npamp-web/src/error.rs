@@ -37,20 +37,35 @@ pub enum Error {
     Reference { from: String, reference: String },
     #[error("{url} is an HTML page, not a document")]
     Page { url: String },
-    #[error("{url} has no npamp/index.json that names it, so nothing there is signed")]
-    NoIndex { url: String },
-    #[error("{url} cannot be read, perhaps because its upload is not finished: {}", Printable(.cause))]
+    #[error("{url} is not a document of the mapping {mapping}: {}", Printable(.reason))]
+    NotADocument { url: String, mapping: &'static str, reason: String },
+    #[error("not trusted: nothing at {url} is signed, since {index} {absence}")]
+    NoIndex { url: String, index: String, absence: Absence },
+    #[error("{url} cannot be read as an index: {}", Printable(.cause))]
     Index { url: String, cause: IndexError },
     #[error("{url} has documents of the mapping {found:?}, which is not one asked for here")]
     Mapping { url: String, found: String },
     #[error("the index names {url}, for {}, but the host does not have it: its upload is not finished, or the index is an old one in a cache", Printable(.name))]
     Absent { url: String, name: String },
-    #[error("DigestMismatch: {url}, for {}, does not match its digest{}", Printable(.name), .cause.as_ref().map(|cause| format!(": since it was exported, {cause}")).unwrap_or_default())]
-    Digest { url: String, name: String, cause: Option<String> },
+    #[error("DigestMismatch: {url}, for {}, does not match its digest: {cause}", Printable(.name))]
+    Digest { url: String, name: String, cause: String },
     #[error("the files that {url} refers to cannot be listed: {}", Printable(.cause))]
     Listing { url: String, cause: ListingError },
     #[error("{code}: {0}", code = .0.code())]
     Carriage(#[from] npamp_cc_doc::Error),
     #[error("not trusted: {0}")]
     Untrusted(#[from] Refusal),
+}
+
+/// What a host had in the place of an index.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Absence {
+    #[error("answers with HTTP status {0}")]
+    Status(u16),
+    #[error("is a catch-all page, not an index")]
+    CatchAll,
+    #[error("is the index of another document")]
+    OtherDocument,
 }

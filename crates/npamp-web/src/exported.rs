@@ -12,7 +12,8 @@ use npamp_trust::{ListedFile, explain_resave};
 use url::Url;
 
 use crate::address::{Reach, beside, shown};
-use crate::http::{Ask, Fetched, Http, is_absence};
+use crate::fetched::Fetched;
+use crate::http::{Ask, Http, is_absence};
 use crate::{Config, Error};
 
 pub(crate) struct Exported {
@@ -20,8 +21,16 @@ pub(crate) struct Exported {
     pub(crate) mapping: Arc<dyn Mapping>,
     pub(crate) folder: Url,
     pub(crate) index: Index,
+    pub(crate) index_json: Bytes,
     reach: Reach,
     max_size: u64,
+}
+
+/// An index that is for the URL that the user gave.
+pub(crate) struct Found {
+    pub(crate) index: Index,
+    pub(crate) json: Bytes,
+    pub(crate) folder: Url,
 }
 
 impl Exported {
@@ -29,9 +38,9 @@ impl Exported {
         http: Arc<Http>,
         config: &Config,
         given: &Url,
-        folder: Url,
-        index: Index,
+        found: Found,
     ) -> Result<Self, Error> {
+        let Found { index, json, folder } = found;
         let Some(mapping) =
             config.mappings.iter().find(|mapping| mapping.name() == index.mapping())
         else {
@@ -41,7 +50,15 @@ impl Exported {
             });
         };
         let reach = Reach::of([given, &folder].into_iter().chain(&config.allowed_origins));
-        Ok(Self { http, mapping: mapping.clone(), folder, index, reach, max_size: config.max_size })
+        Ok(Self {
+            http,
+            mapping: mapping.clone(),
+            folder,
+            index,
+            index_json: json,
+            reach,
+            max_size: config.max_size,
+        })
     }
 
     /// The set in `role`, if the index has it.
@@ -107,17 +124,18 @@ impl Exported {
             if is_object(&file, object) {
                 return Ok(file);
             }
-            let cause =
-                explain_resave(&fetched.body, |old| Digest::sha256(old).hex() == object.sha256);
-            if cause.is_some() || !fetched.is_page() {
-                return Err(Error::Digest { url: shown(&url), name: name.into(), cause });
+            if let Some(mismatch) = mismatch(&fetched, object) {
+                return Err(Error::Digest { url: shown(&url), name: name.into(), cause: mismatch });
             }
         }
-        let plain = self.get(&beside(&self.folder, name), object, name, reach).await;
-        match plain.ok().flatten().map(|fetched| DocumentSet::file(fetched.body)) {
-            Some(file) if is_object(&file, object) => Ok(file),
-            _ => Err(Error::Absent { url: shown(&url), name: name.into() }),
+        // Whatever is wrong with the copy, the absent object is the cause.
+        if let Ok(Some(copy)) = self.get(&beside(&self.folder, name), object, name, reach).await {
+            let file = DocumentSet::file(copy.body);
+            if is_object(&file, object) {
+                return Ok(file);
+            }
         }
+        Err(Error::Absent { url: shown(&url), name: name.into() })
     }
 
     async fn get(
@@ -132,8 +150,7 @@ impl Exported {
         match self.http.get(url, Ask { reach, limit, is_mutable: false }).await {
             Err(Error::Status { status, .. }) if is_absence(status) => Ok(None),
             Err(Error::TooLarge { .. }) => {
-                let cause =
-                    Some(format!("it has grown far past its size of {} octets", object.size));
+                let cause = format!("it is far past its size of {} octets", object.size);
                 Err(Error::Digest { url: shown(url), name: name.into(), cause })
             }
             outcome => outcome.map(Some),
@@ -143,6 +160,25 @@ impl Exported {
 
 fn is_object(file: &DocumentSet, object: &Object) -> bool {
     file.octets().len() as u64 == object.size && file.sha256().hex() == object.sha256
+}
+
+/// How `fetched` differs from the object, unless it is a catch-all page in its place.
+fn mismatch(fetched: &Fetched, object: &Object) -> Option<String> {
+    let was_exported = |old: &[u8]| Digest::sha256(old).hex() == object.sha256;
+    if let Some(change) = explain_resave(&fetched.body, was_exported) {
+        return Some(format!("since it was exported, {change}"));
+    }
+    if fetched.is_markup() {
+        return None;
+    }
+    let len = fetched.body.len() as u64;
+    if len < object.size {
+        return Some(format!(
+            "it has {len} of {} octets, so its upload may not be finished",
+            object.size
+        ));
+    }
+    Some("it was altered".into())
 }
 
 const PAGE_LEN: u64 = 1 << 20;

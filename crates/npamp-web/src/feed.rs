@@ -1,7 +1,7 @@
 use std::time::Duration;
 
+use bytes::Bytes;
 use npamp_origin::Feed;
-use npamp_store::export::Index;
 use url::Url;
 
 use crate::{Client, Error, Site};
@@ -13,7 +13,8 @@ pub struct Poller {
     interval: Duration,
     /// How long to wait before the next request.
     pause: Duration,
-    last: Option<Index>,
+    /// The index as it was sent. Parsed, a small one can stand for a great deal to compare.
+    last: Option<Bytes>,
 }
 
 impl Poller {
@@ -30,21 +31,17 @@ impl Feed for Poller {
     async fn next(&mut self, retry: Option<Duration>) -> Result<Site, Error> {
         loop {
             tokio::time::sleep(self.pause).await;
+            tokio::time::sleep_until(self.client.http.paused_until()).await;
             self.pause = self.interval;
             self.client.http.start_round();
-            let site = self.client.open(&self.url).await.inspect_err(|error| {
-                if let Error::RetryLater { wait, .. } = error {
-                    self.pause = self.interval.max(LONGEST_PAUSE.min(*wait));
-                }
-            })?;
+            let site = self.client.open(&self.url).await?;
             // Only a plain document can change while all that we have seen of it stays the same.
-            let is_unchanged = site.index().is_some() && site.index() == self.last.as_ref();
+            let index = site.index_json();
+            let is_unchanged = index.is_some() && index == self.last.as_ref();
             if retry.is_some() || !is_unchanged {
-                self.last = site.index().cloned();
+                self.last = index.cloned();
                 return Ok(site);
             }
         }
     }
 }
-
-const LONGEST_PAUSE: Duration = Duration::from_hours(24);

@@ -5,7 +5,7 @@ use std::error::Error as _;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use reqwest::header::{self, HeaderValue};
@@ -15,10 +15,14 @@ use tokio::time::Instant;
 use url::Url;
 
 use crate::address::{self, Reach, shown};
+use crate::fetched::Fetched;
+use crate::retry::{Retry, retry_after};
 use crate::{Config, Error};
 
 pub(crate) struct Http {
     client: reqwest::Client,
+    /// For plain HTTP on loopback, which a proxy would take off this machine.
+    direct: reqwest::Client,
     has_policy: bool,
     timeout: Duration,
     /// Requests in progress. Each needs a connection of its own until the host shows HTTP/2.
@@ -26,14 +30,8 @@ pub(crate) struct Http {
     is_multiplexed: AtomicBool,
     received: AtomicU64,
     validated: Mutex<Validated>,
-}
-
-/// A whole response with a status of success.
-#[derive(Clone)]
-pub(crate) struct Fetched {
-    /// Where it was, after redirects.
-    pub(crate) url: Url,
-    pub(crate) body: Bytes,
+    /// The end of the longest pause that a host has asked for.
+    paused_until: Mutex<Instant>,
 }
 
 /// What a request is for.
@@ -63,41 +61,40 @@ struct Tagged {
 enum Step {
     Done(Bytes),
     Redirect(Url),
-    /// If there is no time or attempt left, the error stands.
-    Retry {
-        after: Option<Duration>,
-        error: Error,
-    },
+    Retry(Retry),
 }
 
 impl Http {
     /// It blocks, to read the system's roots.
     pub(crate) fn new(config: &Config) -> Result<Self, Error> {
         let failed = |error: reqwest::Error| Error::Setup(cause(error));
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("npamp/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .http2_adaptive_window(true)
-            .connect_timeout(config.timeout.min(STALL))
-            .read_timeout(STALL.saturating_add(GRACE));
+        let direct = client_builder(config).no_proxy().tls_certs_only([]);
+        let mut builder = client_builder(config);
         if !config.authorities.is_empty() {
             let roots = config.authorities.iter().map(|der| Certificate::from_der(der));
             builder = builder.tls_certs_only(roots.collect::<Result<Vec<_>, _>>().map_err(failed)?);
         }
         Ok(Self {
             client: builder.build().map_err(failed)?,
+            direct: direct.build().map_err(failed)?,
             has_policy: config.has_policy,
             timeout: config.timeout.min(LONGEST),
             places: Semaphore::new(CONNECTIONS),
             is_multiplexed: AtomicBool::new(false),
             received: AtomicU64::new(0),
             validated: Mutex::default(),
+            paused_until: Mutex::new(Instant::now()),
         })
     }
 
     /// The octets of bodies so far, once decoded.
     pub(crate) fn received(&self) -> u64 {
         self.received.load(Relaxed)
+    }
+
+    /// When the last `Retry-After` runs out.
+    pub(crate) fn paused_until(&self) -> Instant {
+        *self.paused_until.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Forgets the responses that the last round did not use.
@@ -113,7 +110,7 @@ impl Http {
         let mut url = first.clone();
         url.set_fragment(None);
         let mut redirects = 0;
-        let mut attempts = 0;
+        let mut retries = 0;
         loop {
             ask.reach.check(&url)?;
             address::check(&url, self.has_policy)?;
@@ -129,9 +126,9 @@ impl Http {
                     redirects += 1;
                     url = to;
                 }
-                Step::Retry { after, error } => {
-                    attempts += 1;
-                    wait_to_retry(after, error, attempts, deadline).await?;
+                Step::Retry(retry) => {
+                    retry.wait(retries, deadline).await?;
+                    retries += 1;
                 }
             }
         }
@@ -139,7 +136,9 @@ impl Http {
 
     async fn request(&self, url: &Url, ask: Ask<'_>, deadline: Instant) -> Result<Step, Error> {
         let left = deadline.saturating_duration_since(Instant::now());
-        let mut request = self.client.get(url.clone()).timeout(left + GRACE);
+        let is_local = url.scheme() == "http" && address::is_loopback(url);
+        let client = if is_local { &self.direct } else { &self.client };
+        let mut request = client.get(url.clone()).timeout(left + GRACE);
         let mut known = None;
         if ask.is_mutable {
             known = self.validated().previous.get(url).cloned();
@@ -156,10 +155,10 @@ impl Http {
             Err(error) if error.is_timeout() => return Err(broke_off(url, error)),
             // A host may close a connection just as it is used again.
             Err(error) => {
-                return Ok(Step::Retry {
+                return Ok(Step::Retry(Retry {
                     after: Some(Duration::ZERO),
                     error: broke_off(url, error),
-                });
+                }));
             }
         };
         if response.version() == Version::HTTP_2 && !self.is_multiplexed.swap(true, Relaxed) {
@@ -180,7 +179,9 @@ impl Http {
                 return location(url, &response).map(Step::Redirect).ok_or(refused);
             }
             (StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE, _) => {
-                return Ok(Step::Retry { after: retry_after(&response), error: refused });
+                let after = retry_after(&response);
+                self.note_pause(after.unwrap_or_default());
+                return Ok(Step::Retry(Retry { after, error: refused }));
             }
             _ => return Err(refused),
         };
@@ -209,48 +210,28 @@ impl Http {
         Ok(body.freeze())
     }
 
+    fn note_pause(&self, pause: Duration) {
+        let mut until = self.paused_until.lock().unwrap_or_else(PoisonError::into_inner);
+        *until = (*until).max(Instant::now() + pause.min(LONGEST_PAUSE));
+    }
+
     fn validated(&self) -> MutexGuard<'_, Validated> {
         self.validated.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Fetched {
-    /// Whether it is a web page. A document is JSON or YAML, whatever type its host declares.
-    pub(crate) fn is_page(&self) -> bool {
-        let body = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
-        body.trim_ascii_start().starts_with(b"<") && !body.trim_ascii_start().starts_with(b"<<")
-    }
-}
-
-/// Buckets answer 403 for an absent key, and API servers anything from 400 to 405.
+/// Buckets answer 403 for an absent key.
 pub(crate) fn is_absence(status: u16) -> bool {
-    matches!(status, 400..=406 | 410)
+    matches!(status, 403 | 404 | 410)
 }
 
-/// Waits as long as the host asked, or else a little longer at each attempt.
-async fn wait_to_retry(
-    asked: Option<Duration>,
-    error: Error,
-    attempts: u32,
-    deadline: Instant,
-) -> Result<(), Error> {
-    if attempts > MAX_RETRIES {
-        return Err(error);
-    }
-    let wait = asked.unwrap_or(FIRST_PAUSE * (1 << (attempts - 1)));
-    if wait >= deadline.saturating_duration_since(Instant::now()) {
-        return Err(match error {
-            Error::Status { url, status } if asked.is_some() => {
-                Error::RetryLater { url, status, wait }
-            }
-            other => other,
-        });
-    }
-    if !wait.is_zero() {
-        tracing::info!("{error}; this tries again in {wait:?}");
-    }
-    tokio::time::sleep(wait).await;
-    Ok(())
+fn client_builder(config: &Config) -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("npamp/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .http2_adaptive_window(true)
+        .connect_timeout(config.timeout.min(STALL))
+        .read_timeout(STALL.saturating_add(GRACE))
 }
 
 fn location(url: &Url, response: &Response) -> Option<Url> {
@@ -258,17 +239,6 @@ fn location(url: &Url, response: &Response) -> Option<Url> {
     let mut to = url.join(location).ok()?;
     to.set_fragment(None);
     Some(to)
-}
-
-/// Seconds, or a date (RFC 9110 §10.2.3).
-fn retry_after(response: &Response) -> Option<Duration> {
-    let text = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = text.parse() {
-        return Some(Duration::from_secs(seconds));
-    }
-    Some(
-        httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default(),
-    )
 }
 
 fn broke_off(url: &Url, error: reqwest::Error) -> Error {
@@ -285,8 +255,8 @@ fn cause(error: reqwest::Error) -> String {
 const CONNECTIONS: usize = 6;
 const STREAMS: usize = 64;
 const MAX_REDIRECTS: usize = 10;
-const MAX_RETRIES: u32 = 4;
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// The longest that `Retry-After` can silence a watch.
+const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 const STALL: Duration = Duration::from_secs(30);
 /// Lets a connection that never opens fail as such, before the request's own time runs out.
 const GRACE: Duration = Duration::from_millis(100);

@@ -6,13 +6,15 @@ mod config;
 mod error;
 mod exported;
 mod feed;
+mod fetched;
 mod http;
 mod plain;
+mod retry;
 mod site;
 
 pub use client::Client;
 pub use config::Config;
-pub use error::Error;
+pub use error::{Absence, Error};
 pub use feed::Poller;
 pub use npamp_origin as origin;
 pub use site::Site;

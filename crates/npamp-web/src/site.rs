@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
 use npamp_origin::{Held, Origin, Root};
 use npamp_store::export::Index;
@@ -31,6 +32,13 @@ impl Site {
     pub fn index(&self) -> Option<&Index> {
         match &*self.0 {
             Kind::Exported(exported) => Some(&exported.index),
+            Kind::Plain(_) => None,
+        }
+    }
+
+    pub(crate) fn index_json(&self) -> Option<&Bytes> {
+        match &*self.0 {
+            Kind::Exported(exported) => Some(&exported.index_json),
             Kind::Plain(_) => None,
         }
     }
@@ -92,13 +100,10 @@ impl Origin for Site {
     async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>, Error> {
         match &*self.0 {
             Kind::Exported(exported) => Ok(Some(Arc::new(exported.file(file).await?))),
-            Kind::Plain(plain) => Ok(plain
-                .whole()
-                .await?
-                .tree
-                .as_ref()
-                .and_then(|tree| tree.get(&file.sha256))
-                .cloned()),
+            Kind::Plain(plain) => {
+                let Some(tree) = &plain.whole().await?.tree else { return Ok(None) };
+                Ok(tree.get(&file.sha256).cloned())
+            }
         }
     }
 }

@@ -3,9 +3,10 @@ use std::time::SystemTime;
 
 use npamp_store::export::{self, Index, Options};
 use npamp_store::{Loaded, Trees};
+use npamp_trust::Release;
 
 use crate::report::Exported;
-use crate::{Error, Events, Result, Settings, Warning};
+use crate::{Error, Events, Misuse, Result, Settings, Warning};
 
 /// What becomes of the objects of earlier exports.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -18,12 +19,38 @@ pub enum Earlier {
     Prune,
 }
 
+/// Where the published folder is, seen from the folder to upload.
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Placement {
+    Apart,
+    InPlace,
+    Inside,
+}
+
+impl Placement {
+    /// `path` is the published folder, or the main document in it.
+    fn of(path: &Path, out: &Path) -> Self {
+        let folder = match path.parent() {
+            Some(parent) if !path.is_dir() => Path::new(".").join(parent),
+            _ => path.to_owned(),
+        };
+        match (folder.canonicalize(), out.canonicalize()) {
+            (Ok(folder), Ok(out)) if folder == out => Self::InPlace,
+            (Ok(folder), Ok(out)) if folder.starts_with(&out) => Self::Inside,
+            _ => Self::Apart,
+        }
+    }
+}
+
 pub(super) fn export(
     path: &Path,
     out: &Path,
     earlier: Earlier,
     settings: &Settings,
 ) -> Result<Exported> {
+    if out.to_string_lossy().contains("://") {
+        return Err(Misuse::ExportToUrl.into());
+    }
     let events = &settings.events;
     let mut loader = settings.loader_for(path)?;
     loader.trees = Trees::Checked;
@@ -34,18 +61,21 @@ pub(super) fn export(
     events.warn_of_folder(&loaded.warnings);
     warn_of_release(&loaded, events);
 
+    let placement = Placement::of(path, out);
     let mut options = Options::default();
     options.prune = earlier == Earlier::Prune;
+    options.drops_old_proofs = placement != Placement::InPlace;
     options.timeout = settings.timeout;
     let summary = export::write(&loader, &loaded, out, options)?;
-    summary.withheld.into_iter().for_each(|id| events.warn(Warning::Withheld(id)));
+    for id in summary.withheld {
+        let is_apart = placement == Placement::Apart;
+        events.warn(if is_apart { Warning::Withheld(id) } else { Warning::Exposed(id) });
+    }
     let release = loaded.release.as_ref().map(|signed| signed.unverified().clone());
     if let Some(new) = &release
         && let Some(old) = summary.replaced.as_ref().and_then(|index| index.main().release())
-        && old.name() == new.name()
-        && old.serial() > new.serial()
     {
-        events.warn(Warning::OlderExport { serial: new.serial(), replaced: old.serial() });
+        warn_of_replacement(&old, new, events);
     }
     Ok(Exported {
         index: out.join(Index::PATH),
@@ -54,6 +84,14 @@ pub(super) fn export(
         new_objects: summary.new_objects,
         pruned: summary.pruned,
     })
+}
+
+fn warn_of_replacement(old: &Release, new: &Release, events: &Events) {
+    if old.name() != new.name() {
+        events.warn(Warning::OtherExport(old.name().into()));
+    } else if old.serial() > new.serial() {
+        events.warn(Warning::OlderExport { serial: new.serial(), replaced: old.serial() });
+    }
 }
 
 fn warn_of_release(loaded: &Loaded, events: &Events) {

@@ -1,3 +1,4 @@
+use npamp_cc_doc::ErrorCode;
 use serde::Serialize;
 
 use crate::{Error, ErrorKind};
@@ -35,6 +36,10 @@ impl From<&Error> for Failure {
             failure.error.name = carriage.code().to_string();
             failure.error.code = Some(carriage.code().0);
             failure.error.unbound_proofs = carriage.unbound_proofs().to_vec();
+        }
+        if let Error::Web(npamp_web::Error::Digest { .. }) = error {
+            failure.error.name = ErrorCode::DIGEST_MISMATCH.to_string();
+            failure.error.code = Some(ErrorCode::DIGEST_MISMATCH.0);
         }
         failure
     }

@@ -25,6 +25,8 @@ use crate::{Error, Loaded, Loader, layout, write_file};
 pub struct Options {
     /// Removes the objects of earlier exports, which a cached index may still name.
     pub prune: bool,
+    /// Removes the proof files that only the last export had. In the publisher's own folder they are the originals.
+    pub drops_old_proofs: bool,
     /// How long to wait for another export to the same folder.
     pub timeout: Duration,
 }
@@ -47,7 +49,7 @@ pub struct Summary {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { prune: false, timeout: crate::lock::DEFAULT_TIMEOUT }
+        Self { prune: false, drops_old_proofs: true, timeout: crate::lock::DEFAULT_TIMEOUT }
     }
 }
 
@@ -78,11 +80,11 @@ pub fn write(
     let new_objects = writer.write_all(&plan.objects)?;
     writer.write_all(&plan.documents)?;
     writer.write_all(&plan.proofs)?;
-    for stale in replaced.iter().flat_map(|old| old.proof_files.difference(&plan.index.proof_files))
+    if options.drops_old_proofs
+        && let Some(old) = &replaced
     {
-        if is_proof_path(stale) {
-            writer.remove(stale)?;
-        }
+        let dropped = old.proof_files.difference(&plan.index.proof_files);
+        dropped.filter(|path| is_proof_path(path)).try_for_each(|path| writer.remove(path))?;
     }
     writer.sync()?;
     write_file(&index_path, &json)?;

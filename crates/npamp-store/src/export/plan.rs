@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
 use npamp_crypto::{ProofAlg, PublicKey};
 use npamp_trust::{Listing, Refusal, check_path};
 
 use crate::index::{Index, Object};
-use crate::{Error, Loaded, Loader, layout};
+use crate::{Error, Loaded, Loader, layout, reference_paths};
 
 pub(super) struct Plan {
     pub(super) objects: BTreeMap<String, Bytes>,
@@ -64,6 +64,9 @@ impl Plan {
             }
             plan.add_shared_proofs(loaded, set, &paths[&Role::Main]);
         }
+        if loaded.is_stored && listing.is_none() {
+            plan.add_referenced_copies(mapping, loaded, &bundle);
+        }
         plan.index.proof_files = plan.proofs.keys().cloned().collect();
         Ok(plan)
     }
@@ -79,6 +82,28 @@ impl Plan {
         self.add_object(&DocumentSet::file(tree.listing().clone()));
         self.proofs.insert(layout::listing_name(main), tree.listing().clone());
         Ok(())
+    }
+
+    /// A stored folder has its sources in `sources/`, but other clients look where the main document says.
+    fn add_referenced_copies(&mut self, mapping: &dyn Mapping, loaded: &Loaded, bundle: &Bundle) {
+        let main = &loaded.files[&Role::Main];
+        for (id, reference) in mapping.source_references(bundle.main.octets()) {
+            let Some(set) = bundle.sources.get(&id) else { continue };
+            let Ok(paths) = reference_paths(main, &reference) else { continue };
+            let Some(path) = paths.first() else { continue };
+            if self.is_free(path) {
+                self.add_copy(loaded, &Role::Source(id), set, path);
+            }
+        }
+    }
+
+    /// Whether a stranger's `path` is safe, and neither is, holds nor lies below a file of the plan.
+    fn is_free(&self, path: &str) -> bool {
+        let folded = |path: &str| format!("{}/", path.to_lowercase());
+        let wanted = folded(path);
+        let overlaps = |taken: String| taken.starts_with(&wanted) || wanted.starts_with(&taken);
+        let taken = self.documents.keys().map(|taken| folded(taken));
+        check_path(path).is_ok() && !taken.chain([folded(layout::SOURCES)]).any(overlaps)
     }
 
     fn add_object(&mut self, set: &DocumentSet) {

@@ -3,6 +3,7 @@
 mod paths;
 mod walk;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -13,7 +14,8 @@ use url::Url;
 
 use self::walk::{Fetcher, Walk};
 use crate::address::{Reach, last_name, shown};
-use crate::http::{Ask, Fetched, Http};
+use crate::fetched::Fetched;
+use crate::http::{Ask, Http};
 use crate::{Config, Error};
 
 pub(crate) struct Plain {
@@ -37,6 +39,11 @@ impl Plain {
         let Some(mapping) = fitting(&config.mappings, &last_name(given), &fetched.body) else {
             return Err(Error::Mapping { url: shown(given), found: String::new() });
         };
+        // An error text with a status of success must not replace a good copy.
+        if let Err(reason) = mapping.review(&fetched.body, &[]) {
+            let url = shown(&fetched.url);
+            return Err(Error::NotADocument { url, mapping: mapping.name(), reason });
+        }
         let main = set(&*mapping, &Role::Main, fetched.body)?;
         let reach = Reach::of([given, &fetched.url].into_iter().chain(&config.allowed_origins));
         let fetcher = Fetcher { http, config, reach };
@@ -89,23 +96,25 @@ impl Plain {
 }
 
 fn document(fetched: Fetched) -> Result<Fetched, Error> {
-    if fetched.is_page() {
+    if fetched.is_markup() {
         return Err(Error::Page { url: shown(&fetched.url) });
     }
     Ok(fetched)
 }
 
-/// The mapping whose main document has this name, or else one that knows the content.
+/// The mapping whose main document has this name, or else one that knows the content or the extension.
 fn fitting(mappings: &[Arc<dyn Mapping>], name: &str, content: &[u8]) -> Option<Arc<dyn Mapping>> {
     if let [only] = mappings {
         return Some(only.clone());
     }
-    let is_named = |mapping: &&Arc<dyn Mapping>| {
-        mapping.file_names().iter().any(|main| main.eq_ignore_ascii_case(name))
+    let name = name.to_ascii_lowercase();
+    let extension = Path::new(&name).extension();
+    let with_main = |fits: &dyn Fn(&str) -> bool| {
+        mappings.iter().find(|mapping| mapping.file_names().into_iter().any(fits))
     };
-    let named = mappings.iter().find(is_named);
-    named
+    with_main(&|main| main == name)
         .or_else(|| mappings.iter().find(|mapping| mapping.recognises(content)))
+        .or_else(|| with_main(&|main| Path::new(main).extension() == extension))
         .or(mappings.first())
         .cloned()
 }

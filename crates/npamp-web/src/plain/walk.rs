@@ -11,7 +11,8 @@ use url::Url;
 
 use super::paths;
 use crate::address::{Reach, is_structured, last_name, shown};
-use crate::http::{Ask, Fetched, Http};
+use crate::fetched::Fetched;
+use crate::http::{Ask, Http};
 use crate::{Config, Error};
 
 /// Fetches what a document names, from the origins that it may name.
@@ -153,7 +154,7 @@ impl<'a> Walk<'a> {
             }
             let Some(arrival) = running.next().await else { return Ok(()) };
             let Arrival { place, fetched } = arrival?;
-            if fetched.is_page() && is_structured(&last_name(&place)) {
+            if is_catch_all(&last_name(&place), &fetched) {
                 return Err(Error::Page { url: shown(&place) });
             }
             self.size += fetched.body.len() as u64;
@@ -188,6 +189,16 @@ impl<'a> Walk<'a> {
         files.iter().for_each(|file| tree.insert(file));
         Ok(tree)
     }
+}
+
+/// Whether a page stands in for the file `name`, which has no digest to tell by.
+fn is_catch_all(name: &str, fetched: &Fetched) -> bool {
+    if is_structured(name) {
+        return fetched.is_markup();
+    }
+    let name = name.to_ascii_lowercase();
+    let is_named_as_html = name.ends_with(".html") || name.ends_with(".htm");
+    fetched.is_html() && !is_named_as_html
 }
 
 pub(super) fn resolve(base: &Url, reference: &str) -> Result<Url, Error> {

@@ -1,0 +1,87 @@
+//! A real description on a real server, read back by a loader that is not ours.
+
+use super::*;
+
+const CONFIG: &str = "
+daemon off;
+master_process off;
+pid nginx.pid;
+events {}
+http {
+    log_format seen '$server_protocol $status $sent_http_content_encoding $uri';
+    access_log access.log seen;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    uwsgi_temp_path temp;
+    scgi_temp_path temp;
+    gzip on;
+    gzip_types *;
+    gzip_min_length 1;
+    server {
+        listen ADDRESS ssl http2;
+        ssl_certificate tls.pem;
+        ssl_certificate_key tls.key;
+        root site;
+    }
+}";
+
+/// Validates a description, and prints each operation with its responses' statuses.
+const LOADER: &str = "
+import pathlib, sys
+from jsonschema_path import SchemaPath
+from openapi_spec_validator import validate
+from openapi_spec_validator.readers import read_from_filename
+
+spec, base = read_from_filename(str(pathlib.Path(sys.argv[1]).resolve()))
+validate(spec, base_uri=base)
+root = SchemaPath.from_dict(spec, base_uri=base)
+for section in ('paths', 'webhooks'):
+    for name, item in (root / section).items():
+        for method, operation in item.items():
+            if method in ('get', 'put', 'post', 'delete', 'patch', 'head', 'options', 'trace'):
+                with operation.open() as found:
+                    print(section, name, method, found['operationId'], *sorted(found['responses']))";
+
+#[npamp_testkit::needs_data]
+#[test]
+#[ignore = "needs nginx, and Python with openapi-spec-validator"]
+fn cafe_goes_through_nginx_and_a_third_party_loader_finds_the_same_operations() {
+    let it = sandbox();
+    it.copy(npamp_testkit::data("openapi/cafe"), "cafe");
+    it.ok(&format!("publish cafe --name cafe {KEYS}"));
+    it.ok("export cafe site/cafe");
+
+    let [certificate, key] = npamp_testkit::raw::certificate();
+    let address = format!("127.0.0.1:{}", free_port());
+    it.write("tls.pem", certificate);
+    it.write("tls.key", key);
+    it.write("nginx.conf", CONFIG.replace("ADDRESS", &address));
+    let nginx = Daemon::start(it.program("nginx", "-e stderr -c nginx.conf -p").arg(it.path("")));
+    assert!(soon(|| std::net::TcpStream::connect(&address).is_ok()), "{}", nginx.log());
+
+    let from = format!("https://{address}/cafe {TRUST} --release cafe --tls-ca tls.pem");
+    let report = it.ok(&format!("mirror {from} copy --json")).json();
+    assert_eq!(report["documents"][0]["checked"], "release");
+    assert_eq!(report["references"]["checked"], true);
+    it.ok(&format!("verify copy {TRUST} --release cafe"));
+
+    // The objects, among them the listing, and the index.
+    let expected = snapshot(&it.path("site/cafe/npamp")).len();
+    assert!(expected > 30 && soon(|| it.read("access.log").lines().count() == expected));
+    let log = it.read("access.log");
+    assert!(log.lines().all(|line| line.starts_with("HTTP/2.0 200 gzip /cafe/npamp/")), "{log}");
+
+    it.ok(&format!("get {from} --bundle -o cafe.json"));
+    let operations = |file: &str| {
+        let run = Run::of(it.program("python3", "-c").args([LOADER, file])).expect(0, "");
+        run.stdout.lines().map(String::from).collect::<std::collections::BTreeSet<_>>()
+    };
+    let original = operations("cafe/openapi.yaml");
+    assert!(original.len() > 10, "{original:?}");
+    // Nothing may resolve by way of the original.
+    std::fs::remove_dir_all(it.path("cafe")).unwrap();
+    assert_eq!(operations(report["documents"][0]["entry"].as_str().unwrap()), original);
+    std::fs::remove_dir_all(it.path("copy")).unwrap();
+    assert_eq!(operations("cafe.json"), original);
+}

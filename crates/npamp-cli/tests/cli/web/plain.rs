@@ -1,0 +1,156 @@
+//! Documents on a host that knows nothing of npamp.
+
+use super::*;
+
+const MIRROR: &str = "mirror @/v1/openapi.yaml copy";
+
+fn plain_pets() -> Web {
+    let web = Web::new(Host::https);
+    write_pets(&web.it, "site/v1", 1);
+    web
+}
+
+fn refer_to(web: &Web, reference: &str) {
+    web.it.write(&format!("site/v1/{PET}"), format!("$ref: '{reference}'\n"));
+}
+
+#[test]
+fn references_are_mirrored_once_each_and_bundled() {
+    let web = plain_pets();
+    assert_eq!(web.ok("get @/v1/openapi.yaml").stdout, MAIN);
+    let requested = || web.paths().into_iter().filter(|path| !path.ends_with("index.json")).count();
+    assert_eq!(requested(), 1);
+
+    let report = web.says("only TLS vouches", &format!("{MIRROR} --json")).json();
+    assert_eq!(requested(), FILES.len());
+    assert_eq!(report["documents"][0]["checked"], "tls");
+    assert_eq!(report["documents"][0]["entry"], "copy/npamp/tree/openapi.yaml");
+    assert_copy(&web.it, 1);
+
+    let view = web.ok("get @/v1/openapi.yaml --bundle").json();
+    assert_eq!(view, web.it.ok("get site/v1 --bundle").json());
+    assert_eq!(view, web.it.against("copy", "get @ --bundle").json());
+    web.it.ok("export copy site/again");
+    assert_eq!(view, web.ok("get @/again --bundle").json());
+    web.refuses(5, "not trusted", "get @/again --trust ed.pub.pem");
+}
+
+#[test]
+fn an_agents_json_brings_its_sources_and_their_references() {
+    let web = plain_pets();
+    let sources = [("pets", "../v1/openapi.yaml".into()), ("b", web.host.url("/b.yaml?v=2"))];
+    let sources =
+        sources.map(|(id, path): (_, String)| serde_json::json!({"id": id, "path": path}));
+    web.it
+        .write("site/.well-known/agents.json", serde_json::json!({"sources": sources}).to_string());
+    web.it.write("site/b.yaml", "b: 1\n");
+
+    let url = "@/.well-known/agents.json";
+    assert_eq!(web.ok(&format!("get {url} --source b")).stdout, "b: 1\n");
+    assert!(web.ok(&format!("get {url} --source pets --bundle")).stdout.contains("Pet 1"));
+    web.ok(&format!("mirror {url} copy"));
+    assert_eq!(web.it.read("copy/sources/pets.yaml"), MAIN);
+    assert_eq!(web.it.read(&format!("copy/npamp/tree/v1/{PET}")), pet(1));
+    web.it.ok("verify copy");
+}
+
+#[test]
+fn a_source_reference_or_redirect_to_another_origin_needs_the_flag() {
+    let web = plain_pets();
+    let other = Host::https(web.it.path("other"));
+    web.it.write("other/far.yaml", "title: Far\n");
+    let far = other.url("/far.yaml");
+    let flag = format!("--allow-origin {}", other.url(""));
+    let needs_flag = |line: &str| {
+        web.refuses(5, &flag, line);
+        web.refuses(5, &flag, &format!("{line} --allow-origin https://127.0.0.1:1"));
+        assert!(other.take_requests().is_empty());
+        let allowed = web.ok(&format!("{line} {flag}"));
+        assert_eq!(other.take_requests().len(), 1);
+        allowed.stdout
+    };
+    web.it.write("site/agents.json", format!(r#"{{"sources":[{{"id":"a","path":"{far}"}}]}}"#));
+    assert_eq!(needs_flag("get @/agents.json --source a"), "title: Far\n");
+    needs_flag("mirror @/agents.json manifest");
+
+    for reference in [&far[..], far.trim_start_matches("https:")] {
+        refer_to(&web, reference);
+        assert!(needs_flag("get @/v1/openapi.yaml --bundle").contains("Far"));
+    }
+    write_pets(&web.it, "site/v1", 1);
+    web.host.answer(PET, Reply::redirect(&far));
+    needs_flag(MIRROR);
+}
+
+#[test]
+fn the_main_document_may_be_redirected_anywhere_and_references_follow_it() {
+    let web = plain_pets();
+    let short = Host::https(web.it.path("nothing"));
+    let target = web.host.url("/v1/openapi.yaml");
+    short.script(
+        move |request, usual| {
+            if request.path == "/latest" { Reply::redirect(&target) } else { usual }
+        },
+    );
+    web.ok(&format!("mirror {} copy", short.url("/latest")));
+    assert_copy(&web.it, 1);
+}
+
+#[test]
+fn a_page_or_an_error_in_the_place_of_a_file_leaves_the_last_copy() {
+    let web = plain_pets();
+    web.ok(MIRROR);
+    refer_to(&web, "gone.yaml");
+    web.refuses(4, "gone.yaml answers with HTTP status 404", MIRROR);
+    web.host.catch_all(Reply::page());
+    web.refuses(4, "is an HTML page", "get @/v1/");
+    for name in ["gone.yaml", "Gone", "gone.md"] {
+        refer_to(&web, name);
+        web.refuses(4, &format!("{name} is an HTML page"), MIRROR);
+    }
+    for body in ["", "Too many requests", r#"{"error": "try later"}"#] {
+        web.it.write("site/v1/openapi.yaml", body);
+        web.refuses(4, "is not a document of the mapping openapi", MIRROR);
+    }
+    web.refuses(4, "is not a document of the mapping openapi", "get @/v1/_shared/tag.yaml");
+    assert_copy(&web.it, 1);
+}
+
+#[test]
+fn no_reference_reads_a_local_file_or_writes_outside_the_tree() {
+    let web = plain_pets();
+    refer_to(&web, &format!("file://{}", web.it.path("ed.key.pem").display()));
+    web.refuses(4, "which is no https or http URL", MIRROR);
+
+    web.host.script(|request, usual| {
+        if request.path.contains("outside") { Reply::ok("title: Outside\n") } else { usual }
+    });
+    let before = snapshot(&web.it.path(""));
+    for reference in
+        ["../../../../../outside.yaml", "..%2F..%2F..%2F..%2Foutside.yaml", "/.outside/k.pem"]
+    {
+        refer_to(&web, reference);
+        web.ok(MIRROR);
+        let mut new = snapshot(&web.it.path(""));
+        new.retain(|path, _| !before.contains_key(path));
+        let holding: Vec<_> =
+            new.iter().filter(|(_, octets)| *octets == b"title: Outside\n").collect();
+        assert_eq!(holding.len(), 1);
+        assert!(holding[0].0.starts_with(web.it.path("copy/npamp/tree")));
+    }
+
+    web.it.write("site/v1/schemas/Pet.yaml", "title: Other\n");
+    refer_to(&web, "Pet.yaml");
+    web.refuses(4, "would be one name", MIRROR);
+}
+
+#[test]
+fn references_without_end_stop_at_the_limit() {
+    let web = plain_pets();
+    let references =
+        (0..=npamp_trust::Listing::MAX_FILES).map(|n| format!(r#"{{"$ref":"{n}.json"}}"#));
+    let references = references.collect::<Vec<_>>().join(",");
+    web.it.write(&format!("site/v1/{PET}"), format!(r#"{{"allOf":[{references}]}}"#));
+    web.refuses(4, "limit of 20000 files", MIRROR);
+    assert!(web.paths().len() < 10);
+}
