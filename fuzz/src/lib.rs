@@ -3,12 +3,14 @@
 mod carriage;
 mod descriptions;
 mod fixtures;
+mod hosted;
 mod parsers;
 mod peers;
 mod seeds;
 
 pub use carriage::{assembler, release};
 pub use descriptions::{tree, value};
+pub use hosted::{index, listing};
 pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
 
@@ -29,7 +31,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
-    locator key release documents value tree
+    locator key release documents value tree index listing
 );
 
 #[cfg(test)]

@@ -4,10 +4,11 @@ use std::time::{Instant, UNIX_EPOCH};
 
 use bytes::BytesMut;
 use npamp_bridge::{Effect, Encoded, Message, Report};
-use npamp_cc_doc::{Binding, Delivery, Emitter, ErrorCode, Proof};
+use npamp_cc_doc::{Binding, Delivery, Emitter, ErrorCode, Proof, Role};
 use npamp_disc::{Body, CarriageClass, Directory, Discovery, Filter, Record};
 use npamp_session::Session;
-use npamp_trust::KeyBinding;
+use npamp_store::export::Index;
+use npamp_trust::{KeyBinding, ListedFile, Listing};
 use npamp_wire::{Frame, FrameType, Generation};
 
 use crate::fixtures::{self, DOCUMENT, KEYS, RELEASE};
@@ -143,6 +144,33 @@ pub(crate) fn tree() -> Seeds {
     vec![concat!("openapi: 3.1.0\n", "info: {description: {$ref: 3.md}}\n", "paths: {/a: {$ref: '1.yaml#/a', summary: s}, /b: {$ref: '1.yaml#/a'}}\n", "components: {schemas: {S: {$ref: 2.json}}}\n", "x-a: {$ref: '#/components/schemas/S/not'}\n\0", "a: {get: {operationId: o, parameters: [{schema: {$ref: '2.json#n'}, example: {$ref: x}}]}}\n\0", "{\"$id\":\"s\",\"not\":{\"$anchor\":\"n\",\"$ref\":\"#\"},\"discriminator\":{\"mapping\":{\"a\":\"2.json\"}}}\0", "text").into(),
 concat!("swagger: '2.0'\n", "parameters: {p: {$ref: '1.yaml#/0'}}\n", "definitions: {$ref: 2.json}\n\0", "- &p {enum: {$ref: '#/1'}}\n", "- [*p]\n\0", "{\"A\":{\"properties\":{\"$ref\":\"0.yaml#/definitions\"}}}").into(),
 ]
+}
+
+pub(crate) fn index() -> Seeds {
+    let sha256 = "0a".repeat(32);
+    let index = |proof: &[u8]| {
+        let json = serde_json::json!({
+            "version": 1,
+            "mapping": "agents-json",
+            "documents": [
+                {"role": "main", "path": "agents.json", "mediaType": "application/json", "sha256": sha256, "size": 2, "proofs": [0]},
+                {"role": "source", "id": "a", "path": "a/{b} c.yaml", "mediaType": "application/yaml", "sha256": sha256, "size": 9, "proofs": []},
+            ],
+            "tree": {"sha256": sha256, "size": 300},
+            "proofs": [{"proofAlg": RELEASE.to_proof().alg.0, "base64": data_encoding::BASE64.encode(proof)}],
+            "proofFiles": ["agents.json.release.json"],
+        });
+        Index::from_json(json.to_string().as_bytes()).unwrap().to_json()
+    };
+    vec![index(b"{}"), index(&RELEASE.to_json())]
+}
+
+pub(crate) fn listing() -> Seeds {
+    let file = |path: &str| ListedFile::new(path.into(), 2, "0a".repeat(32));
+    let mut files = ["a.json", "b/a", "b/c", "b.a/\u{130}.yaml", "c/npamp/{id} x.yaml"].map(file);
+    files[1].links.insert("https://h/c".into(), "b/c".into());
+    let roots = [(Role::Main, "a.json".into()), (Role::Source("s".into()), "b/a".into())];
+    vec![Listing::new(roots.into(), files.into()).unwrap().to_json().unwrap()]
 }
 
 fn handshake(flight: usize) -> Seeds {
