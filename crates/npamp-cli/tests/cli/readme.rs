@@ -10,6 +10,8 @@ fn the_readmes_commands_work() {
     let readme = std::fs::read_to_string(package.join("../../README.md")).unwrap();
     let script: String =
         readme.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    let first_task = readme.split("```sh\n").nth(2).unwrap().split("```").next().unwrap();
+    assert!(first_task.contains("npamp mirror") && !first_task.contains("npamp serve"));
     let script =
         script.replace("cargo run -p npamp-cli --", "npamp").replace("sleep 1", AWAIT_LOCATOR);
     let script = format!("trap 'kill $! 2>/dev/null || :' EXIT; cargo() {{ :; }}\n{script}");
