@@ -16,6 +16,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("trust", "crypto cc-doc"),
     ("value", ""),
     ("openapi", "cc-doc value"),
+    ("diff", "crypto cc-doc value"),
     ("map-", "cc-doc value openapi"),
     ("store", "wire crypto cc-doc trust"),
     ("link", "wire crypto session disc bridge cc-doc"),
@@ -24,7 +25,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("net", "wire crypto session disc bridge cc-doc trust link store catalog origin"),
     ("web", "wire crypto cc-doc trust store origin"),
     ("mcp", "wire value"),
-    ("sdk", "wire crypto session disc cc-doc trust store origin net web mcp map-"),
+    ("sdk", "wire crypto session disc cc-doc trust store origin net web mcp diff map-"),
     ("cli", "sdk"),
 ];
 

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use npamp_bridge::ProtocolId;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{Crawl, DocumentSet, Findings, Operation, Role};
+use crate::{Classes, Crawl, DocumentSet, Findings, Operation, Role};
 
 /// What one document format adds to CC-DOC. Only the first two methods are required.
 ///
@@ -87,6 +87,11 @@ pub trait Mapping: Send + Sync + 'static {
         _findings: &Findings,
     ) -> Result<Vec<String>, String> {
         self.review(document, sources)
+    }
+
+    /// What a change means at each place of its documents. With none, a change is `other`.
+    fn classes(&self) -> Option<Classes> {
+        None
     }
 }
 

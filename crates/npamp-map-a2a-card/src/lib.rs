@@ -1,7 +1,10 @@
 #![doc = include_str!("../README.md")]
 
+mod classes;
+
 use npamp_cc_doc::{
-    DocumentSet, Location, Mapping, Operation, ProtocolId, Role, Selector, Source, parse_json,
+    Classes, DocumentSet, Location, Mapping, Operation, ProtocolId, Role, Selector, Source,
+    parse_json,
 };
 use npamp_value::{Kind, member_kinds};
 use serde_json::Value;
@@ -61,6 +64,10 @@ impl Mapping for A2aCard {
 
     fn restricted_sources(&self) -> &'static [&'static str] {
         &[Self::EXTENDED]
+    }
+
+    fn classes(&self) -> Option<Classes> {
+        Some(Classes::new(&classes::CARD).sources(&classes::CARD))
     }
 
     fn review(

@@ -1,12 +1,14 @@
 #![doc = include_str!("../README.md")]
 
+mod classes;
 mod manifest;
 mod review;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use npamp_cc_doc::{Crawl, DocumentSet, Findings, Location, Mapping, Source, parse_json};
+use npamp_cc_doc::{Classes, Crawl, DocumentSet, Findings, Location, Mapping, Source, parse_json};
 use npamp_openapi::Crawler;
+use npamp_openapi::classes::{DESCRIPTION, UNKNOWN};
 
 use crate::manifest::{Manifest, last_segment};
 
@@ -51,6 +53,10 @@ impl Mapping for AgentsJson {
         sources: &[(&str, &DocumentSet)],
     ) -> Result<Vec<String>, String> {
         review::review(document, sources)
+    }
+
+    fn classes(&self) -> Option<Classes> {
+        Some(Classes::new(&classes::MANIFEST).sources(&DESCRIPTION).unreached(&UNKNOWN))
     }
 
     fn crawl(&self) -> Option<Box<dyn Crawl>> {

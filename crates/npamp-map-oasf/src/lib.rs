@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
-use npamp_cc_doc::{DocumentSet, Mapping, Operation};
+mod classes;
+
+use npamp_cc_doc::{Classes, DocumentSet, Mapping, Operation};
 use npamp_value::{Kind, member_kinds};
 
 pub use npamp_cc_doc as cc_doc;
@@ -20,6 +22,10 @@ impl Mapping for Oasf {
 
     fn method(&self, operation: Operation) -> Option<String> {
         operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
+    }
+
+    fn classes(&self) -> Option<Classes> {
+        Some(Classes::new(&classes::RECORD))
     }
 
     fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {

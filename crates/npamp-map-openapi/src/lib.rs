@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
-use npamp_cc_doc::{Crawl, DocumentSet, Findings, Mapping, Operation, Role};
-use npamp_openapi::{Crawler, quoted};
+use npamp_cc_doc::{Classes, Crawl, DocumentSet, Findings, Mapping, Operation, Role};
+use npamp_openapi::{Crawler, classes, quoted};
 
 pub use npamp_cc_doc as cc_doc;
 
@@ -46,6 +46,10 @@ impl Mapping for OpenApi {
         let mut warnings = self.review_tree(document, &[], &findings)?;
         warnings.extend(findings.warnings);
         Ok(warnings)
+    }
+
+    fn classes(&self) -> Option<Classes> {
+        Some(Classes::new(&classes::DESCRIPTION).unreached(&classes::UNKNOWN))
     }
 
     fn crawl(&self) -> Option<Box<dyn Crawl>> {

@@ -132,11 +132,11 @@ pub(crate) fn is_extension(key: &str) -> bool {
     key.starts_with("x-")
 }
 
-const METHODS: &[&str] =
+pub(crate) const METHODS: &[&str] =
     &["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
 /// JSON Schema's keywords that take a schema, from draft 4 to 2020-12.
-const SUBSCHEMA: &[&str] = &[
+pub(crate) const SUBSCHEMA: &[&str] = &[
     "additionalItems",
     "additionalProperties",
     "contains",
@@ -152,7 +152,7 @@ const SUBSCHEMA: &[&str] = &[
 ];
 
 /// Those that take a list or a map of schemas.
-const SUBSCHEMAS: &[&str] = &[
+pub(crate) const SUBSCHEMAS: &[&str] = &[
     "$defs",
     "allOf",
     "anyOf",

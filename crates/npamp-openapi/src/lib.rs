@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod bundle;
+pub mod classes;
 mod context;
 mod crawler;
 mod file;

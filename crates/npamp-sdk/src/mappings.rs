@@ -6,6 +6,7 @@ use std::sync::Arc;
 use npamp_cc_doc::Mapping;
 pub use npamp_map_a2a_card::A2aCard;
 pub use npamp_map_agents_json::AgentsJson;
+pub use npamp_map_mcp_tools::McpTools;
 pub use npamp_map_oasf::Oasf;
 pub use npamp_map_openapi::OpenApi;
 use npamp_store::export::Index;
@@ -16,7 +17,13 @@ use crate::{Misuse, Result};
 
 /// Each of them. The first is the default.
 pub fn all() -> Vec<Arc<dyn Mapping>> {
-    vec![Arc::new(AgentsJson), Arc::new(A2aCard), Arc::new(Oasf), Arc::new(OpenApi)]
+    vec![
+        Arc::new(AgentsJson),
+        Arc::new(A2aCard),
+        Arc::new(Oasf),
+        Arc::new(OpenApi),
+        Arc::new(McpTools),
+    ]
 }
 
 /// The one with this name, in any letter case.

@@ -3,9 +3,9 @@
 //! Offsets fit 32 bits: the input has at most 2^27 octets, each octet gives at most two nodes, and
 //! merges add at most `3 * MAX_MERGED_PER_OCTET` slots for each.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use crate::document::Node;
+use crate::document::{AsideSlot, Node};
 use crate::{Document, Error, Format, Id, Kind, pointer};
 
 pub(crate) struct Builder {
@@ -45,6 +45,9 @@ impl Builder {
             root: Id(0),
             format,
             duplicate_keys: Vec::new(),
+            aside_text: String::new(),
+            asides: Vec::new(),
+            overridden: BTreeSet::new(),
         };
         let merges_left = input_len * Document::MAX_MERGED_PER_OCTET;
         Self { document, open: Vec::new(), children: Vec::new(), expansion: 0, merges_left }
@@ -97,6 +100,12 @@ impl Builder {
         if let Some(open) = self.open.last_mut() {
             open.merges.push((self.children.len() - open.first_child) / 2);
         }
+    }
+
+    pub(crate) fn aside(&mut self, sign: &str, text: &str, line: usize) {
+        let start = self.document.aside_text.len();
+        self.document.aside_text.extend([sign, text]);
+        self.document.asides.push(AsideSlot { start, end: self.document.aside_text.len(), line });
     }
 
     pub(crate) fn finish(mut self) -> Document {
@@ -152,6 +161,7 @@ impl Builder {
         let mut keys: HashSet<&str> = own.map(|(_, pair)| document.text_of(pair[0])).collect();
 
         let mut pairs = Vec::new();
+        let mut overridden = BTreeSet::new();
         for (position, pair) in written {
             if !is_merge(position) {
                 pairs.extend(pair);
@@ -170,11 +180,13 @@ impl Builder {
                 self.merges_left = left.ok_or(Error::TooManyMerges)?;
                 // From the end, since the last of a repeated key counts.
                 let offered = map.member_slots().pairs.chunks_exact(2).rev();
-                let new: Vec<_> =
-                    offered.filter(|pair| keys.insert(document.text_of(pair[0]))).collect();
+                let (new, known): (Vec<_>, Vec<_>) =
+                    offered.partition(|pair| keys.insert(document.text_of(pair[0])));
                 pairs.extend(new.into_iter().rev().flatten());
+                overridden.extend(known.into_iter().map(|pair| (pair[0], pair[1])));
             }
         }
+        self.document.overridden.extend(overridden);
         Ok(pairs)
     }
 

@@ -1,4 +1,8 @@
-use crate::{Error, Id, Kind, Value, json, yaml};
+mod value;
+
+use std::collections::BTreeSet;
+
+pub use self::value::{Id, IdSet, Kind, Value};
 
 /// One parsed document. It is three flat buffers, so dropping it does not recurse.
 #[derive(Clone, Debug)]
@@ -11,6 +15,11 @@ pub struct Document {
     pub(crate) root: Id,
     pub(crate) format: Format,
     pub(crate) duplicate_keys: Vec<String>,
+    /// The text of every aside, one after another.
+    pub(crate) aside_text: String,
+    pub(crate) asides: Vec<AsideSlot>,
+    /// The key and value of each merged member that another overrides.
+    pub(crate) overridden: BTreeSet<(u32, u32)>,
 }
 
 impl Document {
@@ -24,19 +33,6 @@ impl Document {
     pub const MAX_MERGED_PER_OCTET: usize = 4;
     /// The most repeated keys that are reported.
     pub const MAX_DUPLICATE_KEYS: usize = 16;
-
-    /// Reads JSON, or else YAML, past any BOM.
-    pub fn parse(octets: &[u8]) -> Result<Self, Error> {
-        let text = decode(octets)?;
-        let not_json = match json::validate(text) {
-            Ok(valid) => return json::read(valid),
-            Err(error) => error,
-        };
-        match yaml::read(text) {
-            Err(Error::Yaml(_)) if text.trim_start().starts_with(['{', '[']) => Err(not_json),
-            outcome => outcome,
-        }
-    }
 
     /// The outermost value. That of an empty document is null.
     pub fn root(&self) -> Value<'_> {
@@ -61,6 +57,19 @@ impl Document {
         &self.duplicate_keys
     }
 
+    /// What its YAML says beside the values. Only [`parse_with_asides`](Self::parse_with_asides)
+    /// keeps them.
+    pub fn asides(&self) -> impl Iterator<Item = Aside<'_>> {
+        self.asides
+            .iter()
+            .map(|slot| Aside { text: &self.aside_text[slot.start..slot.end], line: slot.line })
+    }
+
+    /// The members that a merge key offered in vain, since the map had their keys already.
+    pub fn overridden_members(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
+        self.overridden.iter().map(|&(key, value)| (self.text_of(key), self.value(Id(value))))
+    }
+
     pub(crate) fn text_of(&self, node: u32) -> &str {
         let Node { start, len, .. } = self.nodes[node as usize];
         &self.text[start as usize..][..len as usize]
@@ -77,18 +86,27 @@ pub enum Format {
     Yaml,
 }
 
+/// A YAML comment, directive, anchor or tag: text of the file that is in no value.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Aside<'a> {
+    /// Its text, from its `#`, `%`, `&` or `!`.
+    pub text: &'a str,
+    /// Its line, from 1.
+    pub line: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AsideSlot {
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+    pub(crate) line: usize,
+}
+
 /// A scalar's range of `text`, or a collection's first slot and its number of items or members.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node {
     pub(crate) kind: Kind,
     pub(crate) start: u32,
     pub(crate) len: u32,
-}
-
-pub(crate) fn decode(octets: &[u8]) -> Result<&str, Error> {
-    if octets.len() > Document::MAX_LEN {
-        return Err(Error::TooLong);
-    }
-    let text = str::from_utf8(octets).map_err(Error::NotUtf8)?;
-    Ok(text.trim_start_matches('\u{feff}'))
 }

@@ -2,14 +2,14 @@
 
 mod builder;
 mod document;
+mod encoding;
 mod error;
 mod json;
 mod number;
+mod parse;
 pub mod pointer;
-mod value;
 mod yaml;
 
-pub use document::{Document, Format};
+pub use document::{Aside, Document, Format, Id, IdSet, Kind, Value};
 pub use error::Error;
 pub use json::member_kinds;
-pub use value::{Id, IdSet, Kind, Value};

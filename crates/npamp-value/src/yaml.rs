@@ -7,7 +7,13 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 use crate::builder::{Builder, Built};
 use crate::{Document, Error, Format, Kind, number};
 
-pub(crate) fn read(text: &str) -> Result<Document, Error> {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Asides {
+    Keep,
+    Drop,
+}
+
+pub(crate) fn read(text: &str, asides: Asides) -> Result<Document, Error> {
     let mut reader = Reader {
         builder: Builder::new(Format::Yaml, text.len()),
         anchors: HashMap::new(),
@@ -15,9 +21,21 @@ pub(crate) fn read(text: &str) -> Result<Document, Error> {
         has_document: false,
         line: 1,
     };
-    for event in Parser::new_from_str(text) {
+    let keeps_asides = asides == Asides::Keep;
+    if keeps_asides {
+        reader.keep_directives(text);
+    }
+    let options = granit_parser::options! {
+        emit_comments: keeps_asides,
+        emit_anchor_events: keeps_asides,
+        max_buffered_comment_events: MAX_COMMENTS_IN_A_ROW,
+    };
+    for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(syntax_error)?;
         reader.line = span.start.line();
+        if keeps_asides {
+            reader.keep_aside(&event);
+        }
         reader.handle(event)?;
     }
     Ok(reader.builder.finish())
@@ -33,6 +51,34 @@ struct Reader {
 }
 
 impl Reader {
+    /// The parser has no event for a directive that it does not know. All come before the content.
+    fn keep_directives(&mut self, text: &str) {
+        for (line, number) in text.lines().zip(1..) {
+            for part in line.split('\r') {
+                let part = part.trim_start_matches([' ', '\t', '\u{feff}']);
+                match part.chars().next() {
+                    Some('%') => self.builder.aside("", part, number),
+                    None | Some('#') => {}
+                    _ if part.starts_with("...") => {}
+                    _ => return,
+                }
+            }
+        }
+    }
+
+    fn keep_aside(&mut self, event: &Event<'_>) {
+        match event {
+            Event::Comment { value, .. } => self.builder.aside("#", value, self.line),
+            Event::Anchor { name, .. } => self.builder.aside("&", name, self.line),
+            Event::Scalar { tag: Some(tag), .. }
+            | Event::SequenceStart { tag: Some(tag), .. }
+            | Event::MappingStart { tag: Some(tag), .. } => {
+                self.builder.aside("", &tag_name(tag), self.line);
+            }
+            _ => {}
+        }
+    }
+
     fn handle(&mut self, event: Event<'_>) -> Result<(), Error> {
         match event {
             Event::DocumentStart { .. } if self.has_document => {
@@ -146,5 +192,7 @@ fn syntax_error(error: ScanError) -> Error {
     Error::Yaml(format!("{info} at line {} column {}", at.line(), at.col() + 1))
 }
 
+/// Where the parser has to look past them to know what follows.
+const MAX_COMMENTS_IN_A_ROW: usize = 100_000;
 const NO_ANCHOR: usize = 0;
 const COLLECTION_AS_KEY: &str = "a list or map as a key";

@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::document::Node;
-use crate::{Document, number, pointer};
+use super::{Document, Node};
+use crate::{number, pointer};
 
 /// A value in a [`Document`].
 #[derive(Clone, Copy)]

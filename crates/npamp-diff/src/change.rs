@@ -1,0 +1,74 @@
+use std::sync::Arc;
+
+use npamp_cc_doc::Class;
+use serde::Serialize;
+
+use crate::Json;
+
+/// One difference between two sides.
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The pin that it belongs to. [`compare`](crate::compare) leaves this to its caller.
+    pub pin: Option<String>,
+    /// The file's path: on the old side if the file is gone, else on the new.
+    pub file: String,
+    /// A JSON pointer: into the old file if the value is gone, else into the new.
+    pub pointer: String,
+    /// The tool or operation, or else the part of the description.
+    pub label: String,
+    /// What it means for an agent.
+    pub class: Class,
+    /// The value before, unless it is new.
+    pub old: Option<Json>,
+    /// The value after, unless it is gone.
+    pub new: Option<Json>,
+
+    /// The way from the labelled thing to the value, with items by name.
+    #[serde(skip)]
+    pub(crate) trail: String,
+    /// What happened, where the values do not show it.
+    #[serde(skip)]
+    pub(crate) note: String,
+    /// For a reference that points elsewhere, the differences between its targets.
+    #[serde(skip)]
+    pub(crate) details: Option<Arc<[Change]>>,
+}
+
+impl Change {
+    /// A change between two texts that the caller found itself, such as in a trust policy.
+    pub fn new(
+        file: impl Into<String>,
+        pointer: impl Into<String>,
+        label: impl Into<String>,
+        class: Class,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Self {
+        let pointer = pointer.into();
+        Self {
+            pin: None,
+            file: file.into(),
+            trail: pointer.clone(),
+            pointer,
+            label: label.into(),
+            class,
+            old: old.map(Json::string),
+            new: new.map(Json::string),
+            note: String::new(),
+            details: None,
+        }
+    }
+
+    pub(crate) fn noted(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    /// The octets of its text, but for its values, which are paid for as they are written.
+    pub(crate) fn text_len(&self) -> usize {
+        [&self.file, &self.pointer, &self.label, &self.trail, &self.note]
+            .map(String::len)
+            .iter()
+            .sum()
+    }
+}

@@ -1,0 +1,230 @@
+//! Comparing two sides file by file.
+
+use std::collections::HashSet;
+
+use npamp_cc_doc::crypto::Digest;
+use npamp_cc_doc::{Class, Mapping, Role};
+use npamp_value::{Document, pointer};
+
+use crate::budget::{Budget, Exhausted, Result};
+use crate::cursor::shortened;
+use crate::files::{File, FileId};
+use crate::version::Version;
+use crate::walk::Walk;
+use crate::{Change, Json, Side, asides};
+
+/// Every change from `old` to `new`, ranked by class and then in the order of the documents.
+///
+/// Octets that differ give at least one entry. Whatever cannot be compared gives one of class
+/// [`Class::Unreadable`], and so does a comparison that passes its limit on work.
+pub fn compare(mapping: &dyn Mapping, old: &Side, new: &Side) -> Vec<Change> {
+    if old.roots == new.roots && old.files == new.files {
+        return Vec::new();
+    }
+    let mut changes = new_sources_not_pinned(mapping, old, new);
+    let budget = Budget::for_input(old.octet_count() + new.octet_count());
+    if let Err(Exhausted) = compare_within(&budget, mapping, old, new, &mut changes) {
+        let main = new.roots.get(&Role::Main).map_or(mapping.file_name(), |main| &main.path);
+        let label = "not all changes are listed: comparing them passes the limit on work";
+        changes.insert(0, Change::new(main, "", label, Class::Unreadable, None, None));
+    }
+    drop_repeats(&mut changes);
+    changes.sort_by_key(|change| change.class);
+    changes
+}
+
+fn compare_within(
+    budget: &Budget,
+    mapping: &dyn Mapping,
+    old: &Side,
+    new: &Side,
+    changes: &mut Vec<Change>,
+) -> Result {
+    let classes = mapping.classes();
+    let old = &Version::of(old, classes, budget)?;
+    let new = &Version::of(new, classes, budget)?;
+    let dropped = if classes.is_some() { Class::Removal } else { Class::Other };
+    let mut comparison =
+        Comparison { old, new, budget, walk: Walk::new(old, new, budget), dropped };
+    let outcome = comparison.run();
+    changes.extend(comparison.walk.into_changes());
+    outcome
+}
+
+struct Comparison<'a> {
+    old: &'a Version<'a>,
+    new: &'a Version<'a>,
+    budget: &'a Budget,
+    walk: Walk<'a>,
+    /// The class of a file that is gone.
+    dropped: Class,
+}
+
+impl Comparison<'_> {
+    fn run(&mut self) -> Result {
+        for new in self.new.files.ids() {
+            self.file(self.old.files.find(self.new.files[new].identity), new)?;
+        }
+        for old in self.old.files.ids() {
+            if self.new.files.find(self.old.files[old].identity).is_none() {
+                self.dropped_file(old)?;
+            }
+        }
+        self.walk.settle_retargets()
+    }
+
+    fn file(&mut self, old: Option<FileId>, new: FileId) -> Result {
+        let old_file = old.map(|old| &self.old.files[old]);
+        let new_file = &self.new.files[new];
+        let is_unchanged = old_file.is_some_and(|old| old.octets == new_file.octets);
+        let is_structured = self.new.is_structured(new);
+        let old_root = old.filter(|_| is_structured).and_then(|old| self.old.root(old));
+        let new_root = is_structured.then(|| self.new.root(new)).flatten();
+        if is_unchanged {
+            // Its references may still lead to other files than they did.
+            let (Some(old_root), Some(new_root)) = (old_root, new_root) else { return Ok(()) };
+            return self.walk.values(&old_root, &new_root);
+        }
+        if !is_structured {
+            return self.text_file(old_file, new);
+        }
+        let document = match new_file.document() {
+            Ok(document) => document,
+            Err(reason) => return self.unreadable_file(old_file, new, reason),
+        };
+        if let Some(Err(reason)) = old_file.map(File::document) {
+            self.fault(new, "", &format!("the old one cannot be compared, since {reason}"), None)?;
+        }
+
+        let first = self.walk.entry_count();
+        let old_document = old_file.and_then(|old| old.document().ok());
+        self.ambiguities(old_document, new, document)?;
+        match (old_root, new_root) {
+            (Some(old_root), Some(new_root)) => self.walk.values(&old_root, &new_root)?,
+            (None, Some(new_root)) => self.walk.added(&new_root)?,
+            (_, None) => {}
+        }
+        let blank = self.new.change_of(new, Class::Other)?;
+        for change in asides::compare(old_document, document, &blank, self.budget)? {
+            self.walk.push(change)?;
+        }
+        if self.walk.entry_count() > first {
+            return Ok(());
+        }
+        let note = "only white space, quoting or the order of keys";
+        self.walk.push(Change { class: Class::Format, ..blank }.noted(note))
+    }
+
+    /// What readers would disagree on.
+    fn ambiguities(&mut self, old: Option<&Document>, file: FileId, new: &Document) -> Result {
+        if self.new.files[file].only_seems_json() {
+            self.fault(file, "", "it seems to be JSON, but is valid only as YAML", None)?;
+        }
+        for pointer in new.duplicate_keys() {
+            let values = self.repeated_values(new, pointer)?;
+            self.fault(file, pointer, "a duplicate key; readers differ on which counts", values)?;
+        }
+        for pointer in old.map_or(&[][..], Document::duplicate_keys) {
+            if !new.duplicate_keys().contains(pointer) {
+                self.fault(file, pointer, "a duplicate key in the old one", None)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn repeated_values(&self, document: &Document, pointer: &str) -> Result<Option<Json>> {
+        let Some((outer, token)) = pointer.rsplit_once('/') else { return Ok(None) };
+        let Some(map) = document.root().pointer(outer) else { return Ok(None) };
+        let key = pointer::unescape(token);
+        let repeated = map.members().filter(|(other, _)| *other == key);
+        let values = repeated.map(|(_, value)| Json::of(value, self.budget));
+        Ok(Some(Json::list(&values.collect::<Result<Vec<_>>>()?)))
+    }
+
+    fn fault(&mut self, file: FileId, pointer: &str, why: &str, new: Option<Json>) -> Result {
+        let path = self.new.files[file].path;
+        let change = Change::new(path, pointer, why, Class::Unreadable, None, None);
+        self.walk.push(Change { new, ..change })
+    }
+
+    fn unreadable_file(&mut self, old: Option<&File<'_>>, new: FileId, reason: &str) -> Result {
+        let new = &self.new.files[new];
+        let change = Change::new(new.path, "", reason, Class::Unreadable, None, None);
+        self.walk.push(Change { old: old.map(content), new: Some(content(new)), ..change })
+    }
+
+    fn text_file(&mut self, old: Option<&File<'_>>, new: FileId) -> Result {
+        let new_file = &self.new.files[new];
+        let Some(text) = new_file.text() else {
+            return self.unreadable_file(old, new, "it is not UTF-8 text");
+        };
+        let mut change = self.new.change_of(new, self.new.text_class(new))?;
+        if old
+            .and_then(File::text)
+            .is_some_and(|old| as_saved_plainly(old) == as_saved_plainly(text))
+        {
+            let note = "only line endings or a BOM";
+            return self.walk.push(Change { class: Class::Format, ..change }.noted(note));
+        }
+        change.old = old.map(content);
+        change.new = Some(content(new_file));
+        self.walk.push(change)
+    }
+
+    fn dropped_file(&mut self, old: FileId) -> Result {
+        let mut change = self.old.change_of(old, self.dropped)?.noted("the file is gone");
+        change.old =
+            Some(match self.old.is_structured(old).then(|| self.old.root(old)).flatten() {
+                Some(root) => Json::of(root.value, self.budget)?,
+                None => content(&self.old.files[old]),
+            });
+        self.walk.push(change)
+    }
+}
+
+/// A source that the main document names is a reference too.
+fn new_sources_not_pinned(mapping: &dyn Mapping, old: &Side, new: &Side) -> Vec<Change> {
+    let Some(main) = new.roots.get(&Role::Main) else { return Vec::new() };
+    let old_main = old.roots.get(&Role::Main);
+    let before = old_main.map(|main| mapping.source_references(&main.octets)).unwrap_or_default();
+    let mut changes = Vec::new();
+    for (id, reference) in mapping.source_references(&main.octets) {
+        let role = Role::Source(id.clone());
+        let was_so = before.get(&id) == Some(&reference) && !old.roots.contains_key(&role);
+        if new.roots.contains_key(&role) || was_so {
+            continue;
+        }
+        let label = format!("source {}", shortened(&id));
+        let change = Change::new(&main.path, "", label, Class::Unreadable, None, Some(&reference));
+        changes.push(change.noted("refers to something that is not pinned"));
+    }
+    changes
+}
+
+/// A destination may be reached by several ways, and one file may have several roles.
+fn drop_repeats(changes: &mut Vec<Change>) {
+    let mut seen = HashSet::new();
+    let is_first: Vec<bool> = changes
+        .iter()
+        .map(|change| {
+            let values = [&change.old, &change.new].map(|value| value.as_ref().map(Json::as_json));
+            // Entries for a whole file differ in what they say of it.
+            let says = change.pointer.is_empty().then_some([&change.label, &change.note]);
+            seen.insert((&change.file, &change.pointer, change.class, values, says))
+        })
+        .collect();
+    let mut is_first = is_first.into_iter();
+    changes.retain(|_| is_first.next().unwrap_or(true));
+}
+
+fn content(file: &File<'_>) -> Json {
+    let Some(text) = file.text() else {
+        let digest = Digest::sha256(file.octets).hex();
+        return Json::string(&format!("{} octets with the SHA-256 {digest}", file.octets.len()));
+    };
+    Json::string(text)
+}
+
+fn as_saved_plainly(text: &str) -> String {
+    text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n")
+}

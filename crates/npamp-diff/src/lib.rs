@@ -1,0 +1,25 @@
+#![doc = include_str!("../README.md")]
+
+mod align;
+mod asides;
+mod budget;
+mod change;
+mod compare;
+mod cursor;
+mod edits;
+mod files;
+mod json;
+mod link;
+mod reading;
+mod render;
+mod side;
+mod survey;
+mod version;
+mod walk;
+
+pub use change::Change;
+pub use compare::compare;
+pub use json::Json;
+pub use npamp_cc_doc::{Class, Role};
+pub use render::{Colour, to_markdown, to_text};
+pub use side::Side;

@@ -1,0 +1,117 @@
+//! The form for a terminal or a log.
+
+use std::fmt::Write;
+
+use npamp_cc_doc::Class;
+
+use super::entry::{Entries, Entry};
+use super::escape::{Script, escaped};
+use super::groups;
+use super::line::{Line, Mark, Sign};
+use crate::Change;
+
+/// Whether text has ANSI colours.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Colour {
+    /// Changed words are marked as `[-old-]{+new+}`.
+    Never,
+    /// Old words are red and struck through, and new ones green and underlined.
+    Always,
+}
+
+/// The changes for a reviewer: a count, then each tool or operation, with the highest ranked first.
+///
+/// It ends with a line break. Characters that are invisible, or that a terminal acts on, are escapes.
+pub fn to_text(changes: &[Change], colour: Colour) -> String {
+    let mut page = Page { out: String::new(), colour };
+    let mut entries = Entries::default();
+    page.styled(BOLD, &groups::summary(changes));
+    page.out.push('\n');
+    for group in groups::of(changes) {
+        page.out.push('\n');
+        page.styled(BOLD, &escaped(group.label, Script::Any));
+        page.styled(DIM, &format!("  ({})", escaped(&group.place, Script::Any)));
+        page.out.push('\n');
+        for change in group.changes {
+            page.entry(&entries.of(change), 2);
+        }
+    }
+    page.out
+}
+
+struct Page {
+    out: String,
+    colour: Colour,
+}
+
+impl Page {
+    fn entry(&mut self, entry: &Entry, indent: usize) {
+        self.out.push_str(&" ".repeat(indent));
+        self.styled(class_style(entry.class), &entry.class.to_string());
+        if !entry.heading.is_empty() {
+            _ = write!(self.out, "  {}", entry.heading);
+        }
+        self.out.push('\n');
+        for line in &entry.body {
+            self.out.push_str(&" ".repeat(indent + 2));
+            self.line(line);
+            self.out.push('\n');
+        }
+        for detail in &entry.details {
+            self.entry(detail, indent + 4);
+        }
+    }
+
+    fn line(&mut self, line: &Line) {
+        let style = match line.sign {
+            Sign::Added => GREEN,
+            Sign::Removed => RED,
+            Sign::Notice => DIM,
+            Sign::Edited | Sign::Unchanged => PLAIN,
+        };
+        self.styled(style, &line.sign.to_string());
+        if line.spans.iter().any(|span| !span.text.is_empty()) {
+            self.out.push(' ');
+        }
+        if self.colour == Colour::Never {
+            return self.out.push_str(&line.marked());
+        }
+        for span in &line.spans {
+            let style = match span.mark {
+                Mark::None => style,
+                Mark::Deleted => RED_STRUCK,
+                Mark::Inserted => GREEN_UNDERLINED,
+                Mark::Notice => DIM,
+            };
+            self.styled(style, &span.text);
+        }
+    }
+
+    fn styled(&mut self, style: &str, text: &str) {
+        if self.colour == Colour::Never || style == PLAIN {
+            return self.out.push_str(text);
+        }
+        _ = write!(self.out, "\x1b[{style}m{text}\x1b[0m");
+    }
+}
+
+fn class_style(class: Class) -> &'static str {
+    match class {
+        Class::Unreadable | Class::Destination => BOLD_RED,
+        Class::Instruction => BOLD_YELLOW,
+        Class::Capability | Class::Removal => CYAN,
+        _ => DIM,
+    }
+}
+
+// The parameters of ECMA-48's Select Graphic Rendition.
+const PLAIN: &str = "";
+const BOLD: &str = "1";
+const DIM: &str = "2";
+const RED: &str = "31";
+const GREEN: &str = "32";
+const CYAN: &str = "36";
+const BOLD_RED: &str = "1;31";
+const BOLD_YELLOW: &str = "1;33";
+const RED_STRUCK: &str = "9;31";
+const GREEN_UNDERLINED: &str = "1;4;32";

@@ -1,0 +1,163 @@
+//! Two texts as one, with the changed words marked. Only unchanged words are ever left out.
+
+use std::ops::Range;
+
+use super::escape::{Script, escaped};
+use super::line::{Line, Mark, Sign, Span, counted};
+use crate::edits::{self, Edit};
+
+struct Piece<'a> {
+    mark: Mark,
+    text: &'a str,
+}
+
+/// The lines, unless the texts have too little in common for marks to help.
+pub(super) fn lines(old: &str, new: &str, script: Script) -> Option<Vec<Line>> {
+    let edits = joined(old, word_edits(old, new));
+    let deleted: usize = edits.iter().map(|edit| edit.old.len()).sum();
+    if (old.len() - deleted) * 3 <= old.len().min(new.len()) {
+        return None;
+    }
+    let mut pieces = Vec::new();
+    let mut at = 0;
+    for edit in edits {
+        pieces.push(Piece { mark: Mark::None, text: &old[at..edit.old.start] });
+        pieces.push(Piece { mark: Mark::Deleted, text: &old[edit.old.clone()] });
+        pieces.push(Piece { mark: Mark::Inserted, text: &new[edit.new] });
+        at = edit.old.end;
+    }
+    pieces.push(Piece { mark: Mark::None, text: &old[at..] });
+
+    let mut writer = Writer { lines: Vec::new(), spans: Vec::new(), script };
+    let last = pieces.len() - 1;
+    for (position, Piece { mark, text }) in pieces.into_iter().enumerate() {
+        match mark {
+            Mark::None => writer.context(text, position > 0, position < last),
+            _ => writer.text(mark, text),
+        }
+    }
+    Some(writer.finish())
+}
+
+/// Ranges of octets. Lines are compared first, so that a long text costs little.
+fn word_edits(old: &str, new: &str) -> Vec<Edit> {
+    let whole = Edit { old: 0..old.len(), new: 0..new.len() };
+    let by_line = refined(old, new, whole, |text| text.split_inclusive('\n').collect());
+    by_line.into_iter().flat_map(|edit| refined(old, new, edit, words)).collect()
+}
+
+fn refined(old: &str, new: &str, edit: Edit, split: fn(&str) -> Vec<&str>) -> Vec<Edit> {
+    let old_parts = split(&old[edit.old.clone()]);
+    let new_parts = split(&new[edit.new.clone()]);
+    let old_offsets = offsets(edit.old.start, &old_parts);
+    let new_offsets = offsets(edit.new.start, &new_parts);
+    let octets = |offsets: &[usize], parts: Range<usize>| offsets[parts.start]..offsets[parts.end];
+    edits::between(&old_parts, &new_parts)
+        .into_iter()
+        .map(|it| Edit { old: octets(&old_offsets, it.old), new: octets(&new_offsets, it.new) })
+        .collect()
+}
+
+/// Where each part starts, and where the last ends.
+fn offsets(start: usize, parts: &[&str]) -> Vec<usize> {
+    let mut offsets = vec![start];
+    for part in parts {
+        offsets.push(offsets[offsets.len() - 1] + part.len());
+    }
+    offsets
+}
+
+/// Words, and the runs of white space between them.
+fn words(mut text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    while let Some(first) = text.chars().next() {
+        let end = text.find(|c: char| c.is_ascii_whitespace() != first.is_ascii_whitespace());
+        let (word, rest) = text.split_at(end.unwrap_or(text.len()));
+        words.push(word);
+        text = rest;
+    }
+    words
+}
+
+/// A phrase reads better than words that alternate, so edits with next to nothing between are one.
+fn joined(old: &str, edits: Vec<Edit>) -> Vec<Edit> {
+    let mut joined: Vec<Edit> = Vec::new();
+    for edit in edits {
+        match joined.last_mut() {
+            Some(last) if old[last.old.end..edit.old.start].trim_ascii().len() <= MAX_BRIDGE => {
+                last.old.end = edit.old.end;
+                last.new.end = edit.new.end;
+            }
+            _ => joined.push(edit),
+        }
+    }
+    joined
+}
+
+struct Writer {
+    lines: Vec<Line>,
+    /// Those of the line that is being written.
+    spans: Vec<Span>,
+    script: Script,
+}
+
+impl Writer {
+    /// Unchanged text, of which the words next to an edit are kept.
+    fn context(&mut self, text: &str, follows_edit: bool, precedes_edit: bool) {
+        let parts = words(text);
+        let head = if follows_edit { 2 * CONTEXT_WORDS } else { 0 };
+        let tail = if precedes_edit { 2 * CONTEXT_WORDS } else { 0 };
+        if parts.len() < head + tail + 2 * MIN_SKIPPED_WORDS {
+            return self.text(Mark::None, text);
+        }
+        let skipped = &parts[head..parts.len() - tail];
+        let count = skipped.iter().filter(|part| !part.trim_ascii().is_empty()).count();
+        self.text(Mark::None, parts[..head].concat().trim_ascii_end());
+        let before = if follows_edit { " " } else { "" };
+        let after = if precedes_edit { " " } else { "" };
+        let text = format!("{before}[… {} not shown …]{after}", counted(count, "unchanged word"));
+        self.spans.push(Span { mark: Mark::Notice, text });
+        self.text(Mark::None, parts[parts.len() - tail..].concat().trim_ascii_start());
+    }
+
+    fn text(&mut self, mark: Mark, text: &str) {
+        // Line breaks that are all of a change, or that leave its line, would not show otherwise.
+        let is_spelled =
+            mark == Mark::Deleted || (mark != Mark::None && text.trim_ascii().is_empty());
+        if is_spelled && text.len() <= MAX_SPELLED_LEN {
+            return self.span(mark, text);
+        }
+        for (position, line) in text.split('\n').enumerate() {
+            if position > 0 {
+                self.end_line();
+            }
+            self.span(mark, line);
+        }
+    }
+
+    fn span(&mut self, mark: Mark, text: &str) {
+        if !text.is_empty() {
+            self.spans.push(Span { mark, text: escaped(text, self.script) });
+        }
+    }
+
+    fn end_line(&mut self) {
+        let spans = std::mem::take(&mut self.spans);
+        let is_edited = spans.iter().any(|it| matches!(it.mark, Mark::Deleted | Mark::Inserted));
+        self.lines
+            .push(Line { sign: if is_edited { Sign::Edited } else { Sign::Unchanged }, spans });
+    }
+
+    fn finish(mut self) -> Vec<Line> {
+        if !self.spans.is_empty() {
+            self.end_line();
+        }
+        self.lines
+    }
+}
+
+/// The longest unchanged word, such as "the", that is taken into the edits around it.
+const MAX_BRIDGE: usize = 3;
+const CONTEXT_WORDS: usize = 12;
+const MIN_SKIPPED_WORDS: usize = 12;
+const MAX_SPELLED_LEN: usize = 80;

@@ -1,0 +1,216 @@
+//! One side once it is surveyed: its cursors know what refers to them, and whom a change concerns.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
+
+use npamp_cc_doc::{Class, Classes};
+use npamp_value::Value;
+
+use crate::budget::{Budget, Result};
+use crate::cursor::{Cursor, Owner, shortened};
+use crate::files::{FileId, Files};
+use crate::link::Link;
+use crate::survey::{self, Survey, Target, User};
+use crate::{Change, Side};
+
+pub(crate) struct Version<'s> {
+    pub(crate) files: Files<'s>,
+    survey: Survey,
+    classes: Option<Classes>,
+    budget: &'s Budget,
+    users: RefCell<HashMap<Vec<Target>, Users>>,
+}
+
+/// The tools and operations that reach something through references.
+#[derive(Clone, Default)]
+struct Users {
+    first: Vec<Rc<str>>,
+    count: usize,
+    /// The search stopped early.
+    is_partial: bool,
+}
+
+impl<'s> Version<'s> {
+    pub(crate) fn of(side: &'s Side, classes: Option<Classes>, budget: &'s Budget) -> Result<Self> {
+        let files = Files::of(side);
+        let survey = Survey::of(&files, classes, budget)?;
+        Ok(Self { files, survey, classes, budget, users: RefCell::default() })
+    }
+
+    /// The outermost value of a file, if it parses.
+    pub(crate) fn root(&self, file: FileId) -> Option<Cursor<'_>> {
+        let root = self.files[file].document().ok()?.root();
+        let readings = vec![survey::reading_of(&self.files[file], self.classes)];
+        Some(self.inform(Cursor::start(file, root, "", readings)))
+    }
+
+    pub(crate) fn member<'a>(
+        &self,
+        map: &'a Cursor<'a>,
+        key: &'a str,
+        value: Value<'a>,
+    ) -> Cursor<'a> {
+        self.inform(map.member(key, value))
+    }
+
+    pub(crate) fn item<'a>(
+        &self,
+        list: &'a Cursor<'a>,
+        index: usize,
+        value: Value<'a>,
+    ) -> Cursor<'a> {
+        self.inform(list.item(index, value))
+    }
+
+    pub(crate) fn children<'a>(&self, parent: &'a Cursor<'a>) -> impl Iterator<Item = Cursor<'a>> {
+        parent.children().map(|child| self.inform(child))
+    }
+
+    /// Where the value leads, if it is the text of a reference.
+    pub(crate) fn link(&self, cursor: &Cursor<'_>) -> Option<&Link> {
+        if !cursor.is_reference() {
+            return None;
+        }
+        self.survey.links.get(&cursor.node())
+    }
+
+    /// Whether a file is compared by its values. One that anything takes as text never is.
+    pub(crate) fn is_structured(&self, file: FileId) -> bool {
+        let is_parsed = self.files[file].is_data() || self.survey.structured.contains(&file);
+        is_parsed && !self.survey.uses.contains_key(&Target::Text(file))
+    }
+
+    /// The class of a change to a file that is compared as text.
+    pub(crate) fn text_class(&self, file: FileId) -> Class {
+        if self.classes.is_none() {
+            return Class::Other;
+        }
+        // It may be anything, if it is read for its values too.
+        if self.survey.structured.contains(&file) {
+            return Class::Destination;
+        }
+        let uses = self.survey.uses.get(&Target::Text(file));
+        let readings = uses.into_iter().flat_map(|uses| &uses.readings);
+        readings.fold(Class::Instruction, |class, reading| class.min(reading.class))
+    }
+
+    /// An entry for a value, as yet without its old and new.
+    pub(crate) fn change_at(&self, cursor: &Cursor<'_>, class: Class) -> Result<Change> {
+        let file = &self.files[cursor.file];
+        let targets = cursor.ancestry().map(|outer| Target::Value(outer.node()));
+        let users = self.users_of(targets)?;
+        let label = match &cursor.owner {
+            Some(owner) => users.qualify(&owner.name),
+            None if file.is_root() => {
+                users.qualify(&shortened(cursor.section().unwrap_or(file.name())))
+            }
+            None => users.label_of(file.name()),
+        };
+        let change = Change::new(file.path, cursor.pointer(), label, class, None, None);
+        Ok(Change { trail: cursor.trail(), ..change })
+    }
+
+    /// The same for a whole file.
+    pub(crate) fn change_of(&self, file: FileId, class: Class) -> Result<Change> {
+        if self.is_structured(file)
+            && let Some(root) = self.root(file)
+        {
+            return self.change_at(&root, class);
+        }
+        let users = self.users_of([Target::Text(file)].into_iter())?;
+        let file = &self.files[file];
+        Ok(Change::new(file.path, "", users.label_of(file.name()), class, None, None))
+    }
+
+    /// Adds what the references to a value say about it.
+    fn inform<'a>(&self, mut cursor: Cursor<'a>) -> Cursor<'a> {
+        let Some(uses) = self.survey.uses.get(&Target::Value(cursor.node())) else { return cursor };
+        if uses.readings.iter().any(|reading| !reading.is_guess) {
+            cursor.readings.retain(|reading| !reading.is_guess);
+        }
+        for &reading in &uses.readings {
+            cursor.add_reading(reading);
+        }
+        if let Some(first) = uses.stands_for.first() {
+            let names = uses.stands_for.iter().map(|owner| owner.name.clone());
+            let first_names = names.take(NAMED_USERS).collect();
+            let all = Users { first: first_names, count: uses.stands_for.len(), is_partial: false };
+            cursor.owner = Some(Owner { name: all.list().into(), kind: first.kind });
+            cursor.is_owner = true;
+        }
+        cursor
+    }
+
+    fn users_of(&self, targets: impl Iterator<Item = Target>) -> Result<Users> {
+        // A path or an operation is named by itself.
+        let is_shared = |target: &Target| {
+            self.survey.uses.get(target).is_some_and(|uses| uses.stands_for.is_empty())
+        };
+        let targets: Vec<_> = targets.filter(is_shared).collect();
+        if let Some(users) = self.users.borrow().get(&targets) {
+            return Ok(users.clone());
+        }
+        let users = self.search_users(&targets)?;
+        self.users.borrow_mut().insert(targets, users.clone());
+        Ok(users)
+    }
+
+    fn search_users(&self, targets: &[Target]) -> Result<Users> {
+        let mut users = Users::default();
+        let mut queue = VecDeque::from_iter(targets.iter().copied());
+        let mut seen = HashSet::new();
+        let mut steps = 0;
+        while let Some(target) = queue.pop_front() {
+            for user in self.survey.uses.get(&target).into_iter().flat_map(|uses| &uses.users) {
+                self.budget.spend(1)?;
+                steps += 1;
+                if steps > MAX_SEARCH_STEPS {
+                    return Ok(Users { is_partial: true, ..users });
+                }
+                match user {
+                    _ if !seen.insert(user) => {}
+                    User::Through(target) => queue.push_back(*target),
+                    User::Named(name) => users.add(name),
+                }
+            }
+        }
+        Ok(users)
+    }
+}
+
+impl Users {
+    fn add(&mut self, name: &Rc<str>) {
+        self.count += 1;
+        if self.first.len() < NAMED_USERS {
+            self.first.push(name.clone());
+        }
+    }
+
+    /// A file with one user goes under that user's name.
+    fn label_of(&self, file_name: &str) -> String {
+        match &self.first[..] {
+            [only] if !self.is_partial => only.to_string(),
+            _ => self.qualify(file_name),
+        }
+    }
+
+    fn qualify(&self, name: &str) -> String {
+        if self.first.iter().all(|user| **user == *name) {
+            return name.into();
+        }
+        format!("{name}, used by {}", self.list())
+    }
+
+    fn list(&self) -> String {
+        let names = self.first.join(", ");
+        match self.count - self.first.len() {
+            _ if self.is_partial => format!("{names} and more"),
+            0 => names,
+            rest => format!("{names} and {rest} more"),
+        }
+    }
+}
+
+const NAMED_USERS: usize = 3;
+const MAX_SEARCH_STEPS: usize = 1000;

@@ -1,0 +1,23 @@
+//! What a change means at each place of a tool catalog.
+
+use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
+use npamp_cc_doc::{Naming, Shape};
+use npamp_openapi::classes::{GUESSED, ROOT_SCHEMA, UNKNOWN};
+
+pub(crate) static CATALOG: Shape = Shape::of(Other)
+    .listing()
+    .each(&UNKNOWN)
+    .fields(&[(&["instructions"], &TEXT), (&["tools"], &TOOLS)]);
+
+static TEXT: Shape = Shape::of(Instruction);
+static ADDRESS: Shape = Shape::of(Destination);
+
+static TOOLS: Shape = Shape::of(Capability).listing().key(&["name"]).each(&TOOL);
+static TOOL: Shape = Shape::of(Capability).naming(Naming::Item("")).each(&GUESSED).fields(&[
+    (&["title", "description"], &TEXT),
+    (&["inputSchema", "outputSchema"], &ROOT_SCHEMA),
+    (&["icons"], &ICONS),
+]);
+
+static ICONS: Shape = Shape::of(Other).each(&ICON);
+static ICON: Shape = Shape::of(Other).fields(&[(&["src"], &ADDRESS)]);

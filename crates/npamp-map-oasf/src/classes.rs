@@ -1,0 +1,43 @@
+//! What a change means at each place of an OASF record.
+
+use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
+use npamp_cc_doc::{Naming, Shape};
+use npamp_openapi::classes::ROOT_SCHEMA;
+
+pub(crate) static RECORD: Shape = Shape::of(Other).data().listing().fields(&[
+    (&["name", "description"], &TEXT),
+    (&["locators"], &ADDRESS),
+    (&["skills"], &SKILLS),
+    (&["domains"], &DOMAINS),
+    (&["modules", "extensions"], &MODULES),
+]);
+
+static TEXT: Shape = Shape::of(Instruction);
+static ADDRESS: Shape = Shape::of(Destination);
+
+static SKILLS: Shape = Shape::of(Capability).listing().each(&SKILL);
+static SKILL: Shape = Shape::of(Capability).naming(Naming::Item("skill "));
+static DOMAINS: Shape = Shape::of(Other).listing();
+
+static MODULES: Shape = Shape::of(Capability).listing().each(&MODULE);
+static MODULE: Shape = Shape::of(Capability)
+    .naming(Naming::Item("module "))
+    .fields(&[(&["artifact"], &ARTIFACT), (&["data"], &DATA)]);
+/// Its `data` is a file, such as a skill's instructions.
+static ARTIFACT: Shape =
+    Shape::of(Capability).each(&DATA).fields(&[(&["data"], &TEXT), (&["url", "urls"], &ADDRESS)]);
+
+/// Each module has a schema of its own, so keys hint at what it holds.
+static DATA: Shape = Shape::inherited().each(&DATA).fields(&[
+    (&["description", "summary", "title", "instructions", "prompt", "prompts", "examples"], &TEXT),
+    (&["connections", "servers", "env_vars"], &CONNECTION),
+    (&["url", "urls", "uri", "*_url", "*Url", "api_base", "command", "security*"], &ADDRESS),
+    (&["*_schema", "*Schema"], &ROOT_SCHEMA),
+    (&["properties"], &NAMES),
+    (&["tools", "skills"], &TOOLS),
+]);
+static NAMES: Shape = Shape::inherited().each(&DATA);
+static TOOLS: Shape = Shape::of(Capability).listing().each(&DATA);
+static CONNECTION: Shape = Shape::of(Destination)
+    .each(&CONNECTION)
+    .fields(&[(&["description"], &TEXT), (&["headers"], &ADDRESS)]);

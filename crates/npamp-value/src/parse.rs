@@ -1,0 +1,29 @@
+//! Choosing the grammar.
+
+use crate::encoding::decode;
+use crate::yaml::Asides;
+use crate::{Document, Error, json, yaml};
+
+impl Document {
+    /// Reads JSON, or else YAML, past any BOM.
+    pub fn parse(octets: &[u8]) -> Result<Self, Error> {
+        parse(octets, Asides::Drop)
+    }
+
+    /// The same, and keeps the [`asides`](Self::asides).
+    pub fn parse_with_asides(octets: &[u8]) -> Result<Self, Error> {
+        parse(octets, Asides::Keep)
+    }
+}
+
+fn parse(octets: &[u8], asides: Asides) -> Result<Document, Error> {
+    let text = decode(octets)?;
+    let not_json = match json::validate(text) {
+        Ok(valid) => return json::read(valid),
+        Err(error) => error,
+    };
+    match yaml::read(text, asides) {
+        Err(Error::Yaml(_)) if text.trim_start().starts_with(['{', '[']) => Err(not_json),
+        outcome => outcome,
+    }
+}
