@@ -28,7 +28,15 @@ impl Failure {
         }
     }
 
+    /// Something changed, and the command has said what.
+    pub(crate) fn changed() -> Self {
+        Self { kind: ErrorKind::Changed, ..Self::local("") }
+    }
+
     pub(crate) fn report(self, as_json: bool) -> ExitCode {
+        if self.message.is_empty() {
+            return ExitCode::from(self.kind as u8);
+        }
         tracing::error!("{}", self.message);
         if let Some(hint) = self.hint {
             tracing::error!(target: logging::HINT, "{hint}");

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
 use npamp_sdk::net::{ConnectError, LocatorError};
 use npamp_sdk::store::export::IndexError;
-use npamp_sdk::{Error, Misuse, Refusal, Unpublishable, crypto, mcp, store, web};
+use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, mcp, store, web};
 
 pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
     Some(match error {
@@ -21,6 +21,7 @@ pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
         Error::Unbundlable(_) => {
             "--bundle takes an OpenAPI document; for an agents.json, name one with --source ID"
         }
+        Error::Pin(error) => return after_pin(error),
         Error::NotTrusted(refusal) => after_refusal(refusal),
         Error::Altered { .. } => "restore the file that was signed, or have it signed again",
         Error::Rivals(_) => "remove the file that was not signed",
@@ -153,6 +154,33 @@ fn after_web(error: &web::Error) -> Option<&'static str> {
         Error::Mapping { .. } => "check --mapping, or upgrade npamp",
         Error::ForeignOrigin { .. } => "allow it only if you would take documents from that host",
         _ => "check the URL; nothing was written",
+    })
+}
+
+fn after_pin(error: &PinError) -> Option<&'static str> {
+    Some(match error {
+        PinError::NoProject(_) => "start one with `npamp add NAME FROM`",
+        PinError::Malformed { .. } => "correct it, or restore it from git",
+        PinError::Conflict(_) => {
+            "take either side, then run `npamp sync`, `npamp diff` and `npamp approve`"
+        }
+        PinError::Link(_) => "replace the link with what it leads to",
+        PinError::Exists(_) => {
+            "choose another name, or edit that pin in npamp.toml and run `npamp diff`"
+        }
+        PinError::Unknown(_) => "npamp.toml has the names",
+        PinError::NotApproved(_) | PinError::PolicyEdited(_) | PinError::NoCandidate(_) => {
+            "run `npamp diff`, read it, then `npamp approve NAME`"
+        }
+        PinError::Mismatch { .. } => {
+            "`npamp sync` restores each pin's folder; remove anything else from pinned/ yourself"
+        }
+        PinError::Gone { .. } => {
+            "restore pinned/ from git; or run `npamp diff` and approve what is offered now"
+        }
+        PinError::Consent { .. } => "if you trust that, run this again with --allow-command",
+        PinError::SeveralCandidates { .. } => "approve the one that you read, as NAME@DIGEST",
+        _ => return None,
     })
 }
 

@@ -4,9 +4,10 @@ use std::future::pending;
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::group::Group;
 
 /// One run at a time. Updates during a run share one more run after it.
 pub(crate) struct Hook {
@@ -17,18 +18,16 @@ pub(crate) struct Hook {
     is_due: bool,
 }
 
-/// A process group, so that whatever the shell started ends with it.
 struct Run {
-    shell: Child,
-    group: Option<Pid>,
+    group: Group,
     started: Instant,
 }
 
 impl Hook {
     pub(crate) fn new(script: Option<&str>, updated: &Path, limit: Duration) -> Self {
         let command = script.map(|script| {
-            let mut command = Command::new("sh");
-            command.args(["-c", script]).env("NPAMP_UPDATED", updated).process_group(0);
+            let mut command = Group::shell(script);
+            command.env("NPAMP_UPDATED", updated);
             command
         });
         Self { command, limit, run: None, is_due: false }
@@ -53,14 +52,14 @@ impl Hook {
             }
             let Some(run) = &mut self.run else { return };
             tokio::select! {
-                ended = run.shell.wait() => match ended {
+                ended = run.group.wait() => match ended {
                     Ok(status) if status.success() => {}
                     Ok(status) => tracing::warn!("--exec ended with {status}"),
                     Err(error) => tracing::warn!("--exec was lost: {error}"),
                 },
                 () = sleep_until(run.started + self.limit), if self.is_due => {
                     tracing::warn!("--exec passed --timeout with an update waiting, and is stopped");
-                    run.stop().await;
+                    run.group.stop().await;
                 }
             }
             self.run = None;
@@ -70,30 +69,17 @@ impl Hook {
     /// Ends the run in progress, if there is one.
     pub(crate) async fn stop(self) {
         if let Some(mut run) = self.run {
-            run.stop().await;
+            run.group.stop().await;
         }
     }
 
     fn start(&mut self) {
         let Some(command) = &mut self.command else { return };
-        match command.spawn() {
-            Ok(shell) => {
-                let group = shell.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-                self.run = Some(Run { shell, group, started: Instant::now() });
-            }
+        match Group::start(command) {
+            Ok(group) => self.run = Some(Run { group, started: Instant::now() }),
             Err(error) => tracing::warn!("--exec did not start: {error}"),
         }
     }
 }
 
-impl Run {
-    async fn stop(&mut self) {
-        let Some(group) = self.group else { return };
-        let _ = kill_process_group(group, Signal::TERM);
-        let _ = timeout(GRACE, self.shell.wait()).await;
-        let _ = kill_process_group(group, Signal::KILL);
-    }
-}
-
-const GRACE: Duration = Duration::from_secs(1);
 const HEAD_START: Duration = Duration::from_secs(3);

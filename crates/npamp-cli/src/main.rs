@@ -4,6 +4,8 @@ mod arguments;
 mod commands;
 mod daemon;
 mod failure;
+mod gate;
+mod group;
 mod hints;
 mod hook;
 mod logging;
@@ -36,4 +38,4 @@ fn main() -> ExitCode {
 }
 
 const EXIT_STATUS: &str = "Exit status: 0 done, 1 local failure, 2 usage, 3 no association, \
-    4 carriage failed, 5 delivered but not trusted.";
+    4 carriage failed, 5 delivered but not trusted, 6 changed.";

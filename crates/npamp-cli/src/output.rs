@@ -26,11 +26,15 @@ pub(crate) fn row<const N: usize>(fields: [impl Display; N]) -> Result {
     octets((fields.map(|field| Printable(field).to_string()).join("\t") + "\n").as_bytes())
 }
 
-/// JSON in ASCII, so that a peer's text stays text on a terminal too.
 pub(crate) fn json(report: &impl Serialize) -> Result {
-    let value = serde_json::to_value(report).map_err(|error| Unwritable(error.into()))?;
+    octets(to_json(report).map_err(Unwritable)?.as_bytes())
+}
+
+/// JSON in ASCII, so that a peer's text stays text on a terminal too.
+pub(crate) fn to_json(report: &impl Serialize) -> io::Result<String> {
+    let json = serde_json::to_string_pretty(report)? + "\n";
     let mut text = String::new();
-    for character in format!("{value:#}\n").chars() {
+    for character in json.chars() {
         match character {
             ..='~' => text.push(character),
             _ => text.extend(
@@ -38,5 +42,5 @@ pub(crate) fn json(report: &impl Serialize) -> Result {
             ),
         }
     }
-    octets(text.as_bytes())
+    Ok(text)
 }

@@ -23,6 +23,8 @@ pub struct Verifier {
     pub bundle_size: u64,
     /// Where to look for a file before it is fetched.
     pub earlier_copy: Option<EarlierCopy>,
+    /// Verifies as of this time instead of now, for octets that something else shows to be current.
+    pub as_of: Option<SystemTime>,
 }
 
 impl Verifier {
@@ -38,6 +40,7 @@ impl Verifier {
             registry,
             bundle_size: limits.association_size.saturating_mul(4),
             earlier_copy: None,
+            as_of: None,
         }
     }
 
@@ -184,9 +187,14 @@ impl Verifier {
         size: u64,
         check: impl FnOnce(&Policy, &Context<'_>) -> Verdict<T> + Send + 'static,
     ) -> Result<Verdict<T>, Error> {
-        let Self { policy, registry, .. } = self.clone();
+        let Self { policy, registry, as_of, .. } = self.clone();
         let mapping = mapping.clone();
-        let run = move || check(&policy, &Context::new(&*mapping, &registry, SystemTime::now()));
+        let run = move || {
+            check(
+                &policy,
+                &Context::new(&*mapping, &registry, as_of.unwrap_or_else(SystemTime::now)),
+            )
+        };
         if size < BLOCKING_LEN {
             return Ok(run());
         }

@@ -10,9 +10,13 @@ use npamp_net::Locator;
 use tokio::runtime::Builder;
 
 use crate::report::{
-    Bound, Checked, Exported, Fetched, Listing, Mirrored, Opaque, Published, View,
+    Approved, Bound, Changes, Checked, Exported, Fetched, Listing, Mirrored, Opaque, Published,
+    Synced, View,
 };
-use crate::{Delivery, Draft, Earlier, Error, External, Origin, Proving, Result, Wanted};
+use crate::{
+    Commands, Delivery, Draft, Earlier, Error, External, Origin, Pin, Pinned, Proving, Result,
+    Wanted,
+};
 
 /// The twin of [`crate::Consumer`], which describes each verb.
 #[derive(Clone)]
@@ -29,6 +33,10 @@ pub struct Service(crate::Service);
 /// The twin of [`crate::Inbox`].
 #[derive(Clone)]
 pub struct Inbox(crate::Inbox);
+
+/// The twin of [`crate::Project`], which describes each verb.
+#[derive(Clone)]
+pub struct Project(crate::Project);
 
 /// The twin of [`crate::Watch`], as an iterator.
 pub struct Watch<T> {
@@ -53,7 +61,7 @@ macro_rules! twins {
     )*};
 }
 
-twins!(Consumer, Publisher, Service, Inbox);
+twins!(Consumer, Publisher, Service, Inbox, Project);
 
 impl Consumer {
     /// See [`crate::Consumer::get`].
@@ -150,6 +158,38 @@ impl Publisher {
         delivery: Delivery,
     ) -> Result<()> {
         once(self.0.push(path.as_ref(), to, proving, delivery))
+    }
+}
+
+impl Project {
+    /// See [`crate::Project::add`].
+    pub fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
+        once(self.0.add(name, pin.into()))
+    }
+
+    /// See [`crate::Project::sync`].
+    pub fn sync(&self, commands: Commands) -> Result<Vec<Synced>> {
+        once(self.0.sync(commands))
+    }
+
+    /// See [`crate::Project::check`].
+    pub fn check(&self) -> Result<Vec<Synced>> {
+        once(self.0.check())
+    }
+
+    /// See [`crate::Project::diff`].
+    pub fn diff(&self, names: &[String], commands: Commands) -> Result<Changes> {
+        once(self.0.diff(names, commands))
+    }
+
+    /// See [`crate::Project::approve`].
+    pub fn approve(&self, choices: &[String]) -> Result<Vec<Approved>> {
+        once(self.0.approve(choices))
+    }
+
+    /// See [`crate::Project::load`].
+    pub fn load(&self, name: &str) -> Result<Pinned> {
+        once(self.0.load(name))
     }
 }
 

@@ -10,6 +10,8 @@ use npamp_session::Profile;
 use npamp_trust::{FormatError, Refusal};
 use npamp_wire::Printable;
 
+use crate::PinError;
+
 /// Why a verb failed. Whatever it would have replaced stays as it was.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -52,6 +54,9 @@ pub enum Error {
     /// A folder has further files that could be taken for its sources.
     #[error("not trusted: {}", Printable(.0.join("; ")))]
     Rivals(Vec<String>),
+    /// A project or one of its pins cannot be used as it is.
+    #[error(transparent)]
+    Pin(#[from] PinError),
     /// Nothing was signed.
     #[error(transparent)]
     Unpublishable(#[from] Unpublishable),
@@ -100,6 +105,8 @@ pub enum ErrorKind {
     Carriage = 4,
     /// Delivered, but not trusted.
     NotTrusted = 5,
+    /// An origin has other octets than those that were approved.
+    Changed = 6,
 }
 
 /// A caller's mistake.
@@ -179,6 +186,7 @@ impl Error {
             Self::Misuse(_) | Self::Locator(_) => ErrorKind::Usage,
             Self::Web(error) => web_kind(error),
             Self::Mcp(error) => crate::mcp::kind(error),
+            Self::Pin(error) => pin_kind(error),
             Self::Connect(_) => ErrorKind::NoAssociation,
             Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
             Self::NotTrusted(_) | Self::Altered { .. } | Self::Rivals(_) | Self::External(_) => {
@@ -194,6 +202,17 @@ impl Error {
             | Self::Blocked(_)
             | Self::System(_) => ErrorKind::Local,
         }
+    }
+}
+
+fn pin_kind(error: &PinError) -> ErrorKind {
+    match error {
+        PinError::Name(_) | PinError::Invalid { .. } => ErrorKind::Usage,
+        PinError::NotApproved(_) | PinError::PolicyEdited(_) | PinError::Mismatch { .. } => {
+            ErrorKind::NotTrusted
+        }
+        PinError::Gone { .. } => ErrorKind::Changed,
+        _ => ErrorKind::Local,
     }
 }
 

@@ -87,6 +87,16 @@ pub enum Warning {
         "this replaces serial {replaced} with the older {serial}, which consumers who saw the newer one refuse"
     )]
     OlderExport { serial: u64, replaced: u64 },
+    #[error("the approved release of pin {name} expired at {}", format_rfc3339_seconds(*.at))]
+    PinExpired { name: String, at: SystemTime },
+    #[error("pin {0} is in npamp.lock but not in npamp.toml; `npamp approve {0}` removes it")]
+    PinUndeclared(String),
+    #[error(
+        "neither pinned/{0} nor its origin has the approved documents, so all of it is shown as new"
+    )]
+    BaselineLost(String),
+    #[error("the gate refused an update; {} stays as it is", copy_name(.copy))]
+    GateRefused { copy: Option<PathBuf> },
     #[error("source {0:?} is named by the document, but was not delivered")]
     SourceAbsent(String),
     #[error("{0} signed the last release, but has not signed this one")]

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod blocking;
+mod changes;
 mod consumer;
 mod dial;
 mod error;
@@ -12,6 +13,8 @@ pub mod mappings;
 pub mod mcp;
 mod notice;
 mod origin;
+mod pin_error;
+mod project;
 mod proving;
 mod publisher;
 pub mod report;
@@ -22,7 +25,8 @@ mod server;
 mod settings;
 mod task;
 
-pub use consumer::{Consumer, External, Wanted, Watch};
+pub use changes::compare;
+pub use consumer::{Candidate, Consumer, External, Gate, Wanted, Watch};
 pub use error::{Error, ErrorKind, Misuse, Unpublishable};
 pub use event::{Event, Events, Warning};
 pub use identity::Identity;
@@ -32,14 +36,17 @@ pub use npamp_net::Locator;
 pub use npamp_trust::{Policy, Refusal};
 pub use npamp_web::Url;
 pub use origin::Origin;
+pub use pin_error::PinError;
+pub use project::{Commands, Pin, PinSource, Pinned, Project};
 pub use proving::Proving;
 pub use publisher::{Delivery, Draft, Earlier, Publisher};
 pub use requirement::Requirement;
 pub use server::{Inbox, Listening, Running, Service};
 pub use settings::Settings;
 pub use {
-    npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_net as net, npamp_session as session,
-    npamp_store as store, npamp_trust as trust, npamp_web as web, npamp_wire as wire,
+    npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_diff as diff, npamp_net as net,
+    npamp_session as session, npamp_store as store, npamp_trust as trust, npamp_web as web,
+    npamp_wire as wire,
 };
 
 /// What a verb returns.

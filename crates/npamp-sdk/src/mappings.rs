@@ -65,6 +65,17 @@ pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
     }
 }
 
+/// As [`fitting`], but a file's name or content may show any mapping.
+pub(crate) fn recognising(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>> {
+    let (mut folder, Some(file)) = Folder::holding(path)? else { return fitting(path) };
+    if let Some(named) = with_main_among(std::slice::from_ref(&file)).pop() {
+        return Ok(named);
+    }
+    // A pipe gives its octets once, and is not read here.
+    let content = folder.read(&file, max_size).unwrap_or_default();
+    all().into_iter().find(|mapping| mapping.recognises(&content)).map_or_else(|| fitting(path), Ok)
+}
+
 pub(crate) fn default() -> Arc<dyn Mapping> {
     Arc::new(AgentsJson)
 }

@@ -1,7 +1,8 @@
-//! Warnings about proofs that came with accepted documents, but were not checked.
+//! Warnings about what came with accepted documents but was not checked, or did not come.
 
+use npamp_cc_doc::Mapping;
 use npamp_crypto::ProofAlg;
-use npamp_trust::{Assurance, Verdict, Verified};
+use npamp_trust::{Assurance, Verdict, Verified, VerifiedBundle};
 
 use crate::report::References;
 use crate::{Events, Warning};
@@ -17,6 +18,14 @@ pub(crate) fn unchecked_proofs<'a>(
     }
     if is_signed {
         events.warn(Warning::SignatureUnchecked);
+    }
+}
+
+pub(crate) fn absent_sources(mapping: &dyn Mapping, all: &VerifiedBundle, events: &Events) {
+    for source in mapping.sources(all.main().octets()).unwrap_or_default() {
+        if !source.optional && !all.bundle().sources.contains_key(&source.id) {
+            events.warn(Warning::SourceAbsent(source.id));
+        }
     }
 }
 

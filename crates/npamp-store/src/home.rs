@@ -1,11 +1,11 @@
 //! An installation's state.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use npamp_cc_doc::{Agreement, Mapping};
-use npamp_crypto::{KeyAlg, SigningKey};
+use npamp_crypto::{Digest, KeyAlg, SigningKey};
 use npamp_trust::{History, Policy, Verified};
 
 use crate::agreements::Agreements;
@@ -78,6 +78,19 @@ impl Home {
         agreements.insert(mapping, &drawn);
         write_file(&path, &agreements.to_json())?;
         Ok(drawn)
+    }
+
+    /// The folder for the state of the project at the canonical path `root`. It is not created.
+    pub fn project(&self, root: &Path) -> PathBuf {
+        let id = Digest::sha256(root.as_os_str().as_encoded_bytes()).hex();
+        self.dir.join("projects").join(&id[..32])
+    }
+
+    /// Creates [`project`](Self::project), and makes other processes wait until the handle is dropped.
+    pub fn lock_project(&self, root: &Path) -> Result<File, Error> {
+        let dir = self.project(root);
+        create_folders(&dir, 0o700).map_err(Error::io("create the state folder", &dir))?;
+        lock(&dir.join("lock"), self.timeout)
     }
 
     /// Locks and reads the releases seen.

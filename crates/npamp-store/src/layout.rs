@@ -104,6 +104,15 @@ pub fn is_stored(mapping: &dyn Mapping, path: &str) -> bool {
     }
 }
 
+/// Whether the stored file at `path` is a proof or a key, and so says nothing that an agent reads.
+pub fn is_proof(path: &str) -> bool {
+    match split(path) {
+        ("", name) => !is_document(name) || name.ends_with(RELEASE) || name.ends_with(BINDING),
+        (SOURCES, name) => !is_document(name),
+        _ => false,
+    }
+}
+
 /// Whether `name` is that of a stored key or key binding, which any document may need.
 pub(crate) fn is_shared(name: &str) -> bool {
     if let Some(stem) = name.strip_suffix(BINDING) {

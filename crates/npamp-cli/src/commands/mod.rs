@@ -1,7 +1,10 @@
 //! One module for each command.
 
+mod add;
+mod approve;
 mod bind;
 mod demo;
+mod diff;
 mod export;
 mod get;
 mod id;
@@ -15,6 +18,7 @@ mod receive;
 mod serve;
 mod shell;
 mod sign;
+mod sync;
 mod verify;
 mod watch;
 
@@ -26,8 +30,16 @@ use crate::failure::Result;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Run a producer and a consumer on loopback, and show what is verified
+    /// Run a producer and a consumer on loopback, and show what is verified and what is caught
     Demo(demo::Demo),
+    /// Pin a document, signed or not, or an MCP server's tools
+    Add(add::Add),
+    /// Make pinned/ match npamp.lock
+    Sync(sync::Sync),
+    /// Show how what is offered differs from what is pinned
+    Diff(diff::Diff),
+    /// Pin what `npamp diff` showed
+    Approve(approve::Approve),
     /// Make a key pair for signing
     Keygen(keygen::Keygen),
     /// Sign a release of a document, its sources and the files that they refer to, offline
@@ -69,6 +81,10 @@ impl Command {
     pub(crate) fn run(self) -> Result {
         match self {
             Self::Demo(command) => run_client(command.run()),
+            Self::Add(command) => run_client(command.run()),
+            Self::Sync(command) => run_client(command.run()),
+            Self::Diff(command) => run_client(command.run()),
+            Self::Approve(command) => run_client(command.run()),
             Self::Keygen(command) => command.run(),
             Self::Publish(command) => run_client(command.run()),
             Self::Export(command) => run_client(command.run()),
@@ -91,6 +107,7 @@ impl Command {
 
     pub(crate) fn wants_json(&self) -> bool {
         match self {
+            Self::Diff(command) => command.json,
             Self::Get(command) => command.json,
             Self::Mirror(command) => command.json,
             Self::Verify(command) => command.json,

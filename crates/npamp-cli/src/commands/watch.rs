@@ -8,6 +8,7 @@ use tokio::signal::unix::SignalKind;
 
 use crate::daemon::{self, Stop};
 use crate::failure::Result;
+use crate::gate;
 use crate::hook::Hook;
 use crate::options::{Fetching, Target, Trust, values};
 
@@ -28,6 +29,9 @@ pub(crate) struct Watch {
     /// Run this shell command after each update, with $NPAMP_UPDATED set to the file or folder
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
+    /// Run this shell command before each change, with $NPAMP_CANDIDATE set and the JSON diff on its input; unless it exits 0, the old copy stays
+    #[arg(long, value_name = "COMMAND", value_parser = values::script)]
+    gate: Option<String>,
     /// How often to ask a web host
     #[arg(long, env = "NPAMP_POLL", value_name = "SECS", default_value = "60", value_parser = values::duration)]
     poll: Duration,
@@ -48,7 +52,10 @@ impl Watch {
             self.fetching.apply(settings);
             settings.poll = self.poll;
         };
-        let consumer = self.target.consumer(&self.trust, adjust).await?;
+        let mut consumer = self.target.consumer(&self.trust, adjust).await?;
+        if let Some(script) = &self.gate {
+            consumer = consumer.with_gate(gate::of_script(script.clone(), self.target.timeout));
+        }
         if let Some(dir) = &self.dir {
             return self
                 .follow(consumer.watch_mirror(from, dir).await?, dir, super::mirror::log)

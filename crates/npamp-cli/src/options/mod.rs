@@ -4,6 +4,7 @@ mod documents;
 mod fetching;
 mod identity;
 mod listen;
+mod pinning;
 mod target;
 mod trust;
 pub(crate) mod values;
@@ -12,5 +13,6 @@ pub(crate) use self::documents::{Documents, MappingOption, Proving, signing_keys
 pub(crate) use self::fetching::Fetching;
 pub(crate) use self::identity::Identity;
 pub(crate) use self::listen::Listen;
+pub(crate) use self::pinning::{Consent, Pinning};
 pub(crate) use self::target::{Target, read_authorities};
 pub(crate) use self::trust::Trust;

@@ -75,6 +75,11 @@ pub(crate) fn origin(text: &str) -> Parsed<Url> {
     }
 }
 
+/// An empty one would succeed, and so let everything through.
+pub(crate) fn script(text: &str) -> Parsed<String> {
+    if text.trim().is_empty() { Err("give a shell command".into()) } else { Ok(text.into()) }
+}
+
 pub(crate) fn source_file(text: &str) -> Parsed<(String, String)> {
     let (id, file) =
         text.split_once('=').filter(|(_, file)| !file.is_empty()).ok_or("use ID=FILE")?;

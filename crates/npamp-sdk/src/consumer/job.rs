@@ -10,7 +10,7 @@ use npamp_trust::{Verified, VerifiedBundle};
 
 use crate::keeper::{Keeper, is_pipe};
 use crate::report::{Document, Fetched, Mirrored, References, Stored, Via};
-use crate::{Result, Warning, notice, task};
+use crate::{Result, notice, task};
 
 /// One document, and where to write it.
 #[derive(Clone, Debug)]
@@ -60,7 +60,7 @@ pub(super) trait Job: Clone + Send + Sync + 'static {
         &self,
         keeper: &Keeper,
         via: Via,
-        mapping: &dyn Mapping,
+        mapping: &Arc<dyn Mapping>,
         verified: VerifiedBy<Self>,
     ) -> Result<Self::Report>;
 }
@@ -76,7 +76,7 @@ pub(super) async fn keep<J: Job>(
 ) -> Result<J::Report> {
     let limit = keeper.settings.timeout;
     let may_hang = job.copy().is_some_and(is_pipe);
-    let keep = move || job.keep(&keeper, via, &*mapping, verified);
+    let keep = move || job.keep(&keeper, via, &mapping, verified);
     // A write to a file is never abandoned, or it could land after its failure was reported.
     if may_hang { task::blocking_within(limit, keep).await } else { task::blocking(keep).await }
 }
@@ -97,7 +97,7 @@ impl Job for Wanted {
         &self,
         keeper: &Keeper,
         via: Via,
-        _: &dyn Mapping,
+        _: &Arc<dyn Mapping>,
         verified: Verified,
     ) -> Result<Fetched> {
         keeper.keep_document(&verified, verified.octets(), self.copy())?;
@@ -127,17 +127,14 @@ impl Job for Mirror {
         &self,
         keeper: &Keeper,
         via: Via,
-        mapping: &dyn Mapping,
+        mapping: &Arc<dyn Mapping>,
         all: VerifiedBundle,
     ) -> Result<Mirrored> {
+        let mapping = &**mapping;
         keeper.keep_bundle(&all, &self.dir, mapping)?;
         let events = &keeper.settings.events;
         notice::unchecked_proofs(all.documents().map(|(_, verified)| verified), events);
-        for source in mapping.sources(all.main().octets()).unwrap_or_default() {
-            if !source.optional && !all.bundle().sources.contains_key(&source.id) {
-                events.warn(Warning::SourceAbsent(source.id));
-            }
-        }
+        notice::absent_sources(mapping, &all, events);
         let mut documents = Vec::new();
         for (role, verified) in all.documents() {
             let file = self.dir.join(layout::document_path(mapping, role, verified.set())?);

@@ -1,5 +1,7 @@
 //! Fetching and checking documents.
 
+mod collect;
+mod gate;
 mod job;
 mod verify;
 mod view;
@@ -7,6 +9,7 @@ mod watch;
 
 use std::future::ready;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use npamp_cc_doc::Incomplete;
 use npamp_disc::Filter;
@@ -15,6 +18,10 @@ use npamp_origin::{EarlierCopy, Origin as _, Subject, Verifier};
 use npamp_store::{earlier_files, write_file};
 use npamp_trust::Policy;
 
+use self::collect::Collect;
+pub(crate) use self::collect::Collected;
+use self::gate::Gated;
+pub use self::gate::{Candidate, Gate};
 pub use self::job::Wanted;
 use self::job::{Job, Mirror};
 use self::view::Bundling;
@@ -32,12 +39,14 @@ use crate::{Error, Origin, Result, Settings, mappings, task};
 #[derive(Clone)]
 pub struct Consumer {
     keeper: Keeper,
+    gate: Option<Gate>,
+    as_of: Option<SystemTime>,
 }
 
 impl Consumer {
     /// A consumer with the default settings.
     pub fn new(policy: Policy) -> Self {
-        Self { keeper: Keeper::new(policy) }
+        Self { keeper: Keeper::new(policy), gate: None, as_of: None }
     }
 
     /// Replaces the default settings.
@@ -51,6 +60,21 @@ impl Consumer {
     pub fn without_history(mut self) -> Self {
         self.keeper.has_history = false;
         self
+    }
+
+    /// Has a watch ask `gate` before each change to its copy.
+    pub fn with_gate(self, gate: Gate) -> Self {
+        Self { gate: Some(gate), ..self }
+    }
+
+    /// Verifies as of an earlier time, for a caller that knows by their digests which octets it wants.
+    pub(crate) fn verifying_at(self, as_of: Option<SystemTime>) -> Self {
+        Self { as_of, ..self }
+    }
+
+    /// As [`mirror`](Self::mirror), but into memory. What `earlier` holds is not fetched again.
+    pub(crate) async fn collect(&self, from: Origin, earlier: PathBuf) -> Result<Collected> {
+        self.run(from, Collect { earlier }).await
     }
 
     /// Fetches and verifies one document, such as [`Role::Main`](crate::Role::Main).
@@ -179,14 +203,15 @@ impl Consumer {
         }
     }
 
-    async fn follow<J: Job>(&self, from: Origin, job: J) -> Result<Watch<J::Report>> {
+    async fn follow<J: Gated>(&self, from: Origin, job: J) -> Result<Watch<J::Report>> {
         let feed = Followed::new(from, &self.keeper.policy, self.settings()).await?;
         let updates = npamp_origin::watch(feed, job.subject(), self.verifier(&job));
-        Ok(Watch::new(updates, job, self.keeper.clone()))
+        Ok(Watch::new(updates, job, self.keeper.clone(), self.gate.clone()))
     }
 
     fn verifier(&self, job: &impl Job) -> Verifier {
         let mut verifier = self.settings().verifier(&self.keeper.policy);
+        verifier.as_of = self.as_of;
         let limit = verifier.bundle_size;
         if let Some(dir) = job.earlier_copy().map(Path::to_owned) {
             let mut known = mappings::all();

@@ -1,13 +1,14 @@
 //! One JSON document with the verified references resolved into it.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use npamp_cc_doc::{Bundled, Mapping, Reference, Role};
+use npamp_cc_doc::{Bundled, Mapping, Role};
 use npamp_origin::Whole;
-use npamp_store::reference_paths;
-use npamp_trust::{ListedFile, Listing, Verified, VerifiedBundle};
+use npamp_trust::{Verified, VerifiedBundle};
 
 use super::job::{Job, Wanted};
+use crate::changes::target_of;
 use crate::keeper::Keeper;
 use crate::report::{Document, References, Via, View};
 use crate::{Error, Result, notice};
@@ -45,9 +46,10 @@ impl Job for Bundling {
         &self,
         keeper: &Keeper,
         via: Via,
-        mapping: &dyn Mapping,
+        mapping: &Arc<dyn Mapping>,
         all: VerifiedBundle,
     ) -> Result<View> {
+        let mapping = &**mapping;
         let Wanted { role, file } = self.wanted.clone();
         let Some((_, verified)) = all.documents().find(|(found, _)| **found == role) else {
             return Err(
@@ -86,19 +88,11 @@ fn bundle(
     crawl.start(role, &place, document.octets().clone());
     while let Some(reference) = crawl.poll_reference() {
         let target = tree.and_then(|tree| {
-            let file = target_of(&reference, tree.listing())?;
+            let file = target_of(tree.listing(), &reference.from, &reference.target)?;
             crawl.provide(&file.path, tree.octets(file)?.clone());
             Some(&file.path[..])
         });
         crawl.resolve(&reference, target);
     }
     crawl.bundle(&place).map_err(Error::Unbundlable)
-}
-
-fn target_of<'a>(reference: &Reference, listing: &'a Listing) -> Option<&'a ListedFile> {
-    if let Some(path) = listing.file(&reference.from)?.links.get(&reference.target) {
-        return listing.file(path);
-    }
-    let paths = reference_paths(&reference.from, &reference.target).ok()?;
-    paths.iter().find_map(|path| listing.file(path))
 }

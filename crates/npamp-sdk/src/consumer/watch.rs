@@ -12,6 +12,7 @@ use npamp_cc_doc::Mapping;
 use npamp_net::ConnectError;
 use npamp_origin::{Origin, Subject, Update};
 
+use super::gate::{Gate, Gated};
 use super::job::{self, Job, VerifiedBy};
 use crate::keeper::Keeper;
 use crate::origin::Reached;
@@ -25,11 +26,17 @@ use crate::{Error, ErrorKind, Result, Warning};
 pub struct Watch<T>(BoxStream<'static, Result<T>>);
 
 impl<T: Send + 'static> Watch<T> {
-    pub(super) fn new<J: Job<Report = T>>(updates: Updates<J>, job: J, keeper: Keeper) -> Self {
+    pub(super) fn new<J: Gated<Report = T>>(
+        updates: Updates<J>,
+        job: J,
+        keeper: Keeper,
+        gate: Option<Gate>,
+    ) -> Self {
         let watcher = Watcher {
             updates,
             job,
             keeper,
+            gate,
             unwritten: None,
             expires: None,
             has_copy: false,
@@ -64,6 +71,7 @@ struct Watcher<J: Job> {
     updates: Updates<J>,
     job: J,
     keeper: Keeper,
+    gate: Option<Gate>,
     /// An update whose write failed, to try again unless a newer one comes.
     unwritten: Option<Arrival<J>>,
     /// When the copy stops being valid, until that has been said.
@@ -76,21 +84,48 @@ struct Arrival<J: Job> {
     via: Via,
     mapping: Arc<dyn Mapping>,
     verified: VerifiedBy<J>,
+    has_passed_gate: bool,
 }
 
-impl<J: Job> Watcher<J> {
+impl<J: Gated> Watcher<J> {
     async fn next(&mut self) -> Result<J::Report> {
         loop {
-            let outcome = match self.arrival().await {
-                Ok(arrival) => self.keep(arrival).await,
-                Err(error) => Err(error),
-            };
-            match outcome {
-                Ok(report) => return Ok(report),
+            match self.attempt().await {
+                Ok(Some(report)) => return Ok(report),
+                Ok(None) => {}
                 Err(error) if self.is_fatal(&error) => return Err(error),
                 Err(error) => self.warn_once(error.to_string()),
             }
         }
+    }
+
+    /// Keeps the next update, unless the gate refuses it.
+    async fn attempt(&mut self) -> Result<Option<J::Report>> {
+        let mut arrival = self.arrival().await?;
+        if let Some(gate) = &self.gate
+            && !arrival.has_passed_gate
+        {
+            let settings = self.keeper.settings.clone();
+            if !gate
+                .admits(
+                    self.job.clone(),
+                    arrival.mapping.clone(),
+                    arrival.verified.clone(),
+                    settings,
+                )
+                .await?
+            {
+                let copy = self.job.copy().map(Into::into);
+                self.keeper.settings.events.warn(Warning::GateRefused { copy });
+                return Ok(None);
+            }
+            if !arrival.is_current() {
+                self.warn_once("the update expired while the gate looked at it".into());
+                return Ok(None);
+            }
+            arrival.has_passed_gate = true;
+        }
+        self.keep(arrival).await.map(Some)
     }
 
     /// Waits for something to write, and meanwhile says when the copy expires.
@@ -99,7 +134,7 @@ impl<J: Job> Watcher<J> {
             tokio::select! {
                 Some(update) = self.updates.next() => {
                     let Update { origin, verified, .. } = update?;
-                    return Ok(Arrival { via: origin.via(), mapping: origin.mapping().clone(), verified });
+                    return Ok(Arrival { via: origin.via(), mapping: origin.mapping().clone(), verified, has_passed_gate: false });
                 }
                 () = tokio::time::sleep(REWRITE_AFTER), if self.unwritten.is_some() => {
                     if let Some(arrival) = self.unwritten.take().filter(Arrival::is_current) {
@@ -116,7 +151,7 @@ impl<J: Job> Watcher<J> {
     }
 
     async fn keep(&mut self, arrival: Arrival<J>) -> Result<J::Report> {
-        let Arrival { via, mapping, verified } = &arrival;
+        let Arrival { via, mapping, verified, .. } = &arrival;
         let kept = job::keep(
             self.job.clone(),
             self.keeper.clone(),

@@ -4,6 +4,7 @@ mod document;
 mod failure;
 mod fetched;
 mod listing;
+mod pins;
 mod published;
 mod via;
 
@@ -12,5 +13,6 @@ pub use self::document::Document;
 pub use self::failure::Failure;
 pub use self::fetched::{Checked, Fetched, Mirrored, Opaque, References, Stored, View};
 pub use self::listing::{Entry, Listing, Protocol};
+pub use self::pins::{Approved, Changes, Offered, Synced};
 pub use self::published::{Bound, Exported, Published, Subject};
 pub use self::via::{Peer, Via};

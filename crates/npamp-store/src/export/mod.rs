@@ -3,13 +3,11 @@
 //! Objects come first and the index last, so a reader of the index finds a whole release at any time.
 
 mod plan;
-mod writer;
 
 use std::path::Path;
 use std::time::Duration;
 
 use self::plan::Plan;
-use self::writer::Writer;
 use crate::error::shown;
 use crate::index::OBJECTS;
 pub use crate::index::{Index, IndexError, Indexed, Object};
@@ -17,6 +15,7 @@ use crate::lock::lock_read_only;
 use crate::marker::MARKER;
 use crate::names::entries;
 use crate::read::read_if_present;
+use crate::writer::Writer;
 use crate::{Error, Loaded, Loader, layout, write_file};
 
 /// How to export.

@@ -13,7 +13,7 @@ use crate::syncing::{MAX_SINGLE_SYNCS, whole};
 use crate::write::{create_folders, sync_folder};
 use crate::{Error, access, layout};
 
-pub(super) struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     root: &'a Path,
     /// Opened before any write, so that syncing by it reports every failed one.
     handle: File,
@@ -24,7 +24,7 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn open(root: &'a Path, file_count: usize) -> Result<Self, Error> {
+    pub(crate) fn open(root: &'a Path, file_count: usize) -> Result<Self, Error> {
         create_folders(root, 0o777).map_err(Error::io("create", root))?;
         let handle = File::open(root).map_err(Error::io("read", root))?;
         let syncs_at_once = file_count > MAX_SINGLE_SYNCS && whole::is_reliable(&handle);
@@ -38,7 +38,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Creates a folder. Going through a link would change files outside the root.
-    pub(super) fn folder(&mut self, folder: &str) -> Result<(), Error> {
+    pub(crate) fn folder(&mut self, folder: &str) -> Result<(), Error> {
         if folder.is_empty() || self.folders.contains(folder) {
             return Ok(());
         }
@@ -61,7 +61,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Leaves alone each file that is right already, and returns how many were not.
-    pub(super) fn write_all(&mut self, files: &BTreeMap<String, Bytes>) -> Result<usize, Error> {
+    pub(crate) fn write_all(&mut self, files: &BTreeMap<String, Bytes>) -> Result<usize, Error> {
         let mut written = 0;
         for (name, octets) in files {
             let path = self.root.join(name);
@@ -76,7 +76,7 @@ impl<'a> Writer<'a> {
         Ok(written)
     }
 
-    pub(super) fn remove(&mut self, name: &str) -> Result<(), Error> {
+    pub(crate) fn remove(&mut self, name: &str) -> Result<(), Error> {
         let path = self.root.join(name);
         if fs::symlink_metadata(&path).is_err() {
             return Ok(());
@@ -88,7 +88,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub(super) fn sync(&self) -> Result<(), Error> {
+    pub(crate) fn sync(&self) -> Result<(), Error> {
         let synced = if self.syncs_at_once {
             whole::sync(&self.handle)
         } else {
@@ -97,7 +97,7 @@ impl<'a> Writer<'a> {
         synced.map_err(Error::io("sync", self.root))
     }
 
-    /// Exports take turns, so one name serves for every temporary file in a folder.
+    /// Writers take turns, so one name serves for every temporary file in a folder.
     fn replace(&self, path: &Path, octets: &[u8]) -> io::Result<()> {
         let staged = parent(path).join(STAGED);
         let _ = fs::remove_file(&staged);

@@ -1,0 +1,44 @@
+use std::path::PathBuf;
+
+use npamp_wire::Printable;
+
+/// Why a project, or one of its pins, cannot be used.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum PinError {
+    #[error("there is no npamp.toml in {} or above it", Printable(.0.display()))]
+    NoProject(PathBuf),
+    #[error("{}: {}", Printable(.file.display()), Printable(.reason))]
+    Malformed { file: PathBuf, reason: String },
+    #[error("{} has a merge conflict", Printable(.0.display()))]
+    Conflict(PathBuf),
+    #[error("{} is of version {version}, which needs a newer npamp", Printable(.file.display()))]
+    Version { file: PathBuf, version: i64 },
+    #[error("{} is a link, and npamp writes through none in a project", Printable(.0.display()))]
+    Link(PathBuf),
+    #[error(
+        "{0:?} cannot name a pin: use up to 64 letters, digits, '-', '_' and '.', and start with a letter or digit"
+    )]
+    Name(String),
+    #[error("pin {name}: {}", Printable(.reason))]
+    Invalid { name: String, reason: String },
+    #[error("there is a pin {0} already")]
+    Exists(String),
+    #[error("there is no pin {0:?}")]
+    Unknown(String),
+    #[error("pin {0} is in npamp.toml, but nothing of it has been approved")]
+    NotApproved(String),
+    #[error("the policy of pin {0} in npamp.toml is not the one that was approved")]
+    PolicyEdited(String),
+    #[error("not trusted: {}", Printable(.faults.join("; ")))]
+    Mismatch { faults: Vec<String> },
+    #[error("the origin of pin {name} no longer has the approved {}", Printable(.file))]
+    Gone { name: String, file: String },
+    #[error("pin {name} would {}, which has not been allowed for this project on this machine", Printable(.action))]
+    Consent { name: String, action: String },
+    #[error("no diff on this machine has shown {0} against what is approved now")]
+    NoCandidate(String),
+    #[error("diffs have shown several versions of {name}: {}", .digests.iter().map(|digest| format!("{name}@{digest}")).collect::<Vec<_>>().join(", "))]
+    SeveralCandidates { name: String, digests: Vec<String> },
+}

@@ -1,0 +1,225 @@
+//! `npamp.lock`, which says exactly what was approved.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::SystemTime;
+
+use npamp_crypto::{Digest, PeerHandle};
+use npamp_store::{FileSet, layout};
+use npamp_trust::{Policy, Refusal, is_sha256_hex, parse_time};
+use serde::{Deserialize, Serialize};
+
+use super::name::check_name;
+use super::toml_file;
+use crate::{Misuse, Result};
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Lock {
+    version: i64,
+    #[serde(default, rename = "pin", skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) pins: BTreeMap<String, Entry>,
+}
+
+/// One approved version of a pin.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Entry {
+    pub(super) mapping: String,
+    /// The keys whose signatures counted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) signers: BTreeSet<String>,
+    /// When the first release or key binding that it rests on ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) valid_until: Option<String>,
+    #[serde(default, skip_serializing_if = "Terms::is_empty")]
+    pub(super) policy: Terms,
+    /// The release, if one met the policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) release: Option<Released>,
+    /// Each file's SHA-256, by its path in the pin's folder.
+    pub(super) files: BTreeMap<String, String>,
+}
+
+/// A trust policy.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Terms {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) trust: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) threshold: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) release: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Released {
+    pub(super) name: String,
+    #[serde(with = "serial")]
+    pub(super) serial: u64,
+}
+
+impl Lock {
+    pub(super) const NAME: &str = "npamp.lock";
+
+    /// An absent file has no pins.
+    pub(super) fn read(root: &Path) -> Result<Self> {
+        let path = root.join(Self::NAME);
+        let Some(lock) = toml_file::read_versioned::<Self>(&path, VERSION)? else {
+            return Ok(Self { version: VERSION, pins: BTreeMap::new() });
+        };
+        for (name, entry) in &lock.pins {
+            check_name(name).map_err(|error| toml_file::malformed(&path, &error.to_string()))?;
+            entry
+                .check()
+                .map_err(|reason| toml_file::malformed(&path, &format!("pin {name}: {reason}")))?;
+        }
+        Ok(lock)
+    }
+
+    pub(super) fn write(&self, root: &Path) -> Result<()> {
+        toml_file::write(&root.join(Self::NAME), &format!("{HEADER}{}", toml_file::to_text(self)))
+    }
+}
+
+impl Entry {
+    pub(super) fn digests_of(files: &FileSet) -> BTreeMap<String, String> {
+        files.iter().map(|(path, octets)| (path.to_owned(), Digest::sha256(octets).hex())).collect()
+    }
+
+    /// Names the documents and the policy. A renewal of the same documents keeps it.
+    pub(super) fn digest(&self) -> String {
+        let unproven = Self {
+            signers: BTreeSet::new(),
+            valid_until: None,
+            release: None,
+            files: self.documents(),
+            ..self.clone()
+        };
+        Digest::sha256(toml_file::to_text(&unproven).as_bytes()).hex()
+    }
+
+    /// The files but the proofs.
+    pub(super) fn documents(&self) -> BTreeMap<String, String> {
+        let mut documents = self.files.clone();
+        documents.retain(|path, _| !layout::is_proof(path));
+        documents
+    }
+
+    /// When it stopped verifying, if it has.
+    pub(super) fn expired_at(&self) -> Option<SystemTime> {
+        let until = parse_time(self.valid_until.as_ref()?).ok()?;
+        (until <= SystemTime::now()).then_some(until)
+    }
+
+    /// Refuses a successor that is older, or that has dropped the release and with it the serial.
+    ///
+    /// Another publisher's serials, or another name's, are not comparable. Getting there takes an
+    /// edit of the policy, which a diff shows.
+    pub(super) fn check_successor(&self, next: &Self) -> Result<(), Refusal> {
+        let Some(approved) = &self.release else { return Ok(()) };
+        let asks_for_another =
+            next.policy.release.as_ref().is_some_and(|name| *name != approved.name);
+        if asks_for_another || self.policy.trust.is_disjoint(&next.policy.trust) {
+            return Ok(());
+        }
+        let name = approved.name.clone();
+        match &next.release {
+            None => Err(Refusal::NoRelease(name)),
+            Some(offered) if offered.name != name => {
+                Err(Refusal::WrongName { expected: name, found: offered.name.clone() })
+            }
+            Some(offered) if offered.serial < approved.serial => {
+                Err(Refusal::Rollback { name, seen: approved.serial, found: offered.serial })
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        if self.files.is_empty() {
+            return Err("it has no files".into());
+        }
+        for (path, sha256) in &self.files {
+            if !FileSet::allows(path) {
+                return Err(format!("the path {path:.200?} is not inside the pin's folder"));
+            }
+            if !is_sha256_hex(sha256) {
+                return Err(format!(
+                    "the digest of {path:.200?} is not SHA-256 in lowercase hexadecimal"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Terms {
+    pub(super) fn policy(&self) -> Result<Policy, Misuse> {
+        if self.is_empty() {
+            return Ok(Policy::digest_only());
+        }
+        if self.trust.is_empty() {
+            return Err(Misuse::NoTrustedKey);
+        }
+        let keys =
+            self.trust.iter().map(|handle| handle.parse::<PeerHandle>().map_err(Misuse::Handle));
+        let mut policy = Policy::signed_by(keys.collect::<Result<Vec<_>, _>>()?);
+        if let Some(needed) = self.threshold {
+            policy = policy.threshold(needed as usize);
+        }
+        if let Some(name) = &self.release {
+            policy = policy.release(name);
+        }
+        policy.needed().map_err(Misuse::Policy)?;
+        Ok(policy)
+    }
+
+    /// For a reviewer.
+    pub(super) fn in_words(&self) -> String {
+        if self.trust.is_empty() {
+            return "no signature is required".into();
+        }
+        let needed = self.threshold.map_or_else(|| "all".into(), |needed| needed.to_string());
+        let keys: Vec<_> = self.trust.iter().map(String::as_str).collect();
+        let release = self.release.as_ref().map(|name| format!(", in a release named {name:?}"));
+        format!("signed by {needed} of {}{}", keys.join(" "), release.unwrap_or_default())
+    }
+
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// TOML's integers are signed, so a serial above 2^63 is a string.
+mod serial {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Written {
+        Number(u64),
+        Text(String),
+    }
+
+    pub(super) fn serialize<S: Serializer>(serial: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+        match i64::try_from(*serial) {
+            Ok(number) => serializer.serialize_i64(number),
+            Err(_) => serializer.collect_str(serial),
+        }
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+        match Written::deserialize(deserializer)? {
+            Written::Number(number) => Ok(number),
+            Written::Text(text) => text.parse().map_err(D::Error::custom),
+        }
+    }
+}
+
+const VERSION: i64 = 1;
+const HEADER: &str =
+    "# Written by `npamp add` and `npamp approve`. Commit it, and do not edit it.\n";

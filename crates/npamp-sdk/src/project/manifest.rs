@@ -1,0 +1,118 @@
+//! `npamp.toml`, which people edit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use toml_edit::{DocumentMut, Item, Table};
+
+use super::name::check_name;
+use super::pin::Declared;
+use super::toml_file;
+use crate::{PinError, Result};
+
+pub(super) struct Manifest {
+    path: PathBuf,
+    /// With its comments.
+    document: DocumentMut,
+    pub(super) pins: BTreeMap<String, Declared>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    pin: BTreeMap<String, Declared>,
+}
+
+impl Manifest {
+    pub(super) const NAME: &str = "npamp.toml";
+
+    /// An absent file has no pins.
+    pub(super) fn read(root: &Path) -> Result<Self> {
+        let path = root.join(Self::NAME);
+        let document = toml_file::read(&path)?.unwrap_or_default();
+        let File { pin: pins } = toml_file::interpret(&path, document.clone())?;
+        let mut folded = BTreeSet::new();
+        for (name, pin) in &pins {
+            let malformed = |reason: String| toml_file::malformed(&path, &reason);
+            check_name(name).map_err(|error| malformed(error.to_string()))?;
+            pin.check(root).map_err(|reason| malformed(format!("pin {name}: {reason}")))?;
+            if !folded.insert(name.to_ascii_lowercase()) {
+                return Err(
+                    malformed(format!("two pins are named {name}, in some letter case")).into()
+                );
+            }
+        }
+        Ok(Self { path, document, pins })
+    }
+
+    /// Two names that differ only in case would share a folder on some file systems.
+    pub(super) fn check_is_free(&self, name: &str) -> Result<(), PinError> {
+        match self.pins.keys().find(|taken| taken.eq_ignore_ascii_case(name)) {
+            Some(taken) => Err(PinError::Exists(taken.clone())),
+            None => Ok(()),
+        }
+    }
+
+    /// Adds a pin's table before the first whose name is later, and changes no other line.
+    pub(super) fn add(&mut self, name: &str, pin: Declared) -> Result<()> {
+        let mut table = toml_edit::ser::to_document(&pin)
+            .expect("it has only strings, small integers and lists")
+            .into_table();
+        let pins = self.document.entry("pin").or_insert_with(|| {
+            let mut pins = Table::new();
+            pins.set_implicit(true);
+            Item::Table(pins)
+        });
+        let Some(pins) = pins.as_table_mut() else {
+            return Err(toml_file::malformed(
+                &self.path,
+                "to add a pin, write the others as [pin.NAME] tables",
+            )
+            .into());
+        };
+        table.set_implicit(false);
+        table.set_position(make_room(pins, name));
+        pins.insert(name, Item::Table(table));
+        self.pins.insert(name.into(), pin);
+        Ok(())
+    }
+
+    /// Makes the folder a project, if it is none yet.
+    pub(super) fn create(&self) -> Result<()> {
+        if self.path.exists() { Ok(()) } else { toml_file::write(&self.path, "") }
+    }
+
+    pub(super) fn write(&self) -> Result<()> {
+        toml_file::write(&self.path, &self.document.to_string())
+    }
+}
+
+/// The position for the table `name`. A comment moves with the table below it.
+fn make_room(pins: &mut Table, name: &str) -> Option<isize> {
+    let position = |item: &Item| item.as_table()?.position();
+    let later =
+        pins.iter().filter(|(other, _)| *other > name).filter_map(|(_, item)| position(item)).min();
+    let Some(later) = later else {
+        return pins.iter().filter_map(|(_, item)| position(item)).max().map(|last| last + 1);
+    };
+    for (_, item) in pins.iter_mut() {
+        if let Some(table) = item.as_table_mut()
+            && let Some(position) = table.position().filter(|position| *position >= later)
+        {
+            table.set_position(Some(position + 1));
+            // It may have been the first, which has no empty line above it.
+            let above = table
+                .decor()
+                .prefix()
+                .and_then(|prefix| prefix.as_str())
+                .unwrap_or_default()
+                .to_owned();
+            if position == later && !above.starts_with(['\n', '\r']) {
+                table.decor_mut().set_prefix(format!("\n{above}"));
+            }
+        }
+    }
+    Some(later)
+}

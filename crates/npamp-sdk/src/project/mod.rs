@@ -1,0 +1,196 @@
+//! Pinning what an agent reads: `npamp.toml`, `npamp.lock` and `pinned/`.
+
+mod choice;
+mod lock;
+mod manifest;
+mod name;
+mod offer;
+mod pin;
+mod pinned;
+mod review;
+mod session;
+mod state;
+mod toml_file;
+mod turn;
+mod version;
+
+use std::path::{Path, PathBuf};
+
+use self::manifest::Manifest;
+use self::name::check_name;
+use self::offer::{Offer, Purpose};
+use self::pin::{Declared, canonical};
+pub use self::pin::{Pin, PinSource};
+pub use self::pinned::Pinned;
+use self::session::Session;
+pub use self::turn::Commands;
+use self::turn::{Held, Turn};
+use crate::report::{Approved, Changes, Synced};
+use crate::{Error, PinError, Result, Settings, task};
+
+/// A folder with an `npamp.toml`, whose pins change only when a diff of them has been approved.
+///
+/// Its files are untrusted input, and a pin's policy comes from them alone.
+#[derive(Clone)]
+pub struct Project {
+    /// Canonical.
+    root: PathBuf,
+    settings: Settings,
+}
+
+impl Project {
+    /// The nearest folder with an `npamp.toml`, going up from `start`.
+    pub fn find(start: impl AsRef<Path>) -> Result<Self> {
+        let start = canonical(start.as_ref())?;
+        let root =
+            start.ancestors().find(|dir| dir.join(Manifest::NAME).symlink_metadata().is_ok());
+        let root = root.ok_or_else(|| PinError::NoProject(start.clone()))?;
+        Ok(Self { root: root.into(), settings: Settings::default() })
+    }
+
+    /// As [`find`](Self::find), or else a new project in `start`, which its first pin creates.
+    pub fn find_or_new(start: impl AsRef<Path>) -> Result<Self> {
+        match Self::find(start) {
+            Err(Error::Pin(PinError::NoProject(root))) => {
+                Ok(Self { root, settings: Settings::default() })
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Replaces the default settings. Of these, a pin uses none that bears on trust.
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// The folder that has the project's files.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Fetches and verifies what the origin offers now, and approves that as the pin `name`.
+    pub async fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
+        check_name(name)?;
+        let pin = pin.into();
+        let turn = self.turn().await?;
+        turn.step(name, move |Held { session, .. }, name| {
+            session.manifest.check_is_free(name)?;
+            let declared = Declared::new(pin, &session.root)?;
+            declared
+                .check(&session.root)
+                .map_err(|reason| PinError::Invalid { name: name.into(), reason })?;
+            session.check_is_free(name)?;
+            session.manifest.add(name, declared)
+        })
+        .await?;
+        let Offer { version, main } = turn.fetch(name, Commands::Allow, Purpose::Approval).await?;
+        turn.step(name, move |Held { session, state }, name| {
+            if let Some(earlier) = session.lock.pins.get(name) {
+                earlier.check_successor(&version.entry)?;
+            }
+            session.manifest.create()?;
+            let approved = session.install(state, name, version)?;
+            // Last, so that after a kill the name is still free.
+            session.manifest.write()?;
+            Ok(Approved { main, ..approved })
+        })
+        .await
+    }
+
+    /// Makes `pinned/` match the lock, and fetches only what is missing or altered. It never changes the lock.
+    pub async fn sync(&self, commands: Commands) -> Result<Vec<Synced>> {
+        let turn = self.turn().await?;
+        let entries = turn.step("", |Held { session, .. }, _| {
+            let entries = session.all_approved()?;
+            session.remove_strays()?;
+            Ok(entries)
+        });
+        let mut synced = Vec::new();
+        for (name, entry) in entries.await? {
+            synced.push(turn.sync(&name, entry, commands).await?);
+        }
+        Ok(synced)
+    }
+
+    /// Checks each file of `pinned/` against the lock, and that no other has been added. It is offline.
+    pub async fn check(&self) -> Result<Vec<Synced>> {
+        self.read(|session| {
+            let mut faults = session.stray_faults()?;
+            let mut checked = Vec::new();
+            for (name, entry) in session.all_approved()? {
+                faults.extend(session.inspect(&name, &entry)?.faults);
+                checked.push(Synced { pin: name, mended: Vec::new() });
+            }
+            if faults.is_empty() { Ok(checked) } else { Err(pinned::mismatch(faults).into()) }
+        })
+        .await
+    }
+
+    /// Fetches and verifies what is offered now for these pins, or for all, and keeps each for [`approve`](Self::approve).
+    pub async fn diff(&self, names: &[String], commands: Commands) -> Result<Changes> {
+        let turn = self.turn().await?;
+        let asked = names.to_vec();
+        let (declared, removed) =
+            turn.step("", move |Held { session, .. }, _| session.sort_out(asked)).await?;
+        let mut report = Changes::new(removed.iter().map(|name| review::removal(name)).collect());
+        for name in declared {
+            let (offered, changes) = turn.diff(&name, commands).await?;
+            report.candidates.push(offered);
+            report.changes.extend(changes);
+        }
+        report.changes.sort_by_key(|change| change.class);
+        Ok(report)
+    }
+
+    /// Installs exactly what a diff showed for each `NAME` or `NAME@DIGEST`. It never fetches.
+    ///
+    /// A pin that has gone from `npamp.toml` is removed. Nothing changes unless each is understood.
+    pub async fn approve(&self, choices: &[String]) -> Result<Vec<Approved>> {
+        let choices = choices.to_vec();
+        let approve = move |Held { session, state }: &mut Held, _: &str| {
+            let mut chosen = std::collections::BTreeMap::new();
+            for choice in &choices {
+                let (name, digest) = choice
+                    .split_once('@')
+                    .map_or((&choice[..], None), |(name, digest)| (name, Some(digest)));
+                if chosen.insert(name, session.choose(state, name, digest)?).is_some() {
+                    return Err(PinError::Invalid {
+                        name: name.into(),
+                        reason: "it is named twice".into(),
+                    }
+                    .into());
+                }
+            }
+            let mut approved = Vec::new();
+            for (name, version) in chosen {
+                approved.push(match version {
+                    Some(version) => {
+                        session.warn_of(name, &version.entry);
+                        session.install(state, name, version)?
+                    }
+                    None => session.remove(state, name)?,
+                });
+            }
+            Ok(approved)
+        };
+        self.turn().await?.step("", approve).await
+    }
+
+    /// A pin's approved documents, checked against the lock. It is offline, and needs no state.
+    pub async fn load(&self, name: &str) -> Result<Pinned> {
+        let name = name.to_owned();
+        self.read(move |session| session.load(&name)).await
+    }
+
+    async fn turn(&self) -> Result<Turn> {
+        Turn::take(self.root.clone(), self.settings.clone()).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Self { root, settings } = self.clone();
+        task::blocking(move || read(&Session::read(root, settings)?)).await
+    }
+}

@@ -1,0 +1,244 @@
+//! `pinned/`, and whether it holds what the lock says.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use npamp_cc_doc::Bundle;
+use npamp_crypto::{Digest, Registry};
+use npamp_store::{FileSet, Scan};
+use npamp_trust::{Context, Release, explain_resave};
+
+use super::lock::Entry;
+use super::toml_file;
+use super::version::Version;
+use crate::{PinError, Result, Settings};
+
+/// A pin's approved documents. They were checked against the lock as they were read.
+#[derive(Clone, Debug)]
+pub struct Pinned {
+    pub(super) mapping: String,
+    pub(super) digest: String,
+    pub(super) dir: PathBuf,
+    pub(super) bundle: Bundle,
+}
+
+impl Pinned {
+    /// The main document.
+    pub fn main(&self) -> &Bytes {
+        self.bundle.main.octets()
+    }
+
+    /// Each source with its id.
+    pub fn sources(&self) -> impl Iterator<Item = (&str, &Bytes)> {
+        self.bundle.sources.iter().map(|(id, set)| (id.as_str(), set.octets()))
+    }
+
+    /// The name of its mapping.
+    pub fn mapping(&self) -> &str {
+        &self.mapping
+    }
+
+    /// Names its documents and policy exactly, in hexadecimal.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Its folder. What lies there may have changed since it was read.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+}
+
+/// One pin's folder, beside its entry in the lock.
+pub(super) struct Inspection<'a> {
+    entry: &'a Entry,
+    files: FileSet,
+    digests: BTreeMap<String, String>,
+    /// Each way in which it differs, naming the file.
+    pub(super) faults: Vec<String>,
+}
+
+impl<'a> Inspection<'a> {
+    pub(super) fn read(
+        root: &Path,
+        name: &str,
+        entry: &'a Entry,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let room =
+            settings.verifier(&npamp_trust::Policy::digest_only()).bundle_size.saturating_mul(3);
+        let Scan { files, others, .. } = FileSet::scan(&dir(root, name), room)?;
+        let mut inspection =
+            Self { entry, digests: Entry::digests_of(&files), files, faults: Vec::new() };
+        if !others.is_empty()
+            || !is_as_approved(entry, &inspection.files, &inspection.digests, settings)
+        {
+            inspection.faults = inspection.describe(name, &others);
+        }
+        Ok(inspection)
+    }
+
+    /// What the folder holds, if that is what was approved.
+    pub(super) fn into_version(self) -> Result<Version, PinError> {
+        if !self.faults.is_empty() {
+            return Err(mismatch(self.faults));
+        }
+        Ok(Version {
+            entry: Entry { files: self.digests, ..self.entry.clone() },
+            files: self.files,
+        })
+    }
+
+    /// The approved version to compare `offered` with, unless some of its documents are lost.
+    pub(super) fn baseline(self, offered: &Version) -> Option<Version> {
+        let entry = Entry { files: self.entry.documents(), ..self.entry.clone() };
+        let files = Inspection { entry: &entry, ..self }.restore(&offered.files).ok()?;
+        Some(Version { entry, files })
+    }
+
+    /// The approved files, out of those that are here and those in `more`; or the path of one that neither has.
+    pub(super) fn restore(&self, more: &FileSet) -> Result<FileSet, String> {
+        let mut by_digest = HashMap::new();
+        for (_, octets) in self.files.iter().chain(more.iter()) {
+            by_digest.insert(Digest::sha256(octets).hex(), octets);
+        }
+        let mut restored = FileSet::default();
+        // A document is named before a proof, since it says more.
+        let (proofs, documents): (Vec<_>, Vec<_>) =
+            self.entry.files.iter().partition(|(path, _)| npamp_store::layout::is_proof(path));
+        for (path, sha256) in documents.into_iter().chain(proofs) {
+            let octets = by_digest.get(sha256).ok_or_else(|| path.clone())?;
+            restored.insert(path.clone(), Bytes::clone(octets)).map_err(|_| path.clone())?;
+        }
+        Ok(restored)
+    }
+
+    fn describe(&self, name: &str, others: &[String]) -> Vec<String> {
+        let shown = |path: &str| format!("{FOLDER}/{name}/{path}");
+        if self.digests.is_empty() && others.is_empty() {
+            return vec![format!(
+                "{} is missing",
+                shown(
+                    self.entry
+                        .files
+                        .keys()
+                        .find(|path| !path.starts_with('.'))
+                        .map_or("", String::as_str)
+                )
+            )];
+        }
+        let mut faults = Vec::new();
+        for (path, sha256) in &self.entry.files {
+            match self.files.get(path) {
+                Some(_) if self.digests[path] == *sha256 => {}
+                Some(octets) => {
+                    let cause = explain_resave(octets, |old| Digest::sha256(old).hex() == *sha256);
+                    let cause = cause.map(|cause| format!(": since it was approved, {cause}"));
+                    faults.push(format!(
+                        "{} does not match the lock{}",
+                        shown(path),
+                        cause.unwrap_or_default()
+                    ));
+                }
+                None if others.contains(path) => {
+                    faults.push(format!("{} is a link, or too large", shown(path)))
+                }
+                None => faults.push(format!("{} is missing", shown(path))),
+            }
+        }
+        let added =
+            self.digests.keys().chain(others).filter(|path| !self.entry.files.contains_key(*path));
+        faults.extend(added.map(|path| format!("{} is not in the lock", shown(path))));
+        faults
+    }
+}
+
+/// Whether these are the approved files, or the approved documents under a later release that meets
+/// the policy. An origin that has renewed them no longer has the proofs that the lock names.
+pub(super) fn is_as_approved(
+    entry: &Entry,
+    files: &FileSet,
+    digests: &BTreeMap<String, String>,
+    settings: &Settings,
+) -> bool {
+    if *digests == entry.files {
+        return true;
+    }
+    let found = Entry { files: digests.clone(), ..entry.clone() };
+    found.documents() == entry.documents()
+        && is_renewal(&Version { entry: found, files: files.clone() }, settings).unwrap_or(false)
+}
+
+fn is_renewal(found: &Version, settings: &Settings) -> Result<bool> {
+    let Some(approved) = &found.entry.release else { return Ok(false) };
+    let bundle = found.bundle(settings)?;
+    let Ok(Some(release)) = Release::carried_by(&bundle.main) else { return Ok(false) };
+    // That an approved release has expired is only a warning, and so it is for its renewal.
+    let while_valid =
+        SystemTime::now().min(release.unverified().expires() - Duration::from_secs(1));
+    let mapping = settings.mapping_named(&found.entry.mapping)?;
+    let registry = Registry::default();
+    let policy = found.entry.policy.policy()?.release(&approved.name);
+    let all = policy.verify_bundle(bundle, &Context::new(&*mapping, &registry, while_valid))?;
+    let is_later = all.main().release().is_some_and(|release| release.serial() > approved.serial);
+    // Nothing else may have been added.
+    Ok(is_later
+        && FileSet::of_bundle(&*mapping, &all.vouched_bundle())?.iter().count()
+            == found.files.iter().count())
+}
+
+pub(super) fn dir(root: &Path, name: &str) -> PathBuf {
+    root.join(FOLDER).join(name)
+}
+
+/// Whether npamp stored the folder.
+pub(super) fn is_ours(dir: &Path) -> bool {
+    dir.join(".npamp").is_file()
+}
+
+/// Makes the pin's folder hold `files`.
+pub(super) fn install(root: &Path, name: &str, files: &FileSet) -> Result<()> {
+    files.replace(&dir(root, name))?;
+    write_attributes(root)
+}
+
+/// Keeps git from rewriting line endings, unless the user has a file of their own there.
+pub(super) fn write_attributes(root: &Path) -> Result<()> {
+    let attributes = root.join(FOLDER).join(ATTRIBUTES);
+    if attributes.exists() { Ok(()) } else { toml_file::write(&attributes, ATTRIBUTES_TEXT) }
+}
+
+/// The names in `pinned/` that belong to no pin of the lock.
+pub(super) fn strays(root: &Path, is_locked: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+    require_no_link(root)?;
+    let Ok(entries) = std::fs::read_dir(root.join(FOLDER)) else { return Ok(Vec::new()) };
+    let mut names: Vec<_> =
+        entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    // No pin's name is hidden, so nothing that is can be taken for one.
+    names.retain(|name| !name.starts_with('.') && !is_locked(name));
+    names.sort();
+    Ok(names)
+}
+
+/// In a clone, `pinned` may be a link to anywhere.
+pub(super) fn require_no_link(root: &Path) -> Result<(), PinError> {
+    let folder = root.join(FOLDER);
+    if folder.is_symlink() { Err(PinError::Link(folder)) } else { Ok(()) }
+}
+
+pub(super) fn mismatch(mut faults: Vec<String>) -> PinError {
+    if faults.len() > MAX_NAMED {
+        let more = faults.len() - MAX_NAMED;
+        faults.truncate(MAX_NAMED);
+        faults.push(format!("and {more} more"));
+    }
+    PinError::Mismatch { faults }
+}
+
+pub(super) const FOLDER: &str = "pinned";
+const ATTRIBUTES: &str = ".gitattributes";
+const ATTRIBUTES_TEXT: &str =
+    "# npamp.lock has the digest of each file here, so git must not rewrite any.\n* -text -ident\n";
+const MAX_NAMED: usize = 10;

@@ -1,0 +1,206 @@
+//! A project's files as one run sees them. Everything here blocks.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use npamp_store::FileSet;
+
+use super::choice::{self, Now};
+use super::lock::{Entry, Lock};
+use super::manifest::Manifest;
+use super::name::check_name;
+use super::pin::Declared;
+use super::pinned::{self, Inspection, Pinned};
+use super::state::State;
+use super::version::Version;
+use crate::report::Approved;
+use crate::{PinError, Result, Settings, Warning};
+
+pub(super) struct Session {
+    pub(super) root: PathBuf,
+    pub(super) settings: Settings,
+    pub(super) manifest: Manifest,
+    pub(super) lock: Lock,
+}
+
+impl Session {
+    pub(super) fn read(root: PathBuf, settings: Settings) -> Result<Self> {
+        Ok(Self { manifest: Manifest::read(&root)?, lock: Lock::read(&root)?, root, settings })
+    }
+
+    /// Every name that either file has, in order.
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> =
+            self.manifest.pins.keys().chain(self.lock.pins.keys()).cloned().collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    pub(super) fn declared(&self, name: &str) -> Result<&Declared, PinError> {
+        self.manifest
+            .pins
+            .get(name)
+            .ok_or_else(|| PinError::Unknown(name.chars().take(80).collect()))
+    }
+
+    /// What was approved of `name`, if `npamp.toml` still asks for that.
+    pub(super) fn approved(&self, name: &str) -> Result<&Entry, PinError> {
+        let entry = self.lock.pins.get(name);
+        let Some(pin) = self.manifest.pins.get(name) else {
+            return entry.ok_or_else(|| PinError::Unknown(name.chars().take(80).collect()));
+        };
+        let entry = entry.ok_or_else(|| PinError::NotApproved(name.into()))?;
+        let has_its_mapping =
+            pin.mapping().is_none_or(|mapping| mapping.eq_ignore_ascii_case(&entry.mapping));
+        if !has_its_mapping || pin.terms().ok().as_ref() != Some(&entry.policy) {
+            return Err(PinError::PolicyEdited(name.into()));
+        }
+        Ok(entry)
+    }
+
+    /// Each pin's entry, if all of them have one and no policy has been edited.
+    pub(super) fn all_approved(&self) -> Result<BTreeMap<String, Entry>, PinError> {
+        let mut entries = BTreeMap::new();
+        for name in self.names() {
+            let entry = self.approved(&name)?;
+            self.warn_of(&name, entry);
+            entries.insert(name, entry.clone());
+        }
+        Ok(entries)
+    }
+
+    /// Of the pins that were asked for, or of all: those in `npamp.toml`, and those only in the lock.
+    pub(super) fn sort_out(&self, mut asked: Vec<String>) -> Result<(Vec<String>, Vec<String>)> {
+        if asked.is_empty() {
+            asked = self.names();
+        }
+        asked.sort();
+        asked.dedup();
+        for name in asked.iter().filter(|name| !self.lock.pins.contains_key(*name)) {
+            self.declared(name)?;
+        }
+        Ok(asked.into_iter().partition(|name| self.manifest.pins.contains_key(name)))
+    }
+
+    /// A new pin's folder is replaced whole, so it must hold nothing of the user's.
+    pub(super) fn check_is_free(&self, name: &str) -> Result<()> {
+        let dir = pinned::dir(&self.root, name);
+        if self.lock.pins.contains_key(name) || !dir.exists() || pinned::is_ours(&dir) {
+            return Ok(());
+        }
+        let reason =
+            format!("{}/{name} exists, and npamp did not write it; move it away", pinned::FOLDER);
+        Err(PinError::Invalid { name: name.into(), reason }.into())
+    }
+
+    pub(super) fn stray_faults(&self) -> Result<Vec<String>> {
+        let strays = pinned::strays(&self.root, |name| self.lock.pins.contains_key(name))?;
+        Ok(strays
+            .iter()
+            .map(|name| format!("{}/{name} is not in the lock", pinned::FOLDER))
+            .collect())
+    }
+
+    /// Removes the folders of pins that the lock no longer has. Anything else there is the user's to remove.
+    pub(super) fn remove_strays(&self) -> Result<()> {
+        for name in pinned::strays(&self.root, |name| self.lock.pins.contains_key(name))? {
+            let dir = pinned::dir(&self.root, &name);
+            if pinned::is_ours(&dir) {
+                FileSet::remove(&dir)?;
+            }
+        }
+        let faults = self.stray_faults()?;
+        if faults.is_empty() { Ok(()) } else { Err(pinned::mismatch(faults).into()) }
+    }
+
+    pub(super) fn inspect<'a>(&self, name: &str, entry: &'a Entry) -> Result<Inspection<'a>> {
+        let mut settings = self.settings.clone();
+        if let Some(pin) = self.manifest.pins.get(name) {
+            settings.max_size = pin.max_size(&self.settings);
+        }
+        Inspection::read(&self.root, name, entry, &settings)
+    }
+
+    pub(super) fn load(&self, name: &str) -> Result<Pinned> {
+        self.declared(name)?;
+        let entry = self.approved(name)?;
+        let version = self.inspect(name, entry)?.into_version()?;
+        self.warn_of(name, entry);
+        Ok(Pinned {
+            mapping: entry.mapping.clone(),
+            digest: entry.digest(),
+            dir: pinned::dir(&self.root, name),
+            bundle: version.bundle(&self.settings)?,
+        })
+    }
+
+    pub(super) fn warn_of(&self, name: &str, entry: &Entry) {
+        if !self.manifest.pins.contains_key(name) {
+            self.settings.events.warn(Warning::PinUndeclared(name.into()));
+        }
+        if let Some(at) = entry.expired_at() {
+            self.settings.events.warn(Warning::PinExpired { name: name.into(), at });
+        }
+    }
+
+    /// The version that `NAME` or `NAME@DIGEST` means; or `None` for a pin that has gone from `npamp.toml`.
+    pub(super) fn choose(
+        &self,
+        state: &State,
+        name: &str,
+        digest: Option<&str>,
+    ) -> Result<Option<Version>> {
+        check_name(name)?;
+        let approved = self.lock.pins.get(name);
+        if approved.is_some() && digest.is_none() && !self.manifest.pins.contains_key(name) {
+            return Ok(None);
+        }
+        let pin = self.declared(name)?;
+        let policy =
+            pin.terms().map_err(|reason| PinError::Invalid { name: name.into(), reason })?;
+        let base = approved.map(Entry::digest);
+        let now = Now { name, approved: base.as_deref(), policy: &policy };
+        let shown = choice::choose(&now, state.shown(name)?, digest)?;
+        if let Some(approved) = approved {
+            approved.check_successor(&shown.entry)?;
+        }
+        state.open(name, shown).map(Some)
+    }
+
+    /// The lock is written before the folder, so whenever this is killed, `sync` can do the rest.
+    pub(super) fn install(
+        &mut self,
+        state: &State,
+        name: &str,
+        version: Version,
+    ) -> Result<Approved> {
+        pinned::require_no_link(&self.root)?;
+        if pinned::dir(&self.root, name).is_symlink() {
+            return Err(PinError::Link(pinned::dir(&self.root, name)).into());
+        }
+        state.begin_install(name, &version.files)?;
+        let digest = version.entry.digest();
+        self.lock.pins.insert(name.into(), version.entry);
+        self.lock.write(&self.root)?;
+        pinned::install(&self.root, name, &version.files)?;
+        state.end_install(name)?;
+        state.forget_shown(name)?;
+        Ok(Approved {
+            pin: name.into(),
+            dir: pinned::dir(&self.root, name),
+            digest: Some(digest),
+            main: None,
+        })
+    }
+
+    pub(super) fn remove(&mut self, state: &State, name: &str) -> Result<Approved> {
+        pinned::require_no_link(&self.root)?;
+        self.lock.pins.remove(name);
+        self.lock.write(&self.root)?;
+        let dir = pinned::dir(&self.root, name);
+        FileSet::remove(&dir)?;
+        state.forget_shown(name)?;
+        Ok(Approved { pin: name.into(), dir, digest: None, main: None })
+    }
+}

@@ -1,0 +1,74 @@
+//! Reading and writing a project's TOML files, which may have come from anyone's clone.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use npamp_store::{read_file, write_file};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toml_edit::DocumentMut;
+
+use crate::{PinError, Result};
+
+/// The file with its comments, or `None` if there is none.
+pub(super) fn read(path: &Path) -> Result<Option<DocumentMut>> {
+    require_no_link(path)?;
+    let octets = match read_file(path, MAX_LEN) {
+        Err(npamp_store::Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
+            return Ok(None);
+        }
+        octets => octets?,
+    };
+    let text = str::from_utf8(&octets).map_err(|_| malformed(path, "it is not UTF-8 text"))?;
+    let text = text.trim_start_matches('\u{feff}');
+    match text.parse() {
+        Ok(document) => Ok(Some(document)),
+        Err(_) if text.lines().any(|line| line.starts_with("<<<<<<<")) => {
+            Err(PinError::Conflict(path.into()).into())
+        }
+        Err(error) => Err(malformed(path, &locate(text, &error)).into()),
+    }
+}
+
+/// A file of our own, which must be of `version`.
+pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path, version: i64) -> Result<Option<T>> {
+    let Some(document) = read(path)? else { return Ok(None) };
+    match document.get("version").and_then(|found| found.as_integer()) {
+        Some(found) if found == version => interpret(path, document).map(Some),
+        Some(found) => Err(PinError::Version { file: path.into(), version: found }.into()),
+        None => Err(malformed(path, "it has no version").into()),
+    }
+}
+
+pub(super) fn interpret<T: DeserializeOwned>(path: &Path, document: DocumentMut) -> Result<T> {
+    let described = |error: toml_edit::de::Error| {
+        error.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    toml_edit::de::from_document(document)
+        .map_err(|error| malformed(path, &described(error)).into())
+}
+
+pub(super) fn to_text(value: &impl Serialize) -> String {
+    toml_edit::ser::to_string_pretty(value)
+        .expect("it has only strings, small integers and tables of them")
+}
+
+pub(super) fn write(path: &Path, text: &str) -> Result<()> {
+    require_no_link(path)?;
+    Ok(write_file(path, text.as_bytes())?)
+}
+
+fn require_no_link(path: &Path) -> Result<(), PinError> {
+    if path.is_symlink() { Err(PinError::Link(path.into())) } else { Ok(()) }
+}
+
+fn locate(text: &str, error: &toml_edit::TomlError) -> String {
+    let start = error.span().map_or(0, |span| text.floor_char_boundary(span.start));
+    format!("line {}: {}", text[..start].matches('\n').count() + 1, error.message().trim())
+}
+
+pub(super) fn malformed(path: &Path, reason: &str) -> PinError {
+    PinError::Malformed { file: path.into(), reason: reason.into() }
+}
+
+const MAX_LEN: u64 = 64 << 20;

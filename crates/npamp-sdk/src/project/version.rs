@@ -1,0 +1,72 @@
+//! One version of a pin: its entry for the lock, and its files.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use npamp_cc_doc::{Bundle, Mapping};
+use npamp_store::FileSet;
+use npamp_trust::VerifiedBundle;
+
+use super::lock::{Entry, Released, Terms};
+use crate::{Result, Settings};
+
+/// Its files have the digests that its entry gives.
+#[derive(Clone)]
+pub(super) struct Version {
+    pub(super) entry: Entry,
+    pub(super) files: FileSet,
+}
+
+impl Version {
+    /// Proofs that no policy checked are left out: they would change without the documents changing.
+    pub(super) fn unsigned(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Self> {
+        let mut bare = bundle.clone();
+        for set in bare.sources.values_mut().chain([&mut bare.main]) {
+            *set = Arc::new(set.without_proofs());
+        }
+        Self::new(mapping, &bare)
+    }
+
+    pub(super) fn verified(
+        mapping: &dyn Mapping,
+        all: &VerifiedBundle,
+        policy: Terms,
+    ) -> Result<Self> {
+        if policy.trust.is_empty() {
+            return Self::unsigned(mapping, &all.vouched_bundle());
+        }
+        let mut version = Self::new(mapping, &all.vouched_bundle())?;
+        let signers = all.documents().flat_map(|(_, document)| document.signers());
+        version.entry.signers = signers.map(|signer| signer.key.to_string()).collect();
+        version.entry.valid_until =
+            all.valid_until().map(|until| humantime::format_rfc3339_seconds(until).to_string());
+        version.entry.release = all
+            .main()
+            .release()
+            .map(|release| Released { name: release.name().into(), serial: release.serial() });
+        version.entry.policy = policy;
+        Ok(version)
+    }
+
+    fn new(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Self> {
+        let files = FileSet::of_bundle(mapping, bundle)?;
+        let entry = Entry {
+            mapping: mapping.name().into(),
+            signers: BTreeSet::new(),
+            valid_until: None,
+            policy: Terms::default(),
+            release: None,
+            files: Entry::digests_of(&files),
+        };
+        Ok(Self { entry, files })
+    }
+
+    /// Its documents, read from the very octets whose digests were checked.
+    pub(super) fn bundle(&self, settings: &Settings) -> Result<Bundle> {
+        let mut loader = settings.loader(settings.mapping_named(&self.entry.mapping)?);
+        loader.source_files.clear();
+        // They are in memory already.
+        loader.max_size = u64::MAX;
+        Ok(loader.load(&mut self.files.clone(), None)?.bundle)
+    }
+}
