@@ -6,3 +6,4 @@ mod peers;
 mod reports;
 mod stored;
 mod support;
+mod trees;

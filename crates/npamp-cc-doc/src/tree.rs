@@ -37,9 +37,11 @@ impl Tree {
         }
     }
 
-    /// `main` with the listing as one more proof.
+    /// `main` with the listing as one more proof, in place of any that claims to be one.
     pub fn attach_to(&self, main: &DocumentSet) -> Result<DocumentSet, Error> {
-        main.clone().with_proofs([Proof::new(ProofAlg::TREE_LISTING, self.listing.clone())])
+        let others = main.proofs().iter().filter(|proof| proof.alg != ProofAlg::TREE_LISTING);
+        let listing = Proof::new(ProofAlg::TREE_LISTING, self.listing.clone());
+        main.without_proofs().with_proofs(others.cloned().chain([listing]))
     }
 
     /// Adds a document as a file. It hashes nothing that the set has hashed.

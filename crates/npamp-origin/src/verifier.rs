@@ -94,7 +94,9 @@ impl Verifier {
         if let Some(mut tree) = root.tree {
             if let Some(listing) = listing {
                 bundle.sets().for_each(|(_, set)| tree.insert(set));
-                self.pull_files(origin, &listing, &mut tree, held).await?;
+                if let Err(refusal) = self.complete_tree(origin, &listing, &mut tree, held).await? {
+                    return Ok(Err(refusal));
+                }
             }
             bundle.tree = Some(Arc::new(tree));
         }
@@ -132,14 +134,14 @@ impl Verifier {
         Ok(bundle)
     }
 
-    /// Adds each listed file that `tree` lacks. If one is absent, verification says so.
-    async fn pull_files<O: Origin>(
+    /// Adds each listed file that `tree` lacks, from the earlier copy if it is there.
+    async fn complete_tree<O: Origin>(
         &self,
         origin: &O,
         listing: &Listing,
         tree: &mut Tree,
         held: &Held,
-    ) -> Result<(), O::Error> {
+    ) -> Result<Verdict<()>, O::Error> {
         if listing.size() > self.bundle_size {
             return Err(Error::from(Incomplete::BundleSize(self.bundle_size)).into());
         }
@@ -153,21 +155,11 @@ impl Verifier {
                 None => drop(wanted.insert(file.sha256.clone(), file.clone())),
             }
         }
-        let are_small = wanted.values().all(|file| file.size <= SMALL_FILE_LEN);
-        let pull = |file: ListedFile| async move {
-            let found = origin.pull_file(&file).await?;
-            let is_listed = |found: &Arc<DocumentSet>| {
-                found.octets().len() as u64 == file.size && found.sha256().hex() == file.sha256
-            };
-            Ok::<_, O::Error>(found.filter(is_listed))
-        };
-        let at_once = if are_small { SMALL_PULLS_AT_ONCE } else { PULLS_AT_ONCE };
-        let mut files =
-            std::pin::pin!(stream::iter(wanted.into_values()).map(pull).buffer_unordered(at_once));
-        while let Some(file) = files.try_next().await? {
-            file.inspect(|file| tree.insert(file));
+        let (small, large) = wanted.into_values().partition(|file| file.size <= SMALL_FILE_LEN);
+        if let Err(refusal) = pull_files(origin, small, SMALL_PULLS_AT_ONCE, tree).await? {
+            return Ok(Err(refusal));
         }
-        Ok(())
+        pull_files(origin, large, PULLS_AT_ONCE, tree).await
     }
 
     async fn verify_set(
@@ -204,6 +196,31 @@ impl Verifier {
 
 /// What the policy made of something that was delivered.
 type Verdict<T> = Result<T, Refusal>;
+
+/// Adds `files` to `tree`. It stops at the first that is not as listed, so that an origin cannot
+/// make a consumer take a large wrong answer for each of thousands.
+async fn pull_files<O: Origin>(
+    origin: &O,
+    files: Vec<ListedFile>,
+    at_once: usize,
+    tree: &mut Tree,
+) -> Result<Verdict<()>, O::Error> {
+    let pull = |file: ListedFile| async move {
+        let is_listed = |found: &Arc<DocumentSet>| {
+            found.octets().len() as u64 == file.size && found.sha256().hex() == file.sha256
+        };
+        let found = origin.pull_file(&file).await?.filter(is_listed);
+        Ok::<_, O::Error>(found.ok_or(Refusal::MissingFile(file.path)))
+    };
+    let mut pulls = std::pin::pin!(stream::iter(files).map(pull).buffer_unordered(at_once));
+    while let Some(verdict) = pulls.try_next().await? {
+        match verdict {
+            Ok(file) => tree.insert(&file),
+            Err(refusal) => return Ok(Err(refusal)),
+        }
+    }
+    Ok(Ok(()))
+}
 
 /// A lone document is whole, and so is a bundle that matches its release.
 fn is_certainly_whole(verified: &VerifiedBundle) -> bool {

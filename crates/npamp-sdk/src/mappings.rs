@@ -50,7 +50,8 @@ pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
         };
         return Ok(of_release(&mut folder, &file).unwrap_or(by_name));
     }
-    let mut fitting = with_main_among(&folder.list("")?);
+    let files = folder.list("")?;
+    let mut fitting = with_main_among(&files);
     if fitting.is_empty() {
         fitting.extend(of_export(&mut folder));
     }
@@ -58,7 +59,7 @@ pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
         fitting = of_entries(&mut folder)?;
     }
     match &fitting[..] {
-        [] => Ok(default()),
+        [] => Ok(of_lost_document(&files).unwrap_or_else(default)),
         [only] => Ok(only.clone()),
         [first, ..] if is_default(first) => Ok(first.clone()),
         _ => Err(Misuse::SeveralMappings { folder: path.into(), fitting: names(&fitting) }.into()),
@@ -88,6 +89,12 @@ fn of_release(folder: &mut Folder, file: &str) -> Option<Arc<dyn Mapping>> {
     let json = folder.read(&layout::release_name(file), MAX_RELEASE_LEN).ok()?;
     let release = Signed::<Release>::from_json(&json).ok()?;
     all().into_iter().find(|mapping| mapping.file_name() == release.unverified().format())
+}
+
+/// A release that has outlasted its main document tells which file to name as missing.
+fn of_lost_document(files: &[String]) -> Option<Arc<dyn Mapping>> {
+    let has_release = |main| files.contains(&layout::release_name(main));
+    all().into_iter().find(|mapping| mapping.file_names().into_iter().any(has_release))
 }
 
 fn of_export(folder: &mut Folder) -> Option<Arc<dyn Mapping>> {

@@ -2,6 +2,7 @@
 
 use npamp_cc_doc::Mapping;
 use npamp_crypto::ProofAlg;
+use npamp_store::has_references;
 use npamp_trust::{Assurance, Verdict, Verified, VerifiedBundle};
 
 use crate::report::References;
@@ -35,6 +36,17 @@ pub(crate) fn references(references: Option<References>, events: &Events) -> Opt
         events.warn(Warning::ReferencesNotChecked);
     }
     references
+}
+
+/// As [`references`], for a fetch. An origin can leave out both the release and the listing, and
+/// then only the documents show that there are references.
+pub(crate) fn fetched_references(
+    all: &VerifiedBundle,
+    mapping: &dyn Mapping,
+    events: &Events,
+) -> Option<References> {
+    let unlisted = || has_references(mapping, all.bundle()).then_some(References::NOT_CHECKED);
+    references(References::of(all.references()).or_else(unlisted), events)
 }
 
 pub(crate) fn unsupported_proofs(document: &Verified, events: &Events) {

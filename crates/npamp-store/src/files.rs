@@ -25,6 +25,16 @@ pub trait Files {
         true
     }
 
+    /// The path in the tree that `path` leads to once links are followed, unless it leaves.
+    fn resolve(&self, path: &str) -> Option<String> {
+        self.contains(path).then(|| path.to_owned())
+    }
+
+    /// Whether there is a folder at `dir`, as far as this kind of tree can tell.
+    fn has_folder(&self, _dir: &str) -> bool {
+        false
+    }
+
     /// Says that of the names listed in `dir`, only these need count as a change.
     fn narrow(&mut self, _dir: &str, _names: NameFilter) {}
 

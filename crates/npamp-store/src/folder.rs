@@ -121,6 +121,15 @@ impl Folder {
         }
     }
 
+    /// Whether `path` is there, and is reached with no link and no `..`. This costs one look for
+    /// each of its names, where resolving it costs two more for each of the root's.
+    fn is_plainly_inside(&self, path: &str) -> bool {
+        let is_no_link =
+            |step| fs::symlink_metadata(self.path(step)).is_ok_and(|found| !found.is_symlink());
+        path.split('/').all(|name| !matches!(name, "" | "." | ".."))
+            && layout::folders_above(path).chain([path]).all(is_no_link)
+    }
+
     /// Stamps a file. The first one that was written just now gets a moment to be finished.
     fn look_at_file(&mut self, path: &Path) -> Look {
         let mut look = Look::at(path);
@@ -172,9 +181,20 @@ impl Files for Folder {
     }
 
     fn contains(&self, path: &str) -> bool {
-        let Ok(root) = self.path("").canonicalize() else { return false };
-        let Ok(file) = self.path(path).canonicalize() else { return false };
-        file.starts_with(root)
+        self.resolve(path).is_some()
+    }
+
+    fn resolve(&self, path: &str) -> Option<String> {
+        if self.is_plainly_inside(path) {
+            return Some(path.to_owned());
+        }
+        let root = self.path("").canonicalize().ok()?;
+        let file = self.path(path).canonicalize().ok()?;
+        Some(file.strip_prefix(root).ok()?.to_string_lossy().into_owned())
+    }
+
+    fn has_folder(&self, dir: &str) -> bool {
+        self.path(dir).is_dir()
     }
 
     fn narrow(&mut self, dir: &str, names: NameFilter) {

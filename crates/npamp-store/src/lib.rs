@@ -54,7 +54,7 @@ pub use loaded::Loaded;
 pub use loader::Loader;
 pub use read::read_file;
 pub use secret::looks_like_private_key;
-pub use tree::{Trees, Unfollowed, reference_paths};
+pub use tree::{Trees, Unfollowed, has_references, reference_paths};
 pub use wanted::NameFilter;
 pub use write::write_file;
 pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_trust as trust};

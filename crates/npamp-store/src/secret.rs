@@ -13,10 +13,18 @@ pub fn looks_like_private_key(text: &str) -> bool {
 
 /// Whether a file is a private key, whatever its name. A description may well quote a sample key further down.
 pub(crate) fn is_private_key(octets: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(&octets[..octets.len().min(80)]);
+    let head = String::from_utf8_lossy(&octets[..octets.len().min(MAX_HEADER_LEN)]);
     let first_line =
         head.trim_start_matches('\u{feff}').trim_start().lines().next().unwrap_or_default();
     first_line.starts_with("-----BEGIN") && first_line.contains("PRIVATE KEY")
+}
+
+/// Whether a file has a private key anywhere, as after a certificate or a comment.
+///
+/// A sample that JSON or YAML quotes does not count, since it never starts a line.
+pub(crate) fn holds_private_key(octets: &[u8]) -> bool {
+    let mut lines = octets.split(|octet| *octet == b'\n');
+    is_private_key(octets) || lines.any(|line| line.starts_with(b"-----") && is_private_key(line))
 }
 
 /// Whether `base64` is the start of a PKCS#8, PKCS#1 or SEC 1 key, which has no secret in it yet.
@@ -45,6 +53,7 @@ const TELLTALES: [&str; 3] = [
     "LS0tLS1CRUdJTiBQUklWQVRFIEtF",
     "b3BlbnNzaC1rZXkt",
 ];
+const MAX_HEADER_LEN: usize = 80;
 const HEAD_BASE64_LEN: usize = 12;
 const INTEGER: u8 = 0x02;
 const OCTET_STRING: u8 = 0x04;

@@ -126,12 +126,13 @@ impl<'a> View<'a> {
         Ok(octets)
     }
 
-    /// Reads a file, unless a link makes it one from elsewhere.
-    pub(crate) fn read_inside(&mut self, path: &str, limit: u64) -> Result<Option<Bytes>, Error> {
-        if !self.contains(path) {
-            return Ok(None);
-        }
-        self.read_anywhere(path, limit).map(Some)
+    /// Where `path` leads once links are followed, unless that is outside.
+    pub(crate) fn resolve(&self, path: &str) -> Option<String> {
+        self.files.resolve(&self.place_of(path))
+    }
+
+    pub(crate) fn has_folder(&self, dir: &str) -> bool {
+        self.files.has_folder(dir) && !self.commit.as_ref().is_some_and(|record| record.drops(dir))
     }
 
     /// Reads a file, wherever a link leads.

@@ -61,6 +61,8 @@ pub enum Refusal {
     NotInListing(Role),
     #[error("the referenced file {0:?} is missing, or is not the one that was listed")]
     MissingFile(String),
+    #[error("the file {0:?} is in no listing that met the policy")]
+    UnlistedFile(String),
 }
 
 /// Why one trusted key does not vouch for a document.

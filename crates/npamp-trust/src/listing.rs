@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use npamp_cc_doc::{Role, parse_json};
 use serde::{Deserialize, Serialize};
 
+use crate::path::fold_case;
 use crate::{PathFault, check_path};
 
 /// Every file that a description's references reach. Its paths are safe to create below a folder.
@@ -186,7 +187,7 @@ fn check_collisions(files: &[ListedFile]) -> Result<(), ListingError> {
     let mut folders = BTreeMap::new();
     for ListedFile { path, .. } in files {
         for folder in path.match_indices('/').map(|(slash, _)| &path[..slash]) {
-            let first = *folders.entry(folder.to_lowercase()).or_insert(folder);
+            let first = *folders.entry(fold_case(folder)).or_insert(folder);
             if first != folder {
                 return Err(collision(first, folder));
             }
@@ -197,7 +198,7 @@ fn check_collisions(files: &[ListedFile]) -> Result<(), ListingError> {
     }
     let mut taken = folders;
     for ListedFile { path, .. } in files {
-        if let Some(first) = taken.insert(path.to_lowercase(), path) {
+        if let Some(first) = taken.insert(fold_case(path), path) {
             return Err(collision(first, path));
         }
     }

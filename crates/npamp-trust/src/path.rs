@@ -28,13 +28,18 @@ pub fn check_path(path: &str) -> Result<(), PathFault> {
         return Err(PathFault::TooLong);
     }
     path.split('/').try_for_each(check_name)?;
-    let folded = path.to_ascii_lowercase();
+    let folded = fold_case(path);
     let is_in_our_folder = folded.split('/').next() == Some(OUR_FOLDER);
     let is_ours = |name: &str| OUR_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
     if is_in_our_folder || folded.split('/').any(is_ours) {
         return Err(PathFault::Reserved);
     }
     Ok(())
+}
+
+/// One spelling for all that differ only in case. Lowercase alone would keep `ſ` from `s`, and `ς` from `σ`.
+pub(crate) fn fold_case(path: &str) -> String {
+    path.to_lowercase().to_uppercase().to_lowercase()
 }
 
 fn check_name(name: &str) -> Result<(), PathFault> {

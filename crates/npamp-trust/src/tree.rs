@@ -1,5 +1,6 @@
 //! Whether the files that references reach are vouched for.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -54,18 +55,10 @@ impl Verified {
         };
         let Some(listing) = self.listing_of(tree)? else { return Ok(References::NotChecked) };
         if let Some(release) = self.governing_release()? {
-            for role in listing.roles() {
-                let Some(root) = listing.root(role) else { continue };
-                release.check_document(role, &root.sha256)?;
-            }
+            check_sources(&listing, &release)?;
         }
-        for file in listing.files() {
-            let found = tree.get(&file.sha256);
-            if found.is_none_or(|found| found.octets().len() as u64 != file.size) {
-                return Err(Refusal::MissingFile(file.path.clone()));
-            }
-        }
-        Ok(References::Checked(VerifiedTree { listing: Arc::new(listing), tree: tree.clone() }))
+        let tree = listed_part(tree, &listing)?;
+        Ok(References::Checked(VerifiedTree { listing: Arc::new(listing), tree }))
     }
 
     /// The release that met the policy; or if the policy has no keys, any that the set carries.
@@ -100,10 +93,38 @@ impl VerifiedTree {
         Some(self.tree.get(&listed.sha256)?.octets())
     }
 
-    /// The tree, to store or serve on. Only its listed files are verified.
+    /// The tree, to store or serve on. It has no file that is not listed.
     pub fn tree(&self) -> &Arc<Tree> {
         &self.tree
     }
+}
+
+/// A listing has the release's sources, and no other. They may not be at hand, as in a push.
+fn check_sources(listing: &Listing, release: &Release) -> Result<(), Refusal> {
+    let released = release.source_ids().map(|id| Role::Source(id.to_owned()));
+    for role in released.chain(listing.roles().cloned()) {
+        let root = listing.root(&role).ok_or_else(|| Refusal::NotInListing(role.clone()))?;
+        release.check_document(&role, &root.sha256)?;
+    }
+    Ok(())
+}
+
+/// `tree` without what its sender added, if it has every listed file.
+fn listed_part(tree: &Arc<Tree>, listing: &Listing) -> Result<Arc<Tree>, Refusal> {
+    let mut listed = HashSet::new();
+    for file in listing.files() {
+        let found = tree.get(&file.sha256);
+        if found.is_none_or(|found| found.octets().len() as u64 != file.size) {
+            return Err(Refusal::MissingFile(file.path.clone()));
+        }
+        listed.insert(&file.sha256);
+    }
+    if tree.files().len() == listed.len() {
+        return Ok(tree.clone());
+    }
+    let mut part = Tree::new(tree.listing().clone());
+    listed.into_iter().filter_map(|sha256| tree.get(sha256)).for_each(|file| part.insert(file));
+    Ok(Arc::new(part))
 }
 
 /// The tree's copy of a document must be that document.

@@ -18,4 +18,5 @@ mod release;
 mod running;
 mod service;
 mod support;
+mod trees;
 mod web;

@@ -9,7 +9,7 @@ use npamp_store::layout;
 use npamp_trust::{Verified, VerifiedBundle};
 
 use crate::keeper::{Keeper, is_pipe};
-use crate::report::{Document, Fetched, Mirrored, References, Stored, Via};
+use crate::report::{Document, Fetched, Mirrored, Stored, Via};
 use crate::{Result, notice, task};
 
 /// One document, and where to write it.
@@ -144,7 +144,7 @@ impl Job for Mirror {
             let document = Document::new(role.clone(), verified.clone(), (&via).into());
             documents.push(Stored { document, file, entry });
         }
-        let references = notice::references(References::of(all.references()), events);
+        let references = notice::fetched_references(&all, mapping, events);
         Ok(Mirrored { ok: true, via, documents, references })
     }
 }

@@ -16,25 +16,32 @@ struct Asked {
     loader: Loader,
     loaded: Loaded,
     only: Option<Role>,
+    /// The path in the tree of the file that was named, if that is no document.
+    referenced: Option<String>,
 }
 
 pub(super) fn verify(path: &Path, policy: &Policy, settings: &Settings) -> Result<Checked> {
-    let Asked { loader, loaded, only } = load(path, settings)?;
-    let is_referenced_file = only.is_none() && !path.is_dir();
-    if only.is_none() {
-        if !loaded.rivals.is_empty() {
-            return Err(Error::Rivals(loaded.rivals));
-        }
+    let Asked { loader, loaded, only, referenced } = load(path, settings)?;
+    if only.is_none() && !loaded.rivals.is_empty() {
+        return Err(Error::Rivals(loaded.rivals));
+    }
+    if only.is_none() || has_released_tree(&loaded) {
         settings.events.warn_of_folder(&loaded.warnings);
     }
     let snapshot = Snapshot::new(&loader, loaded, policy)?;
     let context = Context::new(&*loader.mapping, &loader.registry, SystemTime::now());
     let verdict = check(&snapshot.loaded, only.as_ref(), policy, &context);
     let mut checked = verdict.map_err(|refusal| snapshot.explain(refusal))?;
-    if is_referenced_file && checked.references.is_none_or(|references| !references.checked) {
-        return Err(Refusal::WrongListing.into());
+    if let Some(path) = referenced {
+        let is_checked = checked.references.is_some_and(|references| references.checked);
+        if !is_checked || !is_listed(&snapshot.loaded, &path) {
+            return Err(Refusal::UnlistedFile(path).into());
+        }
     }
-    if snapshot.loaded.has_unlisted_files {
+    // A listing that was made just now agrees with any files.
+    let Loaded { bundle, release, is_stored, has_unlisted_files, .. } = &snapshot.loaded;
+    let has_fresh_listing = bundle.tree.is_some() && release.is_none() && !is_stored;
+    if *has_unlisted_files || has_fresh_listing {
         checked.references = Some(References::NOT_CHECKED);
     }
     for stored in &checked.documents {
@@ -52,10 +59,8 @@ fn check(
     policy: &Policy,
     context: &Context<'_>,
 ) -> Result<Checked, Refusal> {
-    let has_released_tree =
-        loaded.release.as_ref().is_some_and(|signed| signed.unverified().tree().is_some());
     if let Some(role) = only
-        && !has_released_tree
+        && !has_released_tree(loaded)
     {
         let set = loaded.bundle.get(Some(role)).map_err(|_| Refusal::Missing(role.clone()))?;
         let verified = policy.verify(set.clone(), role, context)?;
@@ -71,6 +76,10 @@ fn check(
     let asked = all.documents().filter(|(role, _)| only.is_none_or(|only| only == *role));
     let documents = asked.map(|(role, verified)| stored(loaded, role, verified, listing)).collect();
     Ok(Checked { ok: true, documents, references: References::of(all.references()) })
+}
+
+fn has_released_tree(loaded: &Loaded) -> bool {
+    loaded.release.as_ref().is_some_and(|signed| signed.unverified().tree().is_some())
 }
 
 fn stored(loaded: &Loaded, role: &Role, verified: &Verified, listing: Option<&Listing>) -> Stored {
@@ -92,7 +101,7 @@ fn load(path: &Path, settings: &Settings) -> Result<Asked> {
     }
     let loader = loader(path, settings)?;
     let loaded = loader.load_path(path)?;
-    Ok(Asked { loader, loaded, only: name.map(|_| Role::Main) })
+    Ok(Asked { loader, loaded, only: name.map(|_| Role::Main), referenced: None })
 }
 
 fn load_around(file: &Path, settings: &Settings) -> Option<Asked> {
@@ -102,24 +111,25 @@ fn load_around(file: &Path, settings: &Settings) -> Option<Asked> {
         let loaded = loader.load_path(root).ok()?;
         let role = loaded.files.iter().find(|(_, found)| root.join(found) == file);
         if let Some((role, _)) = role {
-            return Some(Asked { only: Some(role.clone()), loader, loaded });
+            return Some(Asked { only: Some(role.clone()), referenced: None, loader, loaded });
         }
-        is_in_released_tree(&loaded, file.strip_prefix(root).ok()?).then_some(Asked {
-            loader,
-            loaded,
-            only: None,
-        })
+        let referenced = path_in_tree(&loaded, file.strip_prefix(root).ok()?.to_str()?)?;
+        Some(Asked { loader, loaded, only: None, referenced: Some(referenced) })
     };
     file.ancestors().skip(1).take(FOLDERS_ABOVE).find_map(load)
 }
 
-fn is_in_released_tree(loaded: &Loaded, relative: &Path) -> bool {
-    let (Some(tree), Some(_)) = (&loaded.bundle.tree, &loaded.release) else { return false };
-    let Ok(listing) = Listing::from_json(tree.listing()) else { return false };
-    listing.files().any(|file| match loaded.is_stored {
-        true => relative == Path::new(&layout::tree_path(&file.path)),
-        false => relative == Path::new(&file.path),
-    })
+/// Whatever lies in a stored tree belongs to it. In a publisher's folder, only what is listed does.
+fn path_in_tree(loaded: &Loaded, relative: &str) -> Option<String> {
+    if loaded.is_stored {
+        return relative.strip_prefix(&layout::tree_path("")).map(str::to_owned);
+    }
+    (loaded.release.is_some() && is_listed(loaded, relative)).then(|| relative.to_owned())
+}
+
+fn is_listed(loaded: &Loaded, path: &str) -> bool {
+    let Some(tree) = &loaded.bundle.tree else { return false };
+    Listing::from_json(tree.listing()).is_ok_and(|listing| listing.file(path).is_some())
 }
 
 fn loader(path: &Path, settings: &Settings) -> Result<Loader> {
@@ -128,4 +138,5 @@ fn loader(path: &Path, settings: &Settings) -> Result<Loader> {
     Ok(loader)
 }
 
-const FOLDERS_ABOVE: usize = 8;
+/// As deep as a file of a stored tree can lie.
+const FOLDERS_ABOVE: usize = 35;

@@ -10,7 +10,7 @@ use npamp_trust::{Verified, VerifiedBundle};
 use super::job::{Job, Wanted};
 use crate::changes::target_of;
 use crate::keeper::Keeper;
-use crate::report::{Document, References, Via, View};
+use crate::report::{Document, Via, View};
 use crate::{Error, Result, notice};
 
 /// What to do about a reference to something that nothing verified.
@@ -57,7 +57,7 @@ impl Job for Bundling {
             );
         };
         let events = &keeper.settings.events;
-        let references = notice::references(References::of(all.references()), events);
+        let references = notice::fetched_references(&all, mapping, events);
         let Bundled { json, external, .. } = bundle(mapping, &all, &role, verified)?;
         if !external.is_empty() && self.external == External::Refuse {
             return Err(Error::External(external));

@@ -150,6 +150,9 @@ fn warn_of_release(release: &Signed<Release>, before: &Loaded, events: &Events) 
             events.warn(Warning::SignerDropped(earlier.handle()));
         }
     }
+    if before.has_unlisted_files {
+        events.warn(Warning::ReferencesNotChecked);
+    }
     if release.unverified().expires() <= SystemTime::now() {
         events.warn(Warning::AlreadyExpired);
     }

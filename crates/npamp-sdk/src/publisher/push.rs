@@ -92,12 +92,15 @@ async fn send_files(remote: &Remote, tree: &Tree, events: &Events) -> Result<boo
         }
         outcome => outcome?,
     }
-    let are_small = files.iter().all(|file| file.octets().len() <= SMALL_FILE_LEN);
-    let at_once = if are_small { SMALL_FILES_AT_ONCE } else { 1 };
-    stream::iter(files)
+    let (small, large): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|file| file.octets().len() <= SMALL_FILE_LEN);
+    stream::iter(small)
         .map(Ok)
-        .try_for_each_concurrent(at_once, |file| remote.push_file(file))
+        .try_for_each_concurrent(SMALL_FILES_AT_ONCE, |file| remote.push_file(file))
         .await?;
+    for file in large {
+        remote.push_file(file).await?;
+    }
     Ok(true)
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
+use npamp_cc_doc::{DocumentSet, Incomplete, Mapping, Role, Tree};
 use npamp_crypto::{PeerHandle, Registry};
 use npamp_net::{Config, Receiver};
 use npamp_store::{Destination, layout};
@@ -93,7 +93,7 @@ impl Clerk {
             Some(tree) => {
                 let limit = self.keeper.settings.verifier(&self.keeper.policy).bundle_size;
                 if tree.listing().size() > limit {
-                    return Err(npamp_store::Error::WaitingTooLarge { limit }.into());
+                    return Err(Error::Carriage(Incomplete::BundleSize(limit).into()));
                 }
                 self.keeper.keep_root(&verified, tree, &self.dir, &*self.mapping)?;
             }
@@ -153,6 +153,7 @@ fn for_peer(peer: PeerHandle, error: Error) -> npamp_cc_doc::Error {
     tracing::error!(%peer, "{error}");
     match error {
         Error::Store(error) => error.for_peer(),
+        Error::Carriage(error) => error,
         _ => npamp_cc_doc::Error::not_delivered(
             "the receiver cannot store it; its log has the cause",
         ),

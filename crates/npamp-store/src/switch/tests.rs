@@ -3,14 +3,16 @@ use std::fs::File;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 
+use npamp_cc_doc::Bundle;
 use npamp_map_agents_json::AgentsJson;
 use rustix::io::Errno;
 use tempfile::TempDir;
 
 use super::*;
-use crate::Loader;
 use crate::commit::Record;
+use crate::held::Held;
 use crate::plan::Content;
+use crate::{Loader, Trees};
 
 const MAIN: &str = r#"{"sources": [{"id": "a"}, {"id": "b"}, {"id": "c"}]}"#;
 
@@ -245,5 +247,56 @@ fn a_large_nested_tree_is_written_and_replaced_both_ways() {
             assert_eq!(files.len(), count);
             assert!(files.values().all(|found| found == text));
         }
+    }
+}
+
+/// A stored description whose source refers to the one file `leaf`.
+fn tree_plan(stored: &Stored, leaf: &str) -> Plan {
+    let publisher = tempfile::tempdir().unwrap();
+    write(publisher.path(), "agents.json", r#"{"sources": [{"id": "a", "path": "a.yaml"}]}"#);
+    let source = format!("openapi: 3.1.0\npaths: {{/a: {{$ref: {leaf}}}}}");
+    write(publisher.path(), "a.yaml", &source);
+    write(publisher.path(), leaf, &format!("summary: {leaf}"));
+    let files = layout::bundle_files(&AgentsJson, &load_tree(publisher.path())).unwrap();
+    Plan::replace(&Held::read(&stored.dir, &AgentsJson).unwrap(), &files)
+}
+
+fn load_tree(dir: &Path) -> Bundle {
+    let mut loader = Loader::new(AgentsJson);
+    loader.trees = Trees::Checked;
+    loader.load_path(dir).unwrap().fresh().unwrap().bundle
+}
+
+#[test]
+fn a_tree_that_is_changed_in_place_is_read_whole_at_every_step() {
+    let moves = ["npamp/tree", "sources/a.yaml", "agents.json.tree.json", "agents.json"];
+    // A file of the old tree becomes a folder of the new.
+    let (old, new) = ("x.yaml", "x.yaml/y.yaml");
+    for steps in 0..=moves.len() + 1 {
+        let stored = Stored::new();
+        let in_place = stored.switch(|_, _| Err(Errno::INVAL.into()));
+        let assert_has = |leaf: &str| {
+            let tree = load_tree(&stored.dir).tree.expect("a tree");
+            let summary = format!("summary: {leaf}");
+            assert_eq!(tree.files().len(), 3, "after {steps} steps");
+            assert!(tree.files().any(|file| file.octets() == summary.as_bytes()));
+        };
+        in_place.apply(&tree_plan(&stored, old)).unwrap();
+        assert_has(old);
+        let plan = tree_plan(&stored, new);
+        journal::commit(&stored.dir, &plan).unwrap();
+        if steps > 0 {
+            journal::drop_files(&stored.dir, &Record::new(plan.drop)).unwrap();
+        }
+        for path in moves.iter().take(steps.saturating_sub(1)) {
+            fs::rename(stored.dir.join(crate::commit::pending(path)), stored.dir.join(path))
+                .unwrap();
+        }
+        assert_has(new);
+        in_place.recover().unwrap();
+        assert_has(new);
+        let mut files = BTreeMap::new();
+        collect(&stored.dir.join(layout::TREE), "", &mut files);
+        assert_eq!(files.keys().collect::<Vec<_>>(), ["a.yaml", "agents.json", new]);
     }
 }

@@ -3,22 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use npamp_cc_doc::{Crawl, DocumentSet, Findings, Reference, Role, Tree};
+use npamp_cc_doc::{Bundle, Crawl, DocumentSet, Findings, Mapping, Reference, Role, Tree};
 use npamp_trust::{ListedFile, Listing, ListingError, PathFault, check_path};
 
-use super::reference::{Unfollowed, reference_paths};
+use super::reference::{destination, reference_paths};
 use super::rules::{Roots, Rules, max_tree_size};
-use crate::secret::is_private_key;
+use crate::secret::holds_private_key;
 use crate::view::View;
 use crate::{Error, layout};
 
 /// The files that references reach now.
+#[derive(Default)]
 pub(super) struct Crawled {
     /// `None` if no reference names a file of the folder.
     pub(super) tree: Option<Tree>,
     pub(super) findings: Findings,
     pub(super) warnings: Vec<String>,
     files: BTreeMap<String, DocumentSet>,
+    withheld: BTreeSet<String>,
 }
 
 /// A listing whose files have been read already.
@@ -40,6 +42,8 @@ struct Crawler<'a, 'view> {
     /// The sources that were named from outside the folder, so that their neighbours are not in it.
     outsiders: BTreeSet<String>,
     names_a_file: bool,
+    /// The files that references reach, but that are keys, or links to what may not be read.
+    withheld: BTreeSet<String>,
     /// What each unfollowed reference leads to, so that it gets one warning however it is spelt.
     unfollowed: BTreeSet<String>,
     warnings: Vec<String>,
@@ -52,14 +56,7 @@ impl Crawled {
         roots: &Roots<'_>,
         known: Option<Known<'_>>,
     ) -> Result<Self, Error> {
-        let Some(crawl) = rules.mapping.crawl() else {
-            return Ok(Self {
-                tree: None,
-                findings: Findings::default(),
-                warnings: Vec::new(),
-                files: BTreeMap::new(),
-            });
-        };
+        let Some(crawl) = rules.mapping.crawl() else { return Ok(Self::default()) };
         let mut crawler = Crawler {
             rules,
             view,
@@ -69,6 +66,7 @@ impl Crawled {
             size: 0,
             outsiders: BTreeSet::new(),
             names_a_file: false,
+            withheld: BTreeSet::new(),
             unfollowed: BTreeSet::new(),
             warnings: Vec::new(),
         };
@@ -82,7 +80,8 @@ impl Crawled {
                 return Err(refused(ListingError::TooManyFiles));
             }
         }
-        let Crawler { crawl, files, names_a_file, unfollowed, mut warnings, .. } = crawler;
+        let Crawler { crawl, files, names_a_file, withheld, unfollowed, mut warnings, .. } =
+            crawler;
         if unfollowed.len() > MAX_WARNINGS {
             warnings.push(format!(
                 "{main}: {} more references are not followed",
@@ -94,21 +93,27 @@ impl Crawled {
         } else {
             None
         };
-        Ok(Self { tree, findings: crawl.finish(), warnings, files })
+        Ok(Self { tree, findings: crawl.finish(), warnings, files, withheld })
     }
 
-    /// Whether any root refers to another file. It reads none.
-    pub(super) fn has_references(rules: Rules<'_>, roots: &Roots<'_>) -> bool {
-        let Some(mut crawl) = rules.mapping.crawl() else { return false };
-        for (role, set) in roots.bundle.sets() {
-            crawl.start(&role, &roots.files[&role], set.octets().clone());
-        }
-        crawl.poll_reference().is_some()
+    /// The files that were read.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files.keys()
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().map(String::as_str)
+    /// The files that are there for another program to read, and were not read.
+    pub(super) fn withheld(&self) -> impl Iterator<Item = &String> {
+        self.withheld.iter()
     }
+}
+
+/// Whether any document of `bundle` refers to another file.
+pub fn has_references(mapping: &dyn Mapping, bundle: &Bundle) -> bool {
+    let Some(mut crawl) = mapping.crawl() else { return false };
+    for (role, set) in bundle.sets() {
+        crawl.start(&role, &mapping.doc_id(&role), set.octets().clone());
+    }
+    crawl.poll_reference().is_some()
 }
 
 impl Crawler<'_, '_> {
@@ -151,45 +156,28 @@ impl Crawler<'_, '_> {
         let paths = match paths {
             Ok(paths) => paths,
             Err(why) => {
-                let key = match why {
-                    Unfollowed::Remote => &reference.target,
-                    _ => reference.target.trim_start_matches(['.', '/']),
-                };
-                self.skip(reference, key, &why.to_string());
+                let key = destination(&reference.from, &reference.target);
+                self.skip(reference, &key, &why.to_string());
                 return Ok(None);
             }
         };
         self.names_a_file = true;
+        // Loaders differ on which is meant, so each that is there is covered.
+        let mut place = None;
         for path in &paths {
-            if self.files.contains_key(path) || self.read(path, reference)? {
-                return Ok(Some(path.clone()));
+            if self.files.contains_key(path) || self.add(path, reference)? {
+                place = place.or(Some(path.clone()));
             }
         }
-        self.skip_absent(reference, &paths[0])?;
-        Ok(None)
+        if place.is_none() {
+            self.skip_absent(reference, &paths[0])?;
+        }
+        Ok(place)
     }
 
     /// Gives the crawl the file at `path`, if there is one that may be read.
-    fn read(&mut self, path: &str, reference: &Reference) -> Result<bool, Error> {
-        let listed = self.known.and_then(|known| known.tree.get(&known.listing.file(path)?.sha256));
-        let file = match listed {
-            Some(file) => DocumentSet::clone(file),
-            None => {
-                let stored = layout::join(self.known.map_or("", |known| known.folder), path);
-                if !self.view.has(&stored)? {
-                    return Ok(false);
-                }
-                let Some(octets) = self.view.read_inside(&stored, self.rules.max_size)? else {
-                    self.skip(reference, path, "it is a link that leaves the folder");
-                    return Ok(false);
-                };
-                if is_private_key(&octets) {
-                    self.skip(reference, path, "it is a private key");
-                    return Ok(false);
-                }
-                DocumentSet::file(octets)
-            }
-        };
+    fn add(&mut self, path: &str, reference: &Reference) -> Result<bool, Error> {
+        let Some(file) = self.read(path, reference)? else { return Ok(false) };
         self.size += file.octets().len() as u64;
         let limit = max_tree_size(self.rules.max_size);
         if self.size > limit {
@@ -203,12 +191,54 @@ impl Crawler<'_, '_> {
         Ok(true)
     }
 
+    fn read(&mut self, path: &str, reference: &Reference) -> Result<Option<DocumentSet>, Error> {
+        let listed = self.known.and_then(|known| known.tree.get(&known.listing.file(path)?.sha256));
+        if let Some(file) = listed {
+            return Ok(Some(DocumentSet::clone(file)));
+        }
+        let stored = self.stored(path);
+        if self.withheld.contains(path) || !self.view.has(&stored)? {
+            return Ok(None);
+        }
+        if let Err(fault) = self.check_link(&stored) {
+            self.withhold(reference, path, &format!("it is a link, and {fault}"));
+            return Ok(None);
+        }
+        let octets = self.view.read_anywhere(&stored, self.rules.max_size)?;
+        if holds_private_key(&octets) {
+            self.withhold(reference, path, "it holds a private key");
+            return Ok(None);
+        }
+        Ok(Some(DocumentSet::file(octets)))
+    }
+
+    /// Where the folder has the tree's `path`.
+    fn stored(&self, path: &str) -> String {
+        layout::join(self.known.map_or("", |known| known.folder), path)
+    }
+
+    /// A link may lead only where a reference may.
+    fn check_link(&self, path: &str) -> Result<(), PathFault> {
+        let target = self.view.resolve(path).ok_or(PathFault::Leaves)?;
+        if target == path {
+            return Ok(());
+        }
+        // In a Kubernetes volume, every file is a link into one folder whose name starts with `..`.
+        let in_volume = target.split_once('/').filter(|(top, _)| top.starts_with(".."));
+        check_path(in_volume.map_or(&target, |(_, rest)| rest))
+    }
+
+    fn withhold(&mut self, reference: &Reference, path: &str, why: &str) {
+        self.withheld.insert(path.to_owned());
+        self.skip(reference, path, why);
+    }
+
     fn skip_absent(&mut self, reference: &Reference, path: &str) -> Result<(), Error> {
         if self.unfollowed.contains(path) || self.unfollowed.len() >= MAX_WARNINGS {
             self.unfollowed.insert(path.to_owned());
             return Ok(());
         }
-        let why = match self.view.find(path)? {
+        let why = match self.view.find(&self.stored(path))? {
             Some(other) => {
                 format!("there is no such file, though {other} differs only in letter case")
             }
@@ -220,7 +250,7 @@ impl Crawler<'_, '_> {
 
     fn skip(&mut self, reference: &Reference, key: &str, why: &str) {
         if self.unfollowed.insert(key.to_owned()) && self.unfollowed.len() <= MAX_WARNINGS {
-            let from = self.view.show(&reference.from);
+            let from = self.view.show(&self.stored(&reference.from));
             let target = &reference.target[..reference.target.floor_char_boundary(MAX_QUOTED_LEN)];
             self.warnings
                 .push(format!("{from} has a $ref to {target:?}, which is not covered: {why}"));

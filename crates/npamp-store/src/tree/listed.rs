@@ -1,8 +1,10 @@
 //! Reading the files of a listing, and naming each that is not as listed.
 
+use std::collections::BTreeSet;
+
 use npamp_cc_doc::{DocumentSet, Role, Tree};
 use npamp_crypto::Digest;
-use npamp_trust::{ListedFile, Listing, explain_resave};
+use npamp_trust::{ListedFile, Listing, check_path, explain_resave};
 
 use super::rules::{Roots, Rules, max_tree_size};
 use crate::signatures::because;
@@ -76,16 +78,9 @@ impl Listed {
         roots: &Roots<'_>,
         listing: &Listing,
     ) -> Result<(), Error> {
-        let mut in_hand = Vec::new();
-        if self.folder.is_empty() {
-            // In a publisher's folder they have no second copy, and may have been named from elsewhere.
-            for (role, set) in roots.bundle.sets() {
-                self.tree.insert(set);
-                in_hand.extend(listing.root(&role).map(|root| &root.path));
-            }
-        }
+        let in_hand = self.take_roots(view, roots, listing)?;
         let mut spoiled = Vec::new();
-        for file in listing.files().filter(|file| !in_hand.contains(&&file.path)) {
+        for file in listing.files().filter(|file| !in_hand.contains(&file.path)) {
             let path = layout::join(self.folder, &file.path);
             let Some(fault) = self.read_file(rules, view, &path, file)? else { continue };
             spoiled.push(&file.sha256);
@@ -99,6 +94,31 @@ impl Listed {
         // Another path may have the same digest, and must not stand in for this one.
         spoiled.into_iter().for_each(|sha256| self.tree.remove(sha256));
         Ok(())
+    }
+
+    /// In a publisher's folder the documents have no second copy. This adds them, and gives the
+    /// paths that need not be read.
+    fn take_roots(
+        &mut self,
+        view: &mut View<'_>,
+        roots: &Roots<'_>,
+        listing: &Listing,
+    ) -> Result<BTreeSet<String>, Error> {
+        let mut in_hand = BTreeSet::new();
+        if !self.folder.is_empty() {
+            return Ok(in_hand);
+        }
+        for (role, set) in roots.bundle.sets() {
+            let Some(ListedFile { path, .. }) = listing.root(&role) else { continue };
+            let own = &roots.files[&role];
+            let is_named_from_elsewhere = check_path(own).is_err();
+            // Another file at its listed path is what references to it would reach.
+            if own == path || is_named_from_elsewhere || !view.has(path)? {
+                self.tree.insert(set);
+                in_hand.insert(path.clone());
+            }
+        }
+        Ok(in_hand)
     }
 
     /// Adds the file to the tree, or says what is wrong with it.

@@ -8,7 +8,8 @@ mod rules;
 use npamp_cc_doc::{Findings, Role, Tree};
 use npamp_trust::Release;
 
-use self::crawl::Crawled;
+pub use self::crawl::has_references;
+use self::crawl::{Crawled, Known};
 use self::listed::Listed;
 pub use self::reference::{Unfollowed, reference_paths};
 pub use self::rules::Trees;
@@ -32,34 +33,59 @@ pub(crate) fn read(
     view: &mut View<'_>,
     roots: &Roots<'_>,
 ) -> Result<Found, Error> {
-    if rules.trees == Trees::Ignored || rules.mapping.crawl().is_none() {
+    // Anyone may fetch a tree's files, and a restricted source would be among them.
+    let has_trees =
+        rules.mapping.crawl().is_some() && rules.mapping.restricted_sources().is_empty();
+    if rules.trees == Trees::Ignored || !has_trees {
         return Ok(Found::default());
     }
     if view.is_stored() {
         return read_stored(rules, view, roots);
     }
+    if rules.trees == Trees::Crawled {
+        return Ok(Crawled::read(rules, view, roots, None)?.into());
+    }
     match roots.release {
-        Some(release) if rules.trees != Trees::Crawled => {
-            read_released(rules, view, roots, release)
-        }
-        _ => Ok(Crawled::read(rules, view, roots, None)?.into()),
+        Some(release) => read_released(rules, view, roots, release),
+        None => read_unreleased(rules, view, roots),
     }
 }
 
 /// A stranger wrote the documents, so they choose no file: only the listing does.
 fn read_stored(rules: Rules<'_>, view: &mut View<'_>, roots: &Roots<'_>) -> Result<Found, Error> {
     let is_released = roots.release.is_some_and(|release| release.tree().is_some());
-    let listed = match Listed::read(rules, view, roots, layout::TREE)? {
-        Some(listed) if is_released => listed,
+    match Listed::read(rules, view, roots, layout::TREE)? {
+        Some(listed) if is_released => check(rules, view, roots, listed),
         // A program that knows no trees may have replaced the documents since.
-        Some(listed) if roots.release.is_none() && listed.has_roots(roots) => listed,
-        _ => {
-            let has_unlisted_files =
-                rules.trees == Trees::Checked && Crawled::has_references(rules, roots);
-            return Ok(Found { has_unlisted_files, ..Found::default() });
+        Some(listed) if roots.release.is_none() && listed.has_roots(roots) => {
+            check(rules, view, roots, listed)
         }
-    };
-    check(rules, view, roots, listed)
+        // Or removing the listing would hide any change to the tree.
+        None if is_released && view.has_folder(layout::TREE) => {
+            let stale = vec![format!(
+                "{}, which lists the files in {}, is missing",
+                show_listing(view, roots),
+                view.show(layout::TREE)
+            )];
+            Ok(Found { tree: Some(spoiled()), stale, ..Found::default() })
+        }
+        _ => Ok(without_tree(rules, roots)),
+    }
+}
+
+/// Nothing promises a tree here, so the documents are loaded even if theirs cannot be.
+fn read_unreleased(
+    rules: Rules<'_>,
+    view: &mut View<'_>,
+    roots: &Roots<'_>,
+) -> Result<Found, Error> {
+    match Crawled::read(rules, view, roots, None) {
+        Err(error @ (Error::Listing { .. } | Error::TooLarge { .. })) => {
+            let warnings = vec![format!("the referenced files are left out: {error}")];
+            Ok(Found { warnings, ..without_tree(rules, roots) })
+        }
+        outcome => Ok(outcome?.into()),
+    }
 }
 
 fn read_released(
@@ -69,18 +95,16 @@ fn read_released(
     release: &Release,
 ) -> Result<Found, Error> {
     if release.tree().is_none() {
-        let has_unlisted_files =
-            rules.trees == Trees::Checked && Crawled::has_references(rules, roots);
-        return Ok(Found { has_unlisted_files, ..Found::default() });
+        return Ok(without_tree(rules, roots));
     }
     if let Some(listed) = Listed::read(rules, view, roots, "")? {
         return check(rules, view, roots, listed);
     }
     // The same files give the same listing, so its own file is needed only to name a change.
     let mut found = Found::from(Crawled::read(rules, view, roots, None)?);
-    let tree = found.tree.get_or_insert_with(|| Tree::new(Default::default()));
+    let tree = found.tree.get_or_insert_with(spoiled);
     if release.check_tree(tree).is_err() {
-        let file = view.show(&layout::listing_name(&roots.files[&Role::Main]));
+        let file = show_listing(view, roots);
         found.stale.push(format!("the referenced files do not match the release, and {file}, which lists them, is missing"));
     }
     Ok(found)
@@ -94,24 +118,35 @@ fn check(
     listed: Listed,
 ) -> Result<Found, Error> {
     let Listed { mut tree, listing, mut stale, folder } = listed;
-    let mut crawled = None;
-    if let Some(listing) = &listing
-        && matches!(rules.trees, Trees::Checked | Trees::Crawled)
-    {
-        let reached =
-            Crawled::read(rules, view, roots, Some(crawl::Known { listing, tree: &tree, folder }))?;
-        let unlisted: Vec<_> =
-            reached.paths().filter(|path| listing.file(path).is_none()).collect();
-        for path in unlisted.iter().take(listed::MAX_NAMED) {
-            let file = view.show(&layout::join(folder, path));
-            stale.push(format!("{file} is referred to, but is not in the listing"));
-        }
-        if !unlisted.is_empty() {
-            tree = Tree::new(Default::default());
-        }
-        crawled = Some(reached.findings);
+    let Some(listing) = listing.filter(|_| rules.trees.follows_references()) else {
+        return Ok(Found { tree: Some(tree), stale, ..Found::default() });
+    };
+    let known = Known { listing: &listing, tree: &tree, folder };
+    let reached = Crawled::read(rules, view, roots, Some(known))?;
+    // A publisher was warned of a withheld file. In a stored tree, someone has added it.
+    let added = reached.withheld().filter(|_| view.is_stored());
+    let unlisted = reached.paths().chain(added).filter(|path| listing.file(path).is_none());
+    for path in unlisted.take(listed::MAX_NAMED) {
+        let file = view.show(&layout::join(folder, path));
+        stale.push(format!("{file} is referred to, but is not in the listing"));
+        tree = spoiled();
     }
-    Ok(Found { tree: Some(tree), crawled, stale, ..Found::default() })
+    Ok(Found { tree: Some(tree), stale, ..reached.into() })
+}
+
+fn without_tree(rules: Rules<'_>, roots: &Roots<'_>) -> Found {
+    let has_unlisted_files =
+        rules.trees.follows_references() && has_references(rules.mapping, roots.bundle);
+    Found { has_unlisted_files, ..Found::default() }
+}
+
+/// A tree that no policy accepts: its empty listing is no release's, and does not parse.
+fn spoiled() -> Tree {
+    Tree::new(Default::default())
+}
+
+fn show_listing(view: &View<'_>, roots: &Roots<'_>) -> String {
+    view.show(&layout::listing_name(&roots.files[&Role::Main]))
 }
 
 impl From<Crawled> for Found {

@@ -20,7 +20,7 @@ pub enum Unfollowed {
 ///
 /// A reference is a URI, but some loaders take it for a path, and do not decode it.
 pub fn reference_paths(from: &str, target: &str) -> Result<Vec<String>, Unfollowed> {
-    if target.starts_with("//") || has_scheme(target) {
+    if is_remote(target) {
         return Err(Unfollowed::Remote);
     }
     let (uri_path, _query) = target.split_once('?').unwrap_or((target, ""));
@@ -32,6 +32,10 @@ pub fn reference_paths(from: &str, target: &str) -> Result<Vec<String>, Unfollow
     Ok(paths)
 }
 
+fn is_remote(target: &str) -> bool {
+    target.starts_with("//") || has_scheme(target)
+}
+
 fn has_scheme(target: &str) -> bool {
     let Some((scheme, _)) = target.split_once(':') else { return false };
     scheme.starts_with(|letter: char| letter.is_ascii_alphabetic())
@@ -39,21 +43,34 @@ fn has_scheme(target: &str) -> bool {
 }
 
 fn join(from: &str, relative: &str) -> Result<String, PathFault> {
+    let path = normalise(from, relative);
+    check_path(&path)?;
+    Ok(path)
+}
+
+/// One spelling of what an unfollowed reference names, whichever file it is in.
+pub(super) fn destination(from: &str, target: &str) -> String {
+    if is_remote(target) {
+        return target.to_owned();
+    }
+    normalise(from, &percent_decode_str(target).decode_utf8_lossy())
+}
+
+/// `relative` as seen from the top of the folder. It starts with `/` or `..` if it leaves.
+fn normalise(from: &str, relative: &str) -> String {
     if relative.starts_with('/') {
-        return Err(PathFault::Leaves);
+        return relative.to_owned();
     }
     let (dir, _) = layout::split(from);
     let mut names: Vec<&str> = dir.split('/').filter(|name| !name.is_empty()).collect();
     for name in relative.split('/') {
         match name {
             "" | "." => {}
-            ".." => drop(names.pop().ok_or(PathFault::Leaves)?),
+            ".." if names.last().is_some_and(|last| *last != "..") => drop(names.pop()),
             _ => names.push(name),
         }
     }
-    let path = names.join("/");
-    check_path(&path)?;
-    Ok(path)
+    names.join("/")
 }
 
 #[cfg(test)]

@@ -21,6 +21,13 @@ pub enum Trees {
     Crawled,
 }
 
+impl Trees {
+    /// Whether references are followed even where a listing names the files.
+    pub(super) fn follows_references(self) -> bool {
+        matches!(self, Self::Checked | Self::Crawled)
+    }
+}
+
 /// What decides how a tree is read.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules<'a> {

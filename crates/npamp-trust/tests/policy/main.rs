@@ -3,6 +3,7 @@
 mod bindings;
 mod bundles;
 mod formats;
+mod listings;
 mod releases;
 mod retention;
 mod signatures;
