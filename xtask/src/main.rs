@@ -31,9 +31,9 @@ enum Task {
         /// Only those whose name has this text
         only: Option<String>,
     },
-    /// Compare npamp with nginx, curl and minisign, and with its primitives
+    /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure large trees
     Bench {
-        /// Only the rows that have this text
+        /// Only the comparison's rows that have this text, or `trees` for those alone
         only: Option<String>,
     },
 }
@@ -46,7 +46,11 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance => conformance::run(),
         Task::Fuzz(task) => task.run(),
         Task::Stress { only } => measure("stress", only),
-        Task::Bench { only } => measure("compare", only),
+        Task::Bench { only } => match only.as_deref() {
+            None => measure("compare", None).and_then(|()| measure("trees", None)),
+            Some("trees") => measure("trees", None),
+            Some(_) => measure("compare", only),
+        },
     }
 }
 
