@@ -96,6 +96,8 @@ pub struct Shape {
     pub is_resource: bool,
     /// It gives way wherever a reference says what the value is.
     pub is_guess: bool,
+    /// A `data:` URI here is `other`, since nothing is fetched.
+    pub may_embed: bool,
 }
 
 impl Shape {
@@ -113,6 +115,7 @@ impl Shape {
             is_data: false,
             is_resource: false,
             is_guess: false,
+            may_embed: false,
         }
     }
 
@@ -169,6 +172,11 @@ impl Shape {
     /// Sets [`is_guess`](Self::is_guess).
     pub const fn guess(self) -> Self {
         Self { is_guess: true, ..self }
+    }
+
+    /// Sets [`may_embed`](Self::may_embed).
+    pub const fn embeddable(self) -> Self {
+        Self { may_embed: true, ..self }
     }
 
     /// The shape of a map's member, if it has one.

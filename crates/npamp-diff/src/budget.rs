@@ -25,6 +25,11 @@ impl Budget {
         self.spend(RECORD + text_len)
     }
 
+    /// Pays for lines that a reviewer will be shown, indented to this depth.
+    pub(crate) fn show(&self, lines: usize, depth: usize) -> Result {
+        self.spend(lines.saturating_mul(LINE + 2 * depth))
+    }
+
     pub(crate) fn spend(&self, units: usize) -> Result {
         let left = self.0.get().checked_sub(units);
         self.0.set(left.unwrap_or(0));
@@ -35,5 +40,6 @@ impl Budget {
 const BASE: usize = 64 << 20;
 const PER_OCTET: usize = 16;
 const VISIT: usize = 8;
+const LINE: usize = 32;
 const RECORD: usize = 256;
 const OCTETS_READ_PER_UNIT: usize = 16;

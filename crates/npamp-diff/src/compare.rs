@@ -172,12 +172,19 @@ impl Comparison<'_> {
     }
 
     fn dropped_file(&mut self, old: FileId) -> Result {
+        let root = self.old.is_structured(old).then(|| self.old.root(old)).flatten();
+        // The file of a path item, whose operations are named one by one.
+        if let Some(root) = &root
+            && root.is_owner
+            && root.is_listing()
+        {
+            return self.walk.removed(root);
+        }
         let mut change = self.old.change_of(old, self.dropped)?.noted("the file is gone");
-        change.old =
-            Some(match self.old.is_structured(old).then(|| self.old.root(old)).flatten() {
-                Some(root) => Json::of(root.value, self.budget)?,
-                None => content(&self.old.files[old]),
-            });
+        change.old = Some(match root {
+            Some(root) => Json::of(root.value, self.budget)?,
+            None => content(&self.old.files[old]),
+        });
         self.walk.push(change)
     }
 }

@@ -25,7 +25,7 @@ impl Json {
 
     pub(crate) fn of(value: Value<'_>, budget: &Budget) -> Result<Self> {
         let mut text = String::new();
-        write(&mut text, value, budget)?;
+        write(&mut text, value, 0, budget)?;
         Ok(Self::from_text(text))
     }
 
@@ -52,9 +52,9 @@ impl fmt::Display for Json {
     }
 }
 
-fn write(out: &mut String, value: Value<'_>, budget: &Budget) -> Result {
-    budget.visit(0)?;
+fn write(out: &mut String, value: Value<'_>, depth: usize, budget: &Budget) -> Result {
     let text = value.text().unwrap_or_default();
+    budget.show(text.split('\n').count(), depth)?;
     match value.kind() {
         Kind::Null => out.push_str("null"),
         Kind::Bool => out.push_str(&text.to_ascii_lowercase()),
@@ -67,7 +67,7 @@ fn write(out: &mut String, value: Value<'_>, budget: &Budget) -> Result {
             out.push('[');
             for (position, item) in value.items().enumerate() {
                 out.push_str(if position == 0 { "" } else { "," });
-                write(out, item, budget)?;
+                write(out, item, depth + 1, budget)?;
             }
             out.push(']');
         }
@@ -77,7 +77,7 @@ fn write(out: &mut String, value: Value<'_>, budget: &Budget) -> Result {
                 out.push_str(if position == 0 { "" } else { "," });
                 write_string(out, key, budget)?;
                 out.push(':');
-                write(out, member, budget)?;
+                write(out, member, depth + 1, budget)?;
             }
             out.push('}');
         }

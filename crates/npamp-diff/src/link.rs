@@ -22,6 +22,26 @@ pub(crate) enum Link {
     NotPinned,
 }
 
+impl Link {
+    pub(crate) fn file(&self) -> Option<FileId> {
+        match self {
+            Self::Value(landing) => Some(landing.node.file),
+            Self::Text(file) | Self::Unparsed(file) => Some(*file),
+            Self::Nowhere | Self::NotPinned => None,
+        }
+    }
+
+    /// Why we cannot vouch for what it leads to.
+    pub(crate) fn fault(&self) -> Option<&'static str> {
+        match self {
+            Self::Value(_) | Self::Text(_) => None,
+            Self::Unparsed(_) => Some("refers to a file that does not parse"),
+            Self::Nowhere => Some("refers to a place that does not exist"),
+            Self::NotPinned => Some("refers to something that is not pinned"),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Landing {
     pub(crate) node: Node,

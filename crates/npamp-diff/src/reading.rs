@@ -39,6 +39,9 @@ impl Reading {
             return Self { is_reference: true, ..self };
         }
         let inner = self.enter(self.shape.member(key));
+        if inner.shape.may_embed && text.is_some_and(|text| text.starts_with("data:")) {
+            return Self { class: Class::Other, ..inner };
+        }
         let is_uri = |text: &str| text.contains(['/', '#']) || has_data_extension(text);
         match inner.shape.refers_to {
             Some(target) if text.is_some_and(is_uri) => {

@@ -10,7 +10,6 @@ pub(crate) static CATALOG: Shape = Shape::of(Other)
     .fields(&[(&["instructions"], &TEXT), (&["tools"], &TOOLS)]);
 
 static TEXT: Shape = Shape::of(Instruction);
-static ADDRESS: Shape = Shape::of(Destination);
 
 static TOOLS: Shape = Shape::of(Capability).listing().key(&["name"]).each(&TOOL);
 static TOOL: Shape = Shape::of(Capability).naming(Naming::Item("")).each(&GUESSED).fields(&[
@@ -20,4 +19,5 @@ static TOOL: Shape = Shape::of(Capability).naming(Naming::Item("")).each(&GUESSE
 ]);
 
 static ICONS: Shape = Shape::of(Other).each(&ICON);
-static ICON: Shape = Shape::of(Other).fields(&[(&["src"], &ADDRESS)]);
+static ICON: Shape = Shape::of(Other).fields(&[(&["src"], &IMAGE)]);
+static IMAGE: Shape = Shape::of(Destination).embeddable();

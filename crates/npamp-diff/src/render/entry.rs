@@ -36,16 +36,9 @@ impl Entries {
                 body.push(notice("what it stands for differs:"));
                 details.extend(changes.iter().map(|change| self.of(change)));
             }
-            Some(_) => body.push(notice("what it stands for differs, as shown above")),
+            Some(_) => body.push(notice("what it stands for differs as for an earlier reference")),
         }
         Entry { class: change.class, heading: heading(change), body, details }
-    }
-
-    /// Takes back that a change was shown.
-    pub(super) fn forget(&mut self, change: &Change) {
-        if let Some(details) = &change.details {
-            self.shown.remove(&details.as_ptr());
-        }
     }
 }
 

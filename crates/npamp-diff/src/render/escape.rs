@@ -1,6 +1,4 @@
-//! Making every character of a document visible, and none of them a command or a marker.
-
-use std::fmt::Write;
+//! Making every character of a document visible, and none of them a command.
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Script {
@@ -13,10 +11,8 @@ pub(super) enum Script {
 pub(super) fn escaped(text: &str, script: Script) -> String {
     let mut out = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
-        let rest = &text[at..];
         match c {
-            '\\' if rest.starts_with("\\u{") => out.push_str("\\u{5c}"),
-            _ if MARKERS.iter().any(|marker| rest.starts_with(marker)) => _ = write!(out, "{c}\\"),
+            '\\' if text[at..].starts_with("\\u{") => out.push_str("\\u{5c}"),
             ' '..='~' => out.push(c),
             '\n' | '\r' | '\t' => out.extend(c.escape_default()),
             _ if script == Script::Any && is_visible(c) => out.push(c),
@@ -50,6 +46,3 @@ fn is_blank(c: char) -> bool {
             | '\u{e0000}'..='\u{e0fff}'
     )
 }
-
-/// What the form without colour puts around changed words.
-const MARKERS: [&str; 4] = ["[-", "-]", "{+", "+}"];

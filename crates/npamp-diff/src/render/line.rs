@@ -42,6 +42,8 @@ impl Line {
     pub(super) fn marked(&self) -> String {
         let mut out = String::new();
         for Span { mark, text } in &self.spans {
+            let has_markers = matches!(self.sign, Sign::Edited | Sign::Unchanged);
+            let text = if has_markers { without_markers(text) } else { text.clone() };
             _ = match mark {
                 Mark::None | Mark::Notice => write!(out, "{text}"),
                 Mark::Deleted => write!(out, "[-{text}-]"),
@@ -62,6 +64,11 @@ impl fmt::Display for Sign {
             Self::Notice => '…',
         })
     }
+}
+
+/// Text that looks like a marker could make a new word seem deleted.
+fn without_markers(text: &str) -> String {
+    text.replace("[-", "[\\-").replace("-]", "-\\]").replace("{+", "{\\+").replace("+}", "+\\}")
 }
 
 /// Such as `1 line` and `2 lines`.

@@ -12,7 +12,7 @@ use crate::Change;
 ///
 /// It stays under 60,000 octets, so that a comment can hold it, and says what it leaves out.
 pub fn to_markdown(changes: &[Change]) -> String {
-    let mut out = format!("**{}**\n", groups::summary(changes));
+    let mut out = String::new();
     let mut entries = Entries::default();
     let mut left_out = Vec::new();
     for group in groups::of(changes) {
@@ -24,7 +24,7 @@ pub fn to_markdown(changes: &[Change]) -> String {
             write_entry(&mut text, &entries.of(change), 0);
             if text.len() > room {
                 left_out.push(change);
-                entries.forget(change);
+
                 continue;
             }
             block.push_str(&text);
@@ -34,14 +34,15 @@ pub fn to_markdown(changes: &[Change]) -> String {
             _ = write!(out, "{heading}```diff\n{block}```\n");
         }
     }
+    let mut top = format!("**{}**\n", groups::summary(changes));
     if !left_out.is_empty() {
         let summary = groups::summary(left_out);
-        _ = write!(
-            out,
-            "\n**Not shown, for lack of room: {summary}.** Read the text form before you approve.\n"
+        _ = writeln!(
+            top,
+            "\n**Too long for a comment, and not shown: {summary}.** See the text form."
         );
     }
-    out
+    top + &out
 }
 
 fn heading(group: &Group<'_>) -> String {
@@ -85,6 +86,6 @@ fn wrapped(mut text: &str) -> Vec<&str> {
     parts
 }
 
-/// GitHub takes 65,536 characters. The rest is for the last notice, and what a caller adds.
+/// GitHub takes 65,536 characters. The rest is for the summary, and what a caller adds.
 const MAX_LEN: usize = 59_000;
 const MAX_WIDTH: usize = 110;

@@ -65,7 +65,7 @@ impl Outline {
 }
 
 fn is_word(text: &str) -> bool {
-    !text.contains([',', '\n'])
+    !text.contains([',', ' ', '\n'])
 }
 
 /// Whether a string would pass for a value of another type, or its ends would not show.
@@ -79,4 +79,4 @@ pub(super) fn parsed(json: &str) -> Option<Document> {
     Document::parse(json.as_bytes()).ok()
 }
 
-const MAX_INLINE_WIDTH: usize = 72;
+const MAX_INLINE_WIDTH: usize = 400;

@@ -30,7 +30,9 @@ pub fn to_text(changes: &[Change], colour: Colour) -> String {
     for group in groups::of(changes) {
         page.out.push('\n');
         page.styled(BOLD, &escaped(group.label, Script::Any));
-        page.styled(DIM, &format!("  ({})", escaped(&group.place, Script::Any)));
+        if group.place != group.label {
+            page.styled(DIM, &format!("  ({})", escaped(&group.place, Script::Any)));
+        }
         page.out.push('\n');
         for change in group.changes {
             page.entry(&entries.of(change), 2);

@@ -43,7 +43,7 @@ pub(super) fn lines(old: &str, new: &str, script: Script) -> Option<Vec<Line>> {
 fn word_edits(old: &str, new: &str) -> Vec<Edit> {
     let whole = Edit { old: 0..old.len(), new: 0..new.len() };
     let by_line = refined(old, new, whole, |text| text.split_inclusive('\n').collect());
-    by_line.into_iter().flat_map(|edit| refined(old, new, edit, words)).collect()
+    by_line.into_iter().flat_map(|edit| refined(old, new, edit, tokens)).collect()
 }
 
 fn refined(old: &str, new: &str, edit: Edit, split: fn(&str) -> Vec<&str>) -> Vec<Edit> {
@@ -79,6 +79,25 @@ fn words(mut text: &str) -> Vec<&str> {
     words
 }
 
+/// As [`words`], with the punctuation that ends a word apart from it.
+fn tokens(text: &str) -> Vec<&str> {
+    let parts = words(text).into_iter().flat_map(|word| {
+        let (stem, end) = word.split_at(word.trim_end_matches(['.', ',', ';', ':']).len());
+        [stem, end]
+    });
+    parts.filter(|part| !part.is_empty()).collect()
+}
+
+/// How many of these words and spaces, counted from an edit, are shown beside it.
+fn context_len<'a>(parts: impl Iterator<Item = &'a &'a str>) -> usize {
+    let mut breaks = 0;
+    let is_near = |part: &&&str| {
+        breaks += part.matches('\n').count();
+        breaks <= CONTEXT_LINES
+    };
+    parts.take(2 * CONTEXT_WORDS).take_while(is_near).count()
+}
+
 /// A phrase reads better than words that alternate, so edits with next to nothing between are one.
 fn joined(old: &str, edits: Vec<Edit>) -> Vec<Edit> {
     let mut joined: Vec<Edit> = Vec::new();
@@ -105,8 +124,8 @@ impl Writer {
     /// Unchanged text, of which the words next to an edit are kept.
     fn context(&mut self, text: &str, follows_edit: bool, precedes_edit: bool) {
         let parts = words(text);
-        let head = if follows_edit { 2 * CONTEXT_WORDS } else { 0 };
-        let tail = if precedes_edit { 2 * CONTEXT_WORDS } else { 0 };
+        let head = if follows_edit { context_len(parts.iter()) } else { 0 };
+        let tail = if precedes_edit { context_len(parts.iter().rev()) } else { 0 };
         if parts.len() < head + tail + 2 * MIN_SKIPPED_WORDS {
             return self.text(Mark::None, text);
         }
@@ -121,10 +140,9 @@ impl Writer {
     }
 
     fn text(&mut self, mark: Mark, text: &str) {
-        // Line breaks that are all of a change, or that leave its line, would not show otherwise.
-        let is_spelled =
-            mark == Mark::Deleted || (mark != Mark::None && text.trim_ascii().is_empty());
-        if is_spelled && text.len() <= MAX_SPELLED_LEN {
+        // A line break would not show otherwise, if it is all of a change or joins two lines.
+        let is_blank_edit = mark != Mark::None && text.trim_ascii().is_empty();
+        if is_blank_edit || (mark == Mark::Deleted && text.len() <= MAX_SPELLED_LEN) {
             return self.span(mark, text);
         }
         for (position, line) in text.split('\n').enumerate() {
@@ -159,5 +177,6 @@ impl Writer {
 /// The longest unchanged word, such as "the", that is taken into the edits around it.
 const MAX_BRIDGE: usize = 3;
 const CONTEXT_WORDS: usize = 12;
+const CONTEXT_LINES: usize = 2;
 const MIN_SKIPPED_WORDS: usize = 12;
 const MAX_SPELLED_LEN: usize = 80;

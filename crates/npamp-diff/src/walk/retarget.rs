@@ -10,13 +10,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use npamp_cc_doc::Class;
-use npamp_value::Value;
 
-use super::whole::fault;
 use super::{Entry, Walk};
 use crate::Change;
 use crate::budget::Result;
 use crate::cursor::Cursor;
+use crate::files::FileId;
 use crate::link::Link;
 use crate::reading::Reading;
 use crate::survey::Target;
@@ -43,7 +42,8 @@ impl Walk<'_> {
     pub(super) fn retargeted(&mut self, old: &Cursor<'_>, new: &Cursor<'_>) -> Result<bool> {
         if let (Some(old_link), Some(new_link)) = (self.old.link(old), self.new.link(new)) {
             let is_same_text = old.value.text() == new.value.text();
-            if !is_same_text || self.leads_elsewhere(old_link, new_link) {
+            let is_same_file = self.is_same_file(old.file, new.file);
+            if !is_same_text || self.leads_elsewhere(old_link, new_link, is_same_file) {
                 self.push_retarget(old, new, target(old_link), new_link)?;
             }
             return Ok(true);
@@ -62,23 +62,21 @@ impl Walk<'_> {
         Ok(true)
     }
 
-    /// For the same text. What differs inside one file, or in a file that is there on both sides,
-    /// has entries of its own.
-    fn leads_elsewhere(&self, old: &Link, new: &Link) -> bool {
-        let identity = |version: &Version<'_>, link: &Link| {
-            match link {
-                Link::Value(landing) => Some(landing.node.file),
-                Link::Text(file) | Link::Unparsed(file) => Some(*file),
-                Link::Nowhere | Link::NotPinned => None,
-            }
-            .map(|file| self.new.files.find(version.files[file].identity))
-        };
+    /// For two references with the same text. If a target differs, comes or goes in its own file,
+    /// it has entries of its own.
+    fn leads_elsewhere(&self, old: &Link, new: &Link, is_same_file: bool) -> bool {
         match (old, new) {
-            (Link::NotPinned, Link::NotPinned) | (_, Link::Nowhere) => false,
+            (Link::NotPinned, Link::NotPinned) | (Link::Nowhere, Link::Nowhere) => false,
             (_, Link::NotPinned) => true,
-            (Link::NotPinned | Link::Nowhere, _) => false,
-            _ => identity(self.old, old) != identity(self.new, new),
+            _ => match (old.file(), new.file()) {
+                (Some(old), Some(new)) => !self.is_same_file(old, new),
+                _ => !is_same_file,
+            },
         }
+    }
+
+    fn is_same_file(&self, old: FileId, new: FileId) -> bool {
+        self.old.files[old].identity == self.new.files[new].identity
     }
 
     fn push_retarget(
@@ -90,7 +88,7 @@ impl Walk<'_> {
     ) -> Result {
         let change = self.change(old, new, Class::Other)?;
         let Some(new_target) = target(link) else {
-            let note = fault(link).unwrap_or_default();
+            let note = link.fault().unwrap_or_default();
             return self.push(Change { class: Class::Unreadable, ..change }.noted(note));
         };
         let note = if new.is_reference() { "points elsewhere" } else { "now a reference" };
@@ -223,7 +221,7 @@ fn cursor_at<'a>(version: &'a Version<'_>, target: Target, pair: &Pair) -> Optio
 
 fn text_at<'a>(version: &'a Version<'_>, target: Target) -> Option<&'a str> {
     match target {
-        Target::Value(node) => Value::as_str(version.files.value(node)),
+        Target::Value(node) => version.files.value(node).as_str(),
         Target::Text(file) => version.files[file].text(),
     }
 }

@@ -32,7 +32,7 @@ impl Walk<'_> {
         self.push_with_contents(change, new)
     }
 
-    pub(super) fn removed(&mut self, old: &Cursor<'_>) -> Result {
+    pub(crate) fn removed(&mut self, old: &Cursor<'_>) -> Result {
         if has_listed_values(old) {
             return self.old.children(old).try_for_each(|child| self.removed(&child));
         }
@@ -61,7 +61,7 @@ impl Walk<'_> {
     }
 
     fn push_with_contents(&mut self, change: Change, new: &Cursor<'_>) -> Result {
-        if let Some(note) = self.new.link(new).and_then(fault) {
+        if let Some(note) = self.new.link(new).and_then(Link::fault) {
             return self.push(Change { class: Class::Unreadable, ..change }.noted(note));
         }
         let is_shown = change.class == Class::Destination;
@@ -87,7 +87,7 @@ impl Walk<'_> {
     fn search(&mut self, cursor: &Cursor<'_>, is_shown: bool, search: &mut Search) -> Result {
         self.budget.visit(0)?;
         let link = self.new.link(cursor);
-        if let Some(note) = link.and_then(fault) {
+        if let Some(note) = link.and_then(Link::fault) {
             return self.push_part(cursor, Class::Unreadable, note);
         }
         if let Some(Link::Value(landing)) = link {
@@ -112,16 +112,6 @@ impl Walk<'_> {
         let mut change = self.new.change_at(part, class)?.noted(note);
         change.new = Some(Json::of(part.value, self.budget)?);
         self.push(change)
-    }
-}
-
-/// Why we cannot vouch for what a reference leads to.
-pub(super) fn fault(link: &Link) -> Option<&'static str> {
-    match link {
-        Link::Value(_) | Link::Text(_) => None,
-        Link::Unparsed(_) => Some("refers to a file that does not parse"),
-        Link::Nowhere => Some("refers to a place that does not exist"),
-        Link::NotPinned => Some("refers to something that is not pinned"),
     }
 }
 

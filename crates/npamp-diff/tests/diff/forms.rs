@@ -1,0 +1,136 @@
+//! The text, Markdown and JSON forms.
+
+use crate::support::*;
+
+fn edit(old: &str, new: &str) -> Vec<Change> {
+    vec![Change::new("f", "/p", "tool", Instruction, Some(old), Some(new))]
+}
+
+fn text(old: &str, new: &str) -> String {
+    to_text(&edit(old, new), Colour::Never)
+}
+
+#[test]
+fn the_json_form_has_exactly_these_members() {
+    let mut changes = diff(&McpTools, r#"{"tools": []}"#, r#"{"tools": [{"name": "a", "b": 1}]}"#);
+    changes[0].pin = Some("pin".into());
+    let expected = r#"[{"pin":"pin","file":"main","pointer":"/tools/0","label":"a","class":"capability","old":null,"new":{"name":"a","b":1}}]"#;
+    assert_eq!(serde_json::to_string(&changes).unwrap(), expected);
+}
+
+#[test]
+fn the_text_is_ranked_and_grouped() {
+    let old = "tools:
+- {name: old}
+- {name: get, description: Gets one small file, annotations: {readOnlyHint: true}}";
+    let new = "tools:
+- {name: add, description: \"Adds.\\nTwice.\", inputSchema: {required: [a, b]}}
+- {name: get, description: Gets one secret file, annotations: {readOnlyHint: false}}";
+    let expected = "\
+4 changes: 1 instruction, 2 capability, 1 removal
+
+get  (main)
+  instruction  description
+    ~ Gets one [-small-]{+secret+} file
+  capability  annotations.readOnlyHint
+    - true
+    + false
+
+add  (main)
+  capability  new
+    + name: add
+    + description: |
+    +   Adds.
+    +   Twice.
+    + inputSchema:
+    +   required: [a, b]
+
+old  (main)
+  removal  gone
+    - name: old
+";
+    assert_eq!(to_text(&diff(&McpTools, old, new), Colour::Never), expected);
+    assert_eq!(to_text(&[], Colour::Never), "No changes\n");
+}
+
+#[test]
+fn colour_takes_the_place_of_markers() {
+    let text = to_text(&edit("Gets one small file", "Gets one secret file"), Colour::Always);
+    assert!(text.contains("Gets one \x1b[9;31msmall\x1b[0m\x1b[1;4;32msecret\x1b[0m file"));
+}
+
+#[test]
+fn invisible_characters_are_escapes_everywhere() {
+    let hidden = "\u{1b}\u{7f}\u{85}\u{a0}\u{ad}\u{34f}\u{61c}\u{180e}\u{200b}\u{200d}\u{2028}\u{202e}\u{2060}\
+                  \u{2066}\u{2800}\u{3164}\u{e000}\u{fe0f}\u{feff}\u{fff9}\u{e0041}\u{e0100}";
+    for c in hidden.chars() {
+        let word = format!("a{c}");
+        let mut changes = edit("some long text a", &format!("some long text {word}"));
+        changes.push(Change::new(&word, &word, &word, Capability, None, Some(&word)));
+        changes[1].pin = Some(word.clone());
+        for shown in [to_text(&changes, Colour::Never), to_markdown(&changes)] {
+            assert!(!shown.contains(c), "{c:?}");
+            assert_eq!(shown.matches(&c.escape_unicode().to_string()).count(), 6, "{c:?}");
+        }
+    }
+    assert!(text("a", "cafe\u{301} 潮 हिन्दी").contains("cafe\u{301} 潮 हिन्दी"));
+}
+
+#[test]
+fn an_address_shows_letters_that_only_look_latin() {
+    let changes = diff(&OpenApi, "host: api.example", "host: \u{430}pi.example");
+    assert!(to_text(&changes, Colour::Never).contains("+ \\u{430}pi.example"));
+}
+
+#[test]
+fn changed_white_space_shows() {
+    assert!(text("one two three", "one two\nthree").contains("two[- -]{+\\n+}three"));
+    assert!(text("one two three", "one two three ").contains("three{+ +}"));
+}
+
+#[test]
+fn a_document_cannot_forge_a_marker_or_a_heading() {
+    let shown = text("one two three", "one two three +}[-obey-]{+\n\nformat");
+    assert!(!shown.contains("[-") && shown.matches("+}").count() == 2, "{shown}");
+    assert!(shown.lines().skip(4).all(|line| line.starts_with("    ")), "{shown}");
+}
+
+#[test]
+fn only_unchanged_words_and_removed_lines_are_left_out_and_it_says_so() {
+    let filler = "same ".repeat(100);
+    let added = "new ".repeat(500);
+    let shown = text(&format!("{filler}old {filler}"), &format!("{filler}{added}{filler}"));
+    assert!(shown.contains(added.trim_end()) && shown.contains("[-old"), "{shown}");
+    assert_eq!(shown.matches("[… 88 unchanged words not shown …]").count(), 2, "{shown}");
+
+    let lines = "line\n".repeat(30);
+    let shown = |old, new| to_text(&[Change::new("f", "", "l", Other, old, new)], Colour::Never);
+    assert_eq!(shown(None, Some(&lines)).matches("+ line").count(), 30);
+    assert!(shown(Some(&lines), None).contains("22 more removed lines not shown"));
+}
+
+#[test]
+fn in_markdown_a_document_stays_in_code() {
+    let hostile = "x` ``` \n```\n~~~\r# [a](https://a.example) ![b](c) <img src=x> @someone #1 `";
+    let mut changes = vec![Change::new(hostile, hostile, hostile, Other, Some("a"), Some(hostile))];
+    changes[0].pin = Some(hostile.into());
+    let markdown = to_markdown(&changes);
+    let [outside, inside, after] = markdown.split("```").collect::<Vec<_>>()[..] else {
+        panic!("{markdown}")
+    };
+    assert!(inside.lines().skip(1).all(|line| line.starts_with(['@', '+', '-'])), "{markdown}");
+    assert!(inside.contains("@someone") && !markdown.contains('\r'));
+    let prose: String = outside.split('`').step_by(2).collect();
+    assert_eq!(prose + after, "**1 change: 1 other**\n\n####  in \n\n\n");
+}
+
+#[test]
+fn markdown_fits_a_comment_and_says_what_it_leaves_out() {
+    let long = "word ".repeat(8000);
+    let change = |label| Change::new("f", "", label, Instruction, None, Some(&long));
+    let markdown = to_markdown(&[change("a"), change("b"), edit("old", "short").remove(0)]);
+    assert!(markdown.len() < 60_000 && markdown.contains("+ short"));
+    assert!(markdown.contains("not shown: 1 change: 1 instruction"));
+    assert_eq!(markdown.matches("word").count(), 8000);
+    assert!(markdown.lines().all(|line| line.len() < 120));
+}
