@@ -4,6 +4,7 @@ mod carriage;
 mod descriptions;
 mod fixtures;
 mod hosted;
+mod mcp;
 mod parsers;
 mod peers;
 mod seeds;
@@ -11,6 +12,7 @@ mod seeds;
 pub use carriage::{assembler, release};
 pub use descriptions::{tree, value};
 pub use hosted::{index, listing};
+pub use mcp::guard;
 pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
 
@@ -31,7 +33,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
-    locator key release documents value tree index listing
+    locator key release documents value tree index listing guard
 );
 
 #[cfg(test)]

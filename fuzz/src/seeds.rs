@@ -12,6 +12,7 @@ use npamp_trust::{KeyBinding, ListedFile, Listing};
 use npamp_wire::{Frame, FrameType, Generation};
 
 use crate::fixtures::{self, DOCUMENT, KEYS, RELEASE};
+pub(crate) use crate::mcp::seeds as guard;
 
 type Seeds = Vec<Vec<u8>>;
 

@@ -85,6 +85,7 @@ fn after_mcp(error: &mcp::Error) -> &'static str {
         Error::HeaderReserved(_) => "leave that --header out",
         Error::Setup(_) => "check --tls-ca, or install the system's CA certificates",
         Error::Catalog(_) => "correct the pin's tools.json at its origin, and approve it",
+        Error::Mapping { .. } => "name a pin that `npamp add NAME --mcp -- COMMAND...` made",
         Error::Start { .. } => "check the program's name and PATH, and that it may be run",
         Error::Connect { .. } | Error::Transfer { .. } => {
             "check the URL, and that the server runs; for a private CA, pass --tls-ca"

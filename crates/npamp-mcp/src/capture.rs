@@ -216,7 +216,7 @@ impl Capture {
             (Some(id), _) if self.is_open(&id) => self.handle_page(outcome),
             // A server may fail to read the probe, and with it the id.
             (_, Outcome::Error(_)) if self.probe.is_some() => self.handle_discovery(outcome),
-            (None, Outcome::Error(error)) => Err(refusal(self.awaited(), error)),
+            (None, Outcome::Error(error)) => Err(Error::refused(self.awaited(), error)),
             _ => Err(Error::Unreadable { flaw: Flaw::NotOpen, start: excerpt(json.text()) }),
         }
     }
@@ -251,7 +251,7 @@ impl Capture {
             Outcome::Result(result) => result,
             // A modern server that was slow to start has yet to answer the probe.
             Outcome::Error(error) if self.probe.is_some() && is_unsupported(error) => return Ok(()),
-            Outcome::Error(error) => return Err(refusal(INITIALIZE, error)),
+            Outcome::Error(error) => return Err(Error::refused(INITIALIZE, error)),
         };
         let Some(offered) = result.get("protocolVersion").and_then(Json::as_str) else {
             return Err(Error::Malformed("the result of initialize has no protocolVersion"));
@@ -341,10 +341,10 @@ impl Listing {
             Outcome::Result(result) => result,
             Outcome::Error(error) => {
                 let has_none = !self.declares_tools && self.catalog.tools.is_empty();
-                if has_none && code(error) == protocol::METHOD_NOT_FOUND {
+                if has_none && protocol::error_code(error) == protocol::METHOD_NOT_FOUND {
                     return Ok(None);
                 }
-                return Err(refusal(LIST, error));
+                return Err(Error::refused(LIST, error));
             }
         };
         let page = self.pages.turn(result)?;
@@ -395,16 +395,7 @@ fn lists(list: Json<'_>, revision: &str) -> bool {
 }
 
 fn is_unsupported(error: Json<'_>) -> bool {
-    code(error) == protocol::UNSUPPORTED_VERSION
-}
-
-fn code(error: Json<'_>) -> i64 {
-    error.get("code").and_then(|code| code.text().parse().ok()).unwrap_or_default()
-}
-
-fn refusal(method: &'static str, error: Json<'_>) -> Error {
-    let message = error.get("message").and_then(Json::as_str).unwrap_or_default();
-    Error::Refused { method, code: code(error), message: excerpt(&message) }
+    protocol::error_code(error) == protocol::UNSUPPORTED_VERSION
 }
 
 const CLIENT: &str = concat!(r#"{"name":"npamp","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);

@@ -12,6 +12,11 @@ pub struct Config {
     pub authorities: Vec<Vec<u8>>,
 }
 
+impl Config {
+    /// Keeps a deadline within what an `Instant` can hold.
+    pub(crate) const LONGEST: Duration = Duration::from_hours(366 * 24);
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self { max_size: 64 << 20, timeout: Duration::from_mins(10), authorities: Vec::new() }

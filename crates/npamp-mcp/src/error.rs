@@ -3,6 +3,9 @@ use std::time::Duration;
 
 use npamp_wire::Printable;
 
+use crate::json::Json;
+use crate::protocol;
+
 /// Why there is no catalog. No message has a header's value, a URL's query or a command's arguments.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -23,6 +26,10 @@ pub enum Error {
     Setup(String),
     #[error("the tool catalog cannot be used: {0}")]
     Catalog(Box<Error>),
+    #[error("the pin {pin:?} has the mapping {mapping:?}, so it is no MCP server's catalog")]
+    Mapping { pin: String, mapping: String },
+    #[error("the MCP server stopped talking, but did not exit")]
+    Silent,
     #[error("cannot start {}: {cause}", Printable(.program))]
     Start { program: String, cause: io::Error },
     #[error("cannot connect to {url}: {}", Printable(.cause))]
@@ -64,7 +71,7 @@ pub enum Error {
 }
 
 /// Why a line is not a message that can be read in only one way.
-#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum Flaw {
@@ -88,12 +95,21 @@ pub enum Flaw {
     ResultAndError,
     #[error("a message whose id is not a number or a string of at most 1 KiB")]
     Id,
+    #[error("a call that names no tool")]
+    NoToolName,
     #[error("a response whose id is not that of an open request")]
     NotOpen,
     #[error("a request with the id of one that is still open")]
     IdInUse,
     #[error("a request beyond the limit on open ones")]
     TooManyOpen,
+}
+
+impl Error {
+    pub(crate) fn refused(method: &'static str, error: Json<'_>) -> Self {
+        let message = error.get("message").and_then(Json::as_str).unwrap_or_default();
+        Self::Refused { method, code: protocol::error_code(error), message: excerpt(&message) }
+    }
 }
 
 /// As much of a peer's text as a message can hold.

@@ -35,6 +35,16 @@ impl Id {
         Self { likeness: likeness(content), text: quote(content) }
     }
 
+    /// Whether a lax peer takes one for the other, as with `1`, `1.0` and `"1"`.
+    pub(crate) fn resembles(&self, other: &Self) -> bool {
+        self.likeness == other.likeness
+    }
+
+    /// A bound that sorts before all that resemble this.
+    pub(crate) fn first_resembling(&self) -> Self {
+        Self { likeness: self.likeness.clone(), text: String::new() }
+    }
+
     pub(crate) fn number(number: u64) -> Self {
         let text = number.to_string();
         Self { likeness: likeness(&text), text }

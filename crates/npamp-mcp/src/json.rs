@@ -16,6 +16,7 @@ pub(crate) struct Json<'a>(&'a str);
 pub(crate) struct Member<'a> {
     pub(crate) key: Cow<'a, str>,
     pub(crate) value: Json<'a>,
+    raw_key: &'a str,
 }
 
 impl<'a> Json<'a> {
@@ -56,7 +57,7 @@ impl<'a> Json<'a> {
         let mut tokens = self.inside('{');
         std::iter::from_fn(move || {
             let raw_key = tokens.next_value()?.0;
-            Some(Member { key: unquote(raw_key), value: tokens.next_value()? })
+            Some(Member { key: unquote(raw_key), value: tokens.next_value()?, raw_key })
         })
     }
 
@@ -67,6 +68,15 @@ impl<'a> Json<'a> {
 
     pub(crate) fn unless_null(self) -> Option<Self> {
         (self.0 != "null").then_some(self)
+    }
+
+    /// This object with one member set to the JSON text `value`, or removed.
+    pub(crate) fn with(self, key: &str, value: Option<&str>) -> String {
+        let others = self.members().filter(|member| member.key != key);
+        let mut members: Vec<String> =
+            others.map(|member| format!("{}:{}", member.raw_key, member.value)).collect();
+        members.extend(value.map(|value| format!("{}:{value}", quote(key))));
+        format!("{{{}}}", members.join(","))
     }
 
     /// A key that some object repeats, at any depth and however it is escaped.

@@ -6,6 +6,7 @@ mod config;
 mod driver;
 mod error;
 mod events;
+mod guard;
 mod id;
 mod json;
 mod lines;
@@ -18,7 +19,8 @@ mod server;
 
 pub use catalog::Catalog;
 pub use config::Config;
-pub use driver::capture;
+pub use driver::{Ending, Host, Operator, capture, relay};
 pub use error::{Error, Flaw};
+pub use guard::{Guard, Unsent};
 pub use notice::Notice;
 pub use server::{Header, Server};

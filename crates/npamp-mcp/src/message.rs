@@ -6,7 +6,9 @@ use crate::Flaw;
 use crate::error::excerpt;
 use crate::id::Id;
 use crate::json::Json;
-use crate::protocol::{CALL, DISCOVER, INITIALIZE, LIST, LIST_CHANGED};
+use crate::protocol::{
+    CALL, CANCELLED, DISCOVER, INITIALIZE, LIST, LIST_CHANGED, META_SUBSCRIPTION,
+};
 
 pub(crate) enum Message<'a> {
     Request(Request<'a>),
@@ -17,6 +19,7 @@ pub(crate) enum Message<'a> {
 pub(crate) struct Request<'a> {
     pub(crate) id: Option<Id>,
     pub(crate) method: Cow<'a, str>,
+    pub(crate) params: Option<Json<'a>>,
 }
 
 pub(crate) struct Response<'a> {
@@ -33,8 +36,13 @@ pub(crate) enum Outcome<'a> {
 
 /// The JSON in a line or body: a message, or a batch of them.
 pub(crate) fn parse(octets: &[u8]) -> Result<Json<'_>, Flaw> {
-    let text = str::from_utf8(octets).map_err(|_| Flaw::NotUtf8)?;
-    Json::parse(text.trim_start_matches('\u{feff}')).ok_or(Flaw::NotJson)
+    let text = str::from_utf8(without_mark(octets)).map_err(|_| Flaw::NotUtf8)?;
+    Json::parse(text).ok_or(Flaw::NotJson)
+}
+
+/// Without the byte order mark that some platforms start a stream with, and some readers refuse.
+pub(crate) fn without_mark(octets: &[u8]) -> &[u8] {
+    octets.strip_prefix("\u{feff}".as_bytes()).unwrap_or(octets)
 }
 
 /// The messages of a batch, or else the value itself.
@@ -47,22 +55,40 @@ impl<'a> Message<'a> {
         if let Some(key) = json.duplicate_key() {
             return Err(Flaw::DuplicateKey(excerpt(&key)));
         }
-        let [id, method, result, error] = members(json, ["id", "method", "result", "error"])?;
+        let [id, method, params, result, error] =
+            members(json, ["id", "method", "params", "result", "error"])?;
         let Some(method) = method else {
             return Response::read(id, result, error).map(Self::Response);
         };
         if result.is_some() || error.is_some() {
             return Err(Flaw::RequestAndResponse);
         }
-        Request::read(id, method).map(Self::Request)
+        Request::read(id, method, params).map(Self::Request)
     }
 }
 
 impl<'a> Request<'a> {
-    fn read(id: Option<Json<'a>>, method: Json<'a>) -> Result<Self, Flaw> {
+    /// The request that this cancels, if it is such a notification.
+    pub(crate) fn cancelled_id(&self) -> Option<Id> {
+        if self.id.is_some() || self.method != CANCELLED {
+            return None;
+        }
+        Id::read(self.params?.get("requestId")?)
+    }
+
+    /// The subscription on which this is delivered.
+    pub(crate) fn subscription_id(&self) -> Option<Id> {
+        Id::read(self.params?.get("_meta")?.get(META_SUBSCRIPTION)?)
+    }
+
+    fn read(
+        id: Option<Json<'a>>,
+        method: Json<'a>,
+        params: Option<Json<'a>>,
+    ) -> Result<Self, Flaw> {
         let method = method.as_str().ok_or(Flaw::NotAMessage)?;
         check_spelling(&method, &[INITIALIZE, DISCOVER, LIST, CALL, LIST_CHANGED])?;
-        Ok(Self { id: read_id(id)?, method })
+        Ok(Self { id: read_id(id)?, method, params })
     }
 }
 

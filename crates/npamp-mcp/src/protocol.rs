@@ -1,7 +1,7 @@
 //! The protocol's names and codes, and the messages that we write.
 
 use crate::id::Id;
-use crate::json::quote;
+use crate::json::{Json, quote};
 
 /// The revision that has `server/discover`, and carries its version in each request.
 pub(crate) const MODERN: &str = "2026-07-28";
@@ -14,13 +14,21 @@ pub(crate) const DISCOVER: &str = "server/discover";
 pub(crate) const LIST: &str = "tools/list";
 pub(crate) const CALL: &str = "tools/call";
 pub(crate) const LIST_CHANGED: &str = "notifications/tools/list_changed";
+pub(crate) const LISTEN: &str = "subscriptions/listen";
+pub(crate) const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+pub(crate) const CANCELLED: &str = "notifications/cancelled";
 pub(crate) const PING: &str = "ping";
 
 pub(crate) const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub(crate) const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+pub(crate) const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
+pub(crate) const PARSE_ERROR: i64 = -32700;
+pub(crate) const INVALID_REQUEST: i64 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
+pub(crate) const INVALID_PARAMS: i64 = -32602;
+pub(crate) const INTERNAL_ERROR: i64 = -32603;
 pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
 
 /// `params` is a JSON text.
@@ -30,6 +38,15 @@ pub(crate) fn request(id: &Id, method: &str, params: &str) -> String {
 
 pub(crate) fn notification(method: &str) -> String {
     format!(r#"{{"jsonrpc":"2.0","method":"{method}"}}"#)
+}
+
+pub(crate) fn subscribed_notification(method: &str, subscription: &Id) -> String {
+    let meta = format!(r#"{{"{META_SUBSCRIPTION}":{subscription}}}"#);
+    format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{{"_meta":{meta}}}}}"#)
+}
+
+pub(crate) fn error_code(error: Json<'_>) -> i64 {
+    error.get("code").and_then(|code| code.text().parse().ok()).unwrap_or_default()
 }
 
 pub(crate) fn empty_result(id: &Id) -> String {

@@ -1,8 +1,11 @@
-//! MCP servers: capturing their tools.
+//! MCP servers: capturing their tools, and holding them to a pin.
+
+mod guard;
 
 use bytes::Bytes;
-pub use npamp_mcp::{Error, Flaw, Header, Notice, Server};
+pub use npamp_mcp::{Ending, Error, Flaw, Header, Host, Notice, Server};
 
+pub use self::guard::guard;
 use crate::{ErrorKind, Result, Settings, Warning};
 
 /// The octets of `tools.json`: the server's instructions, and its tools from every page, sorted by name.
@@ -24,9 +27,11 @@ fn config(settings: &Settings) -> npamp_mcp::Config {
 
 pub(crate) fn kind(error: &Error) -> ErrorKind {
     match error {
-        Error::NoCommand | Error::Url { .. } | Error::HeaderSyntax | Error::HeaderReserved(_) => {
-            ErrorKind::Usage
-        }
+        Error::NoCommand
+        | Error::Mapping { .. }
+        | Error::Url { .. }
+        | Error::HeaderSyntax
+        | Error::HeaderReserved(_) => ErrorKind::Usage,
         Error::HeaderValue(_) | Error::Setup(_) => ErrorKind::Local,
         Error::Start { .. } | Error::Connect { .. } | Error::Ended { has_spoken: false, .. } => {
             ErrorKind::NoAssociation

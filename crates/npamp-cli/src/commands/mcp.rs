@@ -15,6 +15,8 @@ use crate::output;
 pub(crate) enum Mcp {
     /// Write an MCP server's instructions and tools as tools.json
     Capture(Capture),
+    /// Stand in for a stdio server in a host's configuration, and pass only its approved tools
+    Guard(super::mcp_guard::Guard),
 }
 
 #[derive(Args)]
@@ -47,6 +49,7 @@ impl Mcp {
     pub(crate) fn run(self) -> Result {
         match self {
             Self::Capture(command) => run_client(command.run()),
+            Self::Guard(command) => run_client(command.run()),
         }
     }
 }

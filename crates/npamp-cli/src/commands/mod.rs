@@ -11,6 +11,7 @@ mod id;
 mod keygen;
 mod ls;
 mod mcp;
+mod mcp_guard;
 mod mirror;
 mod publish;
 mod push;

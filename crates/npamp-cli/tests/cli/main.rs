@@ -9,6 +9,7 @@ mod fetch;
 mod gate;
 mod guards;
 mod mappings;
+mod mcp;
 mod outside;
 mod pins;
 mod pins_cloned;

@@ -2,13 +2,13 @@
 
 mod http;
 mod process;
+mod relay;
 mod stdio;
 
-use std::time::Duration;
-
 use bytes::Bytes;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
+pub use self::relay::{Ending, Host, Operator, relay};
 use crate::{Config, Error, Notice, Server};
 
 /// The octets of `tools.json` for what `server` offers now. The same catalog gives the same octets.
@@ -19,7 +19,7 @@ pub async fn capture(
     config: &Config,
     notify: impl Fn(Notice) + Sync,
 ) -> Result<Bytes, Error> {
-    let deadline = Instant::now() + config.timeout.min(LONGEST);
+    let deadline = Instant::now() + config.timeout.min(Config::LONGEST);
     let job = Job { config, deadline, notify: &notify };
     let octets = match server {
         Server::Command { argv, dir } => stdio::capture(argv, dir.as_deref(), job).await?,
@@ -35,7 +35,13 @@ struct Job<'a> {
     notify: &'a (dyn Fn(Notice) + Sync),
 }
 
-/// Keeps a deadline within what an `Instant` can hold.
-pub(crate) const LONGEST: Duration = Duration::from_hours(366 * 24);
+/// Without a deadline, it waits for ever.
+async fn until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}
+
 /// What one read takes, which is as much as a pipe holds.
 const CHUNK: usize = 64 << 10;

@@ -54,13 +54,17 @@ impl Process {
         Ok(Started { process: Self { child, group }, input, output })
     }
 
+    pub(super) fn kill_group(&self) {
+        self.group.signal(Signal::KILL);
+    }
+
     /// Waits up to `patience` for the server to end by itself, and gives its status if it did.
     /// Either way, nothing of its group is left.
     pub(super) async fn end(&mut self, patience: Duration) -> Option<ExitStatus> {
         let ended = timeout(patience, self.child.wait()).await;
         self.group.signal(Signal::TERM);
         let _ = timeout(GRACE, self.child.wait()).await;
-        self.group.signal(Signal::KILL);
+        self.kill_group();
         // It may have left the group.
         let _ = timeout(GRACE, self.child.kill()).await;
         ended.ok()?.ok()

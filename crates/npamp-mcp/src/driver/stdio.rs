@@ -10,7 +10,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::process::{GRACE, Process, Started};
-use super::{CHUNK, Job};
+use super::{CHUNK, Job, until};
 use crate::Error;
 use crate::capture::{Capture, Opening};
 use crate::lines::{Line, Lines};
@@ -122,13 +122,6 @@ fn feed(capture: &mut Capture, lines: Vec<Line>, job: Job<'_>) -> Result<Option<
         }
     }
     Ok(None)
-}
-
-pub(super) async fn until(deadline: Option<Instant>) {
-    match deadline {
-        Some(deadline) => sleep_until(deadline).await,
-        None => std::future::pending().await,
-    }
 }
 
 /// Keeps the pipe from filling, and gives the end of what came.

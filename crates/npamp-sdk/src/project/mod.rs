@@ -182,6 +182,15 @@ impl Project {
         self.read(move |session| session.load(&name)).await
     }
 
+    /// The files that say what is approved.
+    pub(crate) fn records(&self) -> [PathBuf; 2] {
+        [Manifest::NAME, lock::Lock::NAME].map(|name| self.root.join(name))
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     async fn turn(&self) -> Result<Turn> {
         Turn::take(self.root.clone(), self.settings.clone()).await
     }

@@ -1,0 +1,112 @@
+use super::*;
+
+const CAPTURE: &str = "mcp capture -o tools.json -- sh server.sh";
+
+#[test]
+fn every_page_is_sorted_into_one_spelling() {
+    let it = with_server();
+    it.write("page", r#"{"tools":[{"z":[1.10,1e400,{}],"name":"b"}],"nextCursor":"2"}"#);
+    it.write("page2", r#"{"nextCursor":null,"tools":[{"name":"\u0061","x-é":null}]}"#);
+    it.ok(CAPTURE);
+    let expected = r#"{
+ "instructions": "kind",
+ "tools": [
+  {
+   "name": "a",
+   "x-é": null
+  },
+  {
+   "name": "b",
+   "z": [
+    1.10,
+    1e400,
+    {}
+   ]
+  }
+ ]
+}
+"#;
+    assert_eq!(it.read("tools.json"), expected);
+    assert_eq!(it.ok("mcp capture -- sh server.sh").stdout, expected);
+}
+
+#[test]
+fn a_server_with_habits_is_still_captured() {
+    let modern = r#"answer '{"supportedVersions":["2026-07-28"]}'; continue"#;
+    let first_list = |act| format!("[ $method = tools/list ] && mkdir once 2>&- && {{ {act}; }}");
+    for (hook, warning) in [
+        ("echo 'ready\x1b[2J'".into(), r"ready\u{1b}[2J"),
+        ("head -c 200000 /dev/zero >&2".into(), ""),
+        ("[ $method = server/discover ] && exit 1".into(), ""),
+        ("[ $method = server/discover ] && continue".into(), ""),
+        (format!("[ $method = server/discover ] && {{ {modern}; }}"), ""),
+        (format!("[ $method = server/discover ] && {{ sleep 3; {modern}; }}"), ""),
+        (first_list(r#"echo '{"id":3,"method":"roots/list"}'; read -r reply"#), "declined"),
+        (
+            first_list(
+                r#"echo '{"method":"notifications/tools/list_changed"}'; answer '{"tools":[]}'; continue"#,
+            ),
+            "",
+        ),
+    ] {
+        let it = with_server();
+        it.write("hook", &hook);
+        it.exits(0, warning, CAPTURE);
+        assert!(it.read("tools.json").contains("good"), "{hook}");
+    }
+}
+
+#[test]
+fn a_faulty_listing_is_named_and_nothing_is_written() {
+    for (page, message) in [
+        (r#"{"tools":[],"nextCursor":""}"#, "repeats the cursor"),
+        (r#"{"tools":[{"name":"a"},{"name":"a"}]}"#, r#""a" is listed twice"#),
+        (r#"{"tools":[{"name":"a","x":{"k":1,"k":2}}]}"#, r#"duplicate key "k""#),
+        (r#"{"tools":[{"title":"a"}]}"#, "no name"),
+        (r#"{"tools":[{"name":"\ud800"}]}"#, "surrogate"),
+        (r#"{"tools":[NaN]}"#, "not JSON"),
+        ("{}", "no array of tools"),
+    ] {
+        let it = with_server();
+        it.write("page", page);
+        it.write("tools.json", "before");
+        assert!(it.exits(4, message, CAPTURE).stderr.contains("next:"));
+        assert_eq!(it.read("tools.json"), "before");
+    }
+}
+
+#[test]
+fn a_faulty_server_is_named() {
+    let future = r#""error":{"code":-32022,"data":{"supported":["2099-01-01"]}}"#;
+    for (hook, flags, status, message) in [
+        ("echo no token >&2; exit 7", "", 3, "7); its standard error ends with: no token"),
+        ("[ $method = tools/list ] && kill -9 $$", "", 4, "ended before it answered tools/list"),
+        ("sleep 100", "--timeout 1", 4, "the time limit"),
+        ("yes", "", 4, "floods"),
+        ("cat /dev/zero", "--max-size 1MiB", 4, "size limit"),
+        (r#"id="\"$id\"""#, "", 4, "not that of an open request"),
+        (&format!(r#"echo '{{"id":1,{future}}}'"#), "", 4, "2099-01-01"),
+    ] {
+        let it = with_server();
+        it.write("hook", hook);
+        it.exits(status, message, &format!("mcp capture {flags} -- sh server.sh"));
+    }
+    with_server().exits(3, "cannot start ./absent", "mcp capture -- ./absent");
+}
+
+#[test]
+fn nothing_that_the_server_started_outlives_us() {
+    let it = with_server();
+    it.write("hook", format!("[ $method = initialize ] && {{ {START_HELPER}; }}"));
+    it.ok(CAPTURE);
+    assert!(helper_ends(&it));
+
+    for signal in [Signal::INT, Signal::KILL] {
+        let it = with_server();
+        it.write("hook", format!("{START_HELPER}; wait"));
+        let capture = Daemon::start(&mut it.command(CAPTURE));
+        assert!(soon(|| it.read("helper").ends_with('\n')));
+        capture.signal(signal);
+        assert!(helper_ends(&it));
+    }
+}

@@ -1,0 +1,34 @@
+//! `npamp mcp`, against servers in `sh`, on loopback, and on the official SDKs.
+
+mod capture;
+mod guard;
+mod http;
+mod official;
+
+use crate::support::*;
+
+const TOOL: &str = r#"{"name":"a","description":"good"}"#;
+
+/// A sandbox with `server.sh`, which offers [`TOOL`].
+fn with_server() -> Sandbox {
+    let it = Sandbox::new(env!("CARGO_BIN_EXE_npamp"));
+    it.write("server.sh", include_str!("server.sh"));
+    offer(&it, TOOL);
+    it
+}
+
+fn offer(it: &Sandbox, tools: &str) {
+    it.write("page", format!(r#"{{"tools":[{tools}]}}"#));
+}
+
+/// A hook that starts a process which ignores SIGTERM, and records it.
+const START_HELPER: &str = "(trap '' TERM; exec sleep 100) & echo $! >helper";
+
+/// Whether the process that [`START_HELPER`] recorded ends. Its parent may never reap it.
+fn helper_ends(it: &Sandbox) -> bool {
+    let id: u32 = it.read("helper").trim().parse().unwrap();
+    soon(|| {
+        let probe = Run::of(it.program("sh", "-c").arg(format!("kill -0 {id}")));
+        probe.status != Some(0) || it.read(&format!("/proc/{id}/stat")).contains(") Z ")
+    })
+}

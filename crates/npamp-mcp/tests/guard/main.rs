@@ -1,0 +1,6 @@
+//! The guard's decisions, with the test as host, server and clock.
+
+mod ambiguity;
+mod calls;
+mod listing;
+mod pair;

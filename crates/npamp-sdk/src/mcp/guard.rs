@@ -1,0 +1,98 @@
+//! Guarding a server by a project's pin, which may be approved anew meanwhile.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, Instant, SystemTime};
+
+use npamp_cc_doc::Mapping;
+use npamp_map_mcp_tools::McpTools;
+use npamp_mcp::{Catalog, Ending, Error, Guard, Host, Notice, Operator};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::{Project, Result, Warning};
+
+/// Starts the stdio server `argv`, and relays between it and `host`, holding it to the pin `name`.
+///
+/// The host sees only approved tools and instructions, and can call no other tool. A new approval
+/// takes effect at once. It runs until either side ends or `stop` is ready; the server, and all that
+/// it started, ends with it. Nothing is started unless the pin loads.
+pub async fn guard(
+    project: &Project,
+    name: &str,
+    argv: &[String],
+    host: Host<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
+    stop: impl Future<Output = ()>,
+) -> Result<Ending> {
+    let approvals = Approvals { project, name, stamps: stamps(project), retry: None };
+    let approved = approvals.load().await?;
+    let guard = Guard::new(name, approved, &super::config(project.settings()), std::process::id());
+    Ok(npamp_mcp::relay(guard, argv, host, approvals, stop).await?)
+}
+
+struct Approvals<'a> {
+    project: &'a Project,
+    name: &'a str,
+    /// Taken before the last load, so that a change during it is not missed.
+    stamps: [Option<Stamp>; 2],
+    /// When to load again after a failure, which a change to `pinned/` alone may mend.
+    retry: Option<Instant>,
+}
+
+/// Enough of a file's metadata to tell that it was written or replaced.
+#[derive(PartialEq)]
+struct Stamp {
+    inode: u64,
+    len: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Approvals<'_> {
+    async fn load(&self) -> Result<Catalog> {
+        let pinned = self.project.load(self.name).await?;
+        if pinned.mapping() != McpTools.name() {
+            let mapping = pinned.mapping().into();
+            return Err(Error::Mapping { pin: self.name.into(), mapping }.into());
+        }
+        Ok(Catalog::read(pinned.main())?)
+    }
+}
+
+impl Operator for Approvals<'_> {
+    async fn poll_approval(&mut self) -> Option<Catalog> {
+        let stamps = stamps(self.project);
+        let is_due = self.retry.is_some_and(|retry| retry <= Instant::now());
+        if stamps == self.stamps && !is_due {
+            return None;
+        }
+        self.stamps = stamps;
+        let error = match self.load().await {
+            Ok(approved) => {
+                self.retry = None;
+                return Some(approved);
+            }
+            Err(error) => error,
+        };
+        if self.retry.is_none() {
+            self.notify(Notice::Unloadable(error.to_string()));
+        }
+        self.retry = Some(Instant::now() + RETRY);
+        // The approval may have been withdrawn.
+        Some(Catalog::default())
+    }
+
+    fn notify(&self, notice: Notice) {
+        self.project.settings().events.warn(Warning::Mcp(notice));
+    }
+}
+
+/// Two `stat` calls, which cost less than handing them to another thread would.
+fn stamps(project: &Project) -> [Option<Stamp>; 2] {
+    project.records().map(|path| stamp(&path))
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    let metadata = path.metadata().ok()?;
+    Some(Stamp { inode: metadata.ino(), len: metadata.len(), modified: metadata.modified().ok() })
+}
+
+const RETRY: Duration = Duration::from_millis(400);

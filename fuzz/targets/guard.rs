@@ -1,0 +1,4 @@
+//! The `guard` fuzz target.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| npamp_fuzz::guard(input));
