@@ -1,6 +1,7 @@
 //! The properties that the fuzz targets assert, and their seeds.
 
 mod carriage;
+mod changes;
 mod descriptions;
 mod fixtures;
 mod hosted;
@@ -10,6 +11,7 @@ mod peers;
 mod seeds;
 
 pub use carriage::{assembler, release};
+pub use changes::diff;
 pub use descriptions::{tree, value};
 pub use hosted::{index, listing};
 pub use mcp::guard;
@@ -33,7 +35,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
-    locator key release documents value tree index listing guard
+    locator key release documents value tree diff index listing guard
 );
 
 #[cfg(test)]

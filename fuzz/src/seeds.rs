@@ -141,6 +141,22 @@ pub(crate) fn value() -> Seeds {
     ]
 }
 
+pub(crate) fn diff() -> Seeds {
+    let edited = |old: &[u8], from: &str, to: &str| {
+        let new = String::from_utf8_lossy(old).replace(from, to);
+        [old, b"\x01", new.as_bytes()].concat()
+    };
+    let tools = br##"{"instructions":"a b c","tools":[{"name":"a","description":"one two\nthree"},
+        {"name":"b","inputSchema":{"$ref":"#/$defs/a","$defs":{"a":{"enum":[1,2]},"b":{}}}}]}"##;
+    let yaml = b"# a\nservers: [&s {url: a}, {<<: *s, url: b}]\npaths: {/a: {get: {summary: a}}}";
+    let mut seeds =
+        vec![edited(tools, "/a", "/b"), edited(tools, "two", "2"), edited(yaml, " a", " c")];
+    for files in tree() {
+        seeds.extend([edited(&files, "1.yaml", "2.json"), edited(&files, "text", "more text")]);
+    }
+    seeds
+}
+
 pub(crate) fn tree() -> Seeds {
     vec![concat!("openapi: 3.1.0\n", "info: {description: {$ref: 3.md}}\n", "paths: {/a: {$ref: '1.yaml#/a', summary: s}, /b: {$ref: '1.yaml#/a'}}\n", "components: {schemas: {S: {$ref: 2.json}}}\n", "x-a: {$ref: '#/components/schemas/S/not'}\n\0", "a: {get: {operationId: o, parameters: [{schema: {$ref: '2.json#n'}, example: {$ref: x}}]}}\n\0", "{\"$id\":\"s\",\"not\":{\"$anchor\":\"n\",\"$ref\":\"#\"},\"discriminator\":{\"mapping\":{\"a\":\"2.json\"}}}\0", "text").into(),
 concat!("swagger: '2.0'\n", "parameters: {p: {$ref: '1.yaml#/0'}}\n", "definitions: {$ref: 2.json}\n\0", "- &p {enum: {$ref: '#/1'}}\n", "- [*p]\n\0", "{\"A\":{\"properties\":{\"$ref\":\"0.yaml#/definitions\"}}}").into(),

@@ -31,9 +31,9 @@ enum Task {
         /// Only those whose name has this text
         only: Option<String>,
     },
-    /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure large trees
+    /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure trees and the diff
     Bench {
-        /// Only the comparison's rows that have this text, or `trees` for those alone
+        /// Only the comparison's rows that have this text, or `trees` or `diff` for those alone
         only: Option<String>,
     },
 }
@@ -47,8 +47,8 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(task) => task.run(),
         Task::Stress { only } => measure("stress", only),
         Task::Bench { only } => match only.as_deref() {
-            None => measure("compare", None).and_then(|()| measure("trees", None)),
-            Some("trees") => measure("trees", None),
+            None => ["compare", "trees", "diff"].iter().try_for_each(|name| measure(name, None)),
+            Some(program @ ("trees" | "diff")) => measure(program, None),
             Some(_) => measure("compare", only),
         },
     }
