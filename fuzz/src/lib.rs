@@ -5,6 +5,7 @@ mod changes;
 mod descriptions;
 mod fixtures;
 mod hosted;
+mod keyless;
 mod mcp;
 mod parsers;
 mod peers;
@@ -14,6 +15,7 @@ pub use carriage::{assembler, release};
 pub use changes::diff;
 pub use descriptions::{tree, value};
 pub use hosted::{index, listing};
+pub use keyless::sigstore;
 pub use mcp::guard;
 pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
@@ -35,7 +37,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
-    locator key release documents value tree diff index listing guard
+    locator sigstore key release documents value tree diff index listing guard
 );
 
 #[cfg(test)]

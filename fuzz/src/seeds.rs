@@ -99,6 +99,12 @@ pub(crate) fn locator() -> Seeds {
     ]
 }
 
+pub(crate) fn sigstore() -> Seeds {
+    let mut seeds = crate::keyless::samples();
+    seeds.push(br#"{"mediaType":"application/vnd.dev.sigstore.bundle.v0.3+json","verificationMaterial":{"certificate":{"rawBytes":"MAA="},"tlogEntries":[]},"messageSignature":{"signature":"MAA="}}"#.into());
+    seeds
+}
+
 pub(crate) fn key() -> Seeds {
     let forms = |key: &npamp_crypto::SigningKey| {
         let public = key.public_key();

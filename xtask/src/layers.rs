@@ -13,7 +13,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("disc", "wire"),
     ("bridge", "wire"),
     ("cc-doc", "wire crypto bridge"),
-    ("trust", "crypto cc-doc"),
+    ("sigstore", ""),
+    ("trust", "crypto cc-doc sigstore"),
     ("value", ""),
     ("openapi", "cc-doc value"),
     ("diff", "crypto cc-doc value"),
@@ -25,7 +26,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("net", "wire crypto session disc bridge cc-doc trust link store catalog origin"),
     ("web", "wire crypto cc-doc trust store origin"),
     ("mcp", "wire value"),
-    ("sdk", "wire crypto session disc cc-doc trust store origin net web mcp diff map-"),
+    ("sdk", "wire crypto session disc cc-doc trust store origin net web mcp diff sigstore map-"),
     ("cli", "sdk"),
 ];
 

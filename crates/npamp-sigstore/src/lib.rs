@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod json;
+mod root;
+mod verifier;
+
+pub use error::Error;
+pub use root::TrustRoot;
+pub use verifier::Verifier;
+
+/// The most octets in a bundle. A usual one has about 10,000.
+pub const MAX_BUNDLE_LEN: usize = 256 << 10;
+
+/// The most octets in a trust root.
+pub const MAX_ROOT_LEN: usize = 1 << 20;
