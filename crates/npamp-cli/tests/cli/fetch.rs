@@ -172,18 +172,20 @@ fn map_2_class_opaque_needs_no_tag_and_refuses_trust() {
 fn ls_shows_only_what_is_carried() {
     let it = sandbox();
     let server = it.serve("serve api --protocol-id 0x50");
-    for hello in ["", "&hello=1"] {
+    let methods = "bridge,discovery  agents-json/get,agents-json/source/get";
+    let doc = format!("protocol\t0x50  agents-json  DOC  {methods},agents-json/file/get\n");
+    let opaque = format!("protocol\t0x51  agents-json  OPAQUE  {methods}\n");
+    // A client's HELLO lists only its locator's protocol, so no other is carried (HELLO §5).
+    for (hello, protocols) in [("", format!("{doc}{opaque}")), ("&hello=1", doc)] {
         assert_eq!(
             it.ok(&format!("ls {}{hello}", server.locator)).stdout,
-            "protocol\t0x50  agents-json  DOC  bridge,discovery  agents-json/get,agents-json/source/get,agents-json/file/get\n\
-             protocol\t0x51  agents-json  OPAQUE  bridge,discovery  agents-json/get,agents-json/source/get\n\
-             entry\t/agents-json\t\n"
+            protocols + "entry\t/agents-json\t\n"
         );
     }
     let receiver = it.serve(&format!("receive inbox --allow {}", id(&it, "")));
     let listed = it.ok(&format!("ls {} --json", receiver.locator)).json();
     assert_eq!(
         [&listed["protocols"][0]["methods"], &listed["entries"]],
-        [&json!(["agents-json/push"]), &json!([])]
+        [&json!(["agents-json/push", "agents-json/file/push"]), &json!([])]
     );
 }

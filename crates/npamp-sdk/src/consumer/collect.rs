@@ -9,7 +9,7 @@ use npamp_trust::VerifiedBundle;
 
 use super::job::Job;
 use crate::keeper::Keeper;
-use crate::report::{References, Via};
+use crate::report::Via;
 use crate::{Result, notice};
 
 pub(crate) struct Collected {
@@ -50,7 +50,7 @@ impl Job for Collect {
         let events = &keeper.settings.events;
         notice::unchecked_proofs(all.documents().map(|(_, verified)| verified), events);
         notice::absent_sources(&**mapping, &all, events);
-        notice::references(References::of(all.references()), events);
+        notice::fetched_references(&all, &**mapping, events);
         Ok(Collected { via, mapping: mapping.clone(), all })
     }
 }
