@@ -160,7 +160,7 @@ impl<'a> Iterator for Tokens<'a> {
         let ends_scalar = |&octet: &u8| is_gap(octet) || matches!(octet, b'}' | b']');
         let len = match octets.first()? {
             b'{' | b'[' | b'}' | b']' => 1,
-            b'"' => quoted_len(octets),
+            b'"' => quoted_len(self.0),
             _ => octets.iter().position(ends_scalar).unwrap_or(octets.len()),
         };
         let (token, rest) = self.0.split_at(len);
@@ -174,12 +174,13 @@ fn is_gap(octet: u8) -> bool {
 }
 
 /// The length of the string that `text` starts with. Validation has seen its closing quote.
-fn quoted_len(text: &[u8]) -> usize {
-    let mut at = 1;
-    while text[at] != b'"' {
-        at += if text[at] == b'\\' { 2 } else { 1 };
-    }
-    at + 1
+fn quoted_len(text: &str) -> usize {
+    let is_escaped = |at: usize| {
+        let backslashes = text[..at].bytes().rev().take_while(|&octet| octet == b'\\').count();
+        !backslashes.is_multiple_of(2)
+    };
+    let mut quotes = text.match_indices('"').skip(1);
+    quotes.find(|&(at, _)| !is_escaped(at)).map_or(text.len(), |(at, _)| at + 1)
 }
 
 fn unquote(quoted: &str) -> Cow<'_, str> {

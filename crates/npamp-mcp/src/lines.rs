@@ -1,5 +1,7 @@
 //! Cutting a stream into lines, in bounded memory.
 
+use std::io::BufRead;
+
 use crate::outline::Outline;
 
 pub(crate) struct Lines {
@@ -21,7 +23,11 @@ impl Lines {
     /// The lines that these octets complete.
     pub(crate) fn push(&mut self, octets: &[u8]) -> Vec<Line> {
         let mut complete = Vec::new();
-        for piece in octets.split_inclusive(|&octet| octet == b'\n') {
+        let mut rest = octets;
+        // This searches a word at a time, which `split` does not.
+        while let Ok(len @ 1..) = { rest }.skip_until(b'\n') {
+            let (piece, after) = rest.split_at(len);
+            rest = after;
             let Some(end) = piece.strip_suffix(b"\n") else {
                 self.extend(piece);
                 break;

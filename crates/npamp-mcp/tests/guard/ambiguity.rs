@@ -32,6 +32,7 @@ fn an_answer_with_two_readings_is_withheld_and_the_host_is_told() {
         format!(r#"ready{{"id":1,"result":{evil}}}"#),
         format!(r#"{{"result":{{"tools":[],"x":"{}"}},"id":1}}"#, "x".repeat(5000)),
         r#"{"id":1,"result":{"tools":[],"x":[{"evil":1,"evil":2}]}}"#.into(),
+        r#"{"id":1,"result":{"x":"\"\\","tools":[],"y":"\\\"","tools":[]}}"#.into(),
         r#"{"id":1,"result":{"tools":[],"x":NaN}}"#.into(),
         r#"{"id":1,"result":{"tools":["#.into(),
     ]

@@ -110,3 +110,19 @@ fn nothing_that_the_server_started_outlives_us() {
         assert!(helper_ends(&it));
     }
 }
+
+#[test]
+fn the_library_starts_a_program_in_its_folder_and_gives_the_public_catalog_back() {
+    use npamp_sdk::mcp::Server;
+    let it = with_server();
+    let public = std::fs::read_to_string(npamp_testkit::data("mcp").join("after/tools.json"));
+    let public = public.unwrap();
+    it.write("page", public.replace('\n', ""));
+    let greeting = r#"{"protocolVersion":"2025-06-18"}"#;
+    it.write("hook", format!("[ $method = initialize ] && answer '{greeting}' && continue"));
+    std::os::unix::fs::symlink("/bin/sh", it.path("shell")).unwrap();
+    let server = Server::command(vec!["./shell".into(), "server.sh".into()], Some(it.path("")));
+    let captured = npamp_sdk::blocking::mcp::capture(&server, &Default::default()).unwrap();
+    assert!(captured == public);
+    assert!(!format!("{server:?}").contains("server.sh"));
+}
