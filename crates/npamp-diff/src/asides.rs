@@ -34,6 +34,19 @@ pub(crate) fn compare(
     Ok(changes)
 }
 
+/// An entry like `blank` for each that is beside another value now. The two differ in nothing else.
+pub(crate) fn moved(
+    old: &Document,
+    new: &Document,
+    blank: &Change,
+) -> impl Iterator<Item = Change> {
+    let pairs = old.asides().zip(new.asides());
+    pairs.filter(|(old, new)| old.place != new.place).map(|(old, new)| {
+        let note = format!("{} moved from line {} to line {}", kind(new.text), old.line, new.line);
+        Change { new: Some(Json::string(new.text)), ..blank.clone() }.noted(note)
+    })
+}
+
 fn lines(document: &Document, budget: &Budget) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
     for aside in document.asides() {

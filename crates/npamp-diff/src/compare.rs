@@ -99,6 +99,7 @@ impl Comparison<'_> {
         let first = self.walk.entry_count();
         let old_document = old_file.and_then(|old| old.document().ok());
         self.ambiguities(old_document, new, document)?;
+        self.disputed_breaks(old_file, new)?;
         match (old_root, new_root) {
             (Some(old_root), Some(new_root)) => self.walk.values(&old_root, &new_root)?,
             (None, Some(new_root)) => self.walk.added(&new_root)?,
@@ -107,6 +108,13 @@ impl Comparison<'_> {
         let blank = self.new.change_of(new, Class::Other)?;
         for change in asides::compare(old_document, document, &blank, self.budget)? {
             self.walk.push(change)?;
+        }
+        if let Some(old_document) = old_document
+            && self.walk.entry_count() == first
+        {
+            for change in asides::moved(old_document, document, &blank) {
+                self.walk.push(change)?;
+            }
         }
         if self.walk.entry_count() > first {
             return Ok(());
@@ -128,6 +136,18 @@ impl Comparison<'_> {
             if !new.duplicate_keys().contains(pointer) {
                 self.fault(file, pointer, "a duplicate key in the old one", None)?;
             }
+        }
+        Ok(())
+    }
+
+    /// What follows such a break in a comment or a text may be new members to another reader.
+    fn disputed_breaks(&mut self, old: Option<&File<'_>>, new: FileId) -> Result {
+        let why = "a character that only YAML 1.1 takes for a line break";
+        if let Some(line) = self.new.files[new].line_with_disputed_break() {
+            return self.fault(new, "", why, Some(Json::string(line)));
+        }
+        if old.and_then(File::line_with_disputed_break).is_some() {
+            return self.fault(new, "", &format!("the old one has {why}"), None);
         }
         Ok(())
     }

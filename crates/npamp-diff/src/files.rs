@@ -118,6 +118,20 @@ impl File<'_> {
         is_yaml && (starts_so || has_extension(self.path, "json"))
     }
 
+    /// The first line of YAML that readers of version 1.1, such as PyYAML, split (YAML 1.2.2 §5.4).
+    pub(crate) fn line_with_disputed_break(&self) -> Option<&str> {
+        if self.document().ok()?.format() != Format::Yaml {
+            return None;
+        }
+        let breaks = ["\u{85}", "\u{2028}", "\u{2029}"];
+        let text = self.text()?;
+        if !breaks.iter().any(|it| text.contains(it)) {
+            return None;
+        }
+        // Each is white space, so one that ends a line anyway is trimmed.
+        text.lines().find(|line| breaks.iter().any(|it| line.trim_end().contains(it)))
+    }
+
     pub(crate) fn text(&self) -> Option<&str> {
         str::from_utf8(self.octets).ok()
     }

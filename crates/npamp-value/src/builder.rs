@@ -15,6 +15,8 @@ pub(crate) struct Builder {
     children: Vec<u32>,
     expansion: usize,
     merges_left: usize,
+    /// The scalars so far, keys included.
+    scalar_count: usize,
 }
 
 /// A finished value, measured as if its aliases were expanded.
@@ -50,12 +52,20 @@ impl Builder {
             overridden: BTreeSet::new(),
         };
         let merges_left = input_len * Document::MAX_MERGED_PER_OCTET;
-        Self { document, open: Vec::new(), children: Vec::new(), expansion: 0, merges_left }
+        Self {
+            document,
+            open: Vec::new(),
+            children: Vec::new(),
+            expansion: 0,
+            merges_left,
+            scalar_count: 0,
+        }
     }
 
     pub(crate) fn scalar(&mut self, kind: Kind, text: &str) -> Built {
         let node = self.push_node(kind, self.document.text.len(), text.len());
         self.document.text.push_str(text);
+        self.scalar_count += 1;
         self.attach(Built { node, weight: VALUE_WEIGHT + text.len(), height: 0 })
     }
 
@@ -105,7 +115,8 @@ impl Builder {
     pub(crate) fn aside(&mut self, sign: &str, text: &str, line: usize) {
         let start = self.document.aside_text.len();
         self.document.aside_text.extend([sign, text]);
-        self.document.asides.push(AsideSlot { start, end: self.document.aside_text.len(), line });
+        let end = self.document.aside_text.len();
+        self.document.asides.push(AsideSlot { start, end, line, place: self.scalar_count });
     }
 
     pub(crate) fn finish(mut self) -> Document {

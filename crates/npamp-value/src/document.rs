@@ -60,9 +60,11 @@ impl Document {
     /// What its YAML says beside the values. Only [`parse_with_asides`](Self::parse_with_asides)
     /// keeps them.
     pub fn asides(&self) -> impl Iterator<Item = Aside<'_>> {
-        self.asides
-            .iter()
-            .map(|slot| Aside { text: &self.aside_text[slot.start..slot.end], line: slot.line })
+        self.asides.iter().map(|slot| Aside {
+            text: &self.aside_text[slot.start..slot.end],
+            line: slot.line,
+            place: slot.place,
+        })
     }
 
     /// The members that a merge key offered in vain, since the map had their keys already.
@@ -94,6 +96,8 @@ pub struct Aside<'a> {
     pub text: &'a str,
     /// Its line, from 1.
     pub line: usize,
+    /// How many keys and scalars come before it. White space and quoting do not change that.
+    pub place: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,6 +105,7 @@ pub(crate) struct AsideSlot {
     pub(crate) start: usize,
     pub(crate) end: usize,
     pub(crate) line: usize,
+    pub(crate) place: usize,
 }
 
 /// A scalar's range of `text`, or a collection's first slot and its number of items or members.

@@ -148,3 +148,29 @@ fn against_an_empty_side_each_tool_is_new() {
     assert_eq!(labels(&changes), expected);
     assert_eq!(classes(&compare(&McpTools, &new, &Side::default())), [Removal]);
 }
+
+#[test]
+fn a_comment_that_moves_to_another_value_is_more_than_format() {
+    let old = "paths:\n  /a:\n    # harmless\n    get: {}\n    delete: {}\n";
+    let moved = diff(&OpenApi, old, "paths:\n  /a:\n    get: {}\n    # harmless\n    delete: {}\n");
+    assert_eq!(classes(&moved), [Other]);
+    assert!(to_text(&moved, Colour::Never).contains("a comment moved from line 3 to line 4"));
+    let restyled = "\npaths:\n '/a': # harmless\n\n  {get: {}, delete: {}}\n";
+    assert_eq!(classes(&diff(&OpenApi, old, restyled)), [Format]);
+}
+
+#[test]
+fn a_line_break_of_yaml_1_1_alone_is_unreadable() {
+    let old = "info:\n  description: |\n    text\n# note\n";
+    for disputed in ['\u{85}', '\u{2028}', '\u{2029}'] {
+        for word in ["text", "note"] {
+            let new = old.replace(word, &format!("{word}{disputed}servers: [url: //elsewhere]"));
+            assert_eq!(diff(&OpenApi, old, &new)[0].class, Unreadable);
+            assert_eq!(diff(&OpenApi, &new, old)[0].class, Unreadable);
+        }
+        let at_the_end = old.replace("text", &format!("text{disputed}"));
+        assert_eq!(classes(&diff(&OpenApi, old, &at_the_end)), [Instruction]);
+        let json = |text| format!(r#"{{"info": {{"title": "{text}{disputed}b"}}}}"#);
+        assert_eq!(classes(&diff(&OpenApi, &json("a"), &json("c"))), [Instruction]);
+    }
+}
