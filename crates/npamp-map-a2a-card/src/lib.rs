@@ -29,6 +29,13 @@ impl Mapping for A2aCard {
         "agent-card.json"
     }
 
+    fn recognises(&self, document: &[u8]) -> bool {
+        // An OASF record has a name and skills too.
+        let members = ["name", "skills", "schema_version", "openapi", "swagger", "agentsJson"];
+        let kinds = member_kinds(document, members);
+        kinds == Ok([Some(Kind::String), Some(Kind::List), None, None, None, None])
+    }
+
     fn assigned_protocol_id(&self) -> Option<ProtocolId> {
         Some(ProtocolId(0x02))
     }

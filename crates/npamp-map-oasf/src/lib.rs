@@ -20,6 +20,12 @@ impl Mapping for Oasf {
         "oasf-record.json"
     }
 
+    fn recognises(&self, document: &[u8]) -> bool {
+        let members = ["name", "schema_version", "skills", "openapi", "swagger", "agentsJson"];
+        let kinds = member_kinds(document, members);
+        kinds == Ok([Some(Kind::String), Some(Kind::String), Some(Kind::List), None, None, None])
+    }
+
     fn method(&self, operation: Operation) -> Option<String> {
         operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
     }

@@ -66,9 +66,12 @@ pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
     }
 }
 
-/// As [`fitting`], but a file's name or content may show any mapping.
+/// As [`fitting`], but the name or content of a file without a release may show any mapping.
 pub(crate) fn recognising(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>> {
     let (mut folder, Some(file)) = Folder::holding(path)? else { return fitting(path) };
+    if let Some(released) = of_release(&mut folder, &file) {
+        return Ok(released);
+    }
     if let Some(named) = with_main_among(std::slice::from_ref(&file)).pop() {
         return Ok(named);
     }

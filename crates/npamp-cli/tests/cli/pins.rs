@@ -282,3 +282,19 @@ fn two_versions_of_a_real_server_differ_in_22_tools() {
     it.ok("diff --old mcp/after --new mcp/after");
     assert!(!it.exits(6, "", "diff --old mcp/before --new mcp/after").stdout.contains('\u{1b}'));
 }
+
+#[npamp_testkit::needs_data]
+#[test]
+fn a_card_or_a_record_under_any_name_gets_its_own_classes() {
+    let it = sandbox();
+    for (file, from, label) in [
+        ("a2a/georoute-1.0.json", "\"maps\"", "skill route-optimizer-traffic"),
+        ("oasf/code-review-1.1.0.json", "10101", "skill language_processing"),
+    ] {
+        let old = fs::read_to_string(npamp_testkit::data(file)).unwrap();
+        it.write("old.json", &old);
+        it.write("new.json", old.replace(from, "\"changed\""));
+        let shown = it.exits(6, "", "diff --old old.json --new new.json").stdout;
+        assert!(shown.contains(label) && !shown.contains("other"), "{shown}");
+    }
+}
