@@ -23,9 +23,21 @@ pub fn both_signatures() -> Policy {
     Policy::signed_by(signers().map(|key| key.public_key().clone()))
 }
 
-/// A document of `len` octets, signed by both [`signers`].
+/// Octets that do not compress, so that a measurement moves every one of them.
+pub fn noise(len: usize) -> Vec<u8> {
+    let mut octets = vec![0; len];
+    fastrand::Rng::with_seed(1).fill(&mut octets);
+    octets
+}
+
+/// Text that compresses only to half, so that a server holds much besides it.
+pub fn hexadecimal(len: usize) -> Vec<u8> {
+    noise(len).into_iter().map(|octet| b"0123456789abcdef"[usize::from(octet % 16)]).collect()
+}
+
+/// A document of `len` octets of [`noise`], signed by both [`signers`].
 pub fn signed(len: usize) -> Arc<DocumentSet> {
-    let octets = vec![b'x'; len];
+    let octets = noise(len);
     let proofs = signers().map(|key| Proof::signature(&key, &octets).unwrap());
     let set = DocumentSet::new(
         "agents.json",

@@ -40,6 +40,7 @@ pub fn assembler(input: &[u8]) {
     let mut config = Config::default();
     config.routes.push(fixtures::route().receiving());
     (config.limits.set_size, config.limits.open_sets) = (64, 2);
+    config.pulls_ahead = 1;
     let mut end = Endpoint::new(Arc::new(config), Generation::V3, KEYS[0].public_key().handle());
     let (mut now, mut input) = (Instant::now(), Unstructured::new(input));
     let mut pulls = HashMap::<Exchange, bool>::new();

@@ -2,6 +2,7 @@
 
 mod carriage;
 mod changes;
+mod compression;
 mod descriptions;
 mod fixtures;
 mod hosted;
@@ -13,6 +14,7 @@ mod seeds;
 
 pub use carriage::{assembler, release};
 pub use changes::diff;
+pub use compression::compressed;
 pub use descriptions::{tree, value};
 pub use hosted::{index, listing};
 pub use keyless::sigstore;
@@ -36,7 +38,7 @@ macro_rules! targets {
 
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
-    frame tlv cbor envelope binding assembler handshake_client handshake_server association disc
+    frame tlv cbor envelope binding assembler compressed handshake_client handshake_server association disc
     locator sigstore key release documents value tree diff index listing guard
 );
 

@@ -11,6 +11,7 @@ use npamp_store::export::Index;
 use npamp_trust::{KeyBinding, ListedFile, Listing};
 use npamp_wire::{Frame, FrameType, Generation};
 
+pub(crate) use crate::compression::seeds as compressed;
 use crate::fixtures::{self, DOCUMENT, KEYS, RELEASE};
 pub(crate) use crate::mcp::seeds as guard;
 

@@ -8,7 +8,7 @@ use npamp_testkit::sandbox::{SIGN, Sandbox, TRUST};
 pub(crate) fn report(sandbox: &Sandbox) {
     const LEN: usize = 64_000_000;
     let size = LEN as f64 / f64::from(1 << 20);
-    let document = &vec![b'x'; LEN];
+    let document = &npamp_benches::hexadecimal(LEN);
     sandbox.write("huge/agents.json", document);
     let server = sandbox.serve_raw(&format!("serve huge {SIGN}"));
     let (_, consumer) = observe(

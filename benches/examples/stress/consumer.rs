@@ -5,8 +5,9 @@ use std::time::Duration;
 use npamp_bridge::MessageKind::{Response, StreamData, StreamEnd};
 use npamp_crypto::Digest;
 use npamp_testkit::process::observe;
-use npamp_testkit::raw::{self, Part};
+use npamp_testkit::raw::{self, Part, zstd_frame};
 use npamp_testkit::sandbox::{SIGN, Sandbox, TRUST};
+use npamp_wire::Generation::V2;
 
 use crate::{Finding, linear};
 
@@ -44,10 +45,32 @@ pub(crate) fn hostile(sandbox: &Sandbox) -> Finding {
     (findings.iter().all(|(held, _)| *held), findings.map(|(_, figures)| figures).join("; "))
 }
 
+/// A frame that stands for 128 GiB, a window of 2 GiB, and an endless stream of the largest frames.
+pub(crate) fn bombs(sandbox: &Sandbox) -> Finding {
+    let cases = [
+        ("a bomb", 1 << 20, 20, "decompressed size limit", 32.0),
+        ("a window", 1, 31, "window limit", 32.0),
+        ("a stream", 32, 22, "set size limit", 128.0),
+    ];
+    let findings = cases.map(|(name, blocks, window_log, limit, most)| {
+        let locator = raw::serve(move |peer, request| {
+            let head = Part::main().frame(request, StreamData, b"").encode(V2).unwrap();
+            let frame = zstd_frame(&head.to_payload(), blocks, window_log);
+            (0..(1 << 20) / blocks).try_for_each(|_| peer.send_compressed(StreamData, &frame))
+        });
+        let (time, memory) = observe(&mut sandbox.command(&format!("get {locator}")), 4, limit);
+        (
+            time < 2000.0 && memory < most,
+            format!("{name} refused in {time:.0} ms and {memory:.0} MiB"),
+        )
+    });
+    (findings.iter().all(|(held, _)| *held), findings.map(|(_, figures)| figures).join("; "))
+}
+
 /// A signed document of 6.4 MB, and one of 64 MB.
 pub(crate) fn size(sandbox: &Sandbox) -> Finding {
     let costs = [1, 6_400_000, 64_000_000].map(|len| {
-        sandbox.write("big/agents.json", vec![b'x'; len]);
+        sandbox.write("big/agents.json", npamp_benches::hexadecimal(len));
         let server = sandbox.serve(&format!("serve big {SIGN}"));
         fastest(|| {
             observe(

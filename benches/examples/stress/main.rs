@@ -15,7 +15,7 @@ use npamp_testkit::sandbox::Sandbox;
 type Finding = (bool, String);
 type Scenario = fn(&Sandbox) -> Finding;
 
-const SCENARIOS: [(&str, Scenario); 16] = [
+const SCENARIOS: [(&str, Scenario); 17] = [
     ("crowd", server::crowd),
     ("fetches", server::fetches),
     ("descriptors", server::descriptors),
@@ -26,6 +26,7 @@ const SCENARIOS: [(&str, Scenario); 16] = [
     ("junk-proofs", junk::proofs),
     ("junk-bindings", junk::bindings),
     ("hostile", consumer::hostile),
+    ("bombs", consumer::bombs),
     ("size", consumer::size),
     ("chunks", consumer::chunks),
     ("catalog", service::catalog),

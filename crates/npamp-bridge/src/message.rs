@@ -101,7 +101,8 @@ impl Message {
         if let Some(label) = &self.safety {
             put(Tag::SAFETY_LABEL, &label.encode()?)?;
         }
-        Ok(Encoded { frame_type: self.envelope.kind.frame_type(), head, body: self.body.clone() })
+        let frame_type = self.envelope.kind.frame_type();
+        Ok(Encoded { frame_type, head, body: self.body.clone(), compressed: false })
     }
 }
 
@@ -137,6 +138,8 @@ pub struct Encoded {
     pub head: Vec<u8>,
     /// The foreign message.
     pub body: Bytes,
+    /// Whether a carriage class has compressed both pieces, so that the frame needs COMP.
+    pub compressed: bool,
 }
 
 impl Encoded {

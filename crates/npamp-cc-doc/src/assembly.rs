@@ -30,8 +30,14 @@ struct Subject {
 
 struct Piece<T> {
     label: T,
-    octets: Vec<u8>,
+    octets: Octets,
     closed: bool,
+}
+
+enum Octets {
+    /// One large chunk, in the buffer that it came in.
+    Adopted(Bytes),
+    Copied(Vec<u8>),
 }
 
 impl Assembly {
@@ -135,10 +141,10 @@ impl Assembly {
         let document = self.document.take()?;
         let proofs = std::mem::take(&mut self.proofs)
             .into_values()
-            .map(|piece| Proof::new(piece.label, piece.octets));
-        let octets = document.octets.into();
+            .map(|piece| Proof::new(piece.label, piece.octets.into_bytes()));
+        let octets = document.octets.into_bytes();
         let mut set = DocumentSet::hashed(doc_id, document.label, octets, computed, &self.registry);
-        set.proofs = proofs.collect();
+        proofs.for_each(|proof| set.push_proof(proof));
         Some(Ok(set))
     }
 }
@@ -160,14 +166,14 @@ impl Subject {
 
 impl<T: PartialEq> Piece<T> {
     fn new(label: T) -> Self {
-        Self { label, octets: Vec::new(), closed: false }
+        Self { label, octets: Octets::Copied(Vec::new()), closed: false }
     }
 
     fn append(
         &mut self,
         label: &T,
         changed: BindingFault,
-        chunk: &[u8],
+        chunk: &Bytes,
         first: bool,
         streamed: bool,
     ) -> Result<(), BindingFault> {
@@ -177,8 +183,30 @@ impl<T: PartialEq> Piece<T> {
         if *label != self.label {
             return Err(changed);
         }
-        self.octets.extend_from_slice(chunk);
+        self.octets.append(chunk);
         self.closed = !streamed;
         Ok(())
     }
 }
+
+impl Octets {
+    fn append(&mut self, chunk: &Bytes) {
+        match self {
+            Self::Copied(octets) if octets.is_empty() && chunk.len() >= MIN_ADOPTED_LEN => {
+                *self = Self::Adopted(chunk.clone());
+            }
+            Self::Copied(octets) => octets.extend_from_slice(chunk),
+            Self::Adopted(first) => *self = Self::Copied([&first[..], chunk].concat()),
+        }
+    }
+
+    fn into_bytes(self) -> Bytes {
+        match self {
+            Self::Adopted(octets) => octets,
+            Self::Copied(octets) => octets.into(),
+        }
+    }
+}
+
+/// A shorter chunk could keep a buffer alive that is many times its size.
+const MIN_ADOPTED_LEN: usize = 1 << 20;

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::abridgement::abridge;
 use crate::{DocumentSet, Error, Role, Selector, Tree};
 
 /// A main document and its sources, each a set of its own (MAP §5). Clones share the octets.
@@ -50,7 +51,7 @@ impl Bundle {
         }
         match &self.tree {
             Some(tree) if selector.with_listing => Ok(Arc::new(tree.attach_to(&self.main)?)),
-            _ => self.get(selector.role.as_ref()).cloned(),
+            _ => Ok(abridge(self.get(selector.role.as_ref())?, &self.main, selector)),
         }
     }
 

@@ -19,14 +19,26 @@ pub struct Config {
     pub registry: Registry,
     /// Who may pull and push.
     pub authorizer: Arc<dyn Authorizer>,
-    /// The most document octets in one emitted frame, up to 500 KiB.
+    /// The most document octets in one emitted frame that is not compressed, up to 500 KiB.
     pub chunk_len: usize,
+    /// How many pulls are sent beyond [`Limits::open_sets`], to wait at the peer and not here.
+    ///
+    /// That spares their round trips. Their time limits start when their turn comes.
+    pub pulls_ahead: usize,
 }
 
 impl Default for Config {
     fn default() -> Self {
         let (limits, registry) = Default::default();
-        Self { routes: Vec::new(), limits, registry, authorizer: Arc::new(()), chunk_len: 64 << 10 }
+        let authorizer = Arc::new(());
+        Self {
+            routes: Vec::new(),
+            limits,
+            registry,
+            authorizer,
+            chunk_len: 64 << 10,
+            pulls_ahead: 0,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use npamp_bridge::{Effect, Encoded, Envelope, Message, MessageKind, opaque};
 use npamp_crypto::{KeyAlg, ProofAlg};
 use npamp_wire::{Generation, Tlv};
 
+use crate::compression::{self, Piece};
 use crate::{Binding, BindingTag, DocumentSet, Error, Part};
 
 /// How a set travels (CC-DOC §7.1 and §7.2).
@@ -28,6 +29,8 @@ pub struct Emitter {
     chunk_len: usize,
     /// The kind of every frame, unless the set is streamed.
     whole: Option<MessageKind>,
+    /// The compressed pieces of each part, as they were at the start.
+    pieces: Vec<Option<Arc<[Piece]>>>,
     /// A proof's index, or their count for the document.
     part: usize,
     offset: usize,
@@ -63,9 +66,25 @@ impl Emitter {
             }
             Delivery::Notify => Some(MessageKind::Notify),
         };
-        let emitter = Self { set, tag, request, generation, chunk_len, whole, part, offset: 0 };
+        let pieces = Vec::new();
+        let emitter =
+            Self { set, tag, request, generation, chunk_len, whole, pieces, part, offset: 0 };
         emitter.frame(Part::Document, MessageKind::Response, Bytes::new())?;
         Ok(emitter)
+    }
+
+    /// Sends whatever [`DocumentSet::compress`] has shrunk in that form. The peer must have asked.
+    pub fn compressed(mut self) -> Self {
+        let proofs = (0..self.set.proofs.len()).map(|index| self.set.proof_packing(index));
+        let parts = proofs.chain([self.set.document_packing()]);
+        self.pieces = parts.map(|packing| packing.pieces()).collect();
+        self
+    }
+
+    /// The piece of this part that starts here, or else the next one.
+    fn next_piece(&self) -> Option<&Piece> {
+        let pieces = self.pieces.get(self.part)?.as_ref()?;
+        pieces.get(pieces.partition_point(|piece| piece.range.start < self.offset))
     }
 
     fn frame(&self, part: Part, kind: MessageKind, chunk: Bytes) -> Result<Encoded, Error> {
@@ -108,11 +127,20 @@ impl Iterator for Emitter {
             None if self.part == self.set.proofs.len() => (Part::Document, &self.set.octets),
             None => return None,
         };
-        let end = if self.whole.is_some() {
-            octets.len()
-        } else {
-            octets.len().min(self.offset + self.chunk_len)
-        };
+        let streams = self.whole.is_none();
+        let mut end = octets.len();
+        let mut packed = None;
+        match self.next_piece() {
+            Some(piece)
+                if piece.range.start == self.offset && (streams || piece.range.end == end) =>
+            {
+                end = piece.range.end;
+                packed = Some(piece.frame.clone());
+            }
+            Some(piece) if streams => end = piece.range.start.min(self.offset + self.chunk_len),
+            None if streams => end = end.min(self.offset + self.chunk_len),
+            _ => {}
+        }
         let (chunk, last) = (octets.slice(self.offset..end), end == octets.len());
         (self.part, self.offset) = if last { (self.part + 1, 0) } else { (self.part, end) };
         let streamed = if last && part == Part::Document {
@@ -120,9 +148,13 @@ impl Iterator for Emitter {
         } else {
             MessageKind::StreamData
         };
-        Some(
-            self.frame(part, self.whole.unwrap_or(streamed), chunk)
-                .expect("`new` encoded the same fields"),
-        )
+        let kind = self.whole.unwrap_or(streamed);
+        let mut frame = self.frame(part, kind, chunk).expect("`new` encoded the same fields");
+        if let Some(packed) = packed {
+            frame.head = compression::stored(&frame.head);
+            frame.body = packed;
+            frame.compressed = true;
+        }
+        Some(frame)
     }
 }

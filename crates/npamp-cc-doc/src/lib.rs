@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 
+mod abridgement;
 mod agreement;
 mod assembly;
 mod authorizer;
 mod binding;
 mod bundle;
 mod classes;
+mod compression;
 mod config;
 mod crawl;
 mod emitter;
@@ -18,12 +20,14 @@ mod selector;
 mod set;
 mod tree;
 
+pub use abridgement::Known;
 pub use agreement::{Agreement, AgreementError, BindingTag};
 pub use assembly::Assembly;
 pub use authorizer::{Authorizer, Request};
 pub use binding::{Binding, Part};
 pub use bundle::Bundle;
 pub use classes::{Class, Classes, Field, Naming, Shape};
+pub use compression::{CompressionFault, Effort, decompress};
 pub use config::{Config, Limits, Route};
 pub use crawl::{Bundled, Crawl, Findings, Outline, Reference, Unreadable};
 pub use emitter::{Delivery, Emitter};

@@ -1,7 +1,8 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Error, Operation, Role};
+use crate::{Error, Operation, Role, compression};
 
 /// The document that a pull asks for. Its strings are keys in a table, never paths.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -15,6 +16,12 @@ pub struct Selector {
     pub file: Option<String>,
     /// Whether the main document should come with the listing of its tree.
     pub with_listing: bool,
+    /// The SHA-256, in hexadecimal, of a source that the requester has. See [`Known`](crate::Known).
+    pub held_document: Option<String>,
+    /// Likewise a digest of the main document's proofs.
+    pub held_proofs: Option<String>,
+    /// Whether the answer may be compressed. An [`Endpoint`](crate::Endpoint) sets this itself.
+    pub compressed: bool,
 }
 
 #[derive(Default, Deserialize, PartialEq, Serialize)]
@@ -27,20 +34,39 @@ struct Body {
     sha256: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     tree: bool,
+    // These three only spare octets, so a value of another form is ignored like an unknown member.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    accept: Value,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    held: Value,
+    #[serde(default, rename = "heldProofs", skip_serializing_if = "Value::is_null")]
+    held_proofs: Value,
 }
 
 impl Selector {
     /// The document in `role`, of `entry`.
     pub fn new(entry: Option<String>, role: Role) -> Self {
-        Self { entry, role: Some(role), file: None, with_listing: false }
+        Self::of_role(entry, Some(role))
     }
 
     /// The file of `entry`'s tree that has this SHA-256, in hexadecimal.
     pub fn file(entry: Option<String>, sha256: String) -> Self {
-        Self { entry, role: None, file: Some(sha256), with_listing: false }
+        Self { file: Some(sha256), ..Self::of_role(entry, None) }
     }
 
-    pub(crate) fn encode(&self) -> Result<(Operation, Bytes), Error> {
+    fn of_role(entry: Option<String>, role: Option<Role>) -> Self {
+        Self {
+            entry,
+            role,
+            file: None,
+            with_listing: false,
+            held_document: None,
+            held_proofs: None,
+            compressed: false,
+        }
+    }
+
+    pub(crate) fn encode(&self, compressed: bool) -> Result<(Operation, Bytes), Error> {
         let mut body = Body { name: self.entry.clone(), ..Body::default() };
         let operation = match (&self.file, &self.role) {
             (Some(sha256), _) => {
@@ -57,12 +83,15 @@ impl Selector {
             }
             (None, None) => Operation::GetSource,
         };
-        let body = if body == Body::default() {
-            Vec::new()
-        } else {
-            serde_json::to_vec(&body).expect("strings serialize")
-        };
-        check_len(&body)?;
+        let bare = body.to_json();
+        check_len(&bare)?;
+        if compressed {
+            body.accept = [compression::NAME].as_slice().into();
+        }
+        body.held = self.held_document.clone().into();
+        body.held_proofs = self.held_proofs.clone().into();
+        let sparing = body.to_json();
+        let body = if check_len(&sparing).is_ok() { sparing } else { bare };
         Ok((operation, body.into()))
     }
 
@@ -76,7 +105,7 @@ impl Selector {
         if let Some(selector) = own_form() {
             return Ok(selector);
         }
-        let Body { name, id, sha256, tree } = match body {
+        let Body { name, id, sha256, tree, accept, held, held_proofs } = match body {
             [] => Body::default(),
             _ => serde_json::from_slice(body).map_err(|_| {
                 Error::not_delivered(
@@ -84,17 +113,30 @@ impl Selector {
                 )
             })?,
         };
-        match (operation, sha256) {
-            (Operation::Get, _) => Ok(Self { with_listing: tree, ..Self::new(name, Role::Main) }),
-            (Operation::GetFile, Some(sha256)) => Ok(Self::file(name, sha256)),
-            (Operation::GetFile, None) => Err(Error::not_delivered("the request has no sha256")),
-            _ => Ok(Self {
-                entry: name,
-                role: id.map(Role::Source),
-                file: None,
-                with_listing: false,
-            }),
+        let selector = match (operation, sha256) {
+            (Operation::Get, _) => Self { with_listing: tree, ..Self::new(name, Role::Main) },
+            (Operation::GetFile, Some(sha256)) => Self::file(name, sha256),
+            (Operation::GetFile, None) => {
+                return Err(Error::not_delivered("the request has no sha256"));
+            }
+            _ => Self {
+                held_document: held.as_str().map(str::to_owned),
+                held_proofs: held_proofs.as_str().map(str::to_owned),
+                ..Self::of_role(name, id.map(Role::Source))
+            },
+        };
+        let compressed =
+            accept.as_array().into_iter().flatten().any(|name| name == compression::NAME);
+        Ok(Self { compressed, ..selector })
+    }
+}
+
+impl Body {
+    fn to_json(&self) -> Vec<u8> {
+        if *self == Self::default() {
+            return Vec::new();
         }
+        serde_json::to_vec(self).expect("strings serialize")
     }
 }
 

@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 use npamp_crypto::{Digest, DigestAlg, ProofAlg, PublicKey, Registry, SigningKey};
 
-use crate::{BindingFault, Error};
+use crate::compression::Packing;
+use crate::{BindingFault, Effort, Error, abridgement};
 
 /// A document, its digest and its detached proofs. It is an immutable snapshot.
 ///
@@ -17,7 +18,10 @@ pub struct DocumentSet {
     pub(crate) digest: Digest,
     pub(crate) proofs: Vec<Proof>,
     /// Only our own SHA-256 ever fills this, since releases are checked against it.
-    sha256: OnceLock<Digest>,
+    sha256: OnceLock<Box<Digest>>,
+    proofs_sha256: OnceLock<Box<Digest>>,
+    /// One for the document, then one for each proof.
+    packings: Vec<Packing>,
 }
 
 impl DocumentSet {
@@ -54,10 +58,12 @@ impl DocumentSet {
         Self {
             doc_id: format!("sha256/{}", sha256.hex()).into(),
             media_type: "application/octet-stream".into(),
+            packings: vec![Packing::new(octets.clone())],
             octets,
             digest: sha256.clone(),
             proofs: Vec::new(),
-            sha256: sha256.into(),
+            sha256: Box::new(sha256).into(),
+            proofs_sha256: OnceLock::new(),
         }
     }
 
@@ -70,18 +76,32 @@ impl DocumentSet {
         registry: &Registry,
     ) -> Self {
         let sha256 = if registry.is_own_sha256(digest.alg()) {
-            OnceLock::from(digest.clone())
+            OnceLock::from(Box::new(digest.clone()))
         } else {
             OnceLock::new()
         };
-        Self { doc_id, media_type, octets, digest, proofs: Vec::new(), sha256 }
+        Self {
+            doc_id,
+            media_type,
+            packings: vec![Packing::new(octets.clone())],
+            octets,
+            digest,
+            proofs: Vec::new(),
+            sha256,
+            proofs_sha256: OnceLock::new(),
+        }
+    }
+
+    /// As [`hashed`](Self::hashed), under this set's names.
+    pub(crate) fn with_document(&self, octets: Bytes, digest: Digest, registry: &Registry) -> Self {
+        Self::hashed(self.doc_id.clone(), self.media_type.clone(), octets, digest, registry)
     }
 
     /// Adds the proofs that the set does not have yet, up to 255 in all.
     pub fn with_proofs(mut self, proofs: impl IntoIterator<Item = Proof>) -> Result<Self, Error> {
         for proof in proofs {
             if !self.proofs.contains(&proof) {
-                self.proofs.push(proof);
+                self.push_proof(proof);
             }
             if self.proofs.len() > 255 {
                 return Err(BindingFault::TooManyProofs.into());
@@ -92,7 +112,60 @@ impl DocumentSet {
 
     /// The same document with no proofs. It shares the octets, and hashes nothing.
     pub fn without_proofs(&self) -> Self {
-        Self { proofs: Vec::new(), ..self.clone() }
+        Self {
+            doc_id: self.doc_id.clone(),
+            media_type: self.media_type.clone(),
+            octets: self.octets.clone(),
+            digest: self.digest.clone(),
+            proofs: Vec::new(),
+            sha256: self.sha256.clone(),
+            proofs_sha256: OnceLock::new(),
+            packings: vec![self.document_packing().clone()],
+        }
+    }
+
+    /// Compresses the document and each proof, for every later transfer to a peer that asks for that.
+    ///
+    /// It blocks. The result takes at most 7/8 of the set's size, and clones of the set share it.
+    pub fn compress(&self, effort: Effort) {
+        self.packings.iter().for_each(|packing| packing.pack(effort));
+    }
+
+    /// How many octets [`compress`](Self::compress) has yet to read.
+    pub fn left_to_compress(&self, effort: Effort) -> usize {
+        self.packings.iter().map(|packing| packing.work_left(effort)).sum()
+    }
+
+    pub(crate) fn push_proof(&mut self, proof: Proof) {
+        self.push_packed(proof.alg, Packing::new(proof.octets));
+    }
+
+    /// Adds a proof of `other`, and shares its compressed form.
+    pub(crate) fn push_proof_of(&mut self, other: &Self, index: usize) {
+        self.push_packed(other.proofs[index].alg, other.proof_packing(index).clone());
+    }
+
+    pub(crate) fn push_packed(&mut self, alg: ProofAlg, packing: Packing) {
+        self.proofs.push(Proof::new(alg, packing.octets().clone()));
+        self.packings.push(packing);
+        self.proofs_sha256 = OnceLock::new();
+    }
+
+    pub(crate) fn document_packing(&self) -> &Packing {
+        &self.packings[0]
+    }
+
+    pub(crate) fn proof_packing(&self, index: usize) -> &Packing {
+        &self.packings[index + 1]
+    }
+
+    /// The proofs that a source may have in common with this main document.
+    pub(crate) fn shared_proofs(&self) -> impl Iterator<Item = &Proof> {
+        self.proofs.iter().filter(|proof| proof.alg != ProofAlg::TREE_LISTING)
+    }
+
+    pub(crate) fn proofs_sha256(&self) -> &Digest {
+        self.proofs_sha256.get_or_init(|| Box::new(abridgement::digest_of(self.shared_proofs())))
     }
 
     /// The producer's identifier for the document.
@@ -119,7 +192,7 @@ impl DocumentSet {
     ///
     /// It costs one more pass over the document, unless our own SHA-256 made the set's digest.
     pub fn sha256(&self) -> Digest {
-        self.sha256.get_or_init(|| Digest::sha256(&self.octets)).clone()
+        Digest::clone(self.sha256.get_or_init(|| Box::new(Digest::sha256(&self.octets))))
     }
 
     /// The proofs, by `proof_index`.
@@ -135,7 +208,7 @@ impl DocumentSet {
 
 impl PartialEq for DocumentSet {
     fn eq(&self, other: &Self) -> bool {
-        let Self { doc_id, media_type, octets, digest, proofs, sha256: _ } = self;
+        let Self { doc_id, media_type, octets, digest, proofs, .. } = self;
         *doc_id == other.doc_id
             && *media_type == other.media_type
             && *octets == other.octets

@@ -4,14 +4,15 @@ use std::sync::Arc;
 use bytes::Bytes;
 use npamp_crypto::{Digest, ProofAlg};
 
-use crate::{DocumentSet, Error, Proof};
+use crate::compression::Packing;
+use crate::{BindingFault, DocumentSet, Error};
 
 /// The files that a bundle's references reach, and the listing that gives their paths.
 ///
 /// Each file is a set of its own, named by its digest. Nothing here is verified.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Tree {
-    listing: Bytes,
+    listing: Packing,
     /// By SHA-256 in hexadecimal, which was computed here.
     files: BTreeMap<String, Arc<DocumentSet>>,
     size: u64,
@@ -20,7 +21,7 @@ pub struct Tree {
 impl Tree {
     /// A listing, with none of its files yet.
     pub fn new(listing: Bytes) -> Self {
-        Self { size: listing.len() as u64, listing, files: BTreeMap::new() }
+        Self { size: listing.len() as u64, listing: Packing::new(listing), files: BTreeMap::new() }
     }
 
     /// Takes the listing off a main document that came with one.
@@ -39,9 +40,17 @@ impl Tree {
 
     /// `main` with the listing as one more proof, in place of any that claims to be one.
     pub fn attach_to(&self, main: &DocumentSet) -> Result<DocumentSet, Error> {
-        let others = main.proofs().iter().filter(|proof| proof.alg != ProofAlg::TREE_LISTING);
-        let listing = Proof::new(ProofAlg::TREE_LISTING, self.listing.clone());
-        main.without_proofs().with_proofs(others.cloned().chain([listing]))
+        let mut attached = main.without_proofs();
+        for (index, proof) in main.proofs().iter().enumerate() {
+            if proof.alg != ProofAlg::TREE_LISTING {
+                attached.push_proof_of(main, index);
+            }
+        }
+        if attached.proofs().len() == usize::from(u8::MAX) {
+            return Err(BindingFault::TooManyProofs.into());
+        }
+        attached.push_packed(ProofAlg::TREE_LISTING, self.listing.clone());
+        Ok(attached)
     }
 
     /// Adds a document as a file. It hashes nothing that the set has hashed.
@@ -62,12 +71,12 @@ impl Tree {
 
     /// The listing's octets.
     pub fn listing(&self) -> &Bytes {
-        &self.listing
+        self.listing.octets()
     }
 
     /// The listing's SHA-256 in hexadecimal, which a release names.
     pub fn listing_sha256(&self) -> String {
-        Digest::sha256(&self.listing).hex()
+        Digest::sha256(self.listing()).hex()
     }
 
     /// The file with this SHA-256, in hexadecimal.

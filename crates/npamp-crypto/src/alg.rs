@@ -60,6 +60,8 @@ impl ProofAlg {
     pub const PUBLIC_KEY: Self = Self(0xFE03);
     /// The listing of a tree of files, which goes with its main document on request.
     pub const TREE_LISTING: Self = Self(0xFE04);
+    /// Stands on the wire for a proof of the main document that the requester has: its position, in one octet.
+    pub const HELD_PROOF: Self = Self(0xFEFF);
 
     /// The key algorithm of a signature of `len` octets under this identifier, if it is one.
     pub fn key_alg(self, len: usize) -> Option<KeyAlg> {

@@ -15,6 +15,8 @@ pub struct Config {
     pub carriage: Arc<npamp_cc_doc::Config>,
     /// How long a peer may stay silent, or leave output unread. A client pings after a third of it.
     pub idle_timeout: Duration,
+    /// Whether pulls ask for compression, and the peer's that do may get it. It is on by default.
+    pub compression: bool,
 }
 
 impl Config {
@@ -32,6 +34,7 @@ impl Config {
             session: Arc::new(session),
             carriage: Arc::new(carriage),
             idle_timeout: Self::IDLE_TIMEOUT,
+            compression: true,
         }
     }
 

@@ -34,6 +34,8 @@ pub enum Ending {
     Hello,
     #[error(transparent)]
     Session(#[from] npamp_session::Error),
+    #[error(transparent)]
+    Compression(#[from] npamp_cc_doc::CompressionFault),
     #[error("{}", Printable(.0))]
     Transport(String),
 }

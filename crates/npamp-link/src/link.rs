@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
-use npamp_bridge::MessageKind;
-use npamp_cc_doc::{Endpoint, Exchange, ProtocolId};
+use npamp_bridge::{Encoded, MessageKind};
+use npamp_cc_doc::{CompressionFault, Endpoint, Exchange, ProtocolId};
 use npamp_disc::{Directory, Discovery};
 use npamp_session::{OpenedFrame, Session};
 use npamp_wire::{Channel, FrameType, Generation};
@@ -244,9 +244,17 @@ impl Link {
         match event {
             Event::Established => {
                 let peer = self.session.negotiated().map(|negotiated| negotiated.peer.handle());
-                self.documents = peer
-                    .map(|peer| Endpoint::new(self.config.carriage.clone(), self.generation, peer));
+                self.documents = peer.map(|peer| {
+                    Endpoint::new(self.config.carriage.clone(), self.generation, peer)
+                        .with_compression(self.config.compression)
+                });
+                self.session.accept_compressed();
                 if self.hello == Hello::Required { self.send_hello(now)? } else { self.announce() }
+            }
+            Event::Frame(frame) if frame.compressed => {
+                self.accepted = true;
+                self.on_compressed(frame, now)
+                    .inspect_err(|_| self.session.abort(&npamp_session::Error::Flags, now))?;
             }
             Event::Frame(frame) => self.on_frame(frame, now)?,
             Event::Closed if self.phase == Phase::Closing => return Err(Ending::Closed),
@@ -300,6 +308,28 @@ impl Link {
         Ok(())
     }
 
+    fn on_compressed(&mut self, frame: OpenedFrame, now: Instant) -> Result<(), CompressionFault> {
+        let OpenedFrame { channel, frame_type, payload, .. } = frame;
+        let (Channel::BRIDGE | Channel::DISCOVERY, Some(documents)) =
+            (channel, &mut self.documents)
+        else {
+            return Err(CompressionFault::Unasked);
+        };
+        if let Some(plain) = documents.handle_compressed(channel, frame_type, &payload, now)? {
+            let routes = &self.config.carriage.routes;
+            let plain = || plain;
+            trace::compressed(
+                '<',
+                (channel, frame_type),
+                payload.len(),
+                plain,
+                self.generation,
+                routes,
+            );
+        }
+        Ok(())
+    }
+
     /// Carries and advertises only what both ends listed (HELLO §5).
     fn select_protocols(&mut self, listed: &[ProtocolId]) {
         let mut selected = self.config.protocols(self.generation);
@@ -328,11 +358,28 @@ impl Link {
         } else if let Some((channel, frame)) =
             self.documents.as_mut().and_then(|documents| documents.poll_transmit(credit, now))
         {
-            self.send(channel, frame.frame_type, &[&frame.head, &frame.body], now)
+            self.send_encoded(channel, &frame, now)
         } else {
             return false;
         };
         sent.inspect_err(|error| self.end(error.clone().into(), now)).is_ok()
+    }
+
+    fn send_encoded(
+        &mut self,
+        channel: Channel,
+        frame: &Encoded,
+        now: Instant,
+    ) -> Result<(), npamp_session::Error> {
+        let parts = [&frame.head[..], &frame.body];
+        if !frame.compressed {
+            return self.send(channel, frame.frame_type, &parts, now);
+        }
+        let routes = &self.config.carriage.routes;
+        let plain = || npamp_cc_doc::decompress(&frame.to_payload()).unwrap_or_default();
+        let len = frame.payload_len();
+        trace::compressed('>', (channel, frame.frame_type), len, plain, self.generation, routes);
+        self.session.send_compressed(channel, frame.frame_type, &parts, now)
     }
 
     fn send(

@@ -21,6 +21,22 @@ pub(crate) fn frame(
     );
 }
 
+/// As [`frame`], for one with COMP that had `len` octets on the wire.
+pub(crate) fn compressed(
+    direction: char,
+    (channel, frame_type): (Channel, FrameType),
+    len: usize,
+    plain: impl FnOnce() -> Bytes,
+    generation: Generation,
+    routes: &[Route],
+) {
+    tracing::trace!(
+        target: "npamp::frames",
+        "{direction} {channel} {} compressed={len}",
+        Printable(describe(channel, frame_type, plain(), generation, routes))
+    );
+}
+
 fn describe(
     channel: Channel,
     frame_type: FrameType,

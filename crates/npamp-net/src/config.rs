@@ -19,20 +19,28 @@ pub struct Config {
     pub generations: Vec<Generation>,
     /// How long a peer may stay silent, or leave output unread. A client pings after a third of it.
     pub idle_timeout: Duration,
+    /// Whether pulls ask for compression, and the peer's that do may get it. It is on by default.
+    pub compression: bool,
     /// The outer TLS layer.
     pub tls: Tls,
     pub(crate) providers: Vec<(ProtocolId, Arc<dyn Provider>)>,
     pub(crate) receivers: Vec<(ProtocolId, Arc<dyn Receiver>)>,
 }
 
+/// With the open sets, fewer than the 4,096 unanswered requests at which a server drops its peer.
+const PULLS_AHEAD: usize = 4000;
+
 impl Config {
     /// An end that proves `identity`, and answers no request yet.
     pub fn new(identity: SigningKey) -> Self {
+        let mut carriage = npamp_cc_doc::Config::default();
+        carriage.pulls_ahead = PULLS_AHEAD;
         Self {
             session: npamp_session::Config::new(identity),
-            carriage: npamp_cc_doc::Config::default(),
+            carriage,
             generations: Generation::ALL.to_vec(),
             idle_timeout: npamp_link::Config::IDLE_TIMEOUT,
+            compression: true,
             tls: Tls::default(),
             providers: Vec::new(),
             receivers: Vec::new(),
@@ -78,6 +86,7 @@ impl From<Config> for npamp_link::Config {
     fn from(config: Config) -> Self {
         let mut link = Self::of_layers(config.session, config.carriage);
         link.idle_timeout = config.idle_timeout;
+        link.compression = config.compression;
         link
     }
 }

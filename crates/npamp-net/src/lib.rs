@@ -3,6 +3,7 @@
 mod association;
 mod client;
 mod command;
+mod compressor;
 mod config;
 mod driver;
 mod error;

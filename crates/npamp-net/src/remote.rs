@@ -2,11 +2,13 @@ use std::sync::Arc;
 
 use npamp_bridge::opaque;
 use npamp_cc_doc::{
-    DocumentSet, Effect, ErrorCode, Mapping, Received, Role, Route, Selector, Tree,
+    DocumentSet, Effect, ErrorCode, Incomplete, Known, Mapping, Received, Role, Route, Selector,
+    Tree,
 };
-use npamp_origin::{Held, Origin, Root, Verifier};
+use npamp_origin::{AtOnce, Held, Origin, Root, Verifier};
 use npamp_trust::{ListedFile, Policy, Verified, VerifiedBundle};
 use npamp_wire::Channel;
+use tokio::sync::RwLock;
 
 use crate::command::Command;
 use crate::{Association, Error, LocatorError};
@@ -19,6 +21,8 @@ pub struct Remote {
     pub(crate) entry: Option<String>,
     channel: Channel,
     effect: Effect,
+    /// Pulls of sources and files share this, unless one needs the association's memory for itself.
+    turn: Arc<RwLock<()>>,
 }
 
 impl Association {
@@ -33,7 +37,14 @@ impl Association {
 
 impl Remote {
     pub(crate) fn new(association: Association, route: Route) -> Self {
-        Self { association, route, entry: None, channel: Channel::BRIDGE, effect: Effect::ReadOnly }
+        Self {
+            association,
+            route,
+            entry: None,
+            channel: Channel::BRIDGE,
+            effect: Effect::ReadOnly,
+            turn: Arc::default(),
+        }
     }
 
     /// The association underneath.
@@ -116,6 +127,52 @@ impl Remote {
         }
     }
 
+    /// One of many pulls at once. If together they pass the association's limit, it goes again alone.
+    async fn pull_among_others(&self, selector: Selector) -> Result<DocumentSet, Error> {
+        let among_others = self.turn.read().await;
+        match self.pull_set(selector.clone()).await {
+            Err(Error::Carriage(npamp_cc_doc::Error::SetIncomplete(
+                Incomplete::AssociationSize(_),
+            ))) => drop(among_others),
+            outcome => return outcome,
+        }
+        let _alone = self.turn.write().await;
+        self.pull_set(selector).await
+    }
+
+    /// A source, of which the peer need not send what is `known`.
+    async fn pull_abridged(&self, id: &str, known: Known<'_>) -> Result<DocumentSet, Error> {
+        let mut selector = Selector::new(self.entry.clone(), Role::Source(id.to_owned()));
+        known.declare(&mut selector);
+        let answer = self.pull_among_others(selector).await?;
+        let carriage = &self.association.shared.link.carriage;
+        let set = known.restore(&answer, &carriage.registry)?;
+        let limit = carriage.limits.set_size;
+        if set.size() > limit {
+            return Err(npamp_cc_doc::Error::from(Incomplete::SetSize(limit)).into());
+        }
+        Ok(set)
+    }
+
+    /// `None` for a source that is not offered to this consumer.
+    fn offered(
+        &self,
+        id: &str,
+        outcome: Result<DocumentSet, Error>,
+    ) -> Result<Option<Arc<DocumentSet>>, Error> {
+        let error = match outcome {
+            Err(Error::Carriage(error)) => error,
+            outcome => return Ok(Some(Arc::new(outcome?))),
+        };
+        match error.code() {
+            ErrorCode::NOT_DELIVERED | ErrorCode::METHOD_UNSUPPORTED => Ok(None),
+            ErrorCode::SAFETY_POLICY if self.mapping().restricted_sources().contains(&id) => {
+                Ok(None)
+            }
+            _ => Err(error.into()),
+        }
+    }
+
     async fn request(&self, selector: Selector) -> Result<Received, Error> {
         let id = self.route.protocol_id();
         let command = |exchange, reply| Command::Pull(exchange, id, selector, self.effect, reply);
@@ -147,7 +204,8 @@ impl Origin for Remote {
     }
 
     async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>, Error> {
-        match self.pull_set(Selector::file(self.entry.clone(), file.sha256.clone())).await {
+        let selector = Selector::file(self.entry.clone(), file.sha256.clone());
+        match self.pull_among_others(selector).await {
             // The peer may have reloaded since it sent the listing.
             Err(Error::Carriage(error)) if error.code() == ErrorCode::NOT_DELIVERED => Ok(None),
             outcome => Ok(Some(Arc::new(outcome?))),
@@ -155,16 +213,22 @@ impl Origin for Remote {
     }
 
     async fn pull_source(&self, id: &str, _: &Held) -> Result<Option<Arc<DocumentSet>>, Error> {
-        let error = match Origin::pull(self, Role::Source(id.to_owned())).await {
-            Err(Error::Carriage(error)) => error,
-            outcome => return outcome.map(Some),
-        };
-        match error.code() {
-            ErrorCode::NOT_DELIVERED | ErrorCode::METHOD_UNSUPPORTED => Ok(None),
-            ErrorCode::SAFETY_POLICY if self.mapping().restricted_sources().contains(&id) => {
-                Ok(None)
-            }
-            _ => Err(error.into()),
-        }
+        self.offered(id, Remote::pull(self, Role::Source(id.to_owned())).await)
+    }
+
+    async fn pull_rest_of_source(
+        &self,
+        id: &str,
+        known: Known<'_>,
+        _: &Held,
+    ) -> Result<Option<Arc<DocumentSet>>, Error> {
+        self.offered(id, self.pull_abridged(id, known).await)
+    }
+
+    /// The association bounds what they hold together.
+    fn at_once(&self) -> AtOnce {
+        let carriage = &self.association.shared.link.carriage;
+        let all = carriage.limits.open_sets.saturating_add(carriage.pulls_ahead);
+        AtOnce { sources: all, small_files: all, large_files: all }
     }
 }

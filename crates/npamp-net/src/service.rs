@@ -8,8 +8,8 @@ use npamp_cc_doc::{DocumentSet, Error, Exchange, Incomplete, ProtocolId, Role, S
 use npamp_crypto::{PeerHandle, ProofAlg};
 use npamp_trust::Listing;
 
-use crate::Receiver;
 use crate::config::Shared;
+use crate::{Receiver, compressor};
 
 /// The outcome of a job that a request started.
 pub(crate) enum Answer {
@@ -61,7 +61,11 @@ pub(crate) fn look_up(
     let provider = service(&shared.providers, id);
     let found = async move {
         let bundle = provider?.bundle(selector.entry.as_deref()).await?;
-        bundle.select(&selector)
+        let set = bundle.select(&selector)?;
+        if selector.compressed {
+            compressor::prepare(&set, &bundle, &selector).await;
+        }
+        Ok(set)
     };
     found.map(|found| Answer::Found(exchange, found)).boxed()
 }

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod files;
 mod held;
 mod origin;
 mod subject;
@@ -7,7 +8,7 @@ mod verifier;
 mod watch;
 
 pub use held::{EarlierCopy, Held};
-pub use origin::{Feed, Origin, Root};
+pub use origin::{AtOnce, Feed, Origin, Root};
 pub use subject::{Subject, Whole};
 pub use verifier::Verifier;
 pub use watch::{Update, watch};

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
+use npamp_cc_doc::{DocumentSet, Known, Mapping, Role, Tree};
 use npamp_trust::{ListedFile, Refusal};
 
 use crate::Held;
@@ -32,6 +32,21 @@ pub trait Origin: Send + Sync {
         held: &Held,
     ) -> impl Future<Output = Result<Option<Arc<DocumentSet>>, Self::Error>> + Send;
 
+    /// As [`pull_source`](Self::pull_source), for an origin that can spare what is `known`.
+    fn pull_rest_of_source(
+        &self,
+        id: &str,
+        _known: Known<'_>,
+        held: &Held,
+    ) -> impl Future<Output = Result<Option<Arc<DocumentSet>>, Self::Error>> + Send {
+        self.pull_source(id, held)
+    }
+
+    /// How many pulls it can have in progress within its own bounds on memory.
+    fn at_once(&self) -> AtOnce {
+        AtOnce::default()
+    }
+
     /// What is offered as a file of the tree, if anything. The caller checks its digest.
     fn pull_file(
         &self,
@@ -43,6 +58,24 @@ pub trait Origin: Send + Sync {
     /// The error for a refusal. An origin may add what it knows of the cause.
     fn refused(&self, refusal: Refusal) -> Self::Error {
         refusal.into()
+    }
+}
+
+/// How many pulls of each kind go side by side.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct AtOnce {
+    /// Sources, whose sizes no release gives.
+    pub sources: usize,
+    /// Files of up to 1 MiB.
+    pub small_files: usize,
+    /// Larger files.
+    pub large_files: usize,
+}
+
+impl Default for AtOnce {
+    /// Two sets of the largest size fit the limit on what is being assembled.
+    fn default() -> Self {
+        Self { sources: 2, small_files: 128, large_files: 2 }
     }
 }
 

@@ -1,14 +1,16 @@
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use npamp_cc_doc::{Bundle, DocumentSet, Error, Incomplete, Limits, Mapping, Proof, Role, Tree};
+use futures_util::future::try_join;
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use npamp_cc_doc::{Bundle, DocumentSet, Error, Incomplete, Known, Limits, Mapping, Proof, Role};
 use npamp_crypto::{DigestAlg, ProofAlg, Registry};
 use npamp_trust::{
-    Assurance, Context, ListedFile, Listing, Policy, Refusal, Release, Verified, VerifiedBundle,
+    Assurance, Context, Listing, Policy, Refusal, Release, Verified, VerifiedBundle,
 };
 
+use crate::files::{Stop, add_files};
 use crate::{EarlierCopy, Held, Origin, Root};
 
 /// Fetches from any [`Origin`], and gives only what meets a policy. It has no memory.
@@ -89,13 +91,29 @@ impl Verifier {
             Ok(listing) => listing.flatten(),
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let mut bundle =
-            self.pull_sources(origin, root.main, main.source_ids(&**mapping), held).await?;
-        if let Some(mut tree) = root.tree {
-            if let Some(listing) = listing {
+        let mut tree = root.tree;
+        let ids = main.source_ids(&**mapping);
+        // Sources and files share a round trip. The first failure of either ends both.
+        let sources = self.pull_sources(origin, &main, ids, held).map_err(Stop::Failed);
+        let files = async {
+            let (Some(listing), Some(tree)) = (&listing, &mut tree) else { return Ok(()) };
+            let roots: BTreeSet<_> =
+                listing.roles().filter_map(|role| Some(&listing.root(role)?.sha256)).collect();
+            let others = listing.files().filter(|file| !roots.contains(&file.sha256));
+            self.check_size(listing).map_err(|error| Stop::Failed(error.into()))?;
+            add_files(origin, others.collect(), tree, held).await
+        };
+        let mut bundle = match try_join(sources, files).await {
+            Ok((bundle, ())) => bundle,
+            Err(stop) => return stop.into_outcome(),
+        };
+        if let Some(mut tree) = tree {
+            if let Some(listing) = &listing {
                 bundle.sets().for_each(|(_, set)| tree.insert(set));
-                if let Err(refusal) = self.complete_tree(origin, &listing, &mut tree, held).await? {
-                    return Ok(Err(refusal));
+                if let Err(stop) =
+                    add_files(origin, listing.files().collect(), &mut tree, held).await
+                {
+                    return stop.into_outcome();
                 }
             }
             bundle.tree = Some(Arc::new(tree));
@@ -108,7 +126,7 @@ impl Verifier {
     async fn pull_sources<O: Origin>(
         &self,
         origin: &O,
-        main: Arc<DocumentSet>,
+        main: &Verified,
         ids: Vec<String>,
         held: &Held,
     ) -> Result<Bundle, O::Error> {
@@ -118,12 +136,20 @@ impl Verifier {
             return Err(Error::not_delivered(reason).into());
         }
         let pull = |id: String| async move {
-            let found = origin.pull_source(&id, held).await?;
+            // Only a release that met the policy can say that a held file is still the source.
+            let current =
+                main.release().and_then(|release| release.sha256(&Role::Source(id.clone())));
+            let document = match current {
+                Some(sha256) => held.get(sha256).await,
+                None => None,
+            };
+            let known = Known::new(main.set(), document);
+            let found = origin.pull_rest_of_source(&id, known, held).await?;
             Ok::<_, O::Error>(found.map(|set| (id, set)))
         };
         let mut sources =
-            std::pin::pin!(stream::iter(ids).map(pull).buffer_unordered(PULLS_AT_ONCE));
-        let mut bundle = Bundle::new(main);
+            std::pin::pin!(stream::iter(ids).map(pull).buffer_unordered(origin.at_once().sources));
+        let mut bundle = Bundle::new(main.set().clone());
         while let Some(source) = sources.try_next().await? {
             // If the release needs an absent one, verification says so.
             bundle.sources.extend(source);
@@ -134,32 +160,11 @@ impl Verifier {
         Ok(bundle)
     }
 
-    /// Adds each listed file that `tree` lacks, from the earlier copy if it is there.
-    async fn complete_tree<O: Origin>(
-        &self,
-        origin: &O,
-        listing: &Listing,
-        tree: &mut Tree,
-        held: &Held,
-    ) -> Result<Verdict<()>, O::Error> {
+    fn check_size(&self, listing: &Listing) -> Result<(), Error> {
         if listing.size() > self.bundle_size {
-            return Err(Error::from(Incomplete::BundleSize(self.bundle_size)).into());
+            return Err(Incomplete::BundleSize(self.bundle_size).into());
         }
-        let mut wanted = BTreeMap::new();
-        for file in listing.files() {
-            if tree.get(&file.sha256).is_some() {
-                continue;
-            }
-            match held.get(&file.sha256).await {
-                Some(found) => tree.insert(found),
-                None => drop(wanted.insert(file.sha256.clone(), file.clone())),
-            }
-        }
-        let (small, large) = wanted.into_values().partition(|file| file.size <= SMALL_FILE_LEN);
-        if let Err(refusal) = pull_files(origin, small, SMALL_PULLS_AT_ONCE, tree).await? {
-            return Ok(Err(refusal));
-        }
-        pull_files(origin, large, PULLS_AT_ONCE, tree).await
+        Ok(())
     }
 
     async fn verify_set(
@@ -197,31 +202,6 @@ impl Verifier {
 /// What the policy made of something that was delivered.
 type Verdict<T> = Result<T, Refusal>;
 
-/// Adds `files` to `tree`. It stops at the first that is not as listed, so that an origin cannot
-/// make a consumer take a large wrong answer for each of thousands.
-async fn pull_files<O: Origin>(
-    origin: &O,
-    files: Vec<ListedFile>,
-    at_once: usize,
-    tree: &mut Tree,
-) -> Result<Verdict<()>, O::Error> {
-    let pull = |file: ListedFile| async move {
-        let is_listed = |found: &Arc<DocumentSet>| {
-            found.octets().len() as u64 == file.size && found.sha256().hex() == file.sha256
-        };
-        let found = origin.pull_file(&file).await?.filter(is_listed);
-        Ok::<_, O::Error>(found.ok_or(Refusal::MissingFile(file.path)))
-    };
-    let mut pulls = std::pin::pin!(stream::iter(files).map(pull).buffer_unordered(at_once));
-    while let Some(verdict) = pulls.try_next().await? {
-        match verdict {
-            Ok(file) => tree.insert(&file),
-            Err(refusal) => return Ok(Err(refusal)),
-        }
-    }
-    Ok(Ok(()))
-}
-
 /// A lone document is whole, and so is a bundle that matches its release.
 fn is_certainly_whole(verified: &VerifiedBundle) -> bool {
     let main = verified.main();
@@ -244,8 +224,4 @@ fn octets_to_hash(set: &DocumentSet, policy: &Policy) -> u64 {
 }
 
 const ATTEMPTS: usize = 8;
-/// Two sets of the largest size fit an association's limit.
-const PULLS_AT_ONCE: usize = 2;
-const SMALL_FILE_LEN: u64 = 1 << 20;
-const SMALL_PULLS_AT_ONCE: usize = 64;
 const BLOCKING_LEN: u64 = 256 << 10;

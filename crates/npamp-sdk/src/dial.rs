@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use npamp_cc_doc::Incomplete;
 use npamp_crypto::{KeyAlg, SigningKey};
-use npamp_net::{Client, ConnectError, Locator, Remote, Transport};
+use npamp_net::{Client, ConnectError, Locator, Remote};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{Error, Result, Settings, Warning, keys, task};
@@ -91,16 +91,17 @@ impl<'a> Call<'a> {
             self.settings.events.during(timeout_at(self.deadline, transfer), transferred).await;
         // The peer gets our CLOSE, and any error report, while the output is written.
         let closed = timeout(CLOSE_PATIENCE, self.remote.association().close());
-        let needs_no_answer =
-            matches!(outcome, Ok(Ok(_))) && self.remote.association().transport() == Transport::Tcp;
+        let needs_no_answer = matches!(outcome, Ok(Ok(_)));
+        // One turn for the driver to seal it, and one for QUIC's to send it.
+        tokio::task::yield_now().await;
         tokio::task::yield_now().await;
         let finished = match outcome {
             Ok(Ok(value)) => finish(value).await,
             Ok(Err(error)) => Err(error.into()),
             Err(_) => Err(Error::Carriage(Incomplete::TimedOut(self.settings.timeout).into())),
         };
-        // The kernel delivers a CLOSE that was written. QUIC needs this process for that, and an
-        // error report could be lost to a reset while the peer is still sending.
+        // An error report could be lost to a reset while the peer is still sending. A lost CLOSE
+        // only leaves the peer to its idle limit.
         if !needs_no_answer {
             let _ = closed.await;
         }

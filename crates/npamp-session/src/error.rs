@@ -13,7 +13,7 @@ pub enum Error {
     /// A frame is not legal in this state.
     #[error("unexpected {0} frame on the {1} channel")]
     Unexpected(FrameType, Channel),
-    /// A frame sets a reserved flag, or COMP, which has no algorithm.
+    /// A frame sets a reserved flag, or COMP that was not asked for.
     #[error("a frame sets an unsupported flag")]
     Flags,
     /// A required TLV is absent, repeated, out of place or invalid.

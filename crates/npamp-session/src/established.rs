@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use npamp_wire::{Channel, Frame, FrameType, Tag, Tlv};
+use npamp_wire::{Channel, Flags, Frame, FrameType, Tag, Tlv};
 
 use crate::flow::Flow;
 use crate::kem::Kem;
@@ -26,6 +26,7 @@ pub(crate) struct Established {
     /// Set once CLOSE is sent, after which nothing else is.
     pub(crate) close_deadline: Option<Instant>,
     pub(crate) dropped: u64,
+    pub(crate) accepts_compressed: bool,
 }
 
 impl Established {
@@ -46,6 +47,7 @@ impl Established {
             updates: VecDeque::new(),
             close_deadline: None,
             dropped: 0,
+            accepts_compressed: false,
             negotiated,
         })
     }
@@ -58,10 +60,22 @@ impl Established {
         parts: &[&[u8]],
         now: Instant,
     ) {
+        self.send_under(out, Flags::ENC, channel, frame_type, parts, now);
+    }
+
+    pub(crate) fn send_under(
+        &mut self,
+        out: &mut Vec<u8>,
+        flags: Flags,
+        channel: Channel,
+        frame_type: FrameType,
+        parts: &[&[u8]],
+        now: Instant,
+    ) {
         if self.sending.is_spent(channel, sealed_len(parts), self.bounds, now) {
             self.update_key(out, channel, now);
         }
-        self.seal(out, channel, frame_type, parts, now);
+        self.seal_under(out, flags, channel, frame_type, parts, now);
     }
 
     pub(crate) fn close(&mut self, out: &mut Vec<u8>, now: Instant) {
@@ -98,11 +112,15 @@ impl Established {
             self.dropped += 1;
             return Ok(None);
         };
-        if flags.intersects(rules.refused_flags) {
+        let OpenedFrame { channel, frame_type, payload, .. } = frame.clone();
+        let control = channel == Channel::CONTROL;
+        let mut refused = rules.refused_flags;
+        if self.accepts_compressed && !control && frame_type.is_channel_specific() {
+            refused = refused.without(Flags::COMP);
+        }
+        if flags.intersects(refused) {
             return Err(Error::Flags);
         }
-        let OpenedFrame { channel, frame_type, payload } = frame.clone();
-        let control = channel == Channel::CONTROL;
         if !control {
             let is_key_update =
                 matches!(frame_type, FrameType::KEY_UPDATE | FrameType::KEY_UPDATE_ACK);
@@ -176,10 +194,22 @@ impl Established {
         parts: &[&[u8]],
         now: Instant,
     ) {
+        self.seal_under(out, Flags::ENC, channel, frame_type, parts, now);
+    }
+
+    fn seal_under(
+        &mut self,
+        out: &mut Vec<u8>,
+        flags: Flags,
+        channel: Channel,
+        frame_type: FrameType,
+        parts: &[&[u8]],
+        now: Instant,
+    ) {
         if self.close_deadline.is_some() {
             return;
         }
-        self.sending.seal(out, channel, frame_type, parts, now);
+        self.sending.seal(out, flags, channel, frame_type, parts, now);
         if channel != Channel::CONTROL {
             self.flow.on_sent(sealed_len(parts));
         }

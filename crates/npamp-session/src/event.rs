@@ -30,6 +30,8 @@ pub struct OpenedFrame {
     pub frame_type: FrameType,
     /// The plaintext.
     pub payload: Bytes,
+    /// Whether it has COMP, which takes [`Session::accept_compressed`](crate::Session::accept_compressed).
+    pub compressed: bool,
 }
 
 /// The outcome of a handshake.

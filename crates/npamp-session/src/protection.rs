@@ -35,7 +35,6 @@ impl TrafficKey {
         parts: &[&[u8]],
     ) {
         let len = sealed_len(parts);
-        out.reserve(HEADER_LEN + len);
         self.seal_under(
             out,
             Header::new(Flags::ENC, frame_type, channel, sequence, len as u32),
@@ -46,6 +45,7 @@ impl TrafficKey {
     pub(crate) fn seal_under(&self, out: &mut Vec<u8>, header: Header, parts: &[&[u8]]) {
         let nonce = Nonce::assume_unique_for_key(self.nonce(header.sequence));
         crate::trace::frame('>', &header);
+        out.reserve(HEADER_LEN + header.payload_len as usize);
         let header = header.encode();
         out.extend_from_slice(&header);
         let start = out.len();
@@ -74,6 +74,7 @@ impl TrafficKey {
             channel: header.channel,
             frame_type: header.frame_type,
             payload: Bytes::from(payload),
+            compressed: header.flags.intersects(Flags::COMP),
         })
     }
 

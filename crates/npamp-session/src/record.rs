@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use npamp_wire::{Channel, Frame, FrameType};
+use npamp_wire::{Channel, Flags, Frame, FrameType, Header};
 
 use crate::protection::{TrafficKey, sealed_len};
 use crate::schedule::{Secret, Side};
@@ -37,15 +37,18 @@ impl Direction {
     pub(crate) fn seal(
         &mut self,
         out: &mut Vec<u8>,
+        flags: Flags,
         channel: Channel,
         frame_type: FrameType,
         parts: &[&[u8]],
         now: Instant,
     ) {
         let lane = self.lane(channel, now);
-        lane.key().seal(out, channel, frame_type, lane.sequence, parts);
+        let len = sealed_len(parts);
+        let header = Header::new(flags, frame_type, channel, lane.sequence, len as u32);
+        lane.key().seal_under(out, header, parts);
         lane.sequence += 1;
-        lane.octets += sealed_len(parts) as u64;
+        lane.octets += len as u64;
     }
 
     /// Opens the channel's next frame. Both transports keep order, so any other sequence number

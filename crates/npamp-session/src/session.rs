@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
-use npamp_wire::{Channel, Frame, FrameType, Generation, HEADER_LEN, MAX_FRAME_LEN};
+use npamp_wire::{Channel, Flags, Frame, FrameType, Generation, HEADER_LEN, MAX_FRAME_LEN};
 
 use crate::established::Established;
 use crate::handshake::auth::Authenticating;
@@ -76,13 +76,43 @@ impl Session {
         parts: &[&[u8]],
         now: Instant,
     ) -> Result<(), Error> {
+        self.send_under(Flags::ENC, channel, frame_type, parts, now)
+    }
+
+    /// As [`send`](Self::send), with COMP. The caller has compressed `parts` for a peer that asked.
+    pub fn send_compressed(
+        &mut self,
+        channel: Channel,
+        frame_type: FrameType,
+        parts: &[&[u8]],
+        now: Instant,
+    ) -> Result<(), Error> {
+        self.send_under(Flags::ENC.with(Flags::COMP), channel, frame_type, parts, now)
+    }
+
+    /// Passes on frames with COMP from now on, if they are for the layer above. That layer must
+    /// refuse those that it did not ask for. It does nothing before the association is established.
+    pub fn accept_compressed(&mut self) {
+        if let State::Established(open) = &mut self.state {
+            open.accepts_compressed = true;
+        }
+    }
+
+    fn send_under(
+        &mut self,
+        flags: Flags,
+        channel: Channel,
+        frame_type: FrameType,
+        parts: &[&[u8]],
+        now: Instant,
+    ) -> Result<(), Error> {
         let room = if channel == Channel::CONTROL { MAX_PLAINTEXT } else { self.credit() };
         let allowed = self.config.uses(channel)
             && frame_type.is_channel_specific()
             && sealed_len(parts) <= room + TAG_LEN;
         match &mut self.state {
             State::Established(open) if allowed && room > 0 && open.close_deadline.is_none() => {
-                open.send(&mut self.output, channel, frame_type, parts, now);
+                open.send_under(&mut self.output, flags, channel, frame_type, parts, now);
                 Ok(())
             }
             _ => Err(Error::CannotSend),

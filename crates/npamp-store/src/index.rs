@@ -248,6 +248,11 @@ impl Index {
         self.documents.get(role)
     }
 
+    /// The octets of the main document and every source, as it states them.
+    pub fn size(&self) -> u64 {
+        self.documents.values().map(|indexed| indexed.object.size).fold(0, u64::saturating_add)
+    }
+
     /// The listing of the tree, if there is one.
     pub fn tree(&self) -> Option<&Object> {
         self.tree.as_ref()

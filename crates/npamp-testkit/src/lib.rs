@@ -6,6 +6,8 @@ pub mod process;
 #[cfg(feature = "peers")]
 pub mod raw;
 #[cfg(feature = "peers")]
+pub mod relay;
+#[cfg(feature = "peers")]
 pub mod sandbox;
 #[cfg(feature = "peers")]
 pub mod web;

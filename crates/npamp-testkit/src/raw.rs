@@ -116,6 +116,16 @@ impl Part {
     }
 }
 
+/// A zstd frame of `head`, then `blocks` times 128 KiB of zeros, with a window of `2^window_log`.
+pub fn zstd_frame(head: &[u8], blocks: usize, window_log: u8) -> Vec<u8> {
+    const BLOCK_LEN: usize = 128 << 10;
+    let header = |len: usize, kind: usize| (len << 3 | kind).to_le_bytes()[..3].to_vec();
+    let size = (head.len() + blocks * BLOCK_LEN) as u64;
+    let start = [0x28, 0xB5, 0x2F, 0xFD, 0xC0, (window_log - 10) << 3];
+    let zeros = [header(BLOCK_LEN, 2), vec![0]].concat().repeat(blocks);
+    [&start[..], &size.to_le_bytes(), &header(head.len(), 0), head, &zeros, &header(0, 1)].concat()
+}
+
 /// The identity of every raw peer.
 pub fn identity() -> SigningKey {
     SigningKey::from_seed(KeyAlg::Ed25519, &[9; 32]).unwrap()
@@ -160,6 +170,14 @@ impl Raw {
         parts: &[&[u8]],
     ) -> io::Result<()> {
         let sealed = self.session.send(channel, frame_type, parts, Instant::now());
+        sealed.map_err(io::Error::other).and_then(|()| self.flush())
+    }
+
+    /// Sends a frame with COMP on the Bridge channel, whatever `payload` is.
+    pub fn send_compressed(&mut self, kind: MessageKind, payload: &[u8]) -> io::Result<()> {
+        let now = Instant::now();
+        let sealed =
+            self.session.send_compressed(Channel::BRIDGE, kind.frame_type(), &[payload], now);
         sealed.map_err(io::Error::other).and_then(|()| self.flush())
     }
 

@@ -93,6 +93,11 @@ impl Release {
         })
     }
 
+    /// The SHA-256, in hexadecimal, of the document in `role`.
+    pub fn sha256(&self, role: &Role) -> Option<&str> {
+        self.subjects.get(role).map(String::as_str)
+    }
+
     /// Checks that the release lists the digest `sha256`, in hexadecimal, in `role`.
     pub fn check_document(&self, role: &Role, sha256: &str) -> Result<(), Refusal> {
         let listed = self.subjects.get(role);

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use npamp_cc_doc::{DocumentSet, Incomplete, Mapping, Role, Tree};
+use npamp_cc_doc::{Bundle, DocumentSet, Incomplete, Mapping, Role, Tree};
 use npamp_crypto::Digest;
-use npamp_origin::{Held, Root};
+use npamp_origin::{AtOnce, Held, Root};
 use npamp_store::export::{Index, Object};
 use npamp_store::layout;
 use npamp_trust::{ListedFile, explain_resave};
@@ -89,6 +89,15 @@ impl Exported {
     pub(crate) async fn file(&self, file: &ListedFile) -> Result<DocumentSet, Error> {
         self.check_size(file.size)?;
         self.fetch(&Object::new(file.sha256.clone(), file.size), &file.path, &self.reach).await
+    }
+
+    /// Every source at once, if the index says that together they are no larger than two may be.
+    pub(crate) fn at_once(&self) -> AtOnce {
+        let mut at_once = AtOnce::default();
+        if self.index.size() <= self.max_size.saturating_mul(2) {
+            at_once.sources = Bundle::MAX_SOURCES;
+        }
+        at_once
     }
 
     fn check_size(&self, size: u64) -> Result<(), npamp_cc_doc::Error> {

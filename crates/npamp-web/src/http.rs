@@ -253,7 +253,7 @@ fn cause(error: reqwest::Error) -> String {
 }
 
 const CONNECTIONS: usize = 6;
-const STREAMS: usize = 64;
+const STREAMS: usize = 128;
 const MAX_REDIRECTS: usize = 10;
 /// The longest that `Retry-After` can silence a watch.
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
-use npamp_origin::{Held, Origin, Root};
+use npamp_origin::{AtOnce, Held, Origin, Root};
 use npamp_store::export::Index;
 use npamp_trust::ListedFile;
 
@@ -94,6 +94,13 @@ impl Origin for Site {
         match &*self.0 {
             Kind::Exported(exported) => exported.document(&Role::Source(id.into()), held).await,
             Kind::Plain(plain) => plain.source(id).await,
+        }
+    }
+
+    fn at_once(&self) -> AtOnce {
+        match &*self.0 {
+            Kind::Exported(exported) => exported.at_once(),
+            Kind::Plain(_) => AtOnce::default(),
         }
     }
 

@@ -110,10 +110,22 @@ impl Flags {
     pub const NONE: Self = Self(0);
     /// The payload is sealed.
     pub const ENC: Self = Self(0x02);
+    /// The plaintext is compressed.
+    pub const COMP: Self = Self(0x04);
 
     /// The flags in the low four bits.
     pub const fn from_bits(bits: u8) -> Self {
         Self(bits & 0x0F)
+    }
+
+    /// These flags and `other`'s.
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// These flags but for `other`'s.
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     /// Whether any of `other`'s bits is set.

@@ -70,7 +70,7 @@ pub struct Rules {
     pub ml_dsa_87: u16,
     /// Whether High and Sovereign are specified well enough to offer.
     pub higher_profiles: bool,
-    /// Flags that are reserved, or that no text gives a procedure for.
+    /// Flags that are reserved, or that no text gives a procedure for. An end may still ask for COMP.
     pub refused_flags: Flags,
     /// Whether Bridge's `protocol_id` takes two octets instead of one.
     pub wide_protocol_id: bool,

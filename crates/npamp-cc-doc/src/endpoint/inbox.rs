@@ -1,6 +1,6 @@
 //! The exchanges in which we wait for the peer, and their bounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Instant;
 
 use npamp_bridge::{Envelope, EnvelopeFault, Message, MessageKind, opaque};
@@ -11,12 +11,18 @@ use crate::{Assembly, Error, Incomplete, Limits};
 pub(super) struct Inbox {
     limits: Limits,
     open: BTreeMap<Exchange, Open>,
+    /// Pulls that were sent ahead of their turn. They hold no octets, and are not timed.
+    ahead: BTreeMap<Exchange, Open>,
+    /// Their order. It may still name some that have left.
+    turns: VecDeque<Exchange>,
 }
 
 pub(super) struct Open {
     pub(super) request: Envelope,
     /// Whether we sent the request.
     pub(super) ours: bool,
+    /// Whether our request asked for compression.
+    pub(super) compressed: bool,
     awaited: Awaited,
     size: u64,
     started: Instant,
@@ -30,6 +36,10 @@ pub(super) enum Awaited {
 }
 
 impl Open {
+    pub(super) fn new(request: Envelope, ours: bool, awaited: Awaited, now: Instant) -> Self {
+        Self { request, ours, compressed: false, awaited, size: 0, started: now, progressed: now }
+    }
+
     /// Whether we asked for a document. Otherwise one end or the other is pushing.
     pub(super) fn is_pull(&self) -> bool {
         self.ours && !matches!(self.awaited, Awaited::Acknowledgement)
@@ -38,38 +48,57 @@ impl Open {
 
 impl Inbox {
     pub(super) fn new(limits: Limits) -> Self {
-        Self { limits, open: BTreeMap::new() }
+        Self { limits, open: BTreeMap::new(), ahead: BTreeMap::new(), turns: VecDeque::new() }
     }
 
     pub(super) fn get(&self, exchange: &Exchange) -> Option<&Open> {
-        self.open.get(exchange)
+        self.open.get(exchange).or_else(|| self.ahead.get(exchange))
     }
 
     pub(super) fn any(&self) -> Option<Exchange> {
-        self.open.keys().next().cloned()
+        self.open.keys().chain(self.ahead.keys()).next().cloned()
     }
 
     pub(super) fn has_room(&self, ours: bool) -> bool {
         self.open.values().filter(|open| open.ours == ours).count() < self.limits.open_sets
     }
 
-    pub(super) fn open(
-        &mut self,
-        exchange: Exchange,
-        request: Envelope,
-        ours: bool,
-        awaited: Awaited,
-        now: Instant,
-    ) {
-        self.open.insert(
-            exchange,
-            Open { request, ours, awaited, size: 0, started: now, progressed: now },
-        );
+    pub(super) fn open(&mut self, exchange: Exchange, open: Open) {
+        self.open.insert(exchange, open);
+    }
+
+    pub(super) fn open_ahead(&mut self, exchange: Exchange, pull: Open) {
+        self.turns.push_back(exchange.clone());
+        self.ahead.insert(exchange, pull);
+    }
+
+    pub(super) fn ahead_count(&self) -> usize {
+        self.ahead.len()
+    }
+
+    /// Gives any room to the pulls that were sent ahead.
+    pub(super) fn take_turns(&mut self, now: Instant) {
+        while !self.turns.is_empty() && self.has_room(true) {
+            let Some(exchange) = self.turns.pop_front() else { return };
+            self.start(&exchange, now);
+        }
+    }
+
+    /// Starts the time limits of a pull that was sent ahead.
+    fn start(&mut self, exchange: &Exchange, now: Instant) {
+        if let Some(pull) = self.ahead.remove(exchange) {
+            self.open.insert(exchange.clone(), Open { started: now, progressed: now, ..pull });
+        }
+    }
+
+    /// Whether any pull that asked for compression is unfinished.
+    pub(super) fn awaits_compressed(&self) -> bool {
+        self.open.values().chain(self.ahead.values()).any(|open| open.compressed)
     }
 
     /// Drops whatever was assembled, so that no document surfaces without its proofs (§7.5).
     pub(super) fn close(&mut self, exchange: &Exchange) -> Option<Open> {
-        self.open.remove(exchange)
+        self.open.remove(exchange).or_else(|| self.ahead.remove(exchange))
     }
 
     /// Notes that a push of ours got a frame further.
@@ -85,6 +114,7 @@ impl Inbox {
         message: Message,
         now: Instant,
     ) -> Result<Option<Received>, Error> {
+        self.start(exchange, now);
         let Some(open) = self.open.get_mut(exchange) else { return Ok(None) };
         if message.envelope.protocol_id != open.request.protocol_id {
             return Err(EnvelopeFault::ProtocolId.into());

@@ -20,7 +20,7 @@ use npamp_wire::{Channel, FrameType, Generation};
 pub use self::event::{Event, Exchange, Received};
 use self::inbox::{Inbox, Open};
 use self::outbox::{Outbox, Outgoing};
-use crate::{Config, Emitter, Error, Incomplete, Operation, Route, Selector};
+use crate::{CompressionFault, Config, Emitter, Error, Incomplete, Operation, Route, Selector};
 
 /// Producer and consumer at one end of an association. It has no socket and no clock.
 ///
@@ -35,6 +35,8 @@ pub struct Endpoint {
     peer: PeerHandle,
     /// The protocols that both HELLOs listed, once there was such an exchange.
     selected: Option<Vec<ProtocolId>>,
+    compression: bool,
+    has_asked_for_compression: bool,
     inbox: Inbox,
     outbox: Outbox,
     events: VecDeque<Event>,
@@ -46,6 +48,8 @@ pub struct Endpoint {
     /// The peer's pulls that wait for room, and those being looked up or emitted.
     waiting: VecDeque<(Exchange, Selector)>,
     serving: Vec<Exchange>,
+    /// Those of `serving` that asked for compression.
+    compressing: Vec<Exchange>,
     /// The latest sets sent, about which a consumer may still report.
     served: VecDeque<Exchange>,
 }
@@ -59,6 +63,8 @@ impl Endpoint {
             generation,
             peer,
             selected: None,
+            compression: false,
+            has_asked_for_compression: false,
             outbox: Outbox::default(),
             events: VecDeque::new(),
             queued: VecDeque::new(),
@@ -66,8 +72,17 @@ impl Endpoint {
             unanswered: BTreeMap::new(),
             waiting: VecDeque::new(),
             serving: Vec::new(),
+            compressing: Vec::new(),
             served: VecDeque::new(),
         }
+    }
+
+    /// Has pulls ask for compression, and honours the peer's that do.
+    ///
+    /// The caller must then set COMP on each frame that is [`compressed`](Encoded::compressed), and
+    /// give those that have it to [`handle_compressed`](Self::handle_compressed).
+    pub fn with_compression(self, compression: bool) -> Self {
+        Self { compression, ..self }
     }
 
     /// Carries only these protocols from now on (HELLO §5).
@@ -83,7 +98,51 @@ impl Endpoint {
         payload: Bytes,
         now: Instant,
     ) {
-        let message = match Message::decode(frame_type, payload, self.generation) {
+        let decoded = Message::decode(frame_type, payload, self.generation);
+        self.on_decoded(channel, frame_type, decoded, now);
+    }
+
+    /// As [`handle_frame`](Self::handle_frame), for a frame with COMP. End the association on an error.
+    ///
+    /// It gives the plaintext, unless it dropped the frame unread.
+    pub fn handle_compressed(
+        &mut self,
+        channel: Channel,
+        frame_type: FrameType,
+        payload: &[u8],
+        now: Instant,
+    ) -> Result<Option<Bytes>, CompressionFault> {
+        let is_part = matches!(
+            MessageKind::of(frame_type),
+            Some(MessageKind::Response | MessageKind::StreamData | MessageKind::StreamEnd)
+        );
+        if !is_part || !self.has_asked_for_compression {
+            return Err(CompressionFault::Unasked);
+        }
+        if !self.inbox.awaits_compressed() {
+            // It may have been on its way when its pull failed.
+            return Ok(None);
+        }
+        let plain = crate::decompress(payload)?;
+        let decoded = Message::decode(frame_type, plain.clone(), self.generation);
+        if let Ok(message) = &decoded {
+            let exchange = Exchange { channel, correlation: message.envelope.correlation.clone() };
+            if self.inbox.get(&exchange).is_some_and(|open| !open.compressed) {
+                return Err(CompressionFault::Unasked);
+            }
+        }
+        self.on_decoded(channel, frame_type, decoded, now);
+        Ok(Some(plain))
+    }
+
+    fn on_decoded(
+        &mut self,
+        channel: Channel,
+        frame_type: FrameType,
+        decoded: Result<Message, Rejected>,
+        now: Instant,
+    ) {
+        let message = match decoded {
             Ok(message) => message,
             Err(rejected) => return self.on_malformed(channel, frame_type, rejected),
         };
@@ -147,9 +206,9 @@ impl Endpoint {
         self.waiting.clear();
     }
 
-    /// How many requests and short replies are held.
+    /// How many of the peer's requests, and short replies to it, are held.
     pub fn backlog(&self) -> usize {
-        self.waiting.len() + self.outbox.frame_count()
+        self.waiting.len() + self.outbox.reply_count()
     }
 
     /// Whether frames wait to be sent.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::iter::Peekable;
 
-use npamp_bridge::Encoded;
+use npamp_bridge::{Encoded, MessageKind};
 
 use super::Exchange;
 use crate::Emitter;
@@ -13,6 +13,8 @@ pub(super) struct Outbox {
     /// Requests, errors and acknowledgements, which go first.
     frames: VecDeque<(Exchange, Encoded)>,
     sets: VecDeque<(Exchange, Box<Peekable<Emitter>>)>,
+    /// How many of `frames` are our own requests.
+    requests: usize,
 }
 
 /// A frame whose turn has come.
@@ -24,6 +26,7 @@ pub(super) struct Outgoing {
 
 impl Outbox {
     pub(super) fn push_frame(&mut self, exchange: Exchange, frame: Encoded) {
+        self.requests += usize::from(is_request(&frame));
         self.frames.push_back((exchange, frame));
     }
 
@@ -41,8 +44,9 @@ impl Outbox {
         self.sets.iter().any(|(found, _)| found == exchange)
     }
 
-    pub(super) fn frame_count(&self) -> usize {
-        self.frames.len()
+    /// The frames that the peer's own have caused. Reading less would not make our requests fewer.
+    pub(super) fn reply_count(&self) -> usize {
+        self.frames.len() - self.requests
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -54,6 +58,7 @@ impl Outbox {
         if !self.frames.is_empty() {
             let (exchange, frame) =
                 self.frames.pop_front_if(|(_, frame)| frame.payload_len() <= credit)?;
+            self.requests -= usize::from(is_request(&frame));
             return Some(Outgoing { exchange, frame, ends_set: false });
         }
         let frame = self.sets.front_mut()?.1.next_if(|frame| frame.payload_len() <= credit)?;
@@ -64,4 +69,8 @@ impl Outbox {
         }
         Some(Outgoing { exchange, frame, ends_set })
     }
+}
+
+fn is_request(frame: &Encoded) -> bool {
+    frame.frame_type == MessageKind::Request.frame_type()
 }

@@ -6,9 +6,10 @@ use std::time::Instant;
 use npamp_bridge::{
     Effect, Encoded, Envelope, EnvelopeFault, Message, MessageKind, ProtocolId, opaque,
 };
+use npamp_crypto::ProofAlg;
 use npamp_wire::Channel;
 
-use super::inbox::Awaited;
+use super::inbox::{Awaited, Open};
 use super::{Endpoint, Event, Exchange, Received};
 use crate::{
     Assembly, Delivery, DocumentSet, Emitter, Error, Incomplete, Operation, Route, Selector,
@@ -39,7 +40,7 @@ impl Endpoint {
         effect: Effect,
     ) -> Result<(), Error> {
         let route = self.route(protocol_id)?;
-        let (operation, body) = selector.encode()?;
+        let (operation, body) = selector.encode(self.compression)?;
         let request = self.request(&exchange, &route, operation)?;
         let frame =
             Message::new(request.clone(), body).with_effect(effect).encode(self.generation)?;
@@ -141,14 +142,29 @@ impl Endpoint {
     }
 
     pub(super) fn start_queued(&mut self, now: Instant) {
-        while let Some(queued) = self.queued.pop_front_if(|_| self.inbox.has_room(true)) {
+        self.inbox.take_turns(now);
+        while let Some(next) = self.queued.front() {
+            let has_room = self.inbox.has_room(true);
+            let may_go_ahead = next.is_pull() && self.inbox.ahead_count() < self.config.pulls_ahead;
+            let Some(queued) = self.queued.pop_front_if(|_| has_room || may_go_ahead) else {
+                return;
+            };
             let Queued { exchange, request, frame, awaited, pushed } = queued;
             self.reserved.remove(&exchange);
             self.outbox.push_frame(exchange.clone(), frame);
-            if let Some(emitter) = pushed {
-                self.outbox.push_set(exchange.clone(), emitter);
+            let mut open = Open::new(request, true, awaited, now);
+            match pushed {
+                Some(emitter) => self.outbox.push_set(exchange.clone(), emitter),
+                None => {
+                    open.compressed = self.compression;
+                    self.has_asked_for_compression |= self.compression;
+                }
             }
-            self.inbox.open(exchange, request, true, awaited, now);
+            if has_room {
+                self.inbox.open(exchange, open);
+            } else {
+                self.inbox.open_ahead(exchange, open);
+            }
         }
     }
 
@@ -160,10 +176,10 @@ impl Endpoint {
         received: &Received,
     ) {
         let Received::Set(set) = received else { return };
-        let unknown = set
-            .proofs()
-            .iter()
-            .filter(|proof| self.config.registry.proof_scheme(proof.alg, &proof.octets).is_none());
+        let unknown =
+            set.proofs().iter().filter(|proof| proof.alg != ProofAlg::HELD_PROOF).filter(|proof| {
+                self.config.registry.proof_scheme(proof.alg, &proof.octets).is_none()
+            });
         let mut algs: Vec<_> = unknown.map(|proof| proof.alg).collect();
         algs.sort();
         algs.dedup();

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use npamp_bridge::{ContentType, Effect, EnvelopeFault, Message, MessageKind};
 use npamp_wire::{MAX_TLVS, Tlv};
 
-use super::inbox::Awaited;
+use super::inbox::{Awaited, Open};
 use super::{Endpoint, Event, Exchange};
 use crate::{
     Assembly, BindingFault, BindingTag, Delivery, DocumentSet, Error, Incomplete, Operation,
@@ -25,6 +25,9 @@ impl Endpoint {
             self.emitter(set, &self.route(request.protocol_id)?, request.clone(), Delivery::Reply)
         };
         match answer.and_then(emit) {
+            Ok(emitter) if self.compressing.contains(&exchange) => {
+                self.outbox.push_set(exchange, emitter.compressed());
+            }
             Ok(emitter) => self.outbox.push_set(exchange, emitter),
             Err(error) => {
                 self.end_answer(&exchange);
@@ -96,10 +99,11 @@ impl Endpoint {
                 return Err(Incomplete::OpenSets(self.config.limits.open_sets).into());
             }
             let awaited = Awaited::Set(Box::new(Assembly::new(tag, self.config.registry.clone())));
-            self.inbox.open(exchange.clone(), request.clone(), false, awaited, now);
+            self.inbox.open(exchange.clone(), Open::new(request.clone(), false, awaited, now));
         } else {
             let own_form = || route.mapping().selector(operation, &body);
-            let selector = Selector::decode(operation, &body, own_form)?;
+            let mut selector = Selector::decode(operation, &body, own_form)?;
+            selector.compressed &= self.compression;
             self.authorize(&route, Some(&selector), message, |pull| {
                 match self.config.authorizer.is_mutating(pull) {
                     true => Effect::of_mutation(pull.label),
@@ -160,12 +164,16 @@ impl Endpoint {
             self.waiting.pop_front_if(|_| self.serving.len() < self.config.limits.open_sets)?;
         let protocol_id = self.unanswered.get(&exchange)?.protocol_id;
         self.serving.push(exchange.clone());
+        if selector.compressed {
+            self.compressing.push(exchange.clone());
+        }
         Some(Event::Requested(exchange, protocol_id, selector))
     }
 
     pub(super) fn end_answer(&mut self, exchange: &Exchange) {
         self.unanswered.remove(exchange);
         self.outbox.cancel(exchange);
+        self.compressing.retain(|compressing| compressing != exchange);
         match self.serving.iter().position(|serving| serving == exchange) {
             Some(position) => drop(self.serving.swap_remove(position)),
             None => self.waiting.retain(|(waiting, _)| waiting != exchange),

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use npamp_bridge::MessageKind;
 use npamp_bridge::MessageKind::{Request as Ask, StreamData, StreamEnd};
 use npamp_cc_doc::*;
 use npamp_crypto::ProofAlg;
@@ -148,4 +149,33 @@ fn a_large_set_starves_no_small_one_and_credit_is_honoured() {
             (credit, exchange(n).correlation)
         );
     }
+}
+
+#[test]
+fn pulls_ahead_go_at_once_and_are_timed_from_their_turn() {
+    let mut consumer = Peer::with(|config| (config.limits.open_sets, config.pulls_ahead) = (1, 2));
+    (1..=4).for_each(|n| consumer.pull(n));
+    assert_eq!(consumer.sent().len(), 3);
+    let set = set("{}", &[]);
+    let whole = |n| part(MessageKind::Response, n, &binding(&set, Part::Document), b"{}");
+
+    consumer.wait(29);
+    consumer.feed(whole(1));
+    assert_eq!(consumer.received(), set);
+    assert_eq!(consumer.sent().len(), 1);
+    consumer.wait(29);
+    consumer.feed(whole(4));
+    assert_eq!(consumer.received(), set, "a peer may answer out of turn");
+    consumer.wait(1);
+    assert!(matches!(consumer.failure(), Error::SetIncomplete(Incomplete::Stalled(_))));
+    consumer.end.handle_loss("cut");
+    assert!(matches!(consumer.failure(), Error::SetIncomplete(Incomplete::AssociationLost(_))));
+}
+
+#[test]
+fn our_own_unsent_requests_are_no_reason_to_stop_reading() {
+    let mut consumer = Peer::with(|config| config.pulls_ahead = 100);
+    (1..=100).for_each(|n| consumer.pull(n));
+    assert!(consumer.end.poll_transmit(0, consumer.now).is_none());
+    assert_eq!(consumer.end.backlog(), 0);
 }

@@ -18,6 +18,7 @@ mod readme;
 mod release;
 mod running;
 mod service;
+mod sparing;
 mod support;
 mod trees;
 mod web;

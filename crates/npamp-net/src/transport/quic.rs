@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::select_ok;
+use quinn::congestion::CubicConfig;
 use quinn::crypto::rustls::{HandshakeData, QuicClientConfig, QuicServerConfig};
 use quinn::{Endpoint, EndpointConfig, Incoming, RecvStream, SendStream, TransportConfig};
 use quinn_proto::RandomConnectionIdGenerator;
@@ -73,6 +74,8 @@ fn join(
 }
 
 fn transport(idle: Duration, peer_streams: u8) -> Arc<TransportConfig> {
+    let mut congestion = CubicConfig::default();
+    congestion.initial_window(INITIAL_WINDOW);
     let mut config = TransportConfig::default();
     config
         .max_concurrent_bidi_streams(peer_streams.into())
@@ -81,6 +84,7 @@ fn transport(idle: Duration, peer_streams: u8) -> Arc<TransportConfig> {
         .max_idle_timeout(idle.try_into().ok())
         // The default waits a whole second before it resends the first datagram.
         .initial_rtt(Duration::from_millis(50))
+        .congestion_controller_factory(Arc::new(congestion))
         // What a client that never reads can make a server hold.
         .send_window(1 << 20);
     Arc::new(config)
@@ -89,3 +93,8 @@ fn transport(idle: Duration, peer_streams: u8) -> Arc<TransportConfig> {
 fn failed(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> ConnectError {
     ConnectError::Tls(io::Error::other(error))
 }
+
+/// RFC 9002 §7.2 recommends ten datagrams, which a release with an ML-DSA-87 signature nearly fills.
+/// With 32, a usual document goes in the same round trip. They are paced, and until the client's
+/// address is proved a server still sends at most three times what it got.
+const INITIAL_WINDOW: u64 = 32 * 1200;

@@ -4,6 +4,7 @@
 mod bucket;
 mod limits;
 mod links;
+mod pipelining;
 mod services;
 mod support;
 mod transports;

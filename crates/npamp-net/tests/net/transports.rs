@@ -117,7 +117,8 @@ async fn relay(server: SocketAddr, dropped: Arc<AtomicU32>) -> u16 {
 
 #[tokio::test]
 async fn quic_completes_through_loss_and_reordering() {
-    let (document, dropped) = (b"0123456789".repeat(100_000), Arc::new(AtomicU32::new(0)));
+    let (mut document, dropped) = (vec![0; 1_000_000], Arc::new(AtomicU32::new(0)));
+    fastrand::Rng::with_seed(1).fill(&mut document);
     let mut locator = serve(single(document.clone())).await;
     locator.port = relay(locator.address().parse().unwrap(), dropped.clone()).await;
     locator.transport = Transport::Quic;

@@ -9,9 +9,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
+use npamp_cc_doc::{DocumentSet, Known, Mapping, Role, Tree};
 use npamp_net::{Locator, Remote, Subscriber};
-use npamp_origin::{Held, Root};
+use npamp_origin::{AtOnce, Held, Root};
 use npamp_trust::{ListedFile, Policy, Refusal};
 use npamp_web::{Poller, Site, Url};
 
@@ -156,6 +156,26 @@ impl npamp_origin::Origin for Reached {
             Self::Server(remote) => Ok(remote.pull_source(id, held).await?),
             Self::Web(site) => Ok(site.pull_source(id, held).await?),
             Self::Folder(snapshot) => Ok(snapshot.loaded.bundle.sources.get(id).cloned()),
+        }
+    }
+
+    async fn pull_rest_of_source(
+        &self,
+        id: &str,
+        known: Known<'_>,
+        held: &Held,
+    ) -> Result<Option<Arc<DocumentSet>>> {
+        match self {
+            Self::Server(remote) => Ok(remote.pull_rest_of_source(id, known, held).await?),
+            _ => self.pull_source(id, held).await,
+        }
+    }
+
+    fn at_once(&self) -> AtOnce {
+        match self {
+            Self::Server(remote) => remote.at_once(),
+            Self::Web(site) => site.at_once(),
+            _ => AtOnce::default(),
         }
     }
 

@@ -76,7 +76,14 @@ impl Pair {
         payload: &[u8],
     ) -> Result<Vec<Event>, Error> {
         let (open, out) = open(&mut self.client);
-        open.sending.seal(out, channel, frame_type, &[payload], Instant::now());
+        open.sending.seal(
+            out,
+            npamp_wire::Flags::ENC,
+            channel,
+            frame_type,
+            &[payload],
+            Instant::now(),
+        );
         self.up()
     }
 

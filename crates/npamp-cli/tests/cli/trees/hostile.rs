@@ -181,11 +181,12 @@ fn a_listing_that_is_not_the_releases_is_refused_before_any_file_is_fetched() {
 #[test]
 fn a_fetch_stops_at_the_first_file_that_is_not_as_listed() {
     let it = sandbox();
-    let absent = (0..2000).map(|number| entry(&number.to_string(), &number.to_string()));
+    let absent = (0..12_000).map(|number| entry(&number.to_string(), &number.to_string()));
     let bundle = signed(&it, &listing(absent));
     let server = Mock::serve(move |_| bundle.clone());
     it.exits(5, "is missing", &format!("mirror {} copy {RELEASE}", server.locator));
-    assert!(server.pulls.load(Ordering::SeqCst) < 100);
+    // Only those that were asked for at once, before the first answer.
+    assert!(server.pulls.load(Ordering::SeqCst) < 4100);
 }
 
 #[test]

@@ -1,0 +1,164 @@
+//! Compressing a document or proof, once for every transfer of it.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use zstd_safe::{CCtx, CParameter};
+
+use super::{MAGIC, MAX_PIECE_LEN, SINGLE_SEGMENT};
+
+/// How hard to compress.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[non_exhaustive]
+pub enum Effort {
+    /// Hundreds of megabytes a second, which a request can wait for.
+    Quick,
+    /// A few megabytes a second, for a third less.
+    Strong,
+}
+
+/// Some octets, and their compressed form once there is one. Clones share it.
+#[derive(Clone)]
+pub(crate) struct Packing(Arc<Shared>);
+
+struct Shared {
+    octets: Bytes,
+    packed: Mutex<Option<Packed>>,
+}
+
+#[derive(Clone)]
+struct Packed {
+    effort: Effort,
+    /// In order. What lies between them did not shrink, and is sent as it is.
+    pieces: Arc<[Piece]>,
+}
+
+/// One zstd frame, and the octets that it stands for.
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    pub(crate) range: Range<usize>,
+    pub(crate) frame: Bytes,
+}
+
+impl Packing {
+    pub(crate) fn new(octets: Bytes) -> Self {
+        Self(Arc::new(Shared { octets, packed: Mutex::new(None) }))
+    }
+
+    pub(crate) fn octets(&self) -> &Bytes {
+        &self.0.octets
+    }
+
+    /// The best pieces so far.
+    pub(crate) fn pieces(&self) -> Option<Arc<[Piece]>> {
+        self.packed().as_ref().map(|packed| packed.pieces.clone())
+    }
+
+    /// How many octets [`pack`](Self::pack) has to read.
+    pub(crate) fn work_left(&self, effort: Effort) -> usize {
+        let len = self.0.octets.len();
+        if len < MIN_LEN || self.has(effort) { 0 } else { len }
+    }
+
+    /// It holds no lock while it works, so that no transfer waits for it.
+    pub(crate) fn pack(&self, effort: Effort) {
+        if self.work_left(effort) == 0 {
+            return;
+        }
+        let octets = &self.0.octets;
+        let quick = self.pieces().unwrap_or_else(|| cut(octets).into());
+        let pieces = match effort {
+            Effort::Quick => quick,
+            Effort::Strong => quick.iter().map(|piece| strengthen(piece, octets)).collect(),
+        };
+        let mut packed = self.packed();
+        if packed.as_ref().is_none_or(|packed| packed.effort < effort) {
+            *packed = Some(Packed { effort, pieces });
+        }
+    }
+
+    fn has(&self, effort: Effort) -> bool {
+        self.packed().as_ref().is_some_and(|packed| packed.effort >= effort)
+    }
+
+    fn packed(&self) -> MutexGuard<'_, Option<Packed>> {
+        self.0.packed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl PartialEq for Packing {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.octets == other.0.octets
+    }
+}
+
+impl Eq for Packing {}
+
+impl std::fmt::Debug for Packing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.octets.fmt(f)
+    }
+}
+
+/// `octets` as a zstd frame of one raw block (RFC 8878 §3.1.1.2), which holds up to 128 KiB.
+pub(crate) fn stored(octets: &[u8]) -> Vec<u8> {
+    const SIZE_IN_FOUR_OCTETS: u8 = 0x80;
+    const LAST_RAW_BLOCK: u32 = 1;
+    let len = octets.len() as u32;
+    let descriptor = [SIZE_IN_FOUR_OCTETS | SINGLE_SEGMENT];
+    let block_header = (len << 3 | LAST_RAW_BLOCK).to_le_bytes();
+    [&MAGIC[..], &descriptor, &len.to_le_bytes(), &block_header[..3], octets].concat()
+}
+
+/// Compresses `octets` in pieces as long as fit a frame, since each starts without a history.
+fn cut(octets: &[u8]) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut reach = MAX_PIECE_LEN;
+    while start < octets.len() {
+        let range = start..octets.len().min(start + reach);
+        let Some(frame) = compress(&octets[range.clone()], Effort::Quick) else { break };
+        // Aim a little short, so that the next attempt rarely overshoots.
+        let fitting = range.len() as u64 * MAX_FRAME_LEN as u64 * 7 / 8 / frame.len() as u64;
+        reach = fitting.min(MAX_PIECE_LEN as u64) as usize;
+        if frame.len() > MAX_FRAME_LEN {
+            continue;
+        }
+        start = range.end;
+        if frame.len() <= range.len() / 8 * 7 {
+            pieces.push(Piece { range, frame });
+        }
+    }
+    pieces
+}
+
+fn strengthen(piece: &Piece, octets: &[u8]) -> Piece {
+    match compress(&octets[piece.range.clone()], Effort::Strong) {
+        Some(frame) if frame.len() < piece.frame.len() => Piece { frame, ..piece.clone() },
+        _ => piece.clone(),
+    }
+}
+
+/// It fails only for want of memory, and the octets then go as they are.
+fn compress(octets: &[u8], effort: Effort) -> Option<Bytes> {
+    use CParameter::{ChainLog, CompressionLevel, HashLog, WindowLog};
+    let window = WindowLog(MAX_PIECE_LEN.ilog2());
+    let parameters: &[_] = match effort {
+        Effort::Quick => &[CompressionLevel(3), window],
+        // Tables of 12 MiB instead of 48, for 2% more output.
+        Effort::Strong => &[CompressionLevel(19), window, ChainLog(21), HashLog(20)],
+    };
+    let mut context = CCtx::try_create()?;
+    for &parameter in parameters {
+        context.set_parameter(parameter).ok()?;
+    }
+    let mut frame = Vec::with_capacity(zstd_safe::compress_bound(octets.len()));
+    context.compress2(&mut frame, octets).ok()?;
+    Some(Bytes::copy_from_slice(&frame))
+}
+
+/// Below this, zstd's own headers take what it saves.
+const MIN_LEN: usize = 256;
+/// One batch of a link's output, which is what a slow reader can make a server hold.
+const MAX_FRAME_LEN: usize = 128 << 10;

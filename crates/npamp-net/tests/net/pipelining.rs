@@ -1,0 +1,128 @@
+//! Many pulls at once, and what a server does for them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, try_join_all};
+use npamp_cc_doc::{Authorizer, Bundle, DocumentSet, Effect, Effort, Error, Request, Tree};
+use npamp_map_agents_json::AgentsJson;
+use npamp_net::*;
+use npamp_origin::Origin;
+use npamp_trust::{ListedFile, Release};
+use tokio::sync::watch;
+
+use crate::support::*;
+
+/// A main document, `sources` and `files`, under a release that [`policy`] takes.
+fn release_of(sources: Vec<Vec<u8>>, files: usize) -> Bundle {
+    let mut bundle = Bundle::new(set("agents.json", "{}"));
+    for (id, octets) in sources.into_iter().enumerate() {
+        bundle.sources.insert(id.to_string(), set(&format!("source/{id}"), octets).into());
+    }
+    if files > 0 {
+        let files: Vec<_> = (0..files).map(|n| DocumentSet::file(format!("f{n}").into())).collect();
+        let path = |set: &DocumentSet| format!("{}.json", set.sha256().hex());
+        let all: Vec<_> = bundle.sets().map(|(_, set)| &**set).chain(&files).collect();
+        let listed = all.iter().map(|set| listed(set, path(set)));
+        let roots = bundle.sets().map(|(role, set)| (role, path(set))).collect();
+        let listing = npamp_trust::Listing::new(roots, listed.collect::<Vec<_>>()).unwrap();
+        let mut tree = Tree::new(listing.to_json().unwrap().into());
+        all.iter().for_each(|file| tree.insert(file));
+        bundle.tree = Some(tree.into());
+    }
+    let expires = std::time::UNIX_EPOCH + Duration::from_secs(1 << 35);
+    let mut release = Release::draft(&AgentsJson, &bundle, "api", 1, expires).unwrap();
+    release.sign(&keys(9)[0]).unwrap();
+    for set in bundle.sources.values_mut().chain([&mut bundle.main]) {
+        *set = set.without_proofs().with_proofs([release.to_proof()]).unwrap().into();
+    }
+    bundle
+}
+
+fn listed(set: &DocumentSet, path: String) -> ListedFile {
+    ListedFile::new(path, set.octets().len() as u64, set.sha256().hex())
+}
+
+/// Answers the first request, and no other until `awaited` have come.
+#[derive(Clone)]
+struct Patient {
+    catalog: Catalog,
+    requests: watch::Sender<usize>,
+    awaited: usize,
+}
+
+impl Authorizer for Patient {
+    fn authorize(&self, _: &Request<'_>, _: Effect) -> Result<(), String> {
+        self.requests.send_modify(|requests| *requests += 1);
+        Ok(())
+    }
+}
+
+impl Provider for Patient {
+    fn bundle<'a>(&'a self, entry: Option<&'a str>) -> BoxFuture<'a, Result<Arc<Bundle>, Error>> {
+        async move {
+            let is_time = |&requests: &usize| requests == 1 || requests == self.awaited;
+            self.requests.subscribe().wait_for(is_time).await.unwrap();
+            self.catalog.get(entry)
+        }
+        .boxed()
+    }
+
+    fn listing(&self) -> watch::Receiver<Listing> {
+        self.catalog.listing()
+    }
+}
+
+#[tokio::test]
+async fn every_source_and_file_is_asked_for_in_one_round_trip_and_the_release_crosses_once() {
+    let bundle = release_of((0..50).map(|n| format!("s{n}").into()).collect(), 150);
+    let catalog = Catalog::single(bundle.clone());
+    let patient = Patient { catalog, requests: watch::Sender::new(0), awaited: 201 };
+    let mut config = config(1).serve(route(), patient.clone());
+    config.carriage.authorizer = Arc::new(patient);
+    config.compression = false;
+    let remote = client().connect(&start(bind(config).await)).await.unwrap();
+
+    assert_eq!(*bounded(remote.fetch_all(&policy())).await.unwrap().bundle(), bundle);
+    let releases = 50 * bundle.main.proofs()[0].octets.len() as u64;
+    assert!(remote.association().transferred() < releases / 2);
+}
+
+#[tokio::test]
+async fn more_pulls_than_a_server_lets_wait_all_arrive() {
+    let bundle = release_of(Vec::new(), 1);
+    let file = bundle.tree.as_ref().unwrap().files().next().unwrap().clone();
+    let listed = listed(&file, "a".into());
+    let remote = client().connect(&serve(Catalog::single(bundle)).await).await.unwrap();
+    let files = bounded(try_join_all((0..6000).map(|_| remote.pull_file(&listed)))).await.unwrap();
+    assert!(files.iter().all(|found| *found == Some(file.clone())));
+}
+
+#[tokio::test]
+async fn sources_that_together_pass_the_associations_limit_come_in_turn() {
+    let bundle = release_of((0..4).map(|n| vec![n; 300_000]).collect(), 0);
+    let locator = serve(Catalog::single(bundle.clone())).await;
+    let mut config = config(2);
+    config.compression = false;
+    config.carriage.limits.association_size = 400_000;
+    let remote = Client::new(config, AgentsJson).connect(&locator).await.unwrap();
+    assert_eq!(*bounded(remote.fetch_all(&policy())).await.unwrap().bundle(), bundle);
+}
+
+#[tokio::test]
+async fn a_set_is_compressed_when_first_asked_for_and_then_strongly() {
+    let bundle = release_of(vec![vec![b'x'; 300_000], vec![b'y'; 300_000]], 0);
+    let [asked, other] = ["0", "1"].map(|id| bundle.sources[id].clone());
+    let remote = client().connect(&serve(Catalog::single(bundle)).await).await.unwrap();
+
+    assert_eq!(remote.pull(Role::Source("0".into())).await.unwrap(), *asked);
+    assert!(remote.association().transferred() < 10_000);
+    bounded(async {
+        while asked.left_to_compress(Effort::Strong) > 0 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+    assert_eq!(other.left_to_compress(Effort::Quick) as u64, other.size());
+}
