@@ -28,11 +28,24 @@ pub(crate) fn parse<T: Parser>() -> T {
 /// The values of a repeated flag, or else those of its variable, which has colons between.
 pub(crate) fn or_list(values: &[PathBuf], variable: &str) -> Vec<PathBuf> {
     match std::env::var_os(variable) {
-        Some(list) if values.is_empty() && !list.is_empty() => {
-            std::env::split_paths(&list).collect()
-        }
+        Some(list) if values.is_empty() && !list.is_empty() => split_keys(&list),
         _ => values.to_vec(),
     }
+}
+
+/// The colon of `env:VARIABLE` separates nothing.
+fn split_keys(list: &OsStr) -> Vec<PathBuf> {
+    let mut parts = std::env::split_paths(list);
+    let mut names = Vec::new();
+    while let Some(mut name) = parts.next() {
+        if name.as_os_str() == "env"
+            && let Some(variable) = parts.next()
+        {
+            name.as_mut_os_string().extend([OsStr::new(":"), variable.as_os_str()]);
+        }
+        names.push(name);
+    }
+    names
 }
 
 /// clap takes an empty variable for a value, and shows every value in its help and errors.
@@ -104,4 +117,5 @@ pub(crate) const TRUST: &str = "NPAMP_TRUST";
 pub(crate) const SIGN: &str = "NPAMP_SIGN";
 /// An empty one is most likely a secret or setting that a script failed to fill in.
 const GUARDS: [&str; 4] = [TRUST, "NPAMP_RELEASE", "NPAMP_ALLOW", "NPAMP_TLS_CA"];
-const KEY_HINT: &str = "save the key in a file that only you can read, and give that file's name";
+const KEY_HINT: &str = "save the key in a file that only you can read, and give that file's name; \
+    or put it in a variable of your own, and give env:VARIABLE";

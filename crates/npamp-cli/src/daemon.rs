@@ -7,7 +7,7 @@ use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::failure::{Failure, Result};
-use crate::output;
+use crate::{output, passphrase};
 
 /// Runs a client on this thread, which starts fastest.
 pub(crate) fn run_client(command: impl Future<Output = Result>) -> Result {
@@ -61,8 +61,14 @@ pub(crate) async fn within<T: Send + 'static>(
     limit: Duration,
     read: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let outcome = tokio::time::timeout(limit, tokio::task::spawn_blocking(read)).await;
-    outcome.map_err(|_| npamp_sdk::Error::Blocked(limit))?.map_err(Failure::local)?
+    let mut reading = tokio::task::spawn_blocking(read);
+    loop {
+        match tokio::time::timeout(limit, &mut reading).await {
+            Ok(outcome) => return outcome.map_err(Failure::local)?,
+            Err(_) if passphrase::is_being_asked() => {}
+            Err(_) => return Err(npamp_sdk::Error::Blocked(limit).into()),
+        }
+    }
 }
 
 /// SIGTERM and SIGINT.

@@ -28,6 +28,10 @@ impl Failure {
         }
     }
 
+    pub(crate) fn with_hint(self, hint: &'static str) -> Self {
+        Self { hint: Some(hint), ..self }
+    }
+
     /// Something changed, and the command has said what.
     pub(crate) fn changed() -> Self {
         Self { kind: ErrorKind::Changed, ..Self::local("") }

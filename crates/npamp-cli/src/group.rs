@@ -17,6 +17,9 @@ impl Group {
     pub(crate) fn shell(script: &str) -> Command {
         let mut command = Command::new("sh");
         command.args(["-c", script]).process_group(0);
+        for variable in npamp_sdk::keys::secret_variables() {
+            command.env_remove(variable);
+        }
         command
     }
 

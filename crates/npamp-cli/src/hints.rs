@@ -3,8 +3,10 @@
 use std::io::ErrorKind;
 
 use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
+use npamp_sdk::crypto::SignerError;
 use npamp_sdk::net::{ConnectError, LocatorError};
 use npamp_sdk::store::export::IndexError;
+use npamp_sdk::trust::FormatError;
 use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, mcp, store, web};
 
 pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
@@ -119,6 +121,9 @@ fn after_mcp(error: &mcp::Error) -> &'static str {
 fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
     Some(match cause {
         Unpublishable::Review { .. } => "correct it, or check --mapping; nothing was signed",
+        Unpublishable::Signing {
+            cause: FormatError::Key(crypto::Error::Signer(error)), ..
+        } => after_signer(error),
         Unpublishable::DamagedRelease { .. } => {
             "its serial is unknown; restore it, or delete it to start again"
         }
@@ -130,6 +135,21 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
         }
         _ => return None,
     })
+}
+
+fn after_signer(error: &SignerError) -> &'static str {
+    match error {
+        SignerError::TimedOut(_) => {
+            "give the signer its PIN in a variable, since it cannot prompt; or raise --signer-timeout"
+        }
+        SignerError::TooLong(_) | SignerError::TooShort { .. } => {
+            "have --signer print the raw signature and nothing else; decode base64 with `base64 -d`"
+        }
+        SignerError::OtherKey(_) => {
+            "check --signer-key, and that --signer signs the whole message and not a digest of it"
+        }
+        _ => "check --signer, and what it printed above; nothing was signed",
+    }
 }
 
 fn after_web(error: &web::Error) -> Option<&'static str> {
@@ -287,6 +307,21 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
         Error::Key { cause: crypto::Error::ReservedInput(_), .. } | Error::Invalid { .. } => {
             return None;
         }
+        Error::Key { cause: crypto::Error::WrongPassphrase, .. } => {
+            "try again; if NPAMP_PASSPHRASE is set, it is used for every key"
+        }
+        Error::Key { cause: crypto::Error::Encryption | crypto::Error::CostlyKey, .. } => {
+            "if the key is yours, encrypt it anew with `openssl pkcs8 -topk8 -scrypt -in KEY -out NEW`"
+        }
+        Error::Key { cause: crypto::Error::Encrypted, .. } => {
+            "keep an encrypted identity outside NPAMP_HOME, and name it with --identity"
+        }
+        Error::UnsetVariable(_) | Error::EmptyVariable(_) => {
+            "export it with the key's PEM; in CI, check that this job may read the secret"
+        }
+        Error::VariableName => "write env:NAME with no $; for a file, start its name with ./",
+        Error::EmptyInput => "pipe the key's PEM in; for a file called -, write ./-",
+        Error::InputTaken => "give the other key as a file, or as env:VARIABLE",
         Error::Key { .. } => "`npamp keygen` makes a key pair",
         Error::Io { cause, .. } if cause.kind() == ErrorKind::AlreadyExists => {
             "choose another name; nothing was replaced"

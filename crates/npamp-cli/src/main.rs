@@ -11,6 +11,7 @@ mod hook;
 mod logging;
 mod options;
 mod output;
+mod passphrase;
 mod progress;
 
 use std::process::ExitCode;

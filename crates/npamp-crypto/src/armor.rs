@@ -51,6 +51,7 @@ impl<'a> Block<'a> {
 
     fn wrong_label(&self, wanted: &str) -> Error {
         match self.label {
+            PRIVATE if wanted == ENCRYPTED => Error::NotEncrypted,
             PRIVATE => Error::WantedPublic,
             PUBLIC => Error::WantedPrivate,
             ENCRYPTED if wanted == PUBLIC => Error::WantedPublic,
@@ -70,6 +71,6 @@ fn is_label(text: &str) -> bool {
 
 pub(crate) const PUBLIC: &str = "PUBLIC KEY";
 pub(crate) const PRIVATE: &str = "PRIVATE KEY";
-const ENCRYPTED: &str = "ENCRYPTED PRIVATE KEY";
+pub(crate) const ENCRYPTED: &str = "ENCRYPTED PRIVATE KEY";
 const BEGIN: &str = "-----BEGIN ";
 const END: &str = "-----END ";

@@ -1,4 +1,4 @@
-use crate::KeyAlg;
+use crate::{KeyAlg, SignerError};
 
 /// A key, handle or signing request that cannot be used. These are local and have no wire code.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
@@ -17,7 +17,7 @@ pub enum Error {
     #[error("this holds {0} keys, but one is wanted; put each in a file of its own")]
     SeveralKeys(usize),
     /// The private key is protected by a passphrase.
-    #[error("the key is encrypted; decrypt it with `openssl pkey -in KEY -out PLAIN`")]
+    #[error("the key is encrypted, and no passphrase was given")]
     Encrypted,
     /// The PEM block is of another kind, such as a certificate or an OpenSSH key.
     #[error("this PEM block is {0:?}, not a PKCS#8 private key or an SPKI public key")]
@@ -40,4 +40,25 @@ pub enum Error {
     /// The operating system's generator failed.
     #[error("the system gave no random octets")]
     Random,
+    /// A plain private key was given where an encrypted one is wanted.
+    #[error("the key is not encrypted")]
+    NotEncrypted,
+    /// A passphrase has no octets.
+    #[error("the passphrase is empty")]
+    EmptyPassphrase,
+    /// The key does not decrypt.
+    #[error("the passphrase is wrong, or the key is damaged")]
+    WrongPassphrase,
+    /// The key's encryption is malformed, or is not AES with scrypt or with PBKDF2 over SHA-2.
+    #[error("the key's encryption is damaged, or is not AES with scrypt or PBKDF2 over SHA-2")]
+    Encryption,
+    /// The key's derivation would take too much time or memory.
+    #[error("the key's encryption asks for more time or memory than the limit")]
+    CostlyKey,
+    /// An outside signer's key cannot be written.
+    #[error("the private key is held by an outside signer")]
+    HeldOutside,
+    /// An outside signer gave no usable signature.
+    #[error(transparent)]
+    Signer(#[from] SignerError),
 }

@@ -8,6 +8,7 @@ use aws_lc_rs::signature::{
 use ed25519_dalek::Signer;
 use zeroize::Zeroizing;
 
+use crate::outside::Outside;
 use crate::{Error, KeyAlg, PeerHandle, ml_dsa_signer};
 
 impl FromStr for KeyAlg {
@@ -100,13 +101,14 @@ impl fmt::Debug for PublicKey {
 /// A private key. Clones share one copy, which is wiped when the last is dropped.
 #[derive(Clone)]
 pub struct SigningKey {
-    public: PublicKey,
+    pub(crate) public: PublicKey,
     pub(crate) secret: Arc<Secret>,
 }
 
 pub(crate) enum Secret {
     Ed25519(Box<ed25519_dalek::SigningKey>),
     MlDsa87(PqdsaKeyPair),
+    Outside(Outside),
 }
 
 impl SigningKey {
@@ -131,6 +133,7 @@ impl SigningKey {
                 PublicKey::from_raw(KeyAlg::Ed25519, key.verifying_key().as_bytes())
             }
             Secret::MlDsa87(key) => PublicKey::from_raw(KeyAlg::MlDsa87, key.public_key().as_ref()),
+            Secret::Outside(_) => Err(Error::HeldOutside),
         }?;
         Ok(Self { public, secret: Arc::new(secret) })
     }
@@ -174,6 +177,7 @@ impl SigningKey {
                 key.sign(input, &mut signature).map_err(|_| Error::Signing(self.alg()))?;
                 Ok(signature)
             }
+            Secret::Outside(signer) => signer.sign(&self.public, input),
         }
     }
 }

@@ -3,18 +3,22 @@
 mod alg;
 mod armor;
 mod digest;
+mod encrypted;
 mod error;
 mod handle;
 mod key;
 mod ml_dsa_signer;
+mod outside;
 mod pem;
 mod registry;
 
 pub use alg::{KeyAlg, ProofAlg};
 pub use digest::{Digest, DigestAlg, DigestAlgorithm, Hasher};
+pub use encrypted::Passphrase;
 pub use error::Error;
 pub use handle::PeerHandle;
 pub use key::{PublicKey, SigningKey};
+pub use outside::SignerError;
 pub use registry::{ProofScheme, ProofVerifier, Registry};
 
 /// Octets from the operating system's generator.

@@ -60,15 +60,18 @@ impl SigningKey {
     ///
     /// Text with several keys is refused.
     pub fn from_pem(text: &str) -> Result<Self, Error> {
-        let der = Block::of_one_key(text)?.decode(PRIVATE)?;
-        let info = PrivateKeyInfoRef::from_der(&der).map_err(|_| Error::Malformed)?;
+        Self::from_der(&Block::of_one_key(text)?.decode(PRIVATE)?)
+    }
+
+    pub(crate) fn from_der(der: &[u8]) -> Result<Self, Error> {
+        let info = PrivateKeyInfoRef::from_der(der).map_err(|_| Error::Malformed)?;
         let secret = match key_alg(&info.algorithm)? {
-            KeyAlg::Ed25519 => ed25519_dalek::SigningKey::from_pkcs8_der(&der)
+            KeyAlg::Ed25519 => ed25519_dalek::SigningKey::from_pkcs8_der(der)
                 .ok()
                 .map(Box::new)
                 .map(Secret::Ed25519),
             KeyAlg::MlDsa87 => {
-                PqdsaKeyPair::from_pkcs8(&ML_DSA_87_SIGNING, &der).ok().map(Secret::MlDsa87)
+                PqdsaKeyPair::from_pkcs8(&ML_DSA_87_SIGNING, der).ok().map(Secret::MlDsa87)
             }
         };
         Self::new(secret.ok_or(Error::Malformed)?)
@@ -87,6 +90,7 @@ impl SigningKey {
             Secret::MlDsa87(key) => {
                 key.to_pkcs8v1().ok().map(|document| document.as_ref().to_vec().into())
             }
+            Secret::Outside(_) => return Err(Error::HeldOutside),
         };
         der.ok_or(Error::Malformed)
     }
@@ -105,7 +109,7 @@ fn key_alg(algorithm: &AlgorithmIdentifierRef<'_>) -> Result<KeyAlg, Error> {
     }
 }
 
-fn armor(label: &str, der: &[u8]) -> String {
+pub(crate) fn armor(label: &str, der: &[u8]) -> String {
     pem::encode_string(label, pem::LineEnding::LF, der).expect("the label is valid")
 }
 

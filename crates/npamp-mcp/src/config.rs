@@ -10,6 +10,8 @@ pub struct Config {
     pub timeout: Duration,
     /// CA certificates in DER, to trust in place of the system's.
     pub authorities: Vec<Vec<u8>>,
+    /// Environment variables that a program does not inherit.
+    pub withheld_variables: Vec<String>,
 }
 
 impl Config {
@@ -19,6 +21,11 @@ impl Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self { max_size: 64 << 20, timeout: Duration::from_mins(10), authorities: Vec::new() }
+        Self {
+            max_size: 64 << 20,
+            timeout: Duration::from_mins(10),
+            authorities: Vec::new(),
+            withheld_variables: Vec::new(),
+        }
     }
 }

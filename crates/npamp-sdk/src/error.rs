@@ -158,6 +158,8 @@ pub enum Misuse {
     ExportToUrl,
     #[error("this build has no object storage")]
     NoObjectStorage,
+    #[error("each --signer needs one --signer-key")]
+    UnpairedSigner,
 }
 
 /// Why a folder was not signed.

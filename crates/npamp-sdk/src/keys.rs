@@ -1,10 +1,21 @@
-//! Key files and handles. These calls block.
+//! Keys, wherever they are, and their handles. These calls block, and never prompt.
+//!
+//! A key's name is a file, `env:VARIABLE`, or `-` for standard input, which a process can read
+//! once. For a file with such a name, start it with `./`.
+
+mod signer;
 
 use std::path::{Path, PathBuf};
 
+pub use npamp_crypto::Passphrase;
 use npamp_crypto::{KeyAlg, PeerHandle, PublicKey, SigningKey};
+use npamp_store::KeyText;
 
-use crate::{Misuse, Result, Settings};
+pub use self::signer::from_command;
+use crate::{Error, Misuse, Result, Settings};
+
+/// Where the command takes a passphrase from. The library only keeps it from other programs.
+pub const PASSPHRASE_VARIABLE: &str = "NPAMP_PASSPHRASE";
 
 /// A new key, and the files that hold it.
 #[derive(Debug)]
@@ -25,19 +36,74 @@ pub fn generate(alg: KeyAlg, stem: impl AsRef<Path>) -> Result<KeyPair> {
     Ok(KeyPair { key, private_file, public_file })
 }
 
-/// Reads a private key in PKCS#8 PEM.
+/// As [`generate`], with the private key's file encrypted.
+pub fn generate_encrypted(
+    alg: KeyAlg,
+    stem: impl AsRef<Path>,
+    passphrase: &Passphrase,
+) -> Result<KeyPair> {
+    let key = SigningKey::generate(alg)?;
+    let [private_file, public_file] =
+        npamp_store::write_encrypted_key_pair(stem.as_ref(), &key, passphrase)?;
+    Ok(KeyPair { key, private_file, public_file })
+}
+
+/// Reads a private key in PKCS#8 PEM that is not encrypted.
 pub fn read_private(path: impl AsRef<Path>) -> Result<SigningKey> {
-    Ok(npamp_store::read_signing_key(path.as_ref())?)
+    Ok(KeyText::named(path.as_ref())?.signing_key()?)
+}
+
+/// Reads a private key in PKCS#8 PEM, and calls `passphrase` only if it is encrypted.
+pub fn read_private_with<E: From<Error>>(
+    path: impl AsRef<Path>,
+    passphrase: impl FnOnce() -> Result<Passphrase, E>,
+) -> Result<SigningKey, E> {
+    let text = KeyText::named(path.as_ref()).map_err(Error::from)?;
+    let key = match text.signing_key() {
+        Err(error) if needs_passphrase(&error) => text.decrypt(&passphrase()?),
+        outcome => outcome,
+    };
+    Ok(key.map_err(Error::from)?)
 }
 
 /// Reads a public key in SPKI PEM.
 pub fn read_public(path: impl AsRef<Path>) -> Result<PublicKey> {
-    Ok(npamp_store::read_public_key(path.as_ref())?)
+    Ok(KeyText::named(path.as_ref())?.public_key()?)
 }
 
-/// The handle of the key in a file, which may hold either half.
+/// The handle of a key, given either half.
 pub fn handle_of(path: impl AsRef<Path>) -> Result<PeerHandle> {
-    Ok(npamp_store::read_public_half(path.as_ref())?.handle())
+    Ok(KeyText::named(path.as_ref())?.public_half()?.handle())
+}
+
+/// As [`handle_of`], and calls `passphrase` only if the key is encrypted.
+pub fn handle_of_with<E: From<Error>>(
+    path: impl AsRef<Path>,
+    passphrase: impl FnOnce() -> Result<Passphrase, E>,
+) -> Result<PeerHandle, E> {
+    let text = KeyText::named(path.as_ref()).map_err(Error::from)?;
+    let public = match text.public_half() {
+        Err(error) if needs_passphrase(&error) => {
+            text.decrypt(&passphrase()?).map(|key| key.public_key().clone())
+        }
+        outcome => outcome,
+    };
+    Ok(public.map_err(Error::from)?.handle())
+}
+
+/// The variables that no signer, hook or MCP server inherits: the passphrase's, each from which
+/// this process has read a private key, and each that the command's own variables name as one.
+pub fn secret_variables() -> Vec<String> {
+    let mut variables = KeyText::private_variables();
+    variables.push(PASSPHRASE_VARIABLE.into());
+    for setting in PRIVATE_KEY_SETTINGS {
+        let list = std::env::var(setting).unwrap_or_default();
+        let mut parts = list.split(':');
+        while parts.any(|part| part == "env") {
+            variables.extend(parts.next().map(String::from));
+        }
+    }
+    variables
 }
 
 /// The handle that this end proves to a peer whose lowest profile is that of `settings`.
@@ -63,3 +129,9 @@ pub(crate) fn check_signers(keys: &[SigningKey], settings: &Settings) -> Result<
     }
     Ok(())
 }
+
+fn needs_passphrase(error: &npamp_store::Error) -> bool {
+    matches!(error, npamp_store::Error::Key { cause: npamp_crypto::Error::Encrypted, .. })
+}
+
+const PRIVATE_KEY_SETTINGS: [&str; 3] = ["NPAMP_IDENTITY", "NPAMP_SIGN", "NPAMP_TLS_KEY"];

@@ -22,6 +22,7 @@ fn config(settings: &Settings) -> npamp_mcp::Config {
     config.max_size = settings.max_size.try_into().unwrap_or(usize::MAX);
     config.timeout = settings.timeout;
     config.authorities = settings.tls.authorities();
+    config.withheld_variables = crate::keys::secret_variables();
     config
 }
 

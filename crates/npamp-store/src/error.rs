@@ -63,6 +63,16 @@ pub enum Error {
     /// A pipe, a device or a folder lies in the place of a file that the caller did not name.
     #[error("{} is not a regular file; remove it", Printable(.path))]
     NotAFile { path: String },
+    #[error("the variable {0} is not set, so it gives no key")]
+    UnsetVariable(String),
+    #[error("the variable {0} is empty, so it gives no key")]
+    EmptyVariable(String),
+    #[error("env: must be followed by a variable's name, of letters, digits and underscores")]
+    VariableName,
+    #[error("standard input is empty, so it gives no key")]
+    EmptyInput,
+    #[error("- is given twice, but standard input holds only one key")]
+    InputTaken,
 }
 
 impl Error {

@@ -16,6 +16,7 @@ mod guard;
 mod held;
 mod home;
 mod index;
+mod key_text;
 mod keys;
 pub mod layout;
 mod loaded;
@@ -49,7 +50,10 @@ pub use file_set::{FileSet, Scan};
 pub use files::Files;
 pub use folder::Folder;
 pub use home::{Home, LockedHistory};
-pub use keys::{read_public_half, read_public_key, read_signing_key, write_key_pair};
+pub use key_text::KeyText;
+pub use keys::{
+    read_public_half, read_public_key, read_signing_key, write_encrypted_key_pair, write_key_pair,
+};
 pub use loaded::Loaded;
 pub use loader::Loader;
 pub use read::read_file;

@@ -5,11 +5,11 @@ use npamp_sdk::{Settings, keys};
 
 use crate::failure::Result;
 use crate::options::Identity;
-use crate::output;
+use crate::{output, passphrase};
 
 #[derive(Args)]
 pub(crate) struct Id {
-    /// A public or private key, for a handle to pass to --trust
+    /// A public or private key, for a handle to pass to --trust: its file, env:VARIABLE, or -
     key: Option<PathBuf>,
     #[command(flatten)]
     identity: Identity,
@@ -18,7 +18,8 @@ pub(crate) struct Id {
 impl Id {
     pub(crate) fn run(self) -> Result {
         if let Some(path) = &self.key {
-            return Ok(output::line(keys::handle_of(path)?)?);
+            let handle = keys::handle_of_with(path, || passphrase::of_key(path))?;
+            return Ok(output::line(handle)?);
         }
         let mut settings = Settings::default();
         settings.identity = self.identity.read()?;

@@ -6,7 +6,7 @@ use npamp_sdk::report::{Published, Subject};
 use npamp_sdk::{Draft, Publisher};
 
 use crate::failure::Result;
-use crate::options::{Documents, signing_keys, values};
+use crate::options::{Documents, Signers, values};
 use crate::output;
 
 #[derive(Args)]
@@ -19,8 +19,8 @@ pub(crate) struct Publish {
     /// The name that consumers pass to --release
     #[arg(long)]
     name: String,
-    /// A private key
-    #[arg(long, required = true)]
+    /// A private key: its file, env:VARIABLE, or - for standard input
+    #[arg(long, required_unless_present = "signer")]
     key: Vec<PathBuf>,
     /// When the release stops verifying: a time from now, or RFC 3339 [default: 90d]
     #[arg(long, value_name = "WHEN", value_parser = values::expiry)]
@@ -33,12 +33,14 @@ pub(crate) struct Publish {
     upload: Option<String>,
     #[command(flatten)]
     documents: Documents,
+    #[command(flatten)]
+    signers: Signers,
 }
 
 impl Publish {
     pub(crate) async fn run(self) -> Result {
-        let publisher =
-            Publisher::new(signing_keys(&self.key)?).with_settings(self.documents.settings());
+        let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
+            .with_settings(self.documents.settings());
         let mut draft = Draft::from(&self.name[..]);
         draft.serial = self.serial;
         draft.expires = self.expires;

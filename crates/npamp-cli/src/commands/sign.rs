@@ -4,7 +4,7 @@ use clap::Args;
 use npamp_sdk::Publisher;
 
 use crate::failure::Result;
-use crate::options::{Documents, signing_keys};
+use crate::options::{Documents, Signers};
 use crate::output;
 
 #[derive(Args)]
@@ -12,17 +12,19 @@ pub(crate) struct Sign {
     /// The file to sign, or a folder for its document and every source
     #[arg(value_name = "FILE")]
     path: PathBuf,
-    /// A private key
-    #[arg(long, required = true)]
+    /// A private key: its file, env:VARIABLE, or - for standard input
+    #[arg(long, required_unless_present = "signer")]
     key: Vec<PathBuf>,
     #[command(flatten)]
     documents: Documents,
+    #[command(flatten)]
+    signers: Signers,
 }
 
 impl Sign {
     pub(crate) async fn run(self) -> Result {
-        let publisher =
-            Publisher::new(signing_keys(&self.key)?).with_settings(self.documents.settings());
+        let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
+            .with_settings(self.documents.settings());
         for file in publisher.sign(&self.path).await? {
             output::line(file.display())?;
         }

@@ -6,8 +6,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use npamp_sdk::cc_doc::Proof;
 use npamp_sdk::crypto::{DigestAlg, ProofAlg};
 use npamp_sdk::store::read_file;
-use npamp_sdk::{Mapping, Settings, SigningKey, keys, mappings};
+use npamp_sdk::{Mapping, Settings, mappings};
 
+use super::signing::signing_keys;
 use super::values;
 use crate::arguments::{SIGN, or_list};
 use crate::failure::Result;
@@ -72,8 +73,4 @@ impl Proving {
         }
         Ok(proving)
     }
-}
-
-pub(crate) fn signing_keys(paths: &[PathBuf]) -> Result<Vec<SigningKey>> {
-    paths.iter().map(|path| Ok(keys::read_private(path)?)).collect()
 }

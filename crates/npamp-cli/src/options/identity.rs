@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use npamp_sdk::keys;
 use npamp_sdk::session::Profile;
 use npamp_sdk::wire::Generation;
 
+use super::signing::signing_key;
 use super::values;
 use crate::failure::Result;
 
@@ -26,7 +26,7 @@ pub(crate) struct Identity {
 impl Identity {
     pub(crate) fn read(&self) -> Result<npamp_sdk::Identity> {
         let mut identity = npamp_sdk::Identity::default();
-        identity.key = self.identity.as_ref().map(keys::read_private).transpose()?;
+        identity.key = self.identity.as_deref().map(signing_key).transpose()?;
         identity.generation = self.generation;
         identity.min_profile = self.min_profile;
         Ok(identity)

@@ -1,10 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
 use npamp_sdk::cc_doc::{BindingTag, ProtocolId};
 use npamp_sdk::net::{ServerLimits, Tls};
-use npamp_sdk::store::read_file;
+use npamp_sdk::store::{KeyText, read_file};
 use npamp_sdk::{Listening, Settings};
 
 use super::{Identity, values};
@@ -67,13 +67,21 @@ impl Listen {
         settings.identity = self.identity.read()?;
         if let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) {
             let chain = read_file(chain, MAX_PEM_LEN)?;
-            let key = read_file(key, MAX_PEM_LEN)?;
+            let key = read_tls_key(key)?;
             let tls = Tls::default().with_certificate(&chain, &key);
             settings.tls =
                 tls.map_err(|error| Failure::local(format!("--tls-cert and --tls-key: {error}")))?;
         }
         Ok(settings)
     }
+}
+
+/// Its file may be larger than one of our keys, and need not be all UTF-8.
+fn read_tls_key(name: &Path) -> Result<Vec<u8>> {
+    if KeyText::is_file_name(name) {
+        return Ok(read_file(name, MAX_PEM_LEN)?);
+    }
+    Ok(KeyText::named(name)?.expose().into())
 }
 
 const MAX_PEM_LEN: u64 = 1 << 20;

@@ -5,14 +5,16 @@ mod fetching;
 mod identity;
 mod listen;
 mod pinning;
+mod signing;
 mod target;
 mod trust;
 pub(crate) mod values;
 
-pub(crate) use self::documents::{Documents, MappingOption, Proving, signing_keys};
+pub(crate) use self::documents::{Documents, MappingOption, Proving};
 pub(crate) use self::fetching::Fetching;
 pub(crate) use self::identity::Identity;
 pub(crate) use self::listen::Listen;
 pub(crate) use self::pinning::{Consent, Pinning};
+pub(crate) use self::signing::Signers;
 pub(crate) use self::target::{Target, read_authorities};
 pub(crate) use self::trust::Trust;

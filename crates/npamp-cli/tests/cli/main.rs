@@ -8,6 +8,7 @@ mod export;
 mod fetch;
 mod gate;
 mod guards;
+mod keys;
 mod mappings;
 mod mcp;
 mod outside;

@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
-use crate::Error;
+use crate::{Config, Error};
 
 /// Dropping it kills the server's process group.
 pub(super) struct Process {
@@ -32,7 +32,12 @@ struct Group {
 }
 
 impl Process {
-    pub(super) fn start(argv: &[String], dir: Option<&Path>, log: Stdio) -> Result<Started, Error> {
+    pub(super) fn start(
+        argv: &[String],
+        dir: Option<&Path>,
+        config: &Config,
+        log: Stdio,
+    ) -> Result<Started, Error> {
         let (program, arguments) = argv.split_first().ok_or(Error::NoCommand)?;
         let group = Group::new().map_err(|cause| Error::Start { program: SHELL.into(), cause })?;
         let failed = |cause| Error::Start { program: program.clone(), cause };
@@ -45,6 +50,9 @@ impl Process {
         };
         if let Some(dir) = dir {
             command.current_dir(dir);
+        }
+        for variable in &config.withheld_variables {
+            command.env_remove(variable);
         }
         command.args(arguments).process_group(group.id.as_raw_nonzero().get()).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);

@@ -13,7 +13,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
 use super::process::{GRACE, Process, Started};
 use super::{CHUNK, until};
-use crate::{Catalog, Error, Guard, Notice, Unsent};
+use crate::{Catalog, Config, Error, Guard, Notice, Unsent};
 
 /// Where a running guard learns what is approved, and says what it withheld.
 pub trait Operator {
@@ -72,11 +72,12 @@ enum Cause {
 pub async fn relay(
     guard: Guard,
     argv: &[String],
+    config: &Config,
     host: Host<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
     operator: impl Operator,
     stop: impl Future<Output = ()>,
 ) -> Result<Ending, Error> {
-    let Started { process, input, output } = Process::start(argv, None, Stdio::inherit())?;
+    let Started { process, input, output } = Process::start(argv, None, config, Stdio::inherit())?;
     let mut relay = Relay {
         guard,
         operator,

@@ -41,7 +41,8 @@ async fn attempt(
     opening: Opening,
     job: Job<'_>,
 ) -> Result<Vec<u8>, Error> {
-    let Started { mut process, input, output } = Process::start(argv, dir, Stdio::piped())?;
+    let Started { mut process, input, output } =
+        Process::start(argv, dir, job.config, Stdio::piped())?;
     let log = tokio::spawn(read_log(process.child.stderr.take().expect("it is piped")));
     let mut capture = Capture::new(opening, job.config.max_size);
     let ending = converse(&mut capture, &mut process, input, output, job).await;

@@ -25,8 +25,9 @@ pub async fn guard(
 ) -> Result<Ending> {
     let approvals = Approvals { project, name, stamps: stamps(project), retry: None };
     let approved = approvals.load().await?;
-    let guard = Guard::new(name, approved, &super::config(project.settings()), std::process::id());
-    Ok(npamp_mcp::relay(guard, argv, host, approvals, stop).await?)
+    let config = super::config(project.settings());
+    let guard = Guard::new(name, approved, &config, std::process::id());
+    Ok(npamp_mcp::relay(guard, argv, &config, host, approvals, stop).await?)
 }
 
 struct Approvals<'a> {

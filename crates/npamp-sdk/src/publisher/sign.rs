@@ -5,12 +5,19 @@ use npamp_store::{Folder, Trees, layout, read_file, write_file};
 
 use crate::{Result, Settings, Unpublishable};
 
+/// A signature that is not yet written.
+struct Signature {
+    file: PathBuf,
+    octets: Vec<u8>,
+}
+
+/// Writes nothing until every signature is in hand, since an outside signer may fail at any one.
 pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Result<Vec<PathBuf>> {
     let (folder, name) = Folder::holding(path)?;
     let root = folder.root();
-    let mut written = Vec::new();
+    let mut signatures = Vec::new();
     if let Some(name) = name {
-        written = sign_file(root, &name, &read_file(path, settings.max_size)?, keys)?;
+        signatures = sign_file(root, &name, &read_file(path, settings.max_size)?, keys)?;
     } else {
         let mut loader = settings.loader_for(root)?;
         // A raw signature covers no referenced file.
@@ -18,8 +25,11 @@ pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Res
         let loaded = loader.load_path(root)?;
         settings.events.warn_of_folder(&loaded.warnings);
         for (role, set) in loaded.bundle.sets() {
-            written.extend(sign_file(root, &loaded.files[&role], set.octets(), keys)?);
+            signatures.extend(sign_file(root, &loaded.files[&role], set.octets(), keys)?);
         }
+    }
+    for signature in &signatures {
+        write_file(&signature.file, &signature.octets)?;
     }
     // With these, a server can tell a stale signature, and carry a key that is trusted by handle.
     let top = match root.parent() {
@@ -29,19 +39,24 @@ pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Res
     for key in keys.iter().map(SigningKey::public_key) {
         write_file(&top.join(layout::key_name(key)), key.to_pem().as_bytes())?;
     }
-    Ok(written)
+    Ok(signatures.into_iter().map(|signature| signature.file).collect())
 }
 
-fn sign_file(root: &Path, file: &str, octets: &[u8], keys: &[SigningKey]) -> Result<Vec<PathBuf>> {
+fn sign_file(
+    root: &Path,
+    file: &str,
+    octets: &[u8],
+    keys: &[SigningKey],
+) -> Result<Vec<Signature>> {
     let sign = |key: &SigningKey| {
         let refused = |cause: npamp_crypto::Error| Unpublishable::Signing {
             file: file.into(),
             cause: cause.into(),
         };
-        let signature = key.sign_document(octets).map_err(refused)?;
-        let path = root.join(layout::signature_name(file, key.public_key()));
-        write_file(&path, &signature)?;
-        Ok(path)
+        Ok(Signature {
+            file: root.join(layout::signature_name(file, key.public_key())),
+            octets: key.sign_document(octets).map_err(refused)?,
+        })
     };
     keys.iter().map(sign).collect()
 }

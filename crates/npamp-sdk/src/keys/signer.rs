@@ -1,0 +1,139 @@
+//! A shell command that signs.
+
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use npamp_crypto::{KeyAlg, PublicKey, SignerError, SigningKey};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+/// A key that signs by running `script` in `sh`, once for each signature. This is the way to an HSM.
+///
+/// The script gets the message on its input, and prints a raw signature, which is verified with
+/// `public`. It shares our standard error, and gets none of the [secret
+/// variables](super::secret_variables). All that it started is killed when it ends, or after
+/// `limit`. No error quotes it or its output, since it may hold a PIN.
+pub fn from_command(script: impl Into<String>, public: PublicKey, limit: Duration) -> SigningKey {
+    let signer = Signer { script: script.into(), alg: public.alg(), limit };
+    SigningKey::outside(public, move |message| signer.sign(message))
+}
+
+struct Signer {
+    script: String,
+    alg: KeyAlg,
+    limit: Duration,
+}
+
+impl Signer {
+    fn sign(&self, message: &[u8]) -> Result<Vec<u8>, SignerError> {
+        let started = Instant::now();
+        let len = self.alg.signature_len();
+        let mut run = Run::start(&self.script, message).map_err(failed)?;
+        let output = run.shell.stdout.take().expect("it is piped");
+        let output = read_in_background(output, len + 1).map_err(failed)?;
+
+        let Ok(signature) = output.recv_timeout(self.limit) else {
+            return Err(SignerError::TimedOut(self.limit));
+        };
+        let signature = signature.map_err(failed)?;
+        if signature.len() > len {
+            return Err(SignerError::TooLong(self.alg));
+        }
+        let status = self.wait(&mut run.shell, started)?;
+        if !status.success() {
+            return Err(SignerError::Failed(format!("it ended with {status}")));
+        }
+        Ok(signature)
+    }
+
+    fn wait(&self, shell: &mut Child, started: Instant) -> Result<ExitStatus, SignerError> {
+        loop {
+            if let Some(status) = shell.try_wait().map_err(failed)? {
+                return Ok(status);
+            }
+            if started.elapsed() >= self.limit {
+                return Err(SignerError::TimedOut(self.limit));
+            }
+            thread::sleep(POLL);
+        }
+    }
+}
+
+/// One run of the script. Dropping it ends all that the script started.
+struct Run {
+    shell: Child,
+    _group: Group,
+}
+
+impl Run {
+    fn start(script: &str, message: &[u8]) -> io::Result<Self> {
+        // Not a pipe, since tools such as `openssl pkeyutl` ask for their input's size.
+        let mut input = tempfile::tempfile()?;
+        input.write_all(message)?;
+        input.rewind()?;
+
+        let group = Group::new()?;
+        let mut command = Command::new(SHELL);
+        command.args(["-c", script]).process_group(group.id().as_raw_nonzero().get());
+        for variable in super::secret_variables() {
+            command.env_remove(variable);
+        }
+        let shell = command.stdin(input).stdout(Stdio::piped()).spawn()?;
+        Ok(Self { shell, _group: group })
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let _ = self.shell.kill().and_then(|()| self.shell.wait());
+    }
+}
+
+/// A process group whose leader kills it when a pipe from us closes, so that it ends even if we
+/// are killed. The leader is reaped last, so its number cannot be reused before the signal.
+struct Group {
+    leader: Child,
+}
+
+impl Group {
+    fn new() -> io::Result<Self> {
+        let mut command = Command::new(SHELL);
+        command.args(["-c", "trap '' HUP INT TERM TTIN TTOU; read -r _; kill -s KILL 0"]);
+        command.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        Ok(Self { leader: command.process_group(0).spawn()? })
+    }
+
+    fn id(&self) -> Pid {
+        Pid::from_child(&self.leader)
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.id(), Signal::KILL);
+        let _ = self.leader.wait();
+    }
+}
+
+fn read_in_background(
+    output: ChildStdout,
+    most: usize,
+) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        let mut octets = Vec::new();
+        let outcome = output.take(most as u64).read_to_end(&mut octets);
+        let _ = sender.send(outcome.map(|_| octets));
+    })?;
+    Ok(receiver)
+}
+
+fn failed(cause: io::Error) -> SignerError {
+    SignerError::Failed(format!("it could not be run: {cause}"))
+}
+
+const SHELL: &str = "/bin/sh";
+const POLL: Duration = Duration::from_millis(2);
