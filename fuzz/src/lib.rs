@@ -11,6 +11,7 @@ mod mcp;
 mod parsers;
 mod peers;
 mod seeds;
+mod statements;
 
 pub use carriage::{assembler, release};
 pub use changes::diff;
@@ -21,6 +22,7 @@ pub use keyless::sigstore;
 pub use mcp::guard;
 pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
+pub use statements::statements;
 
 /// One fuzz target.
 pub struct Target {
@@ -39,7 +41,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler compressed handshake_client handshake_server association disc
-    locator sigstore key release documents value tree diff index listing guard
+    locator sigstore key release statements documents value tree diff index listing guard
 );
 
 #[cfg(test)]

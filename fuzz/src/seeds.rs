@@ -133,6 +133,10 @@ pub(crate) fn release() -> Seeds {
         .into()
 }
 
+pub(crate) fn statements() -> Seeds {
+    crate::statements::samples()
+}
+
 pub(crate) fn documents() -> Seeds {
     vec![
         br#"{"sources":[{"id":"a","path":"https://x/a%20b.yaml?q"}],"flows":[{"id":"f","actions":[{"sourceId":"a","operationId":"o"}]}]}"#.into(),

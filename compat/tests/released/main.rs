@@ -2,6 +2,7 @@
 
 mod interface;
 mod kept;
+mod keys;
 mod peers;
 mod reports;
 mod stored;

@@ -116,6 +116,14 @@ fn refuse(cause: &str, next: &str) -> ! {
 pub(crate) const TRUST: &str = "NPAMP_TRUST";
 pub(crate) const SIGN: &str = "NPAMP_SIGN";
 /// An empty one is most likely a secret or setting that a script failed to fill in.
-const GUARDS: [&str; 4] = [TRUST, "NPAMP_RELEASE", "NPAMP_ALLOW", "NPAMP_TLS_CA"];
+const GUARDS: [&str; 7] = [
+    TRUST,
+    "NPAMP_TRUST_IDENTITY",
+    "NPAMP_TRUST_ISSUER",
+    "NPAMP_SIGSTORE_ROOT",
+    "NPAMP_RELEASE",
+    "NPAMP_ALLOW",
+    "NPAMP_TLS_CA",
+];
 const KEY_HINT: &str = "save the key in a file that only you can read, and give that file's name; \
     or put it in a variable of your own, and give env:VARIABLE";

@@ -7,6 +7,7 @@ use npamp_sdk::crypto::SignerError;
 use npamp_sdk::net::{ConnectError, LocatorError};
 use npamp_sdk::store::export::IndexError;
 use npamp_sdk::trust::FormatError;
+use npamp_sdk::trust::KeyFailure;
 use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, mcp, store, web};
 
 pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
@@ -71,6 +72,11 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
             "check the path, start a URL with https://, or use the whole line that `npamp serve` printed"
         }
         Misuse::ExportToUrl => "export to a folder, then upload that with your host's own tool",
+        Misuse::NoSigstore => "install it with `--features sigstore`",
+        Misuse::HalfAnIdentity => "pass both --trust-identity and --trust-issuer",
+        Misuse::Sigstore(_) => "check --trust-identity, --trust-issuer and --sigstore-root",
+        Misuse::NobodyToCountersign => "add --trust with the key of whoever has signed",
+        Misuse::RevocationSerial => "pass the serial of your own last release, or none",
         Misuse::NoObjectStorage => "install it with `--features s3`",
         _ => return None,
     })
@@ -127,8 +133,15 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
         Unpublishable::DamagedRelease { .. } => {
             "its serial is unknown; restore it, or delete it to start again"
         }
+        Unpublishable::Revoked(_) => "make another key with `npamp keygen`, and bind that",
+        Unpublishable::DamagedRevocation(_) => {
+            "restore it, or delete it and run `npamp revoke` again; nothing was signed"
+        }
+        Unpublishable::NoRelease => "the first signer runs `npamp publish`",
+        Unpublishable::Incomplete => "get the whole folder from its publisher; nothing was signed",
+        Unpublishable::Strict(_) => "mend what they name, or drop --strict; nothing was signed",
         Unpublishable::HugeSerial(_) => {
-            "if that release is not yours, delete its .release.json file; if it is, pass a higher --serial"
+            "if that release is not yours, revoke its key or delete its .release.json file; if it is, pass a higher --serial"
         }
         Unpublishable::DistantExpiry(_) => {
             "if that release is not yours, delete its .release.json file; or pass --expires to start a new one"
@@ -198,6 +211,9 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
         }
         PinError::Gone { .. } => {
             "restore pinned/ from git; or run `npamp diff` and approve what is offered now"
+        }
+        PinError::Revoked { .. } => {
+            "do not use that pin; run `npamp diff`, read it, and approve the owner's new release"
         }
         PinError::Consent { .. } => "if you trust that, run this again with --allow-command",
         PinError::SeveralCandidates { .. } => "approve the one that you read, as NAME@DIGEST",
@@ -271,6 +287,19 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
         Refusal::Rollback { .. } => {
             "wait for any cache to let go of the older release, fetch from a server that has the newer one, or ask the publisher for a new one"
         }
+        Refusal::Source(_, refusal) => after_refusal(refusal),
+        Refusal::Revoked { .. } => REVOKED,
+        Refusal::Unsigned { failures, .. }
+            if failures.iter().any(|(_, failure)| is_revoked(failure)) =>
+        {
+            REVOKED
+        }
+        Refusal::MalformedRevocation(_) | Refusal::FalseRevocation(_) => {
+            "a key may have been stolen; do not use these documents, and tell their publisher"
+        }
+        Refusal::Unattested { .. } => {
+            "check --trust-identity, --trust-issuer and --sigstore-root; if they are right, do not use these documents"
+        }
         Refusal::WrongName { .. } => "check --release, and the URL or the locator's path",
         Refusal::InvalidProof { .. } => "do not use this document, and tell its publisher",
         Refusal::NoRelease(_) => "ask the publisher to run `npamp publish`",
@@ -278,6 +307,10 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
             "check --trust against the publisher's keys; if they are right, do not use these documents"
         }
     }
+}
+
+fn is_revoked(failure: &KeyFailure) -> bool {
+    matches!(failure, KeyFailure::Revoked { .. } | KeyFailure::RevokedItself)
 }
 
 fn after_store(error: &store::Error) -> Option<&'static str> {
@@ -332,3 +365,6 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
         _ => "check the path and its permissions",
     })
 }
+
+const REVOKED: &str =
+    "do not use these documents; get the publisher's new release, from another origin if need be";

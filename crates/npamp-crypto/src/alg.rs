@@ -60,6 +60,12 @@ impl ProofAlg {
     pub const PUBLIC_KEY: Self = Self(0xFE03);
     /// The listing of a tree of files, which goes with its main document on request.
     pub const TREE_LISTING: Self = Self(0xFE04);
+    /// The revocation of a key, in a DSSE envelope.
+    pub const REVOCATION: Self = Self(0xFE05);
+    /// A Sigstore bundle over the document.
+    pub const SIGSTORE: Self = Self(0xFE06);
+    /// A Sigstore bundle over the whole file of the set's release.
+    pub const RELEASE_SIGSTORE: Self = Self(0xFE07);
     /// Stands on the wire for a proof of the main document that the requester has: its position, in one octet.
     pub const HELD_PROOF: Self = Self(0xFEFF);
 

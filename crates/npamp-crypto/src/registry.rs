@@ -68,6 +68,8 @@ impl Registry {
             ProofAlg::KEY_BINDING => Some(ProofScheme::KeyBinding),
             ProofAlg::PUBLIC_KEY => Some(ProofScheme::PublicKey),
             ProofAlg::TREE_LISTING => Some(ProofScheme::TreeListing),
+            ProofAlg::REVOCATION => Some(ProofScheme::Revocation),
+            ProofAlg::SIGSTORE | ProofAlg::RELEASE_SIGSTORE => Some(ProofScheme::Sigstore),
             ProofAlg::CONTENT_DIGEST => {
                 let (alg, value) = proof.split_first_chunk()?;
                 let alg = DigestAlg(u16::from_be_bytes(*alg));
@@ -128,6 +130,10 @@ pub enum ProofScheme<'a> {
     Custom(&'a dyn ProofVerifier),
     /// The listing of a tree, for which only a release can vouch.
     TreeListing,
+    /// A signed revocation of a key.
+    Revocation,
+    /// A Sigstore bundle, over the document or over its release.
+    Sigstore,
 }
 
 #[cfg(test)]

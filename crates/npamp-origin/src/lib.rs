@@ -3,12 +3,14 @@
 mod files;
 mod held;
 mod origin;
+mod recall;
 mod subject;
 mod verifier;
 mod watch;
 
 pub use held::{EarlierCopy, Held};
 pub use origin::{AtOnce, Feed, Origin, Root};
+pub use recall::Recall;
 pub use subject::{Subject, Whole};
 pub use verifier::Verifier;
 pub use watch::{Update, watch};

@@ -11,9 +11,9 @@ use npamp_trust::{
 };
 
 use crate::files::{Stop, add_files};
-use crate::{EarlierCopy, Held, Origin, Root};
+use crate::{EarlierCopy, Held, Origin, Recall, Root};
 
-/// Fetches from any [`Origin`], and gives only what meets a policy. It has no memory.
+/// Fetches from any [`Origin`], and gives only what meets a policy. It remembers no serial.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Verifier {
@@ -27,6 +27,8 @@ pub struct Verifier {
     pub earlier_copy: Option<EarlierCopy>,
     /// Verifies as of this time instead of now, for octets that something else shows to be current.
     pub as_of: Option<SystemTime>,
+    /// The revocations that its fetches have seen, which hold for its later ones.
+    pub recall: Recall,
 }
 
 impl Verifier {
@@ -43,6 +45,7 @@ impl Verifier {
             bundle_size: limits.association_size.saturating_mul(4),
             earlier_copy: None,
             as_of: None,
+            recall: Recall::default(),
         }
     }
 
@@ -119,7 +122,12 @@ impl Verifier {
             bundle.tree = Some(Arc::new(tree));
         }
         let size = bundle.sets().map(|(_, set)| octets_to_hash(set, &self.policy)).sum();
-        let check = |policy: &Policy, context: &Context<'_>| policy.verify_bundle(bundle, context);
+        let recall = self.recall.clone();
+        let check = move |policy: Policy, context: &Context<'_>| {
+            recall
+                .inform(policy, bundle.sets().map(|(_, set)| &**set))
+                .verify_bundle(bundle, context)
+        };
         Ok(self.verify(mapping, size, check).await?)
     }
 
@@ -174,7 +182,11 @@ impl Verifier {
         role: Role,
     ) -> Result<Verdict<Verified>, Error> {
         let size = octets_to_hash(&set, &self.policy);
-        self.verify(mapping, size, move |policy, context| policy.verify(set, &role, context)).await
+        let recall = self.recall.clone();
+        let check = move |policy, context: &Context<'_>| {
+            recall.inform(policy, [&*set]).verify(set, &role, context)
+        };
+        self.verify(mapping, size, check).await
     }
 
     /// Runs `check`, off the I/O threads if it has much to hash.
@@ -182,13 +194,13 @@ impl Verifier {
         &self,
         mapping: &Arc<dyn Mapping>,
         size: u64,
-        check: impl FnOnce(&Policy, &Context<'_>) -> Verdict<T> + Send + 'static,
+        check: impl FnOnce(Policy, &Context<'_>) -> Verdict<T> + Send + 'static,
     ) -> Result<Verdict<T>, Error> {
         let Self { policy, registry, as_of, .. } = self.clone();
         let mapping = mapping.clone();
         let run = move || {
             check(
-                &policy,
+                policy,
                 &Context::new(&*mapping, &registry, as_of.unwrap_or_else(SystemTime::now)),
             )
         };
@@ -216,7 +228,10 @@ fn is_certainly_whole(verified: &VerifiedBundle) -> bool {
 fn octets_to_hash(set: &DocumentSet, policy: &Policy) -> u64 {
     let reads_document = |proof: &Proof| match proof.alg {
         ProofAlg::RELEASE => set.digest().alg() != DigestAlg::SHA256,
-        ProofAlg::KEY_BINDING | ProofAlg::PUBLIC_KEY => false,
+        ProofAlg::KEY_BINDING
+        | ProofAlg::PUBLIC_KEY
+        | ProofAlg::REVOCATION
+        | ProofAlg::RELEASE_SIGSTORE => false,
         alg => alg.key_alg(proof.octets.len()).is_none() || !policy.keys().is_empty(),
     };
     let spared = if set.proofs().iter().any(reads_document) { 0 } else { set.octets().len() };

@@ -3,19 +3,19 @@
 //! They work on a thread of their own, so they may be called from any thread, even a runtime's.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use npamp_crypto::PublicKey;
+use npamp_crypto::{PeerHandle, PublicKey};
 use npamp_net::Locator;
+use npamp_trust::Policy;
 use tokio::runtime::Builder;
 
 use crate::report::{
-    Approved, Bound, Changes, Checked, Exported, Fetched, Listing, Mirrored, Opaque, Published,
-    Synced, View,
+    Approved, Bound, Changes, Checked, Claims, Exported, Fetched, Listing, Mirrored, Opaque,
+    Published, Revoked, Synced, View,
 };
 use crate::{
-    Commands, Delivery, Draft, Earlier, Error, External, Origin, Pin, Pinned, Proving, Result,
-    Wanted,
+    Commands, Delivery, Draft, Earlier, Error, External, Grant, Origin, Pin, Pinned, Proving,
+    Result, Wanted,
 };
 
 /// The twin of [`crate::Consumer`], which describes each verb.
@@ -107,6 +107,11 @@ impl Consumer {
         once(self.0.verify(path.as_ref()))
     }
 
+    /// See [`crate::Consumer::inspect`].
+    pub fn inspect(&self, from: impl Into<Origin>) -> Result<Claims> {
+        once(self.0.inspect(from.into()))
+    }
+
     /// See [`crate::Consumer::get_opaque`].
     pub fn get_opaque(&self, from: &Locator, wanted: impl Into<Wanted>) -> Result<Opaque> {
         once(self.0.get_opaque(from, wanted.into()))
@@ -124,6 +129,21 @@ impl Publisher {
         once(self.0.publish(path.as_ref(), draft.into()))
     }
 
+    /// See [`crate::Publisher::countersign`].
+    pub fn countersign(&self, path: impl AsRef<Path>, policy: Policy) -> Result<Published> {
+        once(self.0.countersign(path.as_ref(), policy))
+    }
+
+    /// See [`crate::Publisher::revoke`].
+    pub fn revoke(
+        &self,
+        dir: impl AsRef<Path>,
+        key: PeerHandle,
+        serial: Option<u64>,
+    ) -> Result<Vec<Revoked>> {
+        once(self.0.revoke(dir.as_ref(), key, serial))
+    }
+
     /// See [`crate::Publisher::sign`].
     pub fn sign(&self, path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         once(self.0.sign(path.as_ref()))
@@ -134,9 +154,9 @@ impl Publisher {
         &self,
         dir: impl AsRef<Path>,
         working: PublicKey,
-        expires: SystemTime,
+        grant: impl Into<Grant>,
     ) -> Result<Vec<Bound>> {
-        once(self.0.bind(dir.as_ref(), working, expires))
+        once(self.0.bind(dir.as_ref(), working, grant.into()))
     }
 
     /// See [`crate::Publisher::export`].

@@ -7,10 +7,10 @@ use npamp_cc_doc::AgreementError;
 use npamp_crypto::{KeyAlg, PeerHandle};
 use npamp_net::{ConnectError, LocatorError};
 use npamp_session::Profile;
-use npamp_trust::{FormatError, Refusal};
+use npamp_trust::{FormatError, Refusal, SignerId};
 use npamp_wire::Printable;
 
-use crate::PinError;
+use crate::{PinError, Warning};
 
 /// Why a verb failed. Whatever it would have replaced stays as it was.
 #[derive(Debug, thiserror::Error)]
@@ -160,6 +160,16 @@ pub enum Misuse {
     NoObjectStorage,
     #[error("each --signer needs one --signer-key")]
     UnpairedSigner,
+    #[error("this build cannot verify Sigstore bundles")]
+    NoSigstore,
+    #[error("a Sigstore policy needs both an identity and its issuer")]
+    HalfAnIdentity,
+    #[error("{0}")]
+    Sigstore(String),
+    #[error("a countersignature needs a trusted key or identity to check the release with")]
+    NobodyToCountersign,
+    #[error("a revocation's serial must be below 2^53, since the next release has to pass it")]
+    RevocationSerial,
 }
 
 /// Why a folder was not signed.
@@ -179,6 +189,18 @@ pub enum Unpublishable {
     DistantExpiry(SystemTime),
     #[error("{}: {cause}", Printable(.file.display()))]
     Signing { file: PathBuf, cause: FormatError },
+    #[error("{} has revoked {}", .0.root, .0.key)]
+    Revoked(SignerId),
+    #[error("{}", Printable(.0.join("; ")))]
+    DamagedRevocation(Vec<String>),
+    #[error("the folder has no release to countersign")]
+    NoRelease,
+    #[error(
+        "the release lists a source or a tree that is not here, and a signer vouches only for what it has"
+    )]
+    Incomplete,
+    #[error("warnings count as failures, and there {}", if .0.len() == 1 { "was one".into() } else { format!("were {}", .0.len()) })]
+    Strict(Vec<Warning>),
 }
 
 impl Error {
@@ -210,9 +232,10 @@ impl Error {
 fn pin_kind(error: &PinError) -> ErrorKind {
     match error {
         PinError::Name(_) | PinError::Invalid { .. } => ErrorKind::Usage,
-        PinError::NotApproved(_) | PinError::PolicyEdited(_) | PinError::Mismatch { .. } => {
-            ErrorKind::NotTrusted
-        }
+        PinError::NotApproved(_)
+        | PinError::PolicyEdited(_)
+        | PinError::Revoked { .. }
+        | PinError::Mismatch { .. } => ErrorKind::NotTrusted,
         PinError::Gone { .. } => ErrorKind::Changed,
         _ => ErrorKind::Local,
     }

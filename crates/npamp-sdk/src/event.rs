@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use humantime::format_rfc3339_seconds;
 use npamp_crypto::{KeyAlg, PeerHandle, ProofAlg};
+use npamp_trust::SignerId;
 use npamp_wire::Printable;
 
 use crate::report::Document;
@@ -105,6 +106,30 @@ pub enum Warning {
         "this takes over the serial {0}, which is ahead of the clock and which none of these keys signed"
     )]
     ForeignSerial(u64),
+    #[error(
+        "every binding of {key} here is only for releases named {names:?}, so this one does not count for its root"
+    )]
+    OutOfScope { key: PeerHandle, names: Vec<String> },
+    #[error(
+        "the serial is below {0}, that of a revocation, so consumers who saw a higher one from the revoked key refuse it"
+    )]
+    BelowRevocation(u64),
+    #[error(
+        "the release's Sigstore bundle does not cover the added signature, and is removed; keys sign first"
+    )]
+    BundleRemoved,
+    #[error("the folder's release is signed by the revoked key; publish again with another")]
+    ReleaseRevoked,
+    #[error("nothing in this folder shows that {0} signs for this root; check both keys")]
+    RevokedStranger(PeerHandle),
+    #[error(
+        "the root revokes itself, so a consumer who sees this will never accept it, or a key under it, again"
+    )]
+    RevokedRoot,
+    #[error("a revocation was seen, but later runs will not know of it: {0}")]
+    RevocationNotKept(String),
+    #[error("pin {name} was signed by {}, which {} has revoked", .signer.key, .signer.root)]
+    PinRevoked { name: String, signer: SignerId },
     #[error("this release has already expired")]
     AlreadyExpired,
     #[error(

@@ -1,11 +1,11 @@
-//! Refusing rollbacks, and writing what was accepted.
+//! Refusing rollbacks and revoked signers, and writing what was accepted.
 
 use std::path::Path;
 use std::time::Instant;
 
 use npamp_cc_doc::{Mapping, Role};
-use npamp_store::{Destination, LockedHistory, write_file};
-use npamp_trust::{Policy, Verified, VerifiedBundle, VerifiedTree};
+use npamp_store::{Destination, LockedHistory, revocations_in, write_file};
+use npamp_trust::{Policy, Revocations, Verified, VerifiedBundle, VerifiedTree};
 
 use crate::{Result, Settings, Warning};
 
@@ -17,12 +17,57 @@ use crate::{Result, Settings, Warning};
 pub(crate) struct Keeper {
     pub(crate) policy: Policy,
     pub(crate) settings: Settings,
-    pub(crate) has_history: bool,
+    pub(crate) memory: Memory,
+}
+
+/// What of the folder for state a consumer reads and adds to.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Memory {
+    Everything,
+    Revocations,
+    Nothing,
 }
 
 impl Keeper {
     pub(crate) fn new(policy: Policy) -> Self {
-        Self { policy, settings: Settings::default(), has_history: true }
+        Self { policy, settings: Settings::default(), memory: Memory::Everything }
+    }
+
+    /// With a policy that knows the revocations seen before, and those in the stored folder `copy`.
+    pub(crate) fn informed(mut self, copy: Option<&Path>) -> Result<Self> {
+        let mut known = self.policy.revocations_with([]);
+        known.learn(&self.remembered()?);
+        if let Some(dir) = copy
+            && self.heeds_revocations()
+        {
+            known.learn(&revocations_in(dir)?);
+        }
+        self.policy = self.policy.knowing(&known);
+        Ok(self)
+    }
+
+    pub(crate) fn heeds_revocations(&self) -> bool {
+        self.memory != Memory::Nothing && !self.policy.keys().is_empty()
+    }
+
+    /// Stores revocations, whatever became of the documents that carried them.
+    pub(crate) fn remember(&self, seen: &Revocations) {
+        let store = || {
+            if self.heeds_revocations() && self.remembered()?.learn(seen) {
+                self.settings.state()?.history()?.learn(seen)?;
+            }
+            Ok::<_, crate::Error>(())
+        };
+        if let Err(error) = store() {
+            self.settings.events.warn(Warning::RevocationNotKept(error.to_string()));
+        }
+    }
+
+    fn remembered(&self) -> Result<Revocations> {
+        if !self.heeds_revocations() {
+            return Ok(Revocations::default());
+        }
+        self.settings.revocations()
     }
 
     /// Accepts one document. If there is a `file`, it gets `octets`: the document, or a view of it.
@@ -94,11 +139,14 @@ impl Keeper {
         let destination = Destination::new(dir, mapping)
             .with_timeout(self.settings.timeout.saturating_sub(started.elapsed()))
             .with_waiting_limit(self.settings.verifier(&self.policy).bundle_size);
-        Ok(if self.has_history { destination.guarded_by(&self.policy) } else { destination })
+        let is_guarded = self.memory == Memory::Everything;
+        Ok(if is_guarded { destination.guarded_by(&self.policy) } else { destination })
     }
 
     fn admit(&self, document: &Verified) -> Result<Option<LockedHistory>> {
-        if !self.has_history || document.release().is_none() {
+        if self.memory != Memory::Everything || document.release().is_none() {
+            // Another run may have seen a revocation since the policy was told.
+            self.remembered()?.check(document)?;
             return Ok(None);
         }
         let mut history = self.settings.state()?.history()?;

@@ -106,6 +106,11 @@ pub fn secret_variables() -> Vec<String> {
     variables
 }
 
+/// The handle that `name` is, or that of the public key which it names.
+pub fn named_handle(name: impl AsRef<Path>) -> Result<PeerHandle> {
+    Ok(crate::requirement::trusted_key(name.as_ref())?.handle())
+}
+
 /// The handle that this end proves to a peer whose lowest profile is that of `settings`.
 pub fn own_handle(settings: &Settings) -> Result<PeerHandle> {
     let config = settings.identity.server_config(|alg| installed(settings, alg))?;

@@ -23,6 +23,8 @@ mod requirement;
 mod s3;
 mod server;
 mod settings;
+#[cfg_attr(not(feature = "sigstore"), path = "no_sigstore.rs")]
+mod sigstore;
 mod task;
 
 pub use changes::compare;
@@ -39,7 +41,7 @@ pub use origin::Origin;
 pub use pin_error::PinError;
 pub use project::{Commands, Pin, PinSource, Pinned, Project};
 pub use proving::Proving;
-pub use publisher::{Delivery, Draft, Earlier, Publisher};
+pub use publisher::{Delivery, Draft, Earlier, Grant, Publisher};
 pub use requirement::Requirement;
 pub use server::{Inbox, Listening, Running, Service};
 pub use settings::Settings;

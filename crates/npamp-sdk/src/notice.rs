@@ -60,7 +60,8 @@ pub(crate) fn unsupported_proofs(document: &Verified, events: &Events) {
 fn has_unchecked_author(document: &Verified) -> bool {
     *document.assurance() == Assurance::Digest
         && document.set().proofs().iter().any(|proof| {
-            proof.alg == ProofAlg::RELEASE || proof.alg.key_alg(proof.octets.len()).is_some()
+            [ProofAlg::RELEASE, ProofAlg::SIGSTORE].contains(&proof.alg)
+                || proof.alg.key_alg(proof.octets.len()).is_some()
         })
 }
 

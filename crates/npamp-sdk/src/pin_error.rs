@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use npamp_trust::SignerId;
 use npamp_wire::Printable;
 
 /// Why a project, or one of its pins, cannot be used.
@@ -33,6 +34,8 @@ pub enum PinError {
     PolicyEdited(String),
     #[error("not trusted: {}", Printable(.faults.join("; ")))]
     Mismatch { faults: Vec<String> },
+    #[error("not trusted: pin {name} was signed by {}, which {} has revoked", .signer.key, .signer.root)]
+    Revoked { name: String, signer: SignerId },
     #[error("the origin of pin {name} no longer has the approved {}", Printable(.file))]
     Gone { name: String, file: String },
     #[error("pin {name} would {}, which has not been allowed for this project on this machine", Printable(.action))]

@@ -1,37 +1,78 @@
 use std::path::{Path, PathBuf};
 
-use npamp_trust::{Policy, TrustedKey};
+use npamp_store::read_file;
+use npamp_trust::{Identity, Policy, TrustedKey};
 
-use crate::{Misuse, Result, keys};
+use crate::{Misuse, Result, keys, sigstore};
 
 /// A [`Policy`] as people write it, with keys named by file or by handle.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Requirement {
-    /// Each is a public key's file, or its handle. With none, no author is checked.
+    /// Each is a public key's file, or its handle. With none and no identity, no author is checked.
     pub keys: Vec<PathBuf>,
     /// The name of a release that must be current.
     pub release: Option<String>,
     /// How many of the keys must sign. By default all.
     pub threshold: Option<usize>,
+    /// The Sigstore identity that must have signed too, exactly as its certificate names it.
+    pub identity: Option<String>,
+    /// The URL of that identity's issuer.
+    pub issuer: Option<String>,
+    /// A `trusted_root.json` to use in place of the built-in one.
+    pub sigstore_root: Option<PathBuf>,
+}
+
+/// A requirement whose files have been read.
+pub(crate) struct Resolved<'a> {
+    pub(crate) keys: Vec<TrustedKey>,
+    pub(crate) release: Option<&'a str>,
+    pub(crate) threshold: Option<usize>,
+    pub(crate) identity: Option<&'a str>,
+    pub(crate) issuer: Option<&'a str>,
+    pub(crate) sigstore_root: Option<Vec<u8>>,
 }
 
 impl Requirement {
     /// Reads the keys, and refuses a policy that nothing could meet. It blocks.
     pub fn policy(&self) -> Result<Policy> {
-        if self.keys.is_empty() {
-            if self.release.is_some() || self.threshold.is_some() {
-                return Err(Misuse::NoTrustedKey.into());
+        let read_root = |path| read_file(path, MAX_SIGSTORE_ROOT_LEN);
+        let resolved = Resolved {
+            keys: self.keys.iter().map(|key| trusted_key(key)).collect::<Result<_>>()?,
+            release: self.release.as_deref(),
+            threshold: self.threshold,
+            identity: self.identity.as_deref(),
+            issuer: self.issuer.as_deref(),
+            sigstore_root: self.sigstore_root.as_deref().map(read_root).transpose()?,
+        };
+        Ok(resolved.policy()?)
+    }
+}
+
+impl Resolved<'_> {
+    pub(crate) fn policy(self) -> Result<Policy, Misuse> {
+        let has_keys = !self.keys.is_empty();
+        let mut policy =
+            if has_keys { Policy::signed_by(self.keys) } else { Policy::digest_only() };
+        match (self.identity, self.issuer) {
+            (Some(name), Some(issuer)) => {
+                let identity = Identity { name: name.into(), issuer: issuer.into() };
+                policy = sigstore::require(policy, identity, self.sigstore_root.as_deref())?;
             }
-            return Ok(Policy::digest_only());
-        }
-        let keys = self.keys.iter().map(|key| trusted_key(key)).collect::<Result<Vec<_>>>()?;
-        let mut policy = Policy::signed_by(keys);
-        if let Some(name) = &self.release {
-            policy = policy.release(name);
+            (None, None) if self.sigstore_root.is_none() => {}
+            _ => return Err(Misuse::HalfAnIdentity),
         }
         if let Some(needed) = self.threshold {
+            if !has_keys {
+                return Err(Misuse::NoTrustedKey);
+            }
             policy = policy.threshold(needed);
+        }
+        if let Some(name) = self.release {
+            if !policy.checks_authors() {
+                return Err(Misuse::NoTrustedKey);
+            }
+            policy = policy.release(name);
         }
         policy.needed().map_err(Misuse::Policy)?;
         Ok(policy)
@@ -39,7 +80,7 @@ impl Requirement {
 }
 
 /// A handle comes first, so that no file with its name can stand in for it.
-fn trusted_key(name: &Path) -> Result<TrustedKey> {
+pub(crate) fn trusted_key(name: &Path) -> Result<TrustedKey> {
     let text = name.to_string_lossy();
     match text.parse() {
         Ok(handle) => Ok(TrustedKey::Handle(handle)),
@@ -51,3 +92,4 @@ fn trusted_key(name: &Path) -> Result<TrustedKey> {
 }
 
 const HANDLE_START: &str = "bciq";
+pub(crate) const MAX_SIGSTORE_ROOT_LEN: u64 = 1 << 20;

@@ -9,7 +9,7 @@ use npamp_crypto::Registry;
 use npamp_net::Tls;
 use npamp_origin::Verifier;
 use npamp_store::{Home, Loader, Trees};
-use npamp_trust::Policy;
+use npamp_trust::{Policy, Revocations};
 use npamp_web::Url;
 use npamp_wire::Channel;
 
@@ -74,6 +74,12 @@ impl Settings {
     pub(crate) fn state(&self) -> Result<Home> {
         let dir = self.home.clone().or_else(default_home).ok_or(Error::NoHome)?;
         Ok(Home::new(dir).with_timeout(self.timeout))
+    }
+
+    /// Those that this installation has seen. It blocks.
+    pub(crate) fn revocations(&self) -> Result<Revocations> {
+        let Ok(home) = self.state() else { return Ok(Revocations::default()) };
+        Ok(home.revocations()?)
     }
 
     pub(crate) fn limits(&self) -> Limits {

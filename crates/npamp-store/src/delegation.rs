@@ -1,11 +1,11 @@
-//! The trusted keys in a stored folder, and the bindings that they signed.
+//! The trusted keys in a stored folder, and the bindings and revocations that they signed.
 //!
 //! A stranger may have stored any number of others, of any size. Those are passed over.
 
 use std::path::Path;
 
 use npamp_crypto::{PeerHandle, PublicKey};
-use npamp_trust::{KeyBinding, Policy, Signed, TrustedKey};
+use npamp_trust::{KeyBinding, Policy, Revocations, Signed, TrustedKey};
 
 use crate::keys::MAX_KEY_LEN;
 use crate::names::{self, Kind};
@@ -78,7 +78,25 @@ impl Delegations {
     }
 }
 
-fn read_unless_large(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, Error> {
+/// The revocations in the folder `dir`, each under whichever key has signed it.
+pub fn revocations_in(dir: &Path) -> Result<Revocations, Error> {
+    let names = names::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
+    let mut found = Revocations::default();
+    for name in names.iter().flatten().filter(|name| layout::ends_with(name, layout::REVOCATION)) {
+        let json = match read_unless_large(&dir.join(name), MAX_STATEMENT_LEN) {
+            // Another run has just replaced the folder.
+            Err(Error::Io { cause, .. }) if names::is_absent(&cause) => continue,
+            outcome => outcome?,
+        };
+        // One that is damaged is replaced by the next fetch, which it must not prevent.
+        if let Some(Ok(envelope)) = json.map(|json| Signed::from_json(&json)) {
+            found.learn(&Revocations::signed_in([&envelope]));
+        }
+    }
+    Ok(found)
+}
+
+pub(crate) fn read_unless_large(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, Error> {
     match read_found(path, limit) {
         Ok(octets) => Ok(Some(octets)),
         Err(Error::TooLarge { .. }) => Ok(None),

@@ -64,6 +64,7 @@ impl<'a> Destination<'a> {
     ///
     /// The folder's release counts if its signatures meet `policy`, even once it or its key bindings
     /// have expired. If `policy` has no keys, it counts if a signer of the new release signed it too.
+    /// Its serial is lowered by any revocation of its signer that `policy`, the folder or the new documents have.
     /// Documents without a release pass, so require one where that matters. Nothing else is verified.
     #[must_use]
     pub fn guarded_by(self, policy: &'a Policy) -> Self {

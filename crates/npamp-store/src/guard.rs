@@ -9,12 +9,13 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Mapping, Proof, Role};
-use npamp_crypto::{DigestAlg, PublicKey, Registry};
-use npamp_trust::{Context, Policy, Refusal, Release, Signed};
+use npamp_crypto::{DigestAlg, ProofAlg, PublicKey, Registry};
+use npamp_trust::{Context, Policy, Refusal, Release, Revocations, Signed, TrustedKey};
 
-use crate::Error;
 use crate::cause::Cause;
-use crate::delegation::Delegations;
+use crate::delegation::{Delegations, read_unless_large, revocations_in};
+use crate::proofs::MAX_BUNDLE_LEN;
+use crate::{Error, layout};
 
 pub(crate) struct Guard<'a> {
     pub(crate) dir: &'a Path,
@@ -24,29 +25,40 @@ pub(crate) struct Guard<'a> {
 
 impl Guard<'_> {
     /// Checks the release of `offered` against the folder's release file, `held`.
-    pub(crate) fn check(&self, held: &[u8], offered: &DocumentSet) -> Result<(), Error> {
+    pub(crate) fn check(&self, held_file: &Bytes, offered_set: &DocumentSet) -> Result<(), Error> {
         // Nobody can be shown to have signed one that cannot be read.
-        let Ok(held) = Signed::<Release>::from_json(held) else { return Ok(()) };
-        let offered = Release::carried_by(offered).map_err(Refusal::MalformedRelease)?;
+        let Ok(held) = Signed::<Release>::from_json(held_file) else { return Ok(()) };
+        let offered = Release::carried_by(offered_set).map_err(Refusal::MalformedRelease)?;
         let Some(offered) = offered else { return Ok(()) };
 
         let name = held.unverified().name();
-        let seen = held.unverified().serial();
         let found = offered.unverified().serial();
-        if offered.unverified().name() != name || found >= seen {
+        if offered.unverified().name() != name || found >= held.unverified().serial() {
             return Ok(());
         }
         let Some(policy) = self.policy_for(&offered)? else { return Ok(()) };
-        if !self.is_vouched_for(&held, &policy.release(name))? {
+        let delegations = Delegations::read(self.dir, &policy)?;
+        let mut revocations = policy.revocations_with([offered_set]);
+        revocations
+            .learn(&revocations_in(self.dir)?.by(policy.keys().iter().map(TrustedKey::handle)));
+        let seen = revocations.counted_serial(&held, &delegations.bindings);
+        if found >= seen {
+            return Ok(());
+        }
+
+        // A revoked key's release still holds the lowered serial against older ones.
+        let as_it_was = policy.release(name).knowing(&Revocations::default());
+        if !self.is_vouched_for(held_file, &held, &delegations, &as_it_was)? {
             return Ok(());
         }
         Err(Refusal::Rollback { name: name.to_owned(), seen, found }.into())
     }
 
-    /// Whose signatures make the held release count. With no trusted key, any signer of the
+    /// Whose signatures make the held release count. With no trusted author, any signer of the
     /// offered one: a stranger cannot forge that.
     fn policy_for(&self, offered: &Signed<Release>) -> Result<Option<Policy>, Refusal> {
-        if self.policy.needed()? > 0 {
+        if self.policy.checks_authors() {
+            self.policy.needed()?;
             return Ok(Some(self.policy.clone()));
         }
         let signers: Vec<PublicKey> = offered.claimed_keys().cloned().collect();
@@ -57,9 +69,15 @@ impl Guard<'_> {
     }
 
     /// Whether the signatures of `held` met `policy` at some time.
-    fn is_vouched_for(&self, held: &Signed<Release>, policy: &Policy) -> Result<bool, Error> {
-        let delegations = Delegations::read(self.dir, policy)?;
-        let mut proofs = vec![held.to_proof()];
+    fn is_vouched_for(
+        &self,
+        file: &Bytes,
+        held: &Signed<Release>,
+        delegations: &Delegations,
+        policy: &Policy,
+    ) -> Result<bool, Error> {
+        let mut proofs = vec![Proof::new(ProofAlg::RELEASE, file.clone())];
+        proofs.extend(self.release_bundle()?);
         proofs.extend(delegations.roots.iter().map(Proof::public_key));
         // If the bindings were ever valid together, they were just before the first of them ended.
         let mut ends = BTreeSet::from([held.unverified().expires()]);
@@ -70,6 +88,14 @@ impl Guard<'_> {
         let carrier = self.carrier(proofs)?;
         let mut times = ends.into_iter().filter_map(|end| end.checked_sub(Duration::from_secs(1)));
         Ok(times.any(|time| self.signatures_hold(&carrier, policy, time)))
+    }
+
+    fn release_bundle(&self) -> Result<Option<Proof>, Error> {
+        let names = self.mapping.file_names().into_iter().map(layout::release_name);
+        let mut paths = names.map(|release| self.dir.join(layout::sigstore_name(&release)));
+        let Some(path) = paths.find(|path| path.is_file()) else { return Ok(None) };
+        let json = read_unless_large(&path, MAX_BUNDLE_LEN)?;
+        Ok(json.map(|json| Proof::new(ProofAlg::RELEASE_SIGSTORE, json)))
     }
 
     /// An empty document, to put `proofs` before a policy.

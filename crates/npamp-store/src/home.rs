@@ -1,22 +1,24 @@
 //! An installation's state.
 
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use npamp_cc_doc::{Agreement, Mapping};
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
-use npamp_trust::{History, Policy, Verified};
+use npamp_trust::{History, Policy, Revocations, Verified};
 
 use crate::agreements::Agreements;
 use crate::cause::Cause;
 use crate::keys::read_found_signing_key;
 use crate::lock::{DEFAULT_TIMEOUT, lock};
-use crate::read::read_if_present;
+use crate::names::is_absent;
+use crate::read::{read_found, read_if_present};
 use crate::write::{create_file, create_folders};
 use crate::{Error, write_file};
 
-/// The folder that holds identities, agreements and the releases seen. Processes can share it.
+/// The folder that holds identities, agreements, and the releases and revocations seen. Processes can share it.
 #[derive(Clone, Debug)]
 pub struct Home {
     dir: PathBuf,
@@ -27,7 +29,7 @@ pub struct Home {
 #[derive(Debug)]
 pub struct LockedHistory {
     history: History,
-    path: PathBuf,
+    dir: PathBuf,
     _lock: File,
 }
 
@@ -96,13 +98,33 @@ impl Home {
     /// Locks and reads the releases seen.
     pub fn history(&self) -> Result<LockedHistory, Error> {
         let lock = self.lock()?;
-        let path = self.dir.join("releases.json");
-        let history = match read_if_present(&path, MAX_STATE_LEN)? {
+        let path = self.dir.join(RELEASES);
+        let mut history = match read_if_present(&path, MAX_STATE_LEN)? {
             Some(json) => History::from_json(&json)
                 .map_err(|error| Cause::Format(error).about(path.display()))?,
             None => History::default(),
         };
-        Ok(LockedHistory { history, path, _lock: lock })
+        let path = self.dir.join(SIGNERS);
+        if let Some(json) = read_if_present(&path, MAX_STATE_LEN)? {
+            history
+                .read_signers(&json)
+                .map_err(|error| Cause::Format(error).about(path.display()))?;
+        }
+        history.learn(&self.revocations()?);
+        Ok(LockedHistory { history, dir: self.dir.clone(), _lock: lock })
+    }
+
+    /// The revocations seen. It takes no lock and creates nothing, so a read-only home will do.
+    pub fn revocations(&self) -> Result<Revocations, Error> {
+        let path = self.dir.join(REVOCATIONS);
+        // Nothing can have been stored in a folder that this user cannot enter.
+        let is_out_of_reach =
+            |error: io::Error| is_absent(&error) || error.kind() == io::ErrorKind::PermissionDenied;
+        if path.symlink_metadata().is_err_and(is_out_of_reach) {
+            return Ok(Revocations::default());
+        }
+        let json = read_found(&path, MAX_STATE_LEN)?;
+        Revocations::from_json(&json).map_err(|error| Cause::Format(error).about(path.display()))
     }
 
     fn identity_path(&self, alg: KeyAlg) -> PathBuf {
@@ -117,15 +139,32 @@ impl Home {
 }
 
 impl LockedHistory {
-    /// Refuses a rollback, and stores a newer serial.
+    /// Refuses a rollback or a revoked signer, and stores a newer serial and new revocations.
     pub fn admit(&mut self, policy: &Policy, document: &Verified) -> Result<(), Error> {
+        self.learn(document.revocations())?;
         let before = self.history.clone();
         self.history.admit(policy, document)?;
         if self.history == before {
             return Ok(());
         }
-        write_file(&self.path, &self.history.to_json())
+        // First, so that a crash leaves no serial without its signers.
+        write_file(&self.dir.join(SIGNERS), &self.history.signers_to_json())?;
+        write_file(&self.dir.join(RELEASES), &self.history.serials_to_json())
+    }
+
+    /// Stores those of these revocations that are new.
+    pub fn learn(&mut self, revocations: &Revocations) -> Result<(), Error> {
+        let mut all = self.history.revocations().clone();
+        if all.learn(revocations) {
+            write_file(&self.dir.join(REVOCATIONS), &all.to_json())?;
+            self.history.learn(&all);
+        }
+        Ok(())
     }
 }
 
+const RELEASES: &str = "releases.json";
+// These have files of their own, since version 0.1 would drop them when it rewrites that one.
+const SIGNERS: &str = "signers.json";
+const REVOCATIONS: &str = "revocations.json";
 const MAX_STATE_LEN: u64 = 64 << 20;

@@ -268,10 +268,10 @@ impl Indexed {
             .fold(self.object.size, u64::saturating_add)
     }
 
-    /// What its release claims, if it has one that can be read.
-    pub fn release(&self) -> Option<Release> {
+    /// Its release, if it has one that can be read.
+    pub fn release(&self) -> Option<Signed<Release>> {
         let proof = self.proofs.iter().find(|proof| proof.alg == ProofAlg::RELEASE)?;
-        Some(Signed::<Release>::from_json(&proof.octets).ok()?.unverified().clone())
+        Signed::from_json(&proof.octets).ok()
     }
 
     /// The set of these octets with the index's proofs, which are **not** verified.

@@ -41,6 +41,16 @@ pub fn binding_name(stem: &str) -> String {
     format!("{stem}{BINDING}")
 }
 
+/// A revocation, which `stem` tells from the others.
+pub fn revocation_name(stem: &str) -> String {
+    format!("{stem}{REVOCATION}")
+}
+
+/// The Sigstore bundle beside `file`, which is a document or a release.
+pub fn sigstore_name(file: &str) -> String {
+    format!("{file}{SIGSTORE}")
+}
+
 /// Where a received document is stored. No id can name a place outside `sources/`.
 pub fn document_path(
     mapping: &dyn Mapping,
@@ -55,7 +65,14 @@ pub fn document_path(
     }
     let media_type = set.media_type().to_ascii_lowercase();
     let extension = ["json", "yaml"].into_iter().find(|kind| media_type.contains(kind));
-    Ok(format!("{SOURCES}/{stem}.{}", extension.unwrap_or("bin")))
+    let name = format!("{stem}.{}", extension.unwrap_or("bin"));
+    // It must not pass for the bundle of another source.
+    if ends_with(&name, SIGSTORE)
+        && let Some((start, end)) = stem.rsplit_once('.')
+    {
+        return Ok(format!("{SOURCES}/{start}%2E{end}.json"));
+    }
+    Ok(format!("{SOURCES}/{name}"))
 }
 
 /// Of the names that a main document may have, the first that suits its media type.
@@ -107,15 +124,34 @@ pub fn is_stored(mapping: &dyn Mapping, path: &str) -> bool {
 /// Whether the stored file at `path` is a proof or a key, and so says nothing that an agent reads.
 pub fn is_proof(path: &str) -> bool {
     match split(path) {
-        ("", name) => !is_document(name) || name.ends_with(RELEASE) || name.ends_with(BINDING),
+        ("", name) => !is_document(name) || name.ends_with(RELEASE) || is_statement(name),
         (SOURCES, name) => !is_document(name),
         _ => false,
     }
 }
 
-/// Whether `name` is that of a stored key or key binding, which any document may need.
+/// The kind of proof in the file `name`, if that is a release, a key binding or a revocation.
+pub fn statement_kind(name: &str) -> Option<ProofAlg> {
+    match name {
+        _ if ends_with(name, RELEASE) => Some(ProofAlg::RELEASE),
+        _ if ends_with(name, BINDING) => Some(ProofAlg::KEY_BINDING),
+        _ if ends_with(name, REVOCATION) => Some(ProofAlg::REVOCATION),
+        _ => None,
+    }
+}
+
+/// Whether `name` is that of a key binding or a revocation, in any letter case.
+pub(crate) fn is_statement(name: &str) -> bool {
+    ends_with(name, BINDING) || ends_with(name, REVOCATION)
+}
+
+fn statement_stem(name: &str) -> Option<&str> {
+    name.strip_suffix(BINDING).or_else(|| name.strip_suffix(REVOCATION))
+}
+
+/// Whether `name` is that of a stored key, key binding or revocation, which any document may need.
 pub(crate) fn is_shared(name: &str) -> bool {
-    if let Some(stem) = name.strip_suffix(BINDING) {
+    if let Some(stem) = statement_stem(name) {
         return is_id(stem);
     }
     let Some(stem) = name.strip_suffix(PUBLIC_KEY) else { return false };
@@ -123,9 +159,9 @@ pub(crate) fn is_shared(name: &str) -> bool {
     alg.parse::<KeyAlg>().is_ok() && is_id(id)
 }
 
-/// Whether `name` is one that `npamp bind` gives: the ids of the working key and of the root.
+/// Whether `name` is one that `npamp bind` or `revoke` gives: the ids of the working key and of the root.
 pub(crate) fn is_bound_here(name: &str) -> bool {
-    let Some(stem) = name.strip_suffix(BINDING) else { return false };
+    let Some(stem) = statement_stem(name) else { return false };
     let Some((working, root)) = stem.split_once('.') else { return false };
     is_id(working) && is_id(root)
 }
@@ -150,17 +186,24 @@ pub(crate) fn set_files(
             files.insert(key_name(&key), key.to_pem().into());
             continue;
         }
-        files.insert(proof_path(main, &document, index, proof), proof.octets.clone());
+        let path = proof_path(main, &document, index, proof);
+        // Of several Sigstore bundles, a policy can only have relied on the first.
+        if !is_sigstore(&path) || !files.contains_key(&path) {
+            files.insert(path, proof.octets.clone());
+        }
     }
     Ok(files)
 }
 
 fn proof_path(main: &str, document: &str, index: usize, proof: &Proof) -> String {
-    if proof.alg == ProofAlg::RELEASE {
-        return release_name(main);
-    }
-    if proof.alg == ProofAlg::KEY_BINDING {
-        return binding_name(&Digest::sha256(&proof.octets).hex()[..ID_LEN]);
+    let id = || Digest::sha256(&proof.octets).hex()[..ID_LEN].to_owned();
+    match proof.alg {
+        ProofAlg::RELEASE => return release_name(main),
+        ProofAlg::KEY_BINDING => return binding_name(&id()),
+        ProofAlg::REVOCATION => return revocation_name(&id()),
+        ProofAlg::SIGSTORE => return sigstore_name(document),
+        ProofAlg::RELEASE_SIGSTORE => return sigstore_name(&release_name(main)),
+        _ => {}
     }
     let len = proof.octets.len();
     match proof.alg.key_alg(len) {
@@ -179,11 +222,14 @@ pub(crate) enum ProofFile {
     Other(ProofAlg),
 }
 
-/// Reads `DOCUMENT.<alg>[.<anything>].sig` and `DOCUMENT.0xNNNN[.<anything>].proof`.
+/// Reads `DOCUMENT.<alg>[.<anything>].sig`, `DOCUMENT.0xNNNN[.<anything>].proof` and `DOCUMENT.sigstore.json`.
 pub(crate) fn proof_file(document: &str, name: &str) -> Option<ProofFile> {
     let (start, rest) = name.split_at_checked(document.len())?;
     if !start.eq_ignore_ascii_case(document) {
         return None;
+    }
+    if rest.eq_ignore_ascii_case(SIGSTORE) {
+        return Some(ProofFile::Other(ProofAlg::SIGSTORE));
     }
     let rest = rest.strip_prefix('.')?.to_ascii_lowercase();
     let (middle, extension) = rest.rsplit_once('.')?;
@@ -202,6 +248,7 @@ pub(crate) fn proof_file(document: &str, name: &str) -> Option<ProofFile> {
 pub(crate) fn belongs_to(document: &str, name: &str) -> bool {
     name == document
         || name == release_name(document)
+        || name == sigstore_name(&release_name(document))
         || name == listing_name(document)
         || proof_file(document, name).is_some()
 }
@@ -232,7 +279,11 @@ pub(crate) fn owning_source(path: &str) -> Option<String> {
 
 /// Whether a file could be a document. A key or a proof never is.
 pub(crate) fn is_document(name: &str) -> bool {
-    ![".sig", ".proof", ".pem", ".key"].iter().any(|suffix| ends_with(name, suffix))
+    ![".sig", ".proof", ".pem", ".key", SIGSTORE].iter().any(|suffix| ends_with(name, suffix))
+}
+
+fn is_sigstore(name: &str) -> bool {
+    name.ends_with(SIGSTORE)
 }
 
 pub(crate) fn media_type(path: &str) -> &'static str {
@@ -268,7 +319,9 @@ pub(crate) fn join(dir: &str, name: &str) -> String {
 pub(crate) const SOURCES: &str = "sources";
 pub(crate) const PUBLIC_KEY: &str = ".pub.pem";
 pub(crate) const BINDING: &str = ".binding.json";
-/// The hexadecimal digits that tell one stored key or key binding from another.
+pub(crate) const REVOCATION: &str = ".revocation.json";
+pub(crate) const SIGSTORE: &str = ".sigstore.json";
+/// The hexadecimal digits that tell one stored key or statement from another.
 const ID_LEN: usize = 16;
 pub(crate) const RELEASE: &str = ".release.json";
 pub(crate) const LISTING: &str = ".tree.json";

@@ -43,6 +43,7 @@ mod wanted;
 mod write;
 mod writer;
 
+pub use delegation::revocations_in;
 pub use destination::Destination;
 pub use earlier::earlier_files;
 pub use error::Error;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Findings, Role, parse_json};
 use npamp_crypto::{KeyAlg, ProofAlg, PublicKey};
-use npamp_trust::{KeyBinding, Release, Signed};
+use npamp_trust::{KeyBinding, Release, Revocation, Signed};
 use serde::de::IgnoredAny;
 
 use crate::Error;
@@ -23,10 +23,16 @@ pub struct Loaded {
     pub release: Option<Signed<Release>>,
     /// Every key binding in the folder, whichever key it is for.
     pub bindings: Vec<Signed<KeyBinding>>,
+    /// Every revocation in the folder that can be read.
+    pub revocations: Vec<Signed<Revocation>>,
     /// What the publisher should hear, such as an absent source. It is not yet printable.
     pub warnings: Vec<String>,
     /// The signatures and releases that are known not to hold, each naming the file that changed.
     pub stale: Vec<String>,
+    /// Those of `stale` that are about raw signatures.
+    pub stale_signatures: Vec<String>,
+    /// Those of `stale` that are about revocations.
+    pub damaged_revocations: Vec<String>,
     /// The warnings about a second, different file that could be taken for a source.
     pub rivals: Vec<String>,
     /// What following the references found, if they were followed.
@@ -65,8 +71,9 @@ impl Loaded {
     ) -> Result<(), Error> {
         let roots = root_keys(&previous.main);
         let has_binding = bindings(&self.bundle.main).next().is_some();
+        let is_keyless = release.claimed_keys().next().is_none();
         let is_by_root = release.claimed_keys().any(|key| roots.contains(key));
-        if roots.is_empty() || has_binding || is_by_root {
+        if roots.is_empty() || has_binding || is_by_root || is_keyless {
             return Ok(());
         }
         Err(Cause::LostBinding.about(&self.files[&Role::Main]))

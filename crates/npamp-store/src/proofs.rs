@@ -1,9 +1,9 @@
-//! A folder's release, keys and key bindings, and which of them go with each document.
+//! A folder's release, keys, key bindings and revocations, and which of them go with each document.
 
 use bytes::Bytes;
 use npamp_cc_doc::{Proof, Role};
 use npamp_crypto::{Digest, ProofAlg, PublicKey};
-use npamp_trust::{KeyBinding, Release, Signed, explain_resave};
+use npamp_trust::{KeyBinding, Release, Revocation, Signed, explain_resave};
 
 use crate::keys::MAX_KEY_LEN;
 use crate::signatures::{Beside, Document, because};
@@ -17,8 +17,11 @@ pub(crate) struct Proofs {
     /// It is carried even if it cannot be read, so that a consumer sees why.
     release_file: Option<Bytes>,
     release: Option<Signed<Release>>,
+    release_bundle: Option<Bytes>,
     keys: Vec<PublicKey>,
     bindings: Vec<Binding>,
+    /// As with the release, one that cannot be read is carried too.
+    revocations: Vec<Bytes>,
 }
 
 struct Binding {
@@ -30,6 +33,9 @@ struct Binding {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) stale: Vec<String>,
+    /// Those of `stale` that a new release would not mend.
+    pub(crate) stale_signatures: Vec<String>,
+    pub(crate) damaged_revocations: Vec<String>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -43,10 +49,18 @@ impl Proofs {
         if let Some(path) = view.find(&layout::release_name(main))? {
             let json = view.read(&path, MAX_STATEMENT_LEN)?;
             proofs.add_release(json, &view.show(&path), findings);
+            if let Some(path) = view.find(&layout::sigstore_name(&path))? {
+                proofs.release_bundle = Some(view.read(&path, MAX_BUNDLE_LEN)?);
+            }
         }
-        for name in view.select("", Wanted::KeyOrBinding)? {
+        for name in view.select("", Wanted::KeyOrStatement)? {
             let is_key = layout::ends_with(&name, layout::PUBLIC_KEY);
-            if view.is_stored() && !layout::is_shared(&name) && !layout::is_bound_here(&name) {
+            if layout::ends_with(&name, layout::REVOCATION) {
+                // Whoever put it here, it can only stop a key.
+                let json = view.read(&name, MAX_STATEMENT_LEN)?;
+                proofs.add_revocation(json, &view.show(&name), view.is_stored(), findings);
+            } else if view.is_stored() && !layout::is_shared(&name) && !layout::is_bound_here(&name)
+            {
                 // A key may lie here to be trusted, but a binding only to be served.
                 if !is_key {
                     let file = view.show(&name);
@@ -79,6 +93,7 @@ impl Proofs {
             loader.signers.iter().map(|key| key.public_key()).collect();
         let known = self.known_keys(&signers);
         let beside = Beside::read(view, document, &known, loader.max_size)?;
+        findings.stale_signatures.extend_from_slice(&beside.stale);
         findings.stale.extend(beside.stale);
         findings.stale.extend(self.release_mismatch(document, &shown));
         signers.extend(beside.signers);
@@ -100,6 +115,10 @@ impl Proofs {
 
     pub(crate) fn bindings(&self) -> impl Iterator<Item = Signed<KeyBinding>> {
         self.bindings.iter().filter_map(|binding| Signed::from_json(&binding.json).ok())
+    }
+
+    pub(crate) fn revocations(&self) -> impl Iterator<Item = Signed<Revocation>> {
+        self.revocations.iter().filter_map(|json| Signed::from_json(json).ok())
     }
 
     pub(crate) fn into_release(self) -> Option<Signed<Release>> {
@@ -138,6 +157,25 @@ impl Proofs {
         }
     }
 
+    /// A stored folder may hold a stranger's, whose signature nobody checked.
+    fn add_revocation(
+        &mut self,
+        json: Bytes,
+        file: &str,
+        is_stored: bool,
+        findings: &mut Findings,
+    ) {
+        let damage = match Signed::<Revocation>::from_json(&json) {
+            Ok(_) if is_stored => None,
+            Ok(revocation) if is_self_consistent(&revocation) => None,
+            Ok(_) => Some(format!("{file} is a revocation that does not match its signature")),
+            Err(error) => Some(format!("{file} is a revocation that cannot be read: {error}")),
+        };
+        findings.stale.extend(damage.clone());
+        findings.damaged_revocations.extend(damage);
+        self.revocations.push(json);
+    }
+
     /// Every key that a raw signature could be checked with.
     fn known_keys<'a>(&'a self, signers: &[&'a PublicKey]) -> Vec<&'a PublicKey> {
         let mut known: Vec<&PublicKey> = self.keys.iter().collect();
@@ -151,12 +189,18 @@ impl Proofs {
         self.release.iter().flat_map(Signed::claimed_keys).collect()
     }
 
-    /// The release, and the bindings and keys of a document that `signers` signed.
+    /// The release, every revocation, and the bindings and keys of a document that `signers` signed.
     fn shared_proofs(&self, signers: &[&PublicKey]) -> Vec<Proof> {
         let release_signers = self.release_signers();
         let mut proofs = Vec::new();
         if let Some(json) = &self.release_file {
             proofs.push(Proof::new(ProofAlg::RELEASE, json.clone()));
+        }
+        if let Some(json) = &self.release_bundle {
+            proofs.push(Proof::new(ProofAlg::RELEASE_SIGSTORE, json.clone()));
+        }
+        for json in &self.revocations {
+            proofs.push(Proof::new(ProofAlg::REVOCATION, json.clone()));
         }
         for Binding { working_key, json } in &self.bindings {
             if signers.contains(&working_key) || release_signers.contains(&working_key) {
@@ -182,4 +226,10 @@ impl Proofs {
     }
 }
 
+fn is_self_consistent(revocation: &Signed<Revocation>) -> bool {
+    let roots = revocation.claimed_signers();
+    !roots.is_empty() && roots.iter().all(|root| root.holds)
+}
+
 pub(crate) const MAX_STATEMENT_LEN: u64 = 1 << 20;
+pub(crate) const MAX_BUNDLE_LEN: u64 = 1 << 20;

@@ -260,10 +260,12 @@ impl Reading<'_, '_> {
 
     fn finish(self, mut bundle: Bundle) -> Result<Loaded, Error> {
         let rivals = self.describe_rivals();
-        let Findings { mut stale, mut warnings } = self.findings;
+        let Findings { mut stale, stale_signatures, damaged_revocations, mut warnings } =
+            self.findings;
         warnings.extend_from_slice(&rivals);
 
         let bindings = self.proofs.bindings().collect();
+        let revocations = self.proofs.revocations().collect();
         let release = self.proofs.into_release();
         // A stale file has been named already, which says more than this would.
         if stale.is_empty()
@@ -295,6 +297,9 @@ impl Reading<'_, '_> {
             files: self.files,
             release,
             bindings,
+            revocations,
+            stale_signatures,
+            damaged_revocations,
             warnings,
             stale,
             rivals,

@@ -138,7 +138,7 @@ impl<'a> View<'a> {
     /// Reads a file, wherever a link leads.
     pub(crate) fn read_anywhere(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
         let octets = self.files.read(&self.place_of(path), limit)?;
-        if !layout::is_document(path) || layout::ends_with(path, layout::BINDING) {
+        if !layout::is_document(path) || layout::is_statement(path) {
             self.proof_files.insert(path.to_owned(), octets.clone());
         }
         Ok(octets)

@@ -33,8 +33,8 @@ pub(crate) enum Wanted {
     Named(String),
     /// A proof of the document with this name.
     ProofOf(String),
-    /// A public key or a key binding.
-    KeyOrBinding,
+    /// A public key, a key binding or a revocation.
+    KeyOrStatement,
     /// The file of the source with this id.
     Source(String),
     /// A name that is not hidden and has both parts, which are in lowercase.
@@ -46,9 +46,8 @@ impl Wanted {
         match self {
             Self::Named(wanted) => name.eq_ignore_ascii_case(wanted),
             Self::ProofOf(document) => layout::proof_file(document, name).is_some(),
-            Self::KeyOrBinding => {
-                layout::ends_with(name, layout::PUBLIC_KEY)
-                    || layout::ends_with(name, layout::BINDING)
+            Self::KeyOrStatement => {
+                layout::ends_with(name, layout::PUBLIC_KEY) || layout::is_statement(name)
             }
             Self::Source(id) => layout::source_id(name).as_ref() == Some(id),
             Self::Like { containing, suffix } => {

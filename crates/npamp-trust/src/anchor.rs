@@ -1,12 +1,13 @@
 //! Which keys may sign for a trusted key: itself, and the working keys that it has bound.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use npamp_crypto::{PeerHandle, PublicKey};
 
 use crate::checks::{BindingCheck, Checks};
 use crate::evidence::{CarriedBinding, Evidence};
-use crate::{KeyFailure, TrustedKey};
+use crate::{KeyFailure, Revocations, SignerId, TrustedKey};
 
 /// A trusted key, and the keys that claim to sign for it.
 pub(crate) struct Anchor<'a> {
@@ -20,16 +21,26 @@ pub(crate) struct Anchor<'a> {
 /// A key whose signature would count for an anchor, unless its authority has lapsed.
 pub(crate) struct Candidate<'a> {
     pub(crate) key: &'a PublicKey,
-    pub(crate) authority: Authority,
+    authority: Authority,
+    /// The only releases that it may sign, if its binding has a scope.
+    names: Option<&'a BTreeSet<String>>,
+}
+
+/// What a signature is over.
+#[derive(Clone, Copy)]
+pub(crate) enum Over<'a> {
+    Release { name: &'a str },
+    Document,
 }
 
 /// Why a key may sign for an anchor.
+#[derive(Clone)]
 pub(crate) enum Authority {
     /// It is the trusted key. The set may carry it as a proof of its own.
     Own { key_proof: Option<usize> },
     /// The trusted key signed the binding in this proof, and the binding holds.
     Bound { binding_proof: usize, expires: SystemTime },
-    /// The trusted key signed a binding, but it does not hold for this document now.
+    /// It is revoked, or its binding does not hold for this document now.
     Lapsed(KeyFailure),
 }
 
@@ -37,6 +48,7 @@ impl<'a> Anchor<'a> {
     pub(crate) fn resolve(
         trusted: &'a TrustedKey,
         evidence: &'a Evidence<'_>,
+        revocations: &Revocations,
         now: SystemTime,
         checks: &mut Checks,
     ) -> Self {
@@ -49,7 +61,7 @@ impl<'a> Anchor<'a> {
         let Some(root) = root else { return anchor };
 
         let authority = Authority::Own { key_proof: evidence.key_proof(handle) };
-        anchor.candidates.push(Candidate { key: root, authority });
+        anchor.candidates.push(Candidate { key: root, authority, names: None });
 
         // Only the root binds: a working key's bindings are never looked at.
         for binding in bindings_to_try(root, evidence) {
@@ -59,12 +71,20 @@ impl<'a> Anchor<'a> {
                 BindingCheck::OverLimit => anchor.over_limit = true,
             }
         }
+
+        for candidate in &mut anchor.candidates {
+            if let Some(failure) =
+                revocations.failure_of(SignerId::new(handle, candidate.key.handle()))
+            {
+                candidate.authority = Authority::Lapsed(failure);
+            }
+        }
         anchor
     }
 }
 
 impl<'a> Candidate<'a> {
-    /// The working key of a binding that the root has signed. Every condition on it is checked here.
+    /// The working key of a binding that the root has signed.
     fn bound_by(binding: &'a CarriedBinding, now: SystemTime) -> Self {
         let statement = binding.content.unverified();
         let authority = match statement.check_time(now) {
@@ -73,7 +93,18 @@ impl<'a> Candidate<'a> {
             }
             Err(failure) => Authority::Lapsed(failure),
         };
-        Self { key: statement.key(), authority }
+        Self { key: statement.key(), authority, names: statement.names() }
+    }
+
+    /// A raw signature has no name, so no scope covers one.
+    pub(crate) fn authority(&self, over: Over<'_>) -> Authority {
+        let Some(names) = self.names else { return self.authority.clone() };
+        let is_in_scope = matches!(over, Over::Release { name } if names.contains(name));
+        if is_in_scope || matches!(self.authority, Authority::Lapsed(_)) {
+            return self.authority.clone();
+        }
+        let names = names.iter().cloned().collect();
+        Authority::Lapsed(KeyFailure::OutOfScope { key: self.key.handle(), names })
     }
 }
 

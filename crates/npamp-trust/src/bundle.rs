@@ -30,9 +30,9 @@ impl VerifiedBundle {
     pub(crate) fn check(
         bundle: Bundle,
         mapping: &dyn Mapping,
+        checks: &mut Checks,
         verify: impl Fn(Arc<DocumentSet>, &Role, &mut Checks) -> Result<Verified, Refusal>,
     ) -> Result<Self, Refusal> {
-        let checks = &mut Checks::default();
         let main = verify(bundle.main.clone(), &Role::Main, checks)?;
 
         let release = heeded_release(&main, checks)?;

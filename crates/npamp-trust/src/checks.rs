@@ -8,12 +8,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use npamp_crypto::{PeerHandle, PublicKey};
 
-use crate::{FormatError, KeyBinding, Release, Signed, Statement};
+use crate::{FormatError, KeyBinding, Release, Signed, Statement, TrustedIdentity};
 
 /// Remembers what was checked, so that nothing is checked twice, and bounds the checks that fail.
 #[derive(Default)]
 pub(crate) struct Checks {
     last_release: Option<ParsedRelease>,
+    last_attested: Option<AttestedRelease>,
     /// By envelope, and no more than one set can have. `None` for one that cannot be read.
     bindings: BTreeMap<Bytes, Option<Arc<Signed<KeyBinding>>>>,
     outcomes: BTreeMap<Check, bool>,
@@ -32,6 +33,13 @@ pub(crate) enum BindingCheck {
 struct ParsedRelease {
     json: Bytes,
     release: Arc<Signed<Release>>,
+}
+
+/// A release's file, and a bundle that was found to hold for it.
+#[derive(PartialEq)]
+struct AttestedRelease {
+    file: Bytes,
+    bundle: Bytes,
 }
 
 /// Everything that the outcome of one signature check depends on.
@@ -72,10 +80,33 @@ impl Checks {
 
     /// Whether `key` signed `release`. The envelope's limit on signatures bounds this.
     pub(crate) fn signed_release(&mut self, release: &Signed<Release>, key: &PublicKey) -> bool {
-        release.signatures_like(key).any(|signature| {
-            let outcome = self.outcomes.entry(Check::new(release, key, signature));
-            *outcome.or_insert_with(|| release.verify(key, signature))
-        })
+        release.signatures_like(key).any(|signature| self.holds(release, key, signature))
+    }
+
+    /// Whether `signature` is `key`'s over `envelope`.
+    pub(crate) fn holds(
+        &mut self,
+        envelope: &Signed<impl Statement>,
+        key: &PublicKey,
+        signature: &[u8],
+    ) -> bool {
+        let outcome = self.outcomes.entry(Check::new(envelope, key, signature));
+        *outcome.or_insert_with(|| envelope.verify(key, signature))
+    }
+
+    /// Checks a release's bundle, unless both are the same as the last that held.
+    pub(crate) fn attested_release(
+        &mut self,
+        trusted: &dyn TrustedIdentity,
+        file: &Bytes,
+        bundle: &Bytes,
+    ) -> Result<(), String> {
+        let attested = Some(AttestedRelease { file: file.clone(), bundle: bundle.clone() });
+        if self.last_attested != attested {
+            trusted.verify(file, bundle)?;
+            self.last_attested = attested;
+        }
+        Ok(())
     }
 
     pub(crate) fn signed_binding(

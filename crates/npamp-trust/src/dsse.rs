@@ -9,18 +9,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::FormatError;
 
-/// What a [`Signed`] envelope can hold: a [`Release`](crate::Release) or a
-/// [`KeyBinding`](crate::KeyBinding).
+/// What a [`Signed`] envelope can hold: a [`Release`](crate::Release), a
+/// [`KeyBinding`](crate::KeyBinding) or a [`Revocation`](crate::Revocation).
 pub trait Statement: sealed::Payload {}
 
 pub(crate) mod sealed {
     use super::{FormatError, ProofAlg};
 
     pub trait Payload: Sized {
-        const TYPE: &str;
+        const TYPES: &[&str];
         const PROOF_ALG: ProofAlg;
         const MAX_LEN: usize;
-        fn from_payload(payload: &[u8]) -> Result<Self, FormatError>;
+        fn from_payload(payload_type: &str, payload: &[u8]) -> Result<Self, FormatError>;
     }
 }
 
@@ -28,11 +28,22 @@ pub(crate) mod sealed {
 #[derive(Clone, Debug)]
 pub struct Signed<T> {
     statement: T,
+    payload_type: &'static str,
     /// The signed octets, kept exactly so that another signer can join.
     payload: Vec<u8>,
     /// The digest of the signing input, which identifies what was signed in any wrapping.
     input_sha256: Digest,
     signatures: Vec<Signature>,
+}
+
+/// The key that one signature of an envelope claims to be from. Nothing says that it is trusted.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClaimedSigner {
+    /// The key.
+    pub key: PublicKey,
+    /// Whether that signature is the key's.
+    pub holds: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -63,15 +74,22 @@ struct SignatureJson {
 
 impl<T: Statement> Signed<T> {
     /// An envelope without signatures. Reading the payload back applies every rule of its format.
-    pub(crate) fn unsigned(payload: &impl Serialize) -> Result<Self, FormatError> {
+    pub(crate) fn unsigned(
+        payload_type: &'static str,
+        payload: &impl Serialize,
+    ) -> Result<Self, FormatError> {
         let payload = serde_json::to_vec(payload).expect("a statement has string keys");
-        Self::new(payload, Vec::new())
+        Self::new(payload_type, payload, Vec::new())
     }
 
-    fn new(payload: Vec<u8>, signatures: Vec<Signature>) -> Result<Self, FormatError> {
-        let statement = T::from_payload(&payload)?;
-        let input_sha256 = Digest::sha256(&Self::signing_input(&payload));
-        Ok(Self { statement, payload, input_sha256, signatures })
+    fn new(
+        payload_type: &'static str,
+        payload: Vec<u8>,
+        signatures: Vec<Signature>,
+    ) -> Result<Self, FormatError> {
+        let statement = T::from_payload(payload_type, &payload)?;
+        let input_sha256 = Digest::sha256(&signing_input(payload_type, &payload));
+        Ok(Self { statement, payload_type, payload, input_sha256, signatures })
     }
 
     /// Parses an envelope and its statement, and verifies nothing.
@@ -80,21 +98,22 @@ impl<T: Statement> Signed<T> {
             return Err(FormatError::TooLarge(T::MAX_LEN));
         }
         let envelope: EnvelopeJson = parse_json(json).map_err(FormatError::Json)?;
-        if envelope.payload_type != T::TYPE {
+        let Some(payload_type) = T::TYPES.iter().find(|known| **known == envelope.payload_type)
+        else {
             return Err(FormatError::Type(envelope.payload_type));
-        }
+        };
         if envelope.signatures.len() > MAX_SIGNATURES {
             return Err(FormatError::TooManySignatures(MAX_SIGNATURES));
         }
         let signatures =
             envelope.signatures.into_iter().map(Signature::read).collect::<Result<_, _>>()?;
-        Self::new(base64(&envelope.payload)?, signatures)
+        Self::new(payload_type, base64(&envelope.payload)?, signatures)
     }
 
     /// The envelope as a file.
     pub fn to_json(&self) -> Vec<u8> {
         let envelope = EnvelopeJson {
-            payload_type: T::TYPE.into(),
+            payload_type: self.payload_type.into(),
             payload: BASE64.encode(&self.payload),
             signatures: self.signatures.iter().map(Signature::write).collect(),
         };
@@ -120,7 +139,7 @@ impl<T: Statement> Signed<T> {
         if self.signatures.len() == MAX_SIGNATURES {
             return Err(FormatError::TooManySignatures(MAX_SIGNATURES));
         }
-        let octets = key.sign_protocol(&Self::signing_input(&self.payload))?;
+        let octets = key.sign_protocol(&signing_input(self.payload_type, &self.payload))?;
         self.signatures.push(Signature { keyid, octets, key: Some(key.public_key().clone()) });
         Ok(())
     }
@@ -135,9 +154,25 @@ impl<T: Statement> Signed<T> {
         self.signatures.iter().filter_map(|signature| signature.key.as_ref())
     }
 
+    /// As [`claimed_keys`](Self::claimed_keys), with each claim checked.
+    pub fn claimed_signers(&self) -> Vec<ClaimedSigner> {
+        let check = |signature: &Signature| {
+            let key = signature.key.clone()?;
+            Some(ClaimedSigner { holds: self.verify(&key, &signature.octets), key })
+        };
+        self.signatures.iter().filter_map(check).collect()
+    }
+
     /// Whether a signature claims to be `key`'s. That decides what to try first, and nothing else.
     pub(crate) fn claims(&self, key: &PublicKey) -> bool {
         self.signatures.iter().any(|signature| signature.claims(key))
+    }
+
+    /// The first signature that claims to be `key`'s, by the key itself or by its handle.
+    pub(crate) fn signature_claiming(&self, key: &PublicKey) -> Option<&[u8]> {
+        let keyid = key.handle().to_string();
+        let claims = |signature: &&Signature| signature.claims(key) || signature.keyid == keyid;
+        self.signatures.iter().find(claims).map(|signature| &signature.octets[..])
     }
 
     /// The signatures that have the length of `key`'s algorithm, first those that claim to be its.
@@ -153,18 +188,18 @@ impl<T: Statement> Signed<T> {
     pub(crate) fn verify(&self, key: &PublicKey, signature: &[u8]) -> bool {
         #[cfg(test)]
         VERIFICATIONS.set(VERIFICATIONS.get() + 1);
-        key.verify(&Self::signing_input(&self.payload), signature)
+        key.verify(&signing_input(self.payload_type, &self.payload), signature)
     }
 
     pub(crate) fn input_sha256(&self) -> &Digest {
         &self.input_sha256
     }
+}
 
-    /// DSSE's pre-authentication encoding.
-    fn signing_input(payload: &[u8]) -> Vec<u8> {
-        let header = format!("DSSEv1 {} {} {} ", T::TYPE.len(), T::TYPE, payload.len());
-        [header.as_bytes(), payload].concat()
-    }
+/// DSSE's pre-authentication encoding.
+fn signing_input(payload_type: &str, payload: &[u8]) -> Vec<u8> {
+    let header = format!("DSSEv1 {} {payload_type} {} ", payload_type.len(), payload.len());
+    [header.as_bytes(), payload].concat()
 }
 
 impl Signature {

@@ -4,7 +4,7 @@ use humantime::format_rfc3339_seconds as rfc3339;
 use npamp_cc_doc::Role;
 use npamp_crypto::{KeyAlg, PeerHandle, ProofAlg};
 
-use crate::ListingError;
+use crate::{Identity, ListingError};
 
 /// Why a delivered document is not trusted. No wire code reports this.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
@@ -63,6 +63,14 @@ pub enum Refusal {
     MissingFile(String),
     #[error("the file {0:?} is in no listing that met the policy")]
     UnlistedFile(String),
+    #[error("a revocation cannot be read: {0}")]
+    MalformedRevocation(FormatError),
+    #[error("a revocation claims to be signed by {0}, but does not match its signature")]
+    FalseRevocation(PeerHandle),
+    #[error("for key {root}, {failure}")]
+    Revoked { root: PeerHandle, failure: KeyFailure },
+    #[error("{what} is not signed by {identity}: {}", .reason.escape_debug())]
+    Unattested { what: &'static str, identity: Identity, reason: String },
 }
 
 /// Why one trusted key does not vouch for a document.
@@ -88,9 +96,15 @@ pub enum KeyFailure {
         "the key bindings pass the limit of {0} signatures that are not its own; remove those that nobody needs"
     )]
     TooManyBindings(usize),
+    #[error("it has revoked the signer {key}")]
+    Revoked { key: PeerHandle },
+    #[error("it has revoked itself")]
+    RevokedItself,
+    #[error("its key binding for {key} is only for releases named {names:?}")]
+    OutOfScope { key: PeerHandle, names: Vec<String> },
 }
 
-/// A release, key binding or history that cannot be read or written.
+/// A release, key binding, revocation or history that cannot be read or written.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
@@ -117,6 +131,8 @@ pub enum FormatError {
     Several,
     #[error(transparent)]
     Key(#[from] npamp_crypto::Error),
+    #[error("a scoped key binding must have 1 to {0} names")]
+    Scope(usize),
 }
 
 fn list(failures: &[(PeerHandle, KeyFailure)]) -> String {

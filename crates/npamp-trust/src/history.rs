@@ -1,84 +1,180 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use npamp_cc_doc::parse_json;
-use npamp_crypto::PeerHandle;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::{FormatError, Policy, Refusal, Release, TrustedKey, Verified};
+use crate::{
+    FormatError, Identity, Policy, Refusal, Release, Revocations, Signer, SignerId, TrustedKey,
+    Verified, state,
+};
 
-/// The highest serial seen of each release, which makes an older one a rollback.
+/// The highest serial seen of each release, which makes an older one a rollback, and each revocation seen.
 ///
-/// Serials are kept under the trusted keys that vouched, so one publisher cannot block another
-/// that uses the same name, and a rotation of working keys forgets nothing.
+/// Serials are kept under the trusted keys and the identity that vouched, so one publisher cannot
+/// block another that uses the same name, and a rotation of working keys forgets nothing.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
-pub struct History(Serials);
+pub struct History(Json);
 
-/// By trusted key, document format and name.
-type Serials = BTreeMap<String, BTreeMap<String, BTreeMap<String, u64>>>;
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+struct Json {
+    /// The highest.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    serials: ByLine<u64>,
+    /// The highest of each set of signers, so that a thief's serial hides no earlier one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    signed: ByLine<Vec<Sighting>>,
+    #[serde(default, skip_serializing_if = "Revocations::is_empty")]
+    revocations: Revocations,
+}
 
 #[derive(Deserialize, Serialize)]
-struct Json<T> {
-    version: u32,
-    serials: Option<T>,
+struct Signers {
+    signed: ByLine<Vec<Sighting>>,
+}
+
+/// By trusted author, document format and name.
+type ByLine<T> = BTreeMap<String, BTreeMap<String, BTreeMap<String, T>>>;
+
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+struct Sighting {
+    serial: u64,
+    signers: BTreeSet<SignerId>,
+}
+
+/// The releases of one format and name, under one trusted author.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    author: &'a str,
+    release: &'a Release,
 }
 
 impl History {
     /// Reads what [`to_json`](Self::to_json) wrote.
     pub fn from_json(json: &[u8]) -> Result<Self, FormatError> {
-        // The version comes first, so that a later one is named as such whatever its fields.
-        let head: Json<IgnoredAny> = parse_json(json).map_err(FormatError::Json)?;
-        if head.version != VERSION {
-            return Err(FormatError::Type(format!("version {}", head.version)));
-        }
-        let file: Json<Serials> = parse_json(json).map_err(FormatError::Json)?;
-        Ok(Self(file.serials.unwrap_or_default()))
+        state::read(json).map(Self)
     }
 
     /// The history as a file.
     pub fn to_json(&self) -> Vec<u8> {
-        let file = Json { version: VERSION, serials: Some(&self.0) };
-        let mut json = serde_json::to_vec_pretty(&file).expect("the keys are strings");
-        json.push(b'\n');
-        json
+        state::write(&self.0)
     }
 
-    /// Refuses a release older than one seen under any key that is in `policy` or that vouched,
-    /// and records the others. No serial is ever lowered.
+    /// The serials alone, which is all that version 0.1 knows, and all that it keeps when it writes.
+    pub fn serials_to_json(&self) -> Vec<u8> {
+        state::write(&Json { serials: self.0.serials.clone(), ..Json::default() })
+    }
+
+    /// Who signed each serial, to keep beside [`serials_to_json`](Self::serials_to_json).
+    pub fn signers_to_json(&self) -> Vec<u8> {
+        state::write(&Signers { signed: self.0.signed.clone() })
+    }
+
+    /// Reads what [`signers_to_json`](Self::signers_to_json) wrote.
+    pub fn read_signers(&mut self, json: &[u8]) -> Result<(), FormatError> {
+        self.0.signed = state::read::<Signers>(json)?.signed;
+        Ok(())
+    }
+
+    /// The revocations seen.
+    pub fn revocations(&self) -> &Revocations {
+        &self.0.revocations
+    }
+
+    /// Remembers these revocations, and says whether any was new.
+    pub fn learn(&mut self, revocations: &Revocations) -> bool {
+        self.0.revocations.learn(revocations)
+    }
+
+    /// Refuses a document whose signer is revoked, or a release older than one seen under any author
+    /// that is in `policy` or that vouched, and records the others. Only a revocation lowers a serial.
     ///
-    /// A document that was not verified through a release passes unrecorded.
+    /// Of a document that was not verified through a release, only the revocations are recorded.
     pub fn admit(&mut self, policy: &Policy, document: &Verified) -> Result<(), Refusal> {
+        self.learn(document.revocations());
+        self.0.revocations.check(document)?;
         let Some(release) = document.release() else { return Ok(()) };
         let found = release.serial();
 
-        // `document` may have met another policy, so the keys to be written are consulted too.
+        // `document` may have met another policy, so the authors to be written are consulted too.
         let trusted = policy.keys().iter().map(TrustedKey::handle);
-        let keys = trusted.chain(document.vouched_by().iter().copied());
-        let highest = keys.filter_map(|key| self.seen(key, release)).max();
+        let keys: Vec<_> = trusted.chain(document.vouched_by().iter().copied()).collect();
+        let revocations = self.0.revocations.by(keys.iter().copied());
+        let identities = policy.identity().into_iter().chain(document.identity());
+        let authors = keys.iter().map(ToString::to_string).chain(identities.map(author_name));
+        let highest = authors
+            .filter_map(|author| self.seen(Line { author: &author, release }, &revocations))
+            .max();
         if let Some(seen) = highest
             && found < seen
         {
             return Err(Refusal::Rollback { name: release.name().into(), seen, found });
         }
 
-        for &key in document.vouched_by() {
-            self.record(key, release);
+        let sighting = Sighting {
+            serial: found,
+            signers: document.signers().iter().map(Signer::id).collect(),
+        };
+        let vouching = document.vouched_by().iter().map(ToString::to_string);
+        for author in vouching.chain(document.identity().map(author_name)) {
+            self.record(Line { author: &author, release }, sighting.clone(), &revocations);
         }
         Ok(())
     }
 
-    /// The highest serial that `key` vouched for, of releases with this format and name.
-    fn seen(&self, key: PeerHandle, release: &Release) -> Option<u64> {
-        let by_format = self.0.get(&key.to_string())?;
-        let by_name = by_format.get(release.format())?;
-        by_name.get(release.name()).copied()
+    /// The highest serial of `line`, once each that a revoked key signed or may have signed is lowered.
+    fn seen(&self, line: Line<'_>, revocations: &Revocations) -> Option<u64> {
+        let highest = *line.get(&self.0.serials)?;
+        let sightings = line.get(&self.0.signed).map_or(&[][..], Vec::as_slice);
+        let has_signers = sightings.iter().any(|sighting| sighting.serial >= highest);
+        let unattributed = if has_signers {
+            0
+        } else {
+            revocations.iter().map(|(_, serial)| serial).fold(highest, u64::min)
+        };
+        let counted = sightings.iter().map(|sighting| sighting.counted(revocations));
+        // Whoever edits `serials` down by hand means it.
+        Some(counted.fold(unattributed, u64::max).min(highest))
     }
 
-    fn record(&mut self, key: PeerHandle, release: &Release) {
-        let by_format = self.0.entry(key.to_string()).or_default();
-        let by_name = by_format.entry(release.format().into()).or_default();
-        by_name.insert(release.name().into(), release.serial());
+    /// `newest` is no lower than [`seen`](Self::seen), so nothing stays above it.
+    fn record(&mut self, line: Line<'_>, newest: Sighting, revocations: &Revocations) {
+        *line.entry(&mut self.0.serials) = newest.serial;
+        let sightings = line.entry(&mut self.0.signed);
+        sightings.retain(|earlier| earlier.signers != newest.signers);
+        for earlier in sightings.iter_mut() {
+            earlier.serial = earlier.counted(revocations).min(newest.serial);
+        }
+        sightings.insert(0, newest);
+        sightings.truncate(MAX_SIGHTINGS);
     }
 }
 
-const VERSION: u32 = 1;
+impl Sighting {
+    fn counted(&self, revocations: &Revocations) -> u64 {
+        revocations.lower(self.serial, self.signers.iter().copied())
+    }
+}
+
+impl Line<'_> {
+    fn get<T>(self, all: &ByLine<T>) -> Option<&T> {
+        all.get(self.author)?.get(self.release.format())?.get(self.release.name())
+    }
+
+    fn entry<T: Default>(self, all: &mut ByLine<T>) -> &mut T {
+        let by_format = all.entry(self.author.into()).or_default();
+        let by_name = by_format.entry(self.release.format().into()).or_default();
+        by_name.entry(self.release.name().into()).or_default()
+    }
+}
+
+/// No handle and no other identity has the same.
+fn author_name(identity: &Identity) -> String {
+    serde_json::json!([identity.issuer, identity.name]).to_string()
+}
+
+fn null_as_empty<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<ByLine<u64>, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+const MAX_SIGHTINGS: usize = 8;

@@ -59,13 +59,14 @@ fn check_name(name: &str) -> Result<(), PathFault> {
 }
 
 const OUR_FOLDER: &str = "npamp";
-const OUR_SUFFIXES: [&str; 8] = [
+const OUR_SUFFIXES: [&str; 9] = [
     ".pem",
     ".key",
     ".sig",
     ".proof",
     ".release.json",
     ".binding.json",
+    ".revocation.json",
     ".tree.json",
     ".sigstore.json",
 ];

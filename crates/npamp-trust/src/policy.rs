@@ -3,27 +3,42 @@ use std::sync::Arc;
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 
 use crate::assurance::Finding;
+use crate::attesting::Attesting;
 use crate::checks::Checks;
+use crate::claim::Claim;
 use crate::evidence::Evidence;
 use crate::retention::Retention;
+use crate::revoking::Revoking;
 use crate::weighing::{Requirement, Weighing};
-use crate::{Context, Refusal, TrustedKey, Verified, VerifiedBundle};
+use crate::{
+    Context, Identity, Refusal, Revocations, TrustedIdentity, TrustedKey, Verified, VerifiedBundle,
+};
 
 /// What a consumer requires of a document beyond its digest.
 ///
-/// A policy has no memory. Pass what it verifies to a [`History`](crate::History) to refuse rollbacks.
+/// A policy has no memory. Pass what it verifies to a [`History`](crate::History) to refuse rollbacks,
+/// and [tell it](Self::knowing) the revocations that were seen before.
 #[derive(Clone, Debug)]
 pub struct Policy {
-    /// `None` when no author is checked.
+    /// `None` when no key is required.
     keys: Option<Vec<TrustedKey>>,
     threshold: Option<usize>,
     release: Option<String>,
+    identity: Option<Arc<dyn TrustedIdentity>>,
+    /// Only those of `keys`.
+    revocations: Revocations,
 }
 
 impl Policy {
     /// Accepts any set that matches its digest. Only the association then vouches for it.
     pub fn digest_only() -> Self {
-        Self { keys: None, threshold: None, release: None }
+        Self {
+            keys: None,
+            threshold: None,
+            release: None,
+            identity: None,
+            revocations: Revocations::default(),
+        }
     }
 
     /// Requires each key's signature, over the document or over a release that lists it.
@@ -34,7 +49,22 @@ impl Policy {
         // Of a key and its own handle, the key sorts first and stays.
         keys.sort_by_key(|key| (key.handle(), matches!(key, TrustedKey::Handle(_))));
         keys.dedup_by_key(|key| key.handle());
-        Self { keys: Some(keys), threshold: None, release: None }
+        Self { keys: Some(keys), ..Self::digest_only() }
+    }
+
+    /// Requires a Sigstore bundle by this identity, over the document or over a release that lists it.
+    pub fn attested_by(identity: impl TrustedIdentity + 'static) -> Self {
+        Self::digest_only().and_attested_by(identity)
+    }
+
+    /// Requires that as well as the keys. It takes the place of any earlier identity.
+    pub fn and_attested_by(self, identity: impl TrustedIdentity + 'static) -> Self {
+        Self { identity: Some(Arc::new(identity)), ..self }
+    }
+
+    /// Applies these revocations even to a set that does not carry them, in place of any told before.
+    pub fn knowing(self, revocations: &Revocations) -> Self {
+        Self { revocations: revocations.by(self.keys().iter().map(TrustedKey::handle)), ..self }
     }
 
     /// Requires only this many of the keys.
@@ -44,12 +74,39 @@ impl Policy {
 
     /// Requires an unexpired release of this name that lists the document in its role.
     pub fn release(self, name: impl Into<String>) -> Self {
-        Self { keys: Some(self.keys.unwrap_or_default()), release: Some(name.into()), ..self }
+        // With no author a release proves nothing, so such a policy gets no keys, and accepts nothing.
+        let keys = if self.checks_authors() { self.keys } else { Some(Vec::new()) };
+        Self { keys, release: Some(name.into()), ..self }
     }
 
     /// The trusted keys.
     pub fn keys(&self) -> &[TrustedKey] {
         self.keys.as_deref().unwrap_or_default()
+    }
+
+    /// The name of the release that it requires.
+    pub fn release_name(&self) -> Option<&str> {
+        self.release.as_deref()
+    }
+
+    /// The trusted identity.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.identity.as_ref().map(|trusted| trusted.identity())
+    }
+
+    /// Whether it asks for more than the digest.
+    pub fn checks_authors(&self) -> bool {
+        self.keys.is_some() || self.identity.is_some()
+    }
+
+    /// The trusted keys' revocations that it [knows](Self::knowing) or that `sets` carry.
+    ///
+    /// Keep them even if the sets are refused, so that a server cannot strip them the next time.
+    pub fn revocations_with<'a>(
+        &self,
+        sets: impl IntoIterator<Item = &'a DocumentSet>,
+    ) -> Revocations {
+        self.learn(sets, &mut Checks::default())
     }
 
     /// How many keys must sign, or why no document could meet the policy.
@@ -80,9 +137,25 @@ impl Policy {
         bundle: Bundle,
         context: &Context<'_>,
     ) -> Result<VerifiedBundle, Refusal> {
-        VerifiedBundle::check(bundle, context.mapping, |set, role, checks| {
-            self.verify_set(set, role, context, checks)
+        let checks = &mut Checks::default();
+        // A revocation holds for the whole bundle, whichever set carries it.
+        let revocations = self.learn(bundle.sets().map(|(_, set)| &**set), checks);
+        let informed = Self { revocations, ..self.clone() };
+        VerifiedBundle::check(bundle, context.mapping, checks, |set, role, checks| {
+            informed.verify_set(set, role, context, checks)
         })
+    }
+
+    fn learn<'a>(
+        &self,
+        sets: impl IntoIterator<Item = &'a DocumentSet>,
+        checks: &mut Checks,
+    ) -> Revocations {
+        let mut revocations = self.revocations.clone();
+        for set in sets {
+            revocations.learn(&Revoking::gather(set, self.keys(), checks).revocations);
+        }
+        revocations
     }
 
     fn verify_set(
@@ -92,21 +165,56 @@ impl Policy {
         context: &Context<'_>,
         checks: &mut Checks,
     ) -> Result<Verified, Refusal> {
-        let requirement = self.requirement()?;
+        self.needed()?;
         let evidence = Evidence::gather(&set, context.registry, checks)?;
-        let Some(requirement) = requirement else {
-            let retention = Retention::without_keys(&evidence);
-            return Ok(Verified::new(set.clone(), &evidence, Finding::digest_only(), &retention));
+        let claim = Claim { evidence: &evidence, role, context, release: self.release.as_deref() };
+        let by_keys = self.weigh_keys(claim, checks)?;
+        let by_identity = self.weigh_identity(claim, checks)?;
+        let finding = match (by_keys, by_identity) {
+            (Some(by_keys), Some(by_identity)) => by_keys.and(by_identity),
+            (Some(finding), None) | (None, Some(finding)) => finding,
+            (None, None) => {
+                let retention = Retention::without_keys(&evidence);
+                return Ok(Verified::new(
+                    set.clone(),
+                    &evidence,
+                    Finding::digest_only(),
+                    &retention,
+                ));
+            }
         };
-        let finding = Weighing::new(requirement, &evidence, role, context, checks).weigh(checks)?;
-        let retention =
-            Retention::with_keys(&evidence, finding.needed_proofs.clone(), requirement.keys);
+        let retention = Retention::with_keys(&evidence, finding.needed_proofs.clone(), self.keys());
         Ok(Verified::new(set.clone(), &evidence, finding, &retention))
     }
 
-    /// What the policy asks of a document's authors, or `None` if it checks no author.
-    fn requirement(&self) -> Result<Option<Requirement<'_>>, Refusal> {
+    /// `None` if no key is required.
+    fn weigh_keys(
+        &self,
+        claim: Claim<'_>,
+        checks: &mut Checks,
+    ) -> Result<Option<Finding>, Refusal> {
         let Some(keys) = &self.keys else { return Ok(None) };
-        Ok(Some(Requirement { keys, needed: self.needed()?, release: self.release.as_deref() }))
+        let carried = Revoking::gather(claim.evidence.set, keys, checks);
+        if let Some(fault) = carried.fault {
+            return Err(fault);
+        }
+        let mut revocations = self.revocations.clone();
+        revocations.learn(&carried.revocations);
+
+        let requirement = Requirement { keys, needed: self.needed()?, revocations: &revocations };
+        let mut finding = Weighing::new(requirement, claim, checks).weigh(checks)?;
+        finding.rely_on(carried.proofs());
+        finding.revocations = revocations;
+        Ok(Some(finding))
+    }
+
+    /// `None` if no identity is required.
+    fn weigh_identity(
+        &self,
+        claim: Claim<'_>,
+        checks: &mut Checks,
+    ) -> Result<Option<Finding>, Refusal> {
+        let Some(trusted) = self.identity.as_deref() else { return Ok(None) };
+        Attesting { trusted, claim }.weigh(checks).map(Some)
     }
 }

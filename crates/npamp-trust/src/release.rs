@@ -39,7 +39,7 @@ impl Release {
         let tree = bundle.tree.as_ref().map(|tree| TreeDigest { sha256: tree.listing_sha256() });
         let predicate =
             Predicate { name: name.into(), serial, expires: time::write(expires)?, tree };
-        Signed::unsigned(&InToto::new(subjects, predicate))
+        Signed::unsigned(TYPE, &InToto::new(subjects, predicate))
     }
 
     /// The release that `set` carries, if any. Nothing is verified.
@@ -83,6 +83,11 @@ impl Release {
             return Err(Refusal::WrongListing);
         }
         Ok(())
+    }
+
+    /// Each document's role and SHA-256 in hexadecimal, the main one first.
+    pub fn documents(&self) -> impl Iterator<Item = (&Role, &str)> {
+        self.subjects.iter().map(|(role, sha256)| (role, sha256.as_str()))
     }
 
     /// The ids of the sources.
@@ -168,11 +173,11 @@ impl Release {
 impl Statement for Release {}
 
 impl Payload for Release {
-    const TYPE: &str = "application/vnd.in-toto+json";
+    const TYPES: &[&str] = &[TYPE];
     const PROOF_ALG: ProofAlg = ProofAlg::RELEASE;
     const MAX_LEN: usize = 1 << 20;
 
-    fn from_payload(payload: &[u8]) -> Result<Self, FormatError> {
+    fn from_payload(_: &str, payload: &[u8]) -> Result<Self, FormatError> {
         let InToto { subject: listed, predicate, .. } = InToto::parse(payload)?;
         check_name(&predicate.name)?;
 
@@ -207,11 +212,12 @@ impl Payload for Release {
     }
 }
 
-fn check_name(name: &str) -> Result<(), FormatError> {
+pub(crate) fn check_name(name: &str) -> Result<(), FormatError> {
     if name.is_empty() || name.len() > MAX_NAME_LEN || name.contains(char::is_control) {
         return Err(FormatError::Name);
     }
     Ok(())
 }
 
+const TYPE: &str = "application/vnd.in-toto+json";
 const MAX_NAME_LEN: usize = 255;

@@ -9,7 +9,7 @@ use npamp_cc_doc::{DocumentSet, Proof};
 use npamp_crypto::{PeerHandle, ProofAlg, PublicKey};
 
 use crate::evidence::Evidence;
-use crate::{TrustedKey, Verdict};
+use crate::{Revocation, Signed, TrustedKey, Verdict};
 
 /// The proofs of one set that are kept.
 pub(crate) struct Retention<'a> {
@@ -25,6 +25,7 @@ pub(crate) struct Retention<'a> {
 enum Worth {
     /// A binding of a key that claims to have signed the release that is kept.
     ReleaseBinding,
+    /// A raw signature, or a Sigstore bundle.
     Signature,
     /// A key, or a binding of one, that a raw signature may be from.
     SignersKey,
@@ -44,8 +45,8 @@ impl<'a> Retention<'a> {
         trusted: &[TrustedKey],
     ) -> Self {
         let mut retention = Self { evidence, kept: needed, rescued_keys: Vec::new() };
-        let others = retention.indices(|proof| proof.alg != ProofAlg::RELEASE);
-        retention.keep_the_best_of(others);
+        retention.keep_revocations();
+        retention.keep_the_best_of(retention.others(), MAX_OTHER_PROOFS);
         for key in trusted {
             if let TrustedKey::Handle(handle) = key {
                 retention.rescue_key(*handle);
@@ -63,10 +64,10 @@ impl<'a> Retention<'a> {
 
         let mut bindings = retention.indices(|proof| proof.alg == ProofAlg::KEY_BINDING);
         bindings.retain(|&index| retention.worth(index) == Worth::ReleaseBinding);
-        retention.keep_the_best_of(bindings);
+        retention.keep_the_best_of(bindings, MAX_OTHER_PROOFS);
 
-        let others = retention.indices(|proof| proof.alg != ProofAlg::RELEASE);
-        retention.keep_the_best_of(others);
+        retention.keep_revocations();
+        retention.keep_the_best_of(retention.others(), MAX_OTHER_PROOFS);
         retention
     }
 
@@ -89,10 +90,23 @@ impl<'a> Retention<'a> {
         set.clone().with_proofs(rescued).unwrap_or(set)
     }
 
-    /// Keeps up to [`MAX_OTHER_PROOFS`] more. A copy of a kept proof takes no place.
-    fn keep_the_best_of(&mut self, mut indices: Vec<usize>) {
+    /// They have places of their own, since each one that is lost exposes whoever trusts its root.
+    fn keep_revocations(&mut self) {
+        let is_readable = |proof: &Proof| {
+            proof.alg == ProofAlg::REVOCATION
+                && Signed::<Revocation>::from_json(&proof.octets).is_ok()
+        };
+        self.keep_the_best_of(self.indices(is_readable), MAX_OTHER_REVOCATIONS);
+    }
+
+    fn others(&self) -> Vec<usize> {
+        self.indices(|proof| ![ProofAlg::RELEASE, ProofAlg::REVOCATION].contains(&proof.alg))
+    }
+
+    /// Keeps up to `limit` more. A copy of a kept proof takes no place.
+    fn keep_the_best_of(&mut self, mut indices: Vec<usize>, limit: usize) {
         indices.sort_by_cached_key(|&index| self.worth(index));
-        let full = self.kept.len() + MAX_OTHER_PROOFS;
+        let full = self.kept.len() + limit;
         for index in indices {
             if self.kept.len() == full {
                 return;
@@ -118,6 +132,9 @@ impl<'a> Retention<'a> {
             Verdict::Valid => return Worth::Checked,
             Verdict::Unsupported => return Worth::Outside,
             Verdict::Unchecked => {}
+        }
+        if [ProofAlg::SIGSTORE, ProofAlg::RELEASE_SIGSTORE].contains(&self.proofs()[index].alg) {
+            return Worth::Signature;
         }
         if let Some(signature) = evidence.signatures.iter().find(|found| found.index == index)
             && signature.content.octets.len() == signature.content.alg.signature_len()
@@ -156,3 +173,4 @@ impl<'a> Retention<'a> {
 }
 
 const MAX_OTHER_PROOFS: usize = 16;
+const MAX_OTHER_REVOCATIONS: usize = 64;

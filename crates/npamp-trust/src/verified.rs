@@ -11,7 +11,7 @@ use npamp_crypto::PeerHandle;
 use crate::assurance::Finding;
 use crate::evidence::Evidence;
 use crate::retention::Retention;
-use crate::{Assurance, Release, Signer, Verdict};
+use crate::{Assurance, Identity, Release, Revocations, Signer, Verdict};
 
 /// A document that matches its digest and met the caller's policy.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct Verified {
     heeds_release: bool,
     signers: Vec<Signer>,
     vouched_by: Vec<PeerHandle>,
+    identity: Option<Identity>,
+    revocations: Revocations,
     valid_until: Option<SystemTime>,
     verdicts: Vec<Verdict>,
 }
@@ -34,7 +36,7 @@ impl Verified {
         finding: Finding,
         retention: &Retention<'_>,
     ) -> Self {
-        let Finding { assurance, tally, heeds_release, .. } = finding;
+        let Finding { assurance, tally, identity, revocations, heeds_release, .. } = finding;
         let mut verdicts = evidence.verdicts.clone();
         for &index in &tally.valid_proofs {
             verdicts[index] = Verdict::Valid;
@@ -60,6 +62,8 @@ impl Verified {
             heeds_release,
             vouched_by: tally.signers.iter().map(|signer| signer.trusted).collect(),
             signers: tally.signers,
+            identity,
+            revocations,
             valid_until: expiries.into_iter().min(),
             verdicts,
         }
@@ -134,6 +138,16 @@ impl Verified {
     /// Where several keys or bindings would do, these are the ones that last longest.
     pub fn signers(&self) -> &[Signer] {
         &self.signers
+    }
+
+    /// The trusted identity that vouches for it.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.identity.as_ref()
+    }
+
+    /// The trusted keys' revocations that were applied.
+    pub fn revocations(&self) -> &Revocations {
+        &self.revocations
     }
 
     /// The first expiry among the signers' bindings, and the release if a signature on it counted.

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use npamp_crypto::PeerHandle;
 
-use crate::anchor::{Anchor, Authority, Candidate};
+use crate::anchor::{Anchor, Authority, Candidate, Over};
 use crate::checks::MAX_FAILED_ON_BINDINGS;
 use crate::signatures::Signatures;
 use crate::{KeyFailure, Refusal, Signer};
@@ -47,11 +47,11 @@ struct Assignment<'a> {
 }
 
 impl Tally {
-    pub(crate) fn count(anchors: &[Anchor<'_>], signatures: &Signatures) -> Self {
+    pub(crate) fn count(anchors: &[Anchor<'_>], signatures: &Signatures, over: Over<'_>) -> Self {
         let mut witnesses = Vec::new();
         for anchor in anchors {
             for candidate in &anchor.candidates {
-                witnesses.extend(Witness::new(anchor, candidate, signatures));
+                witnesses.extend(Witness::new(anchor, candidate, signatures, over));
             }
         }
         let assignment = Assignment::best(anchors, &mut witnesses);
@@ -64,7 +64,7 @@ impl Tally {
                 tally.relied_on.extend(chosen.proofs());
                 tally.valid_proofs.extend(own.into_iter().flat_map(Witness::proofs));
             } else if own.is_empty() {
-                tally.failures.push((anchor.handle, why_no_witness(anchor, signatures)));
+                tally.failures.push((anchor.handle, why_no_witness(anchor, signatures, over)));
             } else {
                 tally.failures.push((anchor.handle, KeyFailure::SharedSigner));
             }
@@ -89,11 +89,12 @@ impl Witness {
         anchor: &Anchor<'_>,
         candidate: &Candidate<'_>,
         signatures: &Signatures,
+        over: Over<'_>,
     ) -> Option<Self> {
         let Ok(signature_proof) = signatures.by(candidate.key) else { return None };
         let mut signer =
             Signer { trusted: anchor.handle, key: candidate.key.handle(), binding_expires: None };
-        let authority_proof = match candidate.authority {
+        let authority_proof = match candidate.authority(over) {
             Authority::Own { key_proof } => key_proof,
             Authority::Bound { binding_proof, expires } => {
                 signer.binding_expires = Some(expires);
@@ -159,13 +160,13 @@ impl<'a> Assignment<'a> {
 }
 
 /// The most telling reason that `anchor` has no witness.
-fn why_no_witness(anchor: &Anchor<'_>, signatures: &Signatures) -> KeyFailure {
+fn why_no_witness(anchor: &Anchor<'_>, signatures: &Signatures, over: Over<'_>) -> KeyFailure {
     let Some(root) = anchor.candidates.first() else { return KeyFailure::NotCarried };
     for candidate in &anchor.candidates {
-        if let Authority::Lapsed(failure) = &candidate.authority
+        if let Authority::Lapsed(failure) = candidate.authority(over)
             && signatures.by(candidate.key).is_ok()
         {
-            return failure.clone();
+            return failure;
         }
     }
     if anchor.over_limit {

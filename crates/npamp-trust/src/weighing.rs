@@ -1,31 +1,27 @@
 //! Decides whether one set's evidence meets a policy that has keys.
 
-use npamp_cc_doc::Role;
-
-use crate::anchor::{Anchor, candidate_keys};
+use crate::anchor::{Anchor, Over, candidate_keys};
 use crate::assurance::Finding;
 use crate::checks::Checks;
-use crate::evidence::{CarriedRelease, Evidence};
+use crate::claim::Claim;
+use crate::evidence::CarriedRelease;
 use crate::signatures::Signatures;
 use crate::vouching::Tally;
-use crate::{Assurance, Context, FormatError, Refusal, Release, TrustedKey};
+use crate::{Assurance, FormatError, Refusal, Release, Revocations, TrustedKey};
 
-/// What a policy asks of a document's authors.
+/// What a policy asks of the trusted keys.
 #[derive(Clone, Copy)]
 pub(crate) struct Requirement<'a> {
     pub(crate) keys: &'a [TrustedKey],
     /// How many of the keys must vouch; at least one.
     pub(crate) needed: usize,
-    /// The name of the release that they must have signed, if raw signatures will not do.
-    pub(crate) release: Option<&'a str>,
+    pub(crate) revocations: &'a Revocations,
 }
 
-/// One set, in the role that it was asked for, against one requirement.
+/// One set against one requirement.
 pub(crate) struct Weighing<'a> {
     requirement: Requirement<'a>,
-    evidence: &'a Evidence<'a>,
-    role: &'a Role,
-    context: &'a Context<'a>,
+    claim: Claim<'a>,
     anchors: Vec<Anchor<'a>>,
 }
 
@@ -57,16 +53,12 @@ enum SignaturesOutcome {
 }
 
 impl<'a> Weighing<'a> {
-    pub(crate) fn new(
-        requirement: Requirement<'a>,
-        evidence: &'a Evidence<'a>,
-        role: &'a Role,
-        context: &'a Context<'a>,
-        checks: &mut Checks,
-    ) -> Self {
-        let resolve = |key| Anchor::resolve(key, evidence, context.now, checks);
+    pub(crate) fn new(requirement: Requirement<'a>, claim: Claim<'a>, checks: &mut Checks) -> Self {
+        let resolve = |key| {
+            Anchor::resolve(key, claim.evidence, requirement.revocations, claim.context.now, checks)
+        };
         let anchors = requirement.keys.iter().map(resolve).collect();
-        Self { requirement, evidence, role, context, anchors }
+        Self { requirement, claim, anchors }
     }
 
     /// Tries the release first, which costs no second pass over the document.
@@ -80,6 +72,7 @@ impl<'a> Weighing<'a> {
                     heeds_release: true,
                     needed_proofs: tally.relied_on.clone(),
                     tally,
+                    ..Finding::digest_only()
                 });
             }
             ReleaseOutcome::Absent => None,
@@ -92,7 +85,7 @@ impl<'a> Weighing<'a> {
         };
 
         // Raw signatures never stand in for a release that is required.
-        if let Some(name) = self.requirement.release {
+        if let Some(name) = self.claim.release {
             return Err(release_refusal.unwrap_or_else(|| Refusal::NoRelease(name.into())));
         }
 
@@ -106,15 +99,16 @@ impl<'a> Weighing<'a> {
     }
 
     fn weigh_release(&self, checks: &mut Checks) -> ReleaseOutcome<'a> {
-        let carried = match &self.evidence.release {
+        let carried = match &self.claim.evidence.release {
             CarriedRelease::Absent => return ReleaseOutcome::Absent,
             CarriedRelease::Unreadable(error) => return ReleaseOutcome::Unreadable(error.clone()),
             CarriedRelease::Readable(carried) => carried,
         };
         let release = carried.content.unverified();
         let signatures = Signatures::over_release(carried, &candidate_keys(&self.anchors), checks);
-        let tally = Tally::count(&self.anchors, &signatures);
-        let applies = self.check_applies(release);
+        let tally =
+            Tally::count(&self.anchors, &signatures, Over::Release { name: release.name() });
+        let applies = self.claim.check_applies(release);
 
         if tally.found() < self.requirement.needed {
             return match applies {
@@ -131,12 +125,12 @@ impl<'a> Weighing<'a> {
     /// Counts raw signatures, together with those on a release that applies to the document.
     fn weigh_signatures(&self, release: &ReleaseOutcome<'_>) -> SignaturesOutcome {
         let mut signatures =
-            Signatures::over_document(self.evidence, &candidate_keys(&self.anchors));
+            Signatures::over_document(self.claim.evidence, &candidate_keys(&self.anchors));
         if let ReleaseOutcome::Undersigned { signatures: on_release, .. } = release {
             signatures.supplement(on_release);
         }
 
-        let tally = Tally::count(&self.anchors, &signatures);
+        let tally = Tally::count(&self.anchors, &signatures, Over::Document);
         if tally.found() < self.requirement.needed {
             return SignaturesOutcome::TooFew(tally);
         }
@@ -149,7 +143,7 @@ impl<'a> Weighing<'a> {
         let endorsement = release.endorsement();
         let mut needed_proofs = tally.relied_on.clone();
         if let Some(endorsement) = endorsement
-            && self.release_lists_document()
+            && self.claim.is_listed()
         {
             needed_proofs.extend(&endorsement.relied_on);
         }
@@ -158,27 +152,8 @@ impl<'a> Weighing<'a> {
             tally,
             heeds_release: endorsement.is_some(),
             needed_proofs,
+            ..Finding::digest_only()
         }
-    }
-
-    fn release_lists_document(&self) -> bool {
-        let Some(carried) = self.evidence.readable_release() else { return false };
-        let release = carried.content.unverified();
-        release.check_set(self.context.mapping, self.role, self.evidence.set).is_ok()
-    }
-
-    /// Checks all of a release but its signatures: its name, that it lists the document, and its time.
-    fn check_applies(&self, release: &Release) -> Result<(), Refusal> {
-        if let Some(expected) = self.requirement.release
-            && expected != release.name()
-        {
-            return Err(Refusal::WrongName {
-                expected: expected.into(),
-                found: release.name().into(),
-            });
-        }
-        release.check_set(self.context.mapping, self.role, self.evidence.set)?;
-        release.check_time(self.context.now)
     }
 }
 

@@ -30,6 +30,15 @@ pub(crate) struct Add {
     /// Require a signature by this public key: its file or its handle
     #[arg(long = "trust", value_name = "PUB")]
     keys: Vec<PathBuf>,
+    /// Require a Sigstore bundle by exactly this identity, such as a workflow's URL
+    #[arg(long, value_name = "ID")]
+    trust_identity: Option<String>,
+    /// That identity's issuer
+    #[arg(long, value_name = "URL")]
+    trust_issuer: Option<String>,
+    /// Check the bundle against this trusted_root.json [default: the public instance's, built in]
+    #[arg(long, value_name = "FILE")]
+    sigstore_root: Option<PathBuf>,
     /// Require a current release of this name
     #[arg(long, value_name = "NAME")]
     release: Option<String>,
@@ -62,6 +71,9 @@ impl Add {
     pub(crate) async fn run(self) -> Result {
         let mut pin = Pin::from(self.source()?);
         pin.requirement.keys = self.keys;
+        pin.requirement.identity = self.trust_identity;
+        pin.requirement.issuer = self.trust_issuer;
+        pin.requirement.sigstore_root = self.sigstore_root;
         pin.requirement.release = self.release;
         pin.requirement.threshold = self.threshold;
         pin.mapping = self.mapping.map(|name| name.to_ascii_lowercase());

@@ -3,11 +3,13 @@
 mod add;
 mod approve;
 mod bind;
+mod countersign;
 mod demo;
 mod diff;
 mod export;
 mod get;
 mod id;
+mod inspect;
 mod keygen;
 mod ls;
 mod mcp;
@@ -16,6 +18,7 @@ mod mirror;
 mod publish;
 mod push;
 mod receive;
+mod revoke;
 mod serve;
 mod shell;
 mod sign;
@@ -51,6 +54,12 @@ pub(crate) enum Command {
     Sign(sign::Sign),
     /// Let a working key sign for a root key, for a time
     Bind(bind::Bind),
+    /// Take back a working key, for good
+    Revoke(revoke::Revoke),
+    /// Show what a release, its signers and their bindings claim, without trusting any of it
+    Inspect(inspect::Inspect),
+    /// Add a signature to the folder's release, once it verifies
+    Countersign(countersign::Countersign),
     /// Serve a document and its sources, or a catalog of them
     Serve(serve::Serve),
     /// Fetch and verify one document
@@ -91,6 +100,9 @@ impl Command {
             Self::Export(command) => run_client(command.run()),
             Self::Sign(command) => run_client(command.run()),
             Self::Bind(command) => run_client(command.run()),
+            Self::Revoke(command) => run_client(command.run()),
+            Self::Inspect(command) => run_client(command.run()),
+            Self::Countersign(command) => run_client(command.run()),
             Self::Serve(command) => run_server(command.run()),
             Self::Get(command) => run_client(command.run()),
             Self::Mirror(command) => run_client(command.run()),
@@ -112,6 +124,7 @@ impl Command {
             Self::Get(command) => command.json,
             Self::Mirror(command) => command.json,
             Self::Verify(command) => command.json,
+            Self::Inspect(command) => command.json,
             Self::Ls(command) => command.json,
             _ => false,
         }

@@ -10,9 +10,7 @@ use crate::options::{Documents, Signers, values};
 use crate::output;
 
 #[derive(Args)]
-#[command(
-    after_help = "To add a second signer, run it again on the unchanged folder with only that signer's key."
-)]
+#[command(after_help = "To add a second signer, use `npamp countersign`.")]
 pub(crate) struct Publish {
     /// The folder, or the main document in it
     dir: PathBuf,
@@ -20,8 +18,14 @@ pub(crate) struct Publish {
     #[arg(long)]
     name: String,
     /// A private key: its file, env:VARIABLE, or - for standard input
-    #[arg(long, required_unless_present = "signer")]
+    #[arg(long, required_unless_present_any = ["signer", "no_key"])]
     key: Vec<PathBuf>,
+    /// Write the release without a signature, for `cosign sign-blob` to sign
+    #[arg(long, conflicts_with_all = ["key", "signer", "upload"])]
+    no_key: bool,
+    /// Make every warning a failure, and then sign nothing
+    #[arg(long)]
+    strict: bool,
     /// When the release stops verifying: a time from now, or RFC 3339 [default: 90d]
     #[arg(long, value_name = "WHEN", value_parser = values::expiry)]
     expires: Option<SystemTime>,
@@ -39,14 +43,25 @@ pub(crate) struct Publish {
 
 impl Publish {
     pub(crate) async fn run(self) -> Result {
-        let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
-            .with_settings(self.documents.settings());
+        let publisher = if self.no_key {
+            Publisher::keyless()
+        } else {
+            Publisher::new(self.signers.with_keys(&self.key)?)
+        };
+        let publisher = publisher.with_settings(self.documents.settings());
         let mut draft = Draft::from(&self.name[..]);
         draft.serial = self.serial;
         draft.expires = self.expires;
+        draft.strict = self.strict;
         draft.upload = self.upload.clone();
         let published = publisher.publish(&self.dir, draft).await?;
         log(&published);
+        if published.is_keyless {
+            let file = published.file.display();
+            tracing::info!(
+                "nobody has signed it yet; run `cosign sign-blob --bundle {file}.sigstore.json {file}`"
+            );
+        }
         if let Some(url) = self.upload {
             tracing::info!("uploaded to {url}");
         }
@@ -54,7 +69,11 @@ impl Publish {
     }
 }
 
-fn log(Published { release, joined, subjects, tree_files, .. }: &Published) {
+pub(super) fn log(published: &Published) {
+    let Published { release, joined, subjects, tree_files, removed_bundle, .. } = published;
+    if let Some(bundle) = removed_bundle {
+        tracing::info!("removed {}, which covered the last release", bundle.display());
+    }
     for Subject { role, file, digest, .. } in subjects {
         tracing::info!("{role} is {file}, {digest}");
     }
@@ -65,7 +84,10 @@ fn log(Published { release, joined, subjects, tree_files, .. }: &Published) {
     let release =
         format!("release {:?} serial {}, valid until {until}", release.name(), release.serial());
     if joined.is_empty() {
-        return tracing::info!("signed {release}");
+        return tracing::info!(
+            "{} {release}",
+            if published.is_keyless { "wrote" } else { "signed" }
+        );
     }
     let signers: Vec<_> = joined.iter().map(ToString::to_string).collect();
     tracing::info!("added a signature to {release}, signed before by {}", signers.join(" and "));

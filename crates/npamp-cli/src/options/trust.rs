@@ -12,6 +12,15 @@ pub(crate) struct Trust {
     /// Require a signature by this public key: its file or its handle [env: NPAMP_TRUST, with colons between]
     #[arg(long, value_name = "PUB")]
     trust: Vec<PathBuf>,
+    /// Require a Sigstore bundle by exactly this identity, such as a workflow's URL
+    #[arg(long, env = "NPAMP_TRUST_IDENTITY", value_name = "ID")]
+    trust_identity: Option<String>,
+    /// That identity's issuer, such as https://token.actions.githubusercontent.com
+    #[arg(long, env = "NPAMP_TRUST_ISSUER", value_name = "URL")]
+    trust_issuer: Option<String>,
+    /// Check the bundle against this trusted_root.json [default: the public instance's, built in]
+    #[arg(long, env = "NPAMP_SIGSTORE_ROOT", value_name = "FILE")]
+    sigstore_root: Option<PathBuf>,
     /// Require a current release of this name
     #[arg(long, env = "NPAMP_RELEASE", value_name = "NAME")]
     release: Option<String>,
@@ -24,6 +33,9 @@ impl Trust {
     pub(crate) fn requirement(&self) -> Requirement {
         let mut requirement = Requirement::default();
         requirement.keys = or_list(&self.trust, TRUST);
+        requirement.identity = self.trust_identity.clone();
+        requirement.issuer = self.trust_issuer.clone();
+        requirement.sigstore_root = self.sigstore_root.clone();
         requirement.release = self.release.clone();
         requirement.threshold = self.threshold;
         requirement

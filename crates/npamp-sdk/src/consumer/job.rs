@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use npamp_cc_doc::{Mapping, Role};
-use npamp_origin::{Subject, Whole};
+use npamp_origin::{Recall, Subject, Whole};
 use npamp_store::layout;
 use npamp_trust::{Verified, VerifiedBundle};
 
@@ -79,6 +79,17 @@ pub(super) async fn keep<J: Job>(
     let keep = move || job.keep(&keeper, via, &mapping, verified);
     // A write to a file is never abandoned, or it could land after its failure was reported.
     if may_hang { task::blocking_within(limit, keep).await } else { task::blocking(keep).await }
+}
+
+/// Stores the revocations that a fetch has come across.
+pub(super) async fn remember(keeper: &Keeper, recall: &Recall) {
+    let seen = recall.revocations();
+    if seen.is_empty() {
+        return;
+    }
+    let keeper = keeper.clone();
+    // The keeper warns of its own failure.
+    drop(tokio::task::spawn_blocking(move || keeper.remember(&seen)).await);
 }
 
 impl Job for Wanted {

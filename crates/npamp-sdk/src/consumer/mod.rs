@@ -2,6 +2,7 @@
 
 mod collect;
 mod gate;
+mod inspect;
 mod job;
 mod verify;
 mod view;
@@ -22,20 +23,22 @@ use self::collect::Collect;
 pub(crate) use self::collect::Collected;
 use self::gate::Gated;
 pub use self::gate::{Candidate, Gate};
+use self::inspect::Inspect;
 pub use self::job::Wanted;
 use self::job::{Job, Mirror};
 use self::view::Bundling;
 pub use self::view::External;
 pub use self::watch::Watch;
 use crate::dial::{Call, Caller};
-use crate::keeper::Keeper;
+use crate::keeper::{Keeper, Memory};
 use crate::origin::{Followed, Reached, Snapshot, web};
-use crate::report::{Checked, Fetched, Listing, Mirrored, Opaque, Via, View};
+use crate::report::{Checked, Claims, Fetched, Listing, Mirrored, Opaque, Via, View};
 use crate::{Error, Origin, Result, Settings, mappings, task};
 
 /// Fetches documents from any [`Origin`], and gives or stores only what meets its policy.
 ///
 /// It remembers the highest serial of each release in the folder for state, and refuses an older one.
+/// It remembers each revocation there too.
 #[derive(Clone)]
 pub struct Consumer {
     keeper: Keeper,
@@ -55,10 +58,10 @@ impl Consumer {
         self
     }
 
-    /// Neither reads nor keeps a history, so it accepts a **rollback** to any unexpired release.
-    /// Only a watch still gives none older than one that it gave.
+    /// Neither reads nor keeps a history, so it accepts a **rollback** to any unexpired release,
+    /// and a revoked key if the origin strips the revocation. Only a watch still remembers what it has seen.
     pub fn without_history(mut self) -> Self {
-        self.keeper.has_history = false;
+        self.keeper.memory = Memory::Nothing;
         self
     }
 
@@ -67,8 +70,10 @@ impl Consumer {
         Self { gate: Some(gate), ..self }
     }
 
-    /// Verifies as of an earlier time, for a caller that knows by their digests which octets it wants.
-    pub(crate) fn verifying_at(self, as_of: Option<SystemTime>) -> Self {
+    /// For a caller that knows by their digests which octets it wants. They may be old, and with a
+    /// time they are verified as of then.
+    pub(crate) fn restoring(mut self, as_of: Option<SystemTime>) -> Self {
+        self.keeper.memory = Memory::Revocations;
         Self { as_of, ..self }
     }
 
@@ -119,17 +124,37 @@ impl Consumer {
         self.follow(from.into(), Mirror { dir: dir.into() }).await
     }
 
-    /// Verifies one file, or a folder's document and every source. It is offline, and has no history.
+    /// Verifies one file, or a folder's document and every source. It is offline, and keeps no
+    /// state: it applies the revocations seen before, but no serial.
     pub async fn verify(&self, path: impl AsRef<Path>) -> Result<Checked> {
         let path = path.as_ref().to_owned();
-        let Keeper { policy, settings, .. } = self.keeper.clone();
-        task::blocking_within(settings.timeout, move || verify::verify(&path, &policy, &settings))
-            .await
+        let keeper = self.keeper.clone();
+        task::blocking_within(self.settings().timeout, move || {
+            let Keeper { policy, settings, .. } = keeper.informed(None)?;
+            verify::verify(&path, &policy, &settings)
+        })
+        .await
     }
 
-    /// Fetches a document in Class OPAQUE, which has no digest and no proofs. A policy with keys refuses that.
+    /// What an origin's proofs claim, or those of one release, key binding or revocation file.
+    ///
+    /// **Nothing is checked against the policy**, and nothing is remembered.
+    pub async fn inspect(&self, from: impl Into<Origin>) -> Result<Claims> {
+        let settings = self.settings().clone();
+        match from.into() {
+            Origin::Folder(path) => {
+                task::blocking_within(settings.timeout, move || inspect::local(&path, &settings))
+                    .await
+            }
+            remote => {
+                Self::new(Policy::digest_only()).with_settings(settings).run(remote, Inspect).await
+            }
+        }
+    }
+
+    /// Fetches a document in Class OPAQUE, which has no digest and no proofs. A policy with authors refuses that.
     pub async fn get_opaque(&self, from: &Locator, wanted: impl Into<Wanted>) -> Result<Opaque> {
-        if self.keeper.policy.needed()? > 0 {
+        if self.keeper.policy.checks_authors() {
             return Err(LocatorError::Opaque.into());
         }
         let Wanted { role, file } = wanted.into();
@@ -158,8 +183,30 @@ impl Consumer {
 
     /// The one path: reach the origin, verify what it gives, check the history, and store.
     async fn run<J: Job>(&self, from: Origin, job: J) -> Result<J::Report> {
+        let consumer = self.informed(&job).await?;
+        let verifier = consumer.verifier(&job);
+        let outcome = consumer.fetch_and_keep(from, job, &verifier).await;
+        job::remember(&consumer.keeper, &verifier.recall).await;
+        outcome
+    }
+
+    async fn informed(&self, job: &impl Job) -> Result<Self> {
+        if !self.keeper.heeds_revocations() {
+            return Ok(self.clone());
+        }
+        let keeper = self.keeper.clone();
+        let copy = job.earlier_copy().map(Path::to_owned);
+        let keeper = task::blocking(move || keeper.informed(copy.as_deref())).await?;
+        Ok(Self { keeper, ..self.clone() })
+    }
+
+    async fn fetch_and_keep<J: Job>(
+        &self,
+        from: Origin,
+        job: J,
+        verifier: &Verifier,
+    ) -> Result<J::Report> {
         let subject = job.subject();
-        let verifier = self.verifier(&job);
         let keep = |reached: &Reached, verified| {
             job::keep(
                 job.clone(),
@@ -173,7 +220,7 @@ impl Consumer {
             Origin::Server(locator) => {
                 let call = Call::open(&locator, self.settings(), Caller::Anyone).await?;
                 let reached = Reached::Server(call.remote.clone());
-                call.run(subject.fetch(&verifier, &reached), |verified| keep(&reached, verified))
+                call.run(subject.fetch(verifier, &reached), |verified| keep(&reached, verified))
                     .await
             }
             Origin::Web(url) => {
@@ -181,7 +228,7 @@ impl Consumer {
                 let client = web::client(&url, &self.keeper.policy, settings).await?;
                 let transfer = async {
                     let reached = Reached::Web(client.open(&url).await?);
-                    Ok::<_, Error>((subject.fetch(&verifier, &reached).await?, reached))
+                    Ok::<_, Error>((subject.fetch(verifier, &reached).await?, reached))
                 };
                 // A request that runs out of time says more than this does, so it goes first.
                 let limited =
@@ -197,16 +244,19 @@ impl Consumer {
                 let read = move || Snapshot::read(&path, &policy, &settings);
                 let snapshot = task::blocking_within(self.settings().timeout, read).await?;
                 let reached = Reached::Folder(Box::new(snapshot));
-                let verified = subject.fetch(&verifier, &reached).await?;
+                let verified = subject.fetch(verifier, &reached).await?;
                 keep(&reached, verified).await
             }
         }
     }
 
     async fn follow<J: Gated>(&self, from: Origin, job: J) -> Result<Watch<J::Report>> {
-        let feed = Followed::new(from, &self.keeper.policy, self.settings()).await?;
-        let updates = npamp_origin::watch(feed, job.subject(), self.verifier(&job));
-        Ok(Watch::new(updates, job, self.keeper.clone(), self.gate.clone()))
+        let consumer = self.informed(&job).await?;
+        let feed = Followed::new(from, &consumer.keeper.policy, self.settings()).await?;
+        let verifier = consumer.verifier(&job);
+        let recall = verifier.recall.clone();
+        let updates = npamp_origin::watch(feed, job.subject(), verifier);
+        Ok(Watch::new(updates, recall, job, consumer.keeper, consumer.gate))
     }
 
     fn verifier(&self, job: &impl Job) -> Verifier {

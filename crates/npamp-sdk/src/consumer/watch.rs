@@ -10,7 +10,7 @@ use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
 use npamp_cc_doc::Mapping;
 use npamp_net::ConnectError;
-use npamp_origin::{Origin, Subject, Update};
+use npamp_origin::{Origin, Recall, Subject, Update};
 
 use super::gate::{Gate, Gated};
 use super::job::{self, Job, VerifiedBy};
@@ -28,12 +28,14 @@ pub struct Watch<T>(BoxStream<'static, Result<T>>);
 impl<T: Send + 'static> Watch<T> {
     pub(super) fn new<J: Gated<Report = T>>(
         updates: Updates<J>,
+        recall: Recall,
         job: J,
         keeper: Keeper,
         gate: Option<Gate>,
     ) -> Self {
         let watcher = Watcher {
             updates,
+            recall,
             job,
             keeper,
             gate,
@@ -69,6 +71,7 @@ type Updates<J> = BoxStream<'static, Result<Update<Reached, VerifiedBy<J>>>>;
 
 struct Watcher<J: Job> {
     updates: Updates<J>,
+    recall: Recall,
     job: J,
     keeper: Keeper,
     gate: Option<Gate>,
@@ -133,6 +136,7 @@ impl<J: Gated> Watcher<J> {
         loop {
             tokio::select! {
                 Some(update) = self.updates.next() => {
+                    job::remember(&self.keeper, &self.recall).await;
                     let Update { origin, verified, .. } = update?;
                     return Ok(Arrival { via: origin.via(), mapping: origin.mapping().clone(), verified, has_passed_gate: false });
                 }

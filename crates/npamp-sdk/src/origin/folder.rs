@@ -28,9 +28,9 @@ impl Snapshot {
         Self::new(&loader, loaded, policy)
     }
 
-    /// Without keys, all there is to check is that the files agree with their proofs.
+    /// With no trusted author, all there is to check is that the files agree with their proofs.
     pub(crate) fn new(loader: &Loader, loaded: Loaded, policy: &Policy) -> Result<Self> {
-        if policy.keys().is_empty() && !loaded.stale.is_empty() {
+        if !policy.checks_authors() && !loaded.stale.is_empty() {
             return Err(Error::Altered { refusal: None, causes: loaded.stale });
         }
         Ok(Self { mapping: loader.mapping.clone(), loaded, policy: policy.clone() })

@@ -8,7 +8,7 @@ use crate::{Misuse, Result, Settings, mappings, task};
 pub(crate) async fn client(url: &Url, policy: &Policy, settings: &Settings) -> Result<Client> {
     let mut config =
         Config::new(settings.mapping.clone().map_or_else(mappings::all, |only| vec![only]));
-    config.has_policy = policy.needed()? > 0;
+    config.has_policy = policy.checks_authors();
     config.allowed_origins = settings.allowed_origins.clone();
     config.authorities = settings.tls.authorities();
     config.max_size = settings.max_size;

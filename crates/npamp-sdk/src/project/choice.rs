@@ -1,7 +1,7 @@
 //! Which of the versions that diffs showed an approval means.
 
-use super::lock::Terms;
 use super::state::Shown;
+use super::terms::Terms;
 use crate::PinError;
 
 /// What holds for a pin now.

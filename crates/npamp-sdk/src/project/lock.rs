@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::SystemTime;
 
-use npamp_crypto::{Digest, PeerHandle};
+use npamp_crypto::Digest;
 use npamp_store::{FileSet, layout};
-use npamp_trust::{Policy, Refusal, is_sha256_hex, parse_time};
+use npamp_trust::{Refusal, Revocations, SignerId, is_sha256_hex, parse_time};
 use serde::{Deserialize, Serialize};
 
 use super::name::check_name;
+use super::terms::Terms;
 use super::toml_file;
-use crate::{Misuse, Result};
+use crate::Result;
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +29,7 @@ pub(super) struct Entry {
     pub(super) mapping: String,
     /// The keys whose signatures counted.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) signers: BTreeSet<String>,
+    pub(super) signers: BTreeSet<SignerId>,
     /// When the first release or key binding that it rests on ends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) valid_until: Option<String>,
@@ -39,18 +40,6 @@ pub(super) struct Entry {
     pub(super) release: Option<Released>,
     /// Each file's SHA-256, by its path in the pin's folder.
     pub(super) files: BTreeMap<String, String>,
-}
-
-/// A trust policy.
-#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Terms {
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) trust: BTreeSet<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) threshold: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) release: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -114,25 +103,35 @@ impl Entry {
         (until <= SystemTime::now()).then_some(until)
     }
 
+    /// One of its signers that has been revoked.
+    pub(super) fn revoked_signer(&self, revocations: &Revocations) -> Option<SignerId> {
+        self.signers.iter().copied().find(|signer| revocations.serial_of(*signer).is_some())
+    }
+
     /// Refuses a successor that is older, or that has dropped the release and with it the serial.
     ///
     /// Another publisher's serials, or another name's, are not comparable. Getting there takes an
     /// edit of the policy, which a diff shows.
-    pub(super) fn check_successor(&self, next: &Self) -> Result<(), Refusal> {
+    pub(super) fn check_successor(
+        &self,
+        next: &Self,
+        revocations: &Revocations,
+    ) -> Result<(), Refusal> {
         let Some(approved) = &self.release else { return Ok(()) };
         let asks_for_another =
             next.policy.release.as_ref().is_some_and(|name| *name != approved.name);
-        if asks_for_another || self.policy.trust.is_disjoint(&next.policy.trust) {
+        if asks_for_another || !self.policy.shares_an_author(&next.policy) {
             return Ok(());
         }
         let name = approved.name.clone();
+        let seen = revocations.lower(approved.serial, self.signers.iter().copied());
         match &next.release {
             None => Err(Refusal::NoRelease(name)),
             Some(offered) if offered.name != name => {
                 Err(Refusal::WrongName { expected: name, found: offered.name.clone() })
             }
-            Some(offered) if offered.serial < approved.serial => {
-                Err(Refusal::Rollback { name, seen: approved.serial, found: offered.serial })
+            Some(offered) if offered.serial < seen => {
+                Err(Refusal::Rollback { name, seen, found: offered.serial })
             }
             Some(_) => Ok(()),
         }
@@ -153,43 +152,6 @@ impl Entry {
             }
         }
         Ok(())
-    }
-}
-
-impl Terms {
-    pub(super) fn policy(&self) -> Result<Policy, Misuse> {
-        if self.is_empty() {
-            return Ok(Policy::digest_only());
-        }
-        if self.trust.is_empty() {
-            return Err(Misuse::NoTrustedKey);
-        }
-        let keys =
-            self.trust.iter().map(|handle| handle.parse::<PeerHandle>().map_err(Misuse::Handle));
-        let mut policy = Policy::signed_by(keys.collect::<Result<Vec<_>, _>>()?);
-        if let Some(needed) = self.threshold {
-            policy = policy.threshold(needed as usize);
-        }
-        if let Some(name) = &self.release {
-            policy = policy.release(name);
-        }
-        policy.needed().map_err(Misuse::Policy)?;
-        Ok(policy)
-    }
-
-    /// For a reviewer.
-    pub(super) fn in_words(&self) -> String {
-        if self.trust.is_empty() {
-            return "no signature is required".into();
-        }
-        let needed = self.threshold.map_or_else(|| "all".into(), |needed| needed.to_string());
-        let keys: Vec<_> = self.trust.iter().map(String::as_str).collect();
-        let release = self.release.as_ref().map(|name| format!(", in a release named {name:?}"));
-        format!("signed by {needed} of {}{}", keys.join(" "), release.unwrap_or_default())
-    }
-
-    fn is_empty(&self) -> bool {
-        *self == Self::default()
     }
 }
 

@@ -10,6 +10,7 @@ mod pinned;
 mod review;
 mod session;
 mod state;
+mod terms;
 mod toml_file;
 mod turn;
 mod version;
@@ -86,7 +87,7 @@ impl Project {
         let Offer { version, main } = turn.fetch(name, Commands::Allow, Purpose::Approval).await?;
         turn.step(name, move |Held { session, state }, name| {
             if let Some(earlier) = session.lock.pins.get(name) {
-                earlier.check_successor(&version.entry)?;
+                session.check_successor(name, earlier, &version.entry)?;
             }
             session.manifest.create()?;
             let approved = session.install(state, name, version)?;

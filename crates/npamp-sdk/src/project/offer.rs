@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 use npamp_crypto::{DigestAlg, Registry};
 
-use super::lock::Terms;
 use super::pin::{Declared, Way};
 use super::pinned;
+use super::terms::Terms;
 use super::version::Version;
 use crate::consumer::Collected;
 use crate::report::Document;
@@ -38,7 +38,7 @@ pub(super) async fn fetch(
 ) -> Result<Offer> {
     let invalid = |reason| PinError::Invalid { name: name.into(), reason };
     let way = pin.way(root).map_err(invalid)?;
-    let terms = pin.terms().map_err(invalid)?;
+    let terms = pin.terms(root).map_err(invalid)?;
     let read_settings = {
         let (pin, name, root, base) = (pin.clone(), name.to_owned(), root.to_owned(), base.clone());
         move || pin.settings(&name, &root, &base)
@@ -47,9 +47,9 @@ pub(super) async fn fetch(
     match way {
         Way::Mcp(server) => captured(&server, &settings).await,
         Way::From(origin) => {
-            let mut consumer = Consumer::new(terms.policy()?).with_settings(settings);
+            let mut consumer = Consumer::new(terms.policy(root)?).with_settings(settings);
             if let Purpose::Restoring(as_of) = purpose {
-                consumer = consumer.without_history().verifying_at(as_of);
+                consumer = consumer.restoring(as_of);
             }
             let collected = consumer.collect(origin, pinned::dir(root, name)).await?;
             task::blocking(move || verified(collected, terms)).await

@@ -8,7 +8,7 @@ use npamp_store::read_file;
 use npamp_web::Url;
 use serde::{Deserialize, Serialize};
 
-use super::lock::Terms;
+use super::terms::{SigstoreRoot, Terms};
 use crate::mcp::{Header, Server};
 use crate::{Origin, PinError, Requirement, Result, Settings};
 
@@ -64,6 +64,12 @@ pub(super) struct Declared {
     threshold: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     release: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trust_identity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trust_issuer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sigstore_root: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allow_origin: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,6 +112,13 @@ impl Declared {
                 .threshold
                 .map(|needed| needed.try_into().unwrap_or(u32::MAX)),
             release: pin.requirement.release,
+            trust_identity: pin.requirement.identity,
+            trust_issuer: pin.requirement.issuer,
+            sigstore_root: pin
+                .requirement
+                .sigstore_root
+                .map(|path| relative(&path, root))
+                .transpose()?,
             allow_origin: pin
                 .allowed_origins
                 .iter()
@@ -129,11 +142,11 @@ impl Declared {
         Ok(declared)
     }
 
-    /// Why the pin cannot be used, if it cannot. It touches nothing.
+    /// Why the pin cannot be used, if it cannot. It changes nothing.
     pub(super) fn check(&self, root: &Path) -> Result<(), String> {
         self.way(root)?;
-        let terms = self.terms()?;
-        terms.policy().map_err(|error| error.to_string())?;
+        let terms = self.terms(root)?;
+        terms.policy(root).map_err(|error| error.to_string())?;
         if self.from.is_none()
             && (terms != Terms::default()
                 || self.mapping.as_ref().is_some_and(|name| name != MCP_TOOLS))
@@ -150,7 +163,7 @@ impl Declared {
     }
 
     /// The trust policy, in the form in which two are compared.
-    pub(super) fn terms(&self) -> Result<Terms, String> {
+    pub(super) fn terms(&self, root: &Path) -> Result<Terms, String> {
         let handle = |text: &String| match text.parse::<PeerHandle>() {
             Ok(handle) => Ok(handle.to_string()),
             Err(_) => {
@@ -158,7 +171,15 @@ impl Declared {
             }
         };
         let trust = self.trust.iter().map(handle).collect::<Result<_, _>>()?;
-        Ok(Terms { trust, threshold: self.threshold, release: self.release.clone() })
+        let sigstore_root = self.sigstore_root.as_ref().map(|path| SigstoreRoot::at(root, path));
+        Ok(Terms {
+            trust,
+            threshold: self.threshold,
+            release: self.release.clone(),
+            trust_identity: self.trust_identity.clone(),
+            trust_issuer: self.trust_issuer.clone(),
+            sigstore_root: sigstore_root.transpose().map_err(|error| error.to_string())?,
+        })
     }
 
     pub(super) fn mapping(&self) -> Option<&str> {

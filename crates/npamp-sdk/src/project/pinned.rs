@@ -73,7 +73,7 @@ impl<'a> Inspection<'a> {
         let mut inspection =
             Self { entry, digests: Entry::digests_of(&files), files, faults: Vec::new() };
         if !others.is_empty()
-            || !is_as_approved(entry, &inspection.files, &inspection.digests, settings)
+            || !is_as_approved(root, entry, &inspection.files, &inspection.digests, settings)
         {
             inspection.faults = inspection.describe(name, &others);
         }
@@ -158,6 +158,7 @@ impl<'a> Inspection<'a> {
 /// Whether these are the approved files, or the approved documents under a later release that meets
 /// the policy. An origin that has renewed them no longer has the proofs that the lock names.
 pub(super) fn is_as_approved(
+    root: &Path,
     entry: &Entry,
     files: &FileSet,
     digests: &BTreeMap<String, String>,
@@ -168,10 +169,11 @@ pub(super) fn is_as_approved(
     }
     let found = Entry { files: digests.clone(), ..entry.clone() };
     found.documents() == entry.documents()
-        && is_renewal(&Version { entry: found, files: files.clone() }, settings).unwrap_or(false)
+        && is_renewal(root, &Version { entry: found, files: files.clone() }, settings)
+            .unwrap_or(false)
 }
 
-fn is_renewal(found: &Version, settings: &Settings) -> Result<bool> {
+fn is_renewal(root: &Path, found: &Version, settings: &Settings) -> Result<bool> {
     let Some(approved) = &found.entry.release else { return Ok(false) };
     let bundle = found.bundle(settings)?;
     let Ok(Some(release)) = Release::carried_by(&bundle.main) else { return Ok(false) };
@@ -180,7 +182,8 @@ fn is_renewal(found: &Version, settings: &Settings) -> Result<bool> {
         SystemTime::now().min(release.unverified().expires() - Duration::from_secs(1));
     let mapping = settings.mapping_named(&found.entry.mapping)?;
     let registry = Registry::default();
-    let policy = found.entry.policy.policy()?.release(&approved.name);
+    let policy =
+        found.entry.policy.policy(root)?.release(&approved.name).knowing(&settings.revocations()?);
     let all = policy.verify_bundle(bundle, &Context::new(&*mapping, &registry, while_valid))?;
     let is_later = all.main().release().is_some_and(|release| release.serial() > approved.serial);
     // Nothing else may have been added.

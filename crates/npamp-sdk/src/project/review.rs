@@ -1,6 +1,7 @@
 //! Every way in which an offered version differs from the approved one.
 
 use npamp_diff::{Change, Class, Side};
+use npamp_trust::SignerId;
 
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
@@ -54,6 +55,21 @@ pub(super) fn removal(name: &str) -> Change {
         Class::Removal,
         Some(name),
         None,
+    );
+    change.pin = Some(name.into());
+    change
+}
+
+/// That the approved version's signer is revoked, so that even the same documents need approving again.
+pub(super) fn revocation(name: &str, revoked: SignerId, offered: &Entry) -> Change {
+    let keys: Vec<_> = offered.signers.iter().map(|signer| signer.key.to_string()).collect();
+    let mut change = Change::new(
+        Lock::NAME,
+        format!("/pin/{name}/signers"),
+        "the signer, who is revoked",
+        Class::Destination,
+        Some(&revoked.key.to_string()),
+        Some(&keys.join(" ")),
     );
     change.pin = Some(name.into());
     change

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use npamp_store::FileSet;
+use npamp_store::{FileSet, revocations_in};
+use npamp_trust::{Revocations, SignerId};
 
 use super::choice::{self, Now};
 use super::lock::{Entry, Lock};
@@ -53,21 +54,49 @@ impl Session {
         let entry = entry.ok_or_else(|| PinError::NotApproved(name.into()))?;
         let has_its_mapping =
             pin.mapping().is_none_or(|mapping| mapping.eq_ignore_ascii_case(&entry.mapping));
-        if !has_its_mapping || pin.terms().ok().as_ref() != Some(&entry.policy) {
+        if !has_its_mapping || pin.terms(&self.root).ok().as_ref() != Some(&entry.policy) {
             return Err(PinError::PolicyEdited(name.into()));
         }
         Ok(entry)
     }
 
     /// Each pin's entry, if all of them have one and no policy has been edited.
-    pub(super) fn all_approved(&self) -> Result<BTreeMap<String, Entry>, PinError> {
+    pub(super) fn all_approved(&self) -> Result<BTreeMap<String, Entry>> {
         let mut entries = BTreeMap::new();
         for name in self.names() {
             let entry = self.approved(&name)?;
+            self.check_not_revoked(&name)?;
             self.warn_of(&name, entry);
             entries.insert(name, entry.clone());
         }
         Ok(entries)
+    }
+
+    /// A signer of the approved version that has been revoked since.
+    pub(super) fn revoked_signer(&self, name: &str) -> Result<Option<SignerId>> {
+        let Some(entry) = self.lock.pins.get(name) else { return Ok(None) };
+        Ok(entry.revoked_signer(&self.revocations(name, entry)?))
+    }
+
+    pub(super) fn check_not_revoked(&self, name: &str) -> Result<()> {
+        match self.revoked_signer(name)? {
+            Some(signer) => Err(PinError::Revoked { name: name.into(), signer }.into()),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn check_successor(&self, name: &str, approved: &Entry, next: &Entry) -> Result<()> {
+        Ok(approved.check_successor(next, &self.revocations(name, approved)?)?)
+    }
+
+    /// Those that this machine has seen, and those in the pin's folder, which reach every clone.
+    fn revocations(&self, name: &str, entry: &Entry) -> Result<Revocations> {
+        if entry.signers.is_empty() {
+            return Ok(Revocations::default());
+        }
+        let mut known = self.settings.revocations()?;
+        known.learn(&revocations_in(&pinned::dir(&self.root, name))?);
+        Ok(known)
     }
 
     /// Of the pins that were asked for, or of all: those in `npamp.toml`, and those only in the lock.
@@ -125,6 +154,7 @@ impl Session {
     pub(super) fn load(&self, name: &str) -> Result<Pinned> {
         self.declared(name)?;
         let entry = self.approved(name)?;
+        self.check_not_revoked(name)?;
         let version = self.inspect(name, entry)?.into_version()?;
         self.warn_of(name, entry);
         Ok(Pinned {
@@ -157,13 +187,17 @@ impl Session {
             return Ok(None);
         }
         let pin = self.declared(name)?;
-        let policy =
-            pin.terms().map_err(|reason| PinError::Invalid { name: name.into(), reason })?;
+        let policy = pin
+            .terms(&self.root)
+            .map_err(|reason| PinError::Invalid { name: name.into(), reason })?;
         let base = approved.map(Entry::digest);
         let now = Now { name, approved: base.as_deref(), policy: &policy };
         let shown = choice::choose(&now, state.shown(name)?, digest)?;
         if let Some(approved) = approved {
-            approved.check_successor(&shown.entry)?;
+            self.check_successor(name, approved, &shown.entry)?;
+        }
+        if let Some(signer) = shown.entry.revoked_signer(&self.revocations(name, &shown.entry)?) {
+            return Err(PinError::Revoked { name: name.into(), signer }.into());
         }
         state.open(name, shown).map(Some)
     }

@@ -108,6 +108,7 @@ impl Turn {
             }
             (offer, _) => offer?,
         };
+        self.step(name, |held, name| held.session.check_not_revoked(name)).await?;
         let mended = mend(Some(offer.version.files)).await?;
         let mended = mended.map_err(|Lacks(file)| PinError::Gone { name: name.into(), file })?;
         Ok(Synced { pin: name.into(), mended })
@@ -119,19 +120,26 @@ impl Turn {
         name: &str,
         commands: Commands,
     ) -> Result<(Offered, Vec<Change>)> {
-        let Offer { version, main } = self.fetch(name, commands, Purpose::Approval).await?;
+        let offer = self.fetch(name, commands, Purpose::Approval).await;
         self.step(name, move |Held { session, state }, name| {
+            // The fetch may have brought a revocation, even if it then failed.
+            let revoked = session.revoked_signer(name)?;
+            if let Some(signer) = revoked {
+                session.settings.events.warn(Warning::PinRevoked { name: name.into(), signer });
+            }
+            let Offer { version, main } = offer?;
             let entry = session.lock.pins.get(name);
             let mut baseline = None;
             if let Some(entry) = entry {
-                entry.check_successor(&version.entry)?;
+                session.check_successor(name, entry, &version.entry)?;
                 baseline = session.inspect(name, entry)?.baseline(&version);
                 if baseline.is_none() {
                     session.settings.events.warn(Warning::BaselineLost(name.into()));
                 }
             }
-            let changes =
+            let mut changes =
                 review::changes(name, entry, baseline.as_ref(), &version, &session.settings)?;
+            changes.extend(revoked.map(|signer| review::revocation(name, signer, &version.entry)));
             state.keep_shown(name, &version, entry.map(Entry::digest))?;
             Ok((
                 Offered {
@@ -166,6 +174,7 @@ impl Held {
                 Ok(files) => files,
                 Err(_)
                     if is_as_approved(
+                        &session.root,
                         entry,
                         &more,
                         &Entry::digests_of(&more),

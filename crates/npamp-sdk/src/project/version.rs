@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use npamp_cc_doc::{Bundle, Mapping};
 use npamp_store::FileSet;
-use npamp_trust::VerifiedBundle;
+use npamp_trust::{Signer, VerifiedBundle};
 
-use super::lock::{Entry, Released, Terms};
+use super::lock::{Entry, Released};
+use super::terms::Terms;
 use crate::{Result, Settings};
 
 /// Its files have the digests that its entry gives.
@@ -32,12 +33,12 @@ impl Version {
         all: &VerifiedBundle,
         policy: Terms,
     ) -> Result<Self> {
-        if policy.trust.is_empty() {
+        if !policy.checks_authors() {
             return Self::unsigned(mapping, &all.vouched_bundle());
         }
         let mut version = Self::new(mapping, &all.vouched_bundle())?;
         let signers = all.documents().flat_map(|(_, document)| document.signers());
-        version.entry.signers = signers.map(|signer| signer.key.to_string()).collect();
+        version.entry.signers = signers.map(Signer::id).collect();
         version.entry.valid_until =
             all.valid_until().map(|until| humantime::format_rfc3339_seconds(until).to_string());
         version.entry.release = all

@@ -1,38 +1,78 @@
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use npamp_crypto::{PublicKey, SigningKey};
 use npamp_store::{Folder, layout, write_file};
-use npamp_trust::KeyBinding;
+use npamp_trust::{FormatError, KeyBinding, Signed};
 
+use super::signing::{check_not_revoked, handles, sign};
 use crate::report::Bound;
-use crate::{Misuse, Result, Settings, Unpublishable, Warning};
+use crate::{Misuse, Result, Settings, Warning};
 
+/// What a working key may sign, and for how long.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Grant {
+    /// When the key stops counting.
+    pub expires: SystemTime,
+    /// The only releases that it may sign. With `None` it may sign anything, raw signatures too.
+    pub names: Option<BTreeSet<String>>,
+}
+
+impl From<SystemTime> for Grant {
+    fn from(expires: SystemTime) -> Self {
+        Self { expires, names: None }
+    }
+}
+
+impl Grant {
+    /// Confines the key to releases with these names.
+    pub fn only_for(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { names: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    fn draft(&self, working: &PublicKey) -> Result<Signed<KeyBinding>, FormatError> {
+        let validity = SystemTime::now() - CLOCK_SKEW..self.expires;
+        match &self.names {
+            Some(names) => KeyBinding::draft_scoped(working, validity, names.clone()),
+            None => KeyBinding::draft(working, validity),
+        }
+    }
+}
+
+/// Writes nothing until every root has signed.
 pub(super) fn bind(
     dir: &Path,
-    root: &SigningKey,
+    roots: &[SigningKey],
     working: &PublicKey,
-    expires: SystemTime,
+    grant: &Grant,
     settings: &Settings,
-) -> Result<Bound> {
-    if root.alg() != working.alg() {
-        settings.events.warn(Warning::WeakerBinding { root: root.alg(), working: working.alg() });
-    }
-    let root_handle = root.public_key().handle();
-    let stem = format!("{}.{}", working.handle().key_id(), root_handle.key_id());
+) -> Result<Vec<Bound>> {
     let (folder, _) = Folder::holding(dir)?;
-    let file = folder.root().join(layout::binding_name(&stem));
+    check_not_revoked(folder.root(), handles(roots).chain([working.handle()]))?;
+    let draft = grant.draft(working).map_err(Misuse::Statement)?;
 
-    let validity = SystemTime::now() - CLOCK_SKEW..expires;
-    let mut binding = KeyBinding::draft(working, validity).map_err(Misuse::Statement)?;
-    binding.sign(root).map_err(|cause| Unpublishable::Signing { file: file.clone(), cause })?;
-    write_file(&file, &binding.to_json())?;
-    Ok(Bound {
-        file,
-        root: root_handle,
-        working: working.handle(),
-        expires: binding.unverified().expires(),
-    })
+    let mut signed = Vec::new();
+    for root in roots {
+        if root.alg() != working.alg() {
+            settings
+                .events
+                .warn(Warning::WeakerBinding { root: root.alg(), working: working.alg() });
+        }
+        let root_handle = root.public_key().handle();
+        let stem = format!("{}.{}", working.handle().key_id(), root_handle.key_id());
+        let file = folder.root().join(layout::binding_name(&stem));
+        let mut binding = draft.clone();
+        sign(&mut binding, root, &file)?;
+        let expires = binding.unverified().expires();
+        signed
+            .push((Bound { file, root: root_handle, working: working.handle(), expires }, binding));
+    }
+    for (bound, binding) in &signed {
+        write_file(&bound.file, &binding.to_json())?;
+    }
+    Ok(signed.into_iter().map(|(bound, _)| bound).collect())
 }
 
 /// How far behind a consumer's clock may be.

@@ -3,7 +3,7 @@ use std::time::SystemTime;
 
 use npamp_store::export::{self, Index, Options};
 use npamp_store::{Loaded, Trees};
-use npamp_trust::Release;
+use npamp_trust::{Release, Revocations};
 
 use crate::report::Exported;
 use crate::{Error, Events, Misuse, Result, Settings, Warning};
@@ -75,7 +75,10 @@ pub(super) fn export(
     if let Some(new) = &release
         && let Some(old) = summary.replaced.as_ref().and_then(|index| index.main().release())
     {
-        warn_of_replacement(&old, new, events);
+        // The index's bindings are not at hand, and the folder's name the same keys.
+        let replaced =
+            Revocations::signed_in(&loaded.revocations).counted_serial(&old, &loaded.bindings);
+        warn_of_replacement(old.unverified().name(), replaced, new, events);
     }
     Ok(Exported {
         index: out.join(Index::PATH),
@@ -86,11 +89,11 @@ pub(super) fn export(
     })
 }
 
-fn warn_of_replacement(old: &Release, new: &Release, events: &Events) {
-    if old.name() != new.name() {
-        events.warn(Warning::OtherExport(old.name().into()));
-    } else if old.serial() > new.serial() {
-        events.warn(Warning::OlderExport { serial: new.serial(), replaced: old.serial() });
+fn warn_of_replacement(name: &str, replaced: u64, new: &Release, events: &Events) {
+    if name != new.name() {
+        events.warn(Warning::OtherExport(name.into()));
+    } else if replaced > new.serial() {
+        events.warn(Warning::OlderExport { serial: new.serial(), replaced });
     }
 }
 

@@ -1,35 +1,45 @@
 //! Signing documents, and sending them.
 
 mod bind;
+mod countersign;
 mod export;
 mod publish;
 mod push;
+mod revoke;
 mod sign;
+mod signing;
 mod succession;
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use npamp_crypto::{PublicKey, SigningKey};
+use npamp_crypto::{PeerHandle, PublicKey, SigningKey};
 use npamp_net::Locator;
+use npamp_trust::Policy;
 
+pub use self::bind::Grant;
 pub use self::export::Earlier;
 pub use self::push::Delivery;
 pub use self::succession::Draft;
-use crate::report::{Bound, Exported, Published};
+use crate::report::{Bound, Exported, Published, Revoked};
 use crate::{Misuse, Proving, Result, Settings, keys, s3, task};
 
 /// Signs the documents in a folder, and never rewrites one.
 #[derive(Clone)]
 pub struct Publisher {
     keys: Vec<SigningKey>,
+    is_keyless: bool,
     settings: Settings,
 }
 
 impl Publisher {
     /// Signs with each of `keys`. [`export`](Self::export) and [`push`](Self::push) need none.
     pub fn new(keys: impl IntoIterator<Item = SigningKey>) -> Self {
-        Self { keys: keys.into_iter().collect(), settings: Settings::default() }
+        Self { keys: keys.into_iter().collect(), is_keyless: false, settings: Settings::default() }
+    }
+
+    /// One whose releases have no signature, for `cosign sign-blob` to sign as a file.
+    pub fn keyless() -> Self {
+        Self { is_keyless: true, ..Self::new([]) }
     }
 
     /// Replaces the default settings.
@@ -52,13 +62,39 @@ impl Publisher {
             Some(url) => Some(s3::open(url, self.settings.loader_for(&path)?, 0)?),
             None => None,
         };
-        let signed = self
-            .sign_with(move |keys, settings| publish::publish(&path, &draft, keys, settings))
-            .await?;
+        let work = move |keys: &[_], settings: &_| publish::publish(&path, &draft, keys, settings);
+        let signed = if self.is_keyless {
+            self.with_keys(work).await?
+        } else {
+            self.sign_with(work).await?
+        };
         if let Some(bucket) = bucket {
             s3::upload(&bucket, &signed.folder.fresh()?.bundle).await?;
         }
         Ok(signed.report)
+    }
+
+    /// Adds these keys' signatures to the folder's release, once it and every file of it meet `policy`.
+    pub async fn countersign(&self, path: impl AsRef<Path>, policy: Policy) -> Result<Published> {
+        let path = path.as_ref().to_owned();
+        self.sign_with(move |keys, settings| {
+            countersign::countersign(&path, policy, keys, settings)
+        })
+        .await
+    }
+
+    /// Says, for each of this publisher's keys, that `key` no longer signs for it. **That is for good.**
+    ///
+    /// A higher serial that `key` signed then counts as `serial`, which by default is the Unix time.
+    pub async fn revoke(
+        &self,
+        dir: impl AsRef<Path>,
+        key: PeerHandle,
+        serial: Option<u64>,
+    ) -> Result<Vec<Revoked>> {
+        let dir = dir.as_ref().to_owned();
+        self.sign_with(move |roots, settings| revoke::revoke(&dir, roots, key, serial, settings))
+            .await
     }
 
     /// Writes raw signatures for one file, or for a folder's document and sources. It returns their files.
@@ -67,18 +103,17 @@ impl Publisher {
         self.sign_with(move |keys, settings| sign::sign(&path, keys, settings)).await
     }
 
-    /// Lets `working` sign the folder's documents for each of this publisher's keys, until `expires`.
+    /// Lets `working` sign the folder's documents for each of this publisher's keys. An expiry is a [`Grant`].
     pub async fn bind(
         &self,
         dir: impl AsRef<Path>,
         working: PublicKey,
-        expires: SystemTime,
+        grant: impl Into<Grant>,
     ) -> Result<Vec<Bound>> {
         let dir = dir.as_ref().to_owned();
-        self.sign_with(move |roots, settings| {
-            roots.iter().map(|root| bind::bind(&dir, root, &working, expires, settings)).collect()
-        })
-        .await
+        let grant = grant.into();
+        self.sign_with(move |roots, settings| bind::bind(&dir, roots, &working, &grant, settings))
+            .await
     }
 
     /// Checks a folder, and writes it into `out` for any web server, bucket or git repository.
@@ -114,7 +149,14 @@ impl Publisher {
         if self.keys.is_empty() {
             return Err(Misuse::NoSigningKey.into());
         }
-        let Self { keys, settings } = self.clone();
+        self.with_keys(work).await
+    }
+
+    async fn with_keys<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&[SigningKey], &Settings) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Self { keys, settings, .. } = self.clone();
         task::blocking(move || {
             keys::check_signers(&keys, &settings)?;
             work(&keys, &settings)

@@ -3,11 +3,12 @@ use std::time::SystemTime;
 
 use npamp_cc_doc::{Findings, Mapping, Role};
 use npamp_crypto::{PublicKey, SigningKey};
-use npamp_store::{Folder, Loaded, Trees, layout, write_file};
-use npamp_trust::{Listing, Release, Signed};
+use npamp_store::{Folder, Loaded, Loader, Trees, layout, write_file};
+use npamp_trust::{Listing, Release, Revocations, Signed};
 
+use super::signing::{ReleaseFile, check_not_revoked, handles, lists_exactly, sign};
 use super::succession::{Draft, Step, Succession};
-use crate::report::{Published, Subject};
+use crate::report::Published;
 use crate::{Events, Misuse, Result, Settings, Unpublishable, Warning};
 
 /// A release that has been written.
@@ -17,29 +18,28 @@ pub(super) struct Written {
     pub(super) folder: Loaded,
 }
 
+/// The warnings of one run. All come before the first signature, so that they can prevent it.
+struct Warnings<'a> {
+    events: &'a Events,
+    given: Vec<Warning>,
+}
+
 pub(super) fn publish(
     path: &Path,
     draft: &Draft,
     keys: &[SigningKey],
     settings: &Settings,
 ) -> Result<Written> {
-    let events = &settings.events;
     let mut loader = settings.loader_for(path)?;
     loader.trees = Trees::Crawled;
     let mapping = &*loader.mapping.clone();
     let (folder, _) = Folder::holding(path)?;
     let folder = folder.with_timeout(settings.timeout);
     let _lock = folder.lock()?;
-    let loaded = loader.load_path(path)?;
-    let file = folder.root().join(layout::release_name(&loaded.files[&Role::Main]));
-    if let Err(cause) = Release::carried_by(&loaded.bundle.main) {
-        return Err(Unpublishable::DamagedRelease { file, cause }.into());
-    }
-    // A stored folder's tree is not read anew, so a damaged one cannot be signed as it is.
-    let loaded =
-        if loaded.is_stored && loaded.bundle.tree.is_some() { loaded.fresh()? } else { loaded };
-    let main = &loaded.files[&Role::Main];
-    review(mapping, &loaded, folder.root(), events)?;
+    let loaded = load(&loader, path, folder.root())?;
+    check_not_revoked(folder.root(), handles(keys))?;
+    let mut warnings = Warnings { events: &settings.events, given: Vec::new() };
+    review(mapping, &loaded, folder.root(), &mut warnings)?;
 
     let signers: Vec<_> = keys.iter().map(SigningKey::public_key).collect();
     let succession = Succession {
@@ -51,6 +51,7 @@ pub(super) fn publish(
             .as_ref()
             .is_some_and(|last| lists_exactly(last.unverified(), mapping, &loaded)),
         bindings: &loaded.bindings,
+        revocations: &Revocations::signed_in(&loaded.revocations),
         now: SystemTime::now(),
     };
     let mut release = match succession.decide()? {
@@ -60,43 +61,71 @@ pub(super) fn publish(
                 .map_err(Misuse::Statement)?
         }
     };
-    if let Some(serial) = succession.foreign_serial() {
-        events.warn(Warning::ForeignSerial(serial));
+    let joined: Vec<_> = release.claimed_keys().map(PublicKey::handle).collect();
+    let file = ReleaseFile::of(&loaded, folder.root());
+    warn_of_succession(&succession, &release, &mut warnings);
+    warn_of_release(release.unverified(), &loaded, &mut warnings);
+    if !joined.is_empty() && file.bundle().is_some() {
+        warnings.give(Warning::BundleRemoved);
     }
-    let joined = release.claimed_keys().map(PublicKey::handle).collect();
-    for key in keys {
-        release.sign(key).map_err(|cause| Unpublishable::Signing { file: file.clone(), cause })?;
+    if draft.strict && !warnings.given.is_empty() {
+        return Err(Unpublishable::Strict(warnings.given).into());
     }
-    let tree = loaded.bundle.tree.as_ref();
-    let listing_file = folder.root().join(layout::listing_name(main));
-    let mut tree_files = 0;
-    match tree {
-        Some(_) if release.unverified().tree().is_none() => events.warn(Warning::JoinedWithoutTree),
-        Some(tree) => {
-            tree_files =
-                Listing::from_json(tree.listing()).map_or(0, |listing| listing.files().len());
-            write_file(&listing_file, tree.listing())?;
-        }
-        // Nothing reads the listing of an earlier release, so it does no harm if it stays.
-        None => drop(std::fs::remove_file(listing_file)),
-    }
-    write_file(&file, &release.to_json())?;
-    warn_of_release(&release, &loaded, events);
 
+    for key in keys {
+        sign(&mut release, key, &file.path)?;
+    }
+    write_listing(release.unverified(), &loaded, folder.root())?;
+    let report = file.write(&release, joined)?;
     loader.trees = Trees::Released;
-    let folder = loader.load_path(path)?;
-    events.warn_of_folder(&folder.stale);
-    let report = Published {
-        file,
-        release: release.unverified().clone(),
-        joined,
-        subjects: subjects(&loaded),
-        tree_files,
-    };
-    Ok(Written { report, folder })
+    Ok(Written { report, folder: loader.load_path(path)? })
 }
 
-fn review(mapping: &dyn Mapping, loaded: &Loaded, root: &Path, events: &Events) -> Result<()> {
+/// Refuses a folder with a damaged statement, whose meaning the next release has to respect.
+fn load(loader: &Loader, path: &Path, root: &Path) -> Result<Loaded> {
+    let loaded = loader.load_path(path)?;
+    if let Err(cause) = Release::carried_by(&loaded.bundle.main) {
+        let file = ReleaseFile::of(&loaded, root).path;
+        return Err(Unpublishable::DamagedRelease { file, cause }.into());
+    }
+    if !loaded.damaged_revocations.is_empty() {
+        return Err(Unpublishable::DamagedRevocation(loaded.damaged_revocations).into());
+    }
+    // A stored folder's tree is not read anew, so a damaged one cannot be signed as it is.
+    if loaded.is_stored && loaded.bundle.tree.is_some() {
+        return Ok(loaded.fresh()?);
+    }
+    Ok(loaded)
+}
+
+fn write_listing(release: &Release, loaded: &Loaded, root: &Path) -> Result<()> {
+    let file = root.join(layout::listing_name(&loaded.files[&Role::Main]));
+    match &loaded.bundle.tree {
+        Some(_) if release.tree().is_none() => {}
+        Some(tree) => write_file(&file, tree.listing())?,
+        // Nothing reads the listing of an earlier release, so it does no harm if it stays.
+        None => drop(std::fs::remove_file(file)),
+    }
+    Ok(())
+}
+
+impl Warnings<'_> {
+    fn give(&mut self, warning: Warning) {
+        self.events.warn(warning.clone());
+        self.given.push(warning);
+    }
+
+    fn of_folder(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.give(Warning::Folder(warning.clone())));
+    }
+}
+
+fn review(
+    mapping: &dyn Mapping,
+    loaded: &Loaded,
+    root: &Path,
+    warnings: &mut Warnings<'_>,
+) -> Result<()> {
     let main = root.join(&loaded.files[&Role::Main]);
     let document = loaded.bundle.main.octets();
     let sources: Vec<_> = loaded.bundle.sources.iter().map(|(id, set)| (&id[..], &**set)).collect();
@@ -104,14 +133,14 @@ fn review(mapping: &dyn Mapping, loaded: &Loaded, root: &Path, events: &Events) 
         Some(findings) => mapping.review_tree(document, &sources, findings),
         None => mapping.review(document, &sources),
     };
-    let warnings =
+    let remarks =
         reviewed.map_err(|reason| Unpublishable::Review { file: main.clone(), reason })?;
-    events.warn_of_folder(&loaded.warnings);
+    warnings.of_folder(&loaded.warnings);
     if let Some(findings) = &loaded.crawled {
-        check_crawl(findings, loaded, root, events)?;
+        check_crawl(findings, loaded, root, warnings)?;
     }
-    for warning in warnings {
-        events.warn(Warning::Folder(format!("{}: {warning}", main.display())));
+    for remark in remarks {
+        warnings.give(Warning::Folder(format!("{}: {remark}", main.display())));
     }
     Ok(())
 }
@@ -119,7 +148,12 @@ fn review(mapping: &dyn Mapping, loaded: &Loaded, root: &Path, events: &Events) 
 /// A referenced file that cannot be read may refer to others, which the release would then miss.
 ///
 /// An unreadable source is only a warning, as it may be in a format that has no references.
-fn check_crawl(findings: &Findings, loaded: &Loaded, root: &Path, events: &Events) -> Result<()> {
+fn check_crawl(
+    findings: &Findings,
+    loaded: &Loaded,
+    root: &Path,
+    warnings: &mut Warnings<'_>,
+) -> Result<()> {
     let listing =
         loaded.bundle.tree.as_ref().and_then(|tree| Listing::from_json(tree.listing()).ok());
     let is_referenced = |place: &str| {
@@ -131,39 +165,49 @@ fn check_crawl(findings: &Findings, loaded: &Loaded, root: &Path, events: &Event
         let reason = format!("its references cannot be followed, since {}", unread.reason);
         return Err(Unpublishable::Review { file: root.join(&unread.place), reason }.into());
     }
-    events.warn_of_folder(&findings.warnings);
+    warnings.of_folder(&findings.warnings);
     Ok(())
 }
 
-/// A release without a tree may be joined, since a signer whose npamp knows none may have made it.
-fn lists_exactly(release: &Release, mapping: &dyn Mapping, loaded: &Loaded) -> bool {
-    let has_its_tree =
-        loaded.bundle.tree.as_ref().is_some_and(|tree| release.check_tree(tree).is_ok());
-    (release.tree().is_none() || has_its_tree)
-        && release.check_bundle(mapping, &loaded.bundle).is_ok()
-        && release.source_ids().count() == loaded.bundle.sources.len()
-}
-
-fn warn_of_release(release: &Signed<Release>, before: &Loaded, events: &Events) {
-    for earlier in before.release.iter().flat_map(Signed::claimed_keys) {
-        if !release.claimed_keys().any(|signer| signer == earlier) {
-            events.warn(Warning::SignerDropped(earlier.handle()));
+/// `release` has only the signatures of those who are joined.
+fn warn_of_succession(
+    succession: &Succession<'_>,
+    release: &Signed<Release>,
+    warnings: &mut Warnings<'_>,
+) {
+    if let Some(serial) = succession.foreign_serial() {
+        warnings.give(Warning::ForeignSerial(serial));
+    }
+    if let Some(serial) = succession.revoked_serial()
+        && release.unverified().serial() < serial
+    {
+        warnings.give(Warning::BelowRevocation(serial));
+    }
+    for key in succession.signers {
+        if let Some(names) = succession.missed_scope(key) {
+            warnings.give(Warning::OutOfScope { key: key.handle(), names });
         }
     }
-    if before.has_unlisted_files {
-        events.warn(Warning::ReferencesNotChecked);
-    }
-    if release.unverified().expires() <= SystemTime::now() {
-        events.warn(Warning::AlreadyExpired);
+    for earlier in succession.last.into_iter().flat_map(Signed::claimed_keys) {
+        let signs_again = succession.signers.contains(&earlier)
+            || release.claimed_keys().any(|key| key == earlier);
+        let is_revoked =
+            succession.revocations.iter().any(|(signer, _)| signer.key == earlier.handle());
+        if !signs_again && !is_revoked {
+            warnings.give(Warning::SignerDropped(earlier.handle()));
+        }
     }
 }
 
-fn subjects(loaded: &Loaded) -> Vec<Subject> {
-    let sets = loaded.bundle.sets();
-    sets.map(|(role, set)| Subject {
-        file: loaded.files[&role].clone(),
-        role,
-        digest: set.sha256(),
-    })
-    .collect()
+fn warn_of_release(release: &Release, loaded: &Loaded, warnings: &mut Warnings<'_>) {
+    if loaded.bundle.tree.is_some() && release.tree().is_none() {
+        warnings.give(Warning::JoinedWithoutTree);
+    }
+    if loaded.has_unlisted_files {
+        warnings.give(Warning::ReferencesNotChecked);
+    }
+    if release.expires() <= SystemTime::now() {
+        warnings.give(Warning::AlreadyExpired);
+    }
+    warnings.of_folder(&loaded.stale_signatures);
 }

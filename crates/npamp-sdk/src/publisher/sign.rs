@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use npamp_crypto::SigningKey;
 use npamp_store::{Folder, Trees, layout, read_file, write_file};
 
+use super::signing::{check_not_revoked, handles};
 use crate::{Result, Settings, Unpublishable};
 
 /// A signature that is not yet written.
@@ -15,6 +16,7 @@ struct Signature {
 pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Result<Vec<PathBuf>> {
     let (folder, name) = Folder::holding(path)?;
     let root = folder.root();
+    check_not_revoked(root, handles(keys))?;
     let mut signatures = Vec::new();
     if let Some(name) = name {
         signatures = sign_file(root, &name, &read_file(path, settings.max_size)?, keys)?;

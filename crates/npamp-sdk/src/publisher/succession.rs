@@ -5,7 +5,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use npamp_crypto::PublicKey;
-use npamp_trust::{KeyBinding, Release, Signed};
+use npamp_trust::{KeyBinding, Release, Revocations, Signed};
 
 use crate::{Misuse, Result, Unpublishable};
 
@@ -21,11 +21,13 @@ pub struct Draft {
     pub expires: Option<SystemTime>,
     /// An `s3://bucket/prefix` to copy the documents and proofs to. It needs the `s3` feature.
     pub upload: Option<String>,
+    /// Makes every warning a failure, before anything is signed.
+    pub strict: bool,
 }
 
 impl From<&str> for Draft {
     fn from(name: &str) -> Self {
-        Self { name: name.into(), serial: None, expires: None, upload: None }
+        Self { name: name.into(), serial: None, expires: None, upload: None, strict: false }
     }
 }
 
@@ -49,6 +51,7 @@ pub(super) struct Succession<'a> {
     /// Whether `last` lists exactly the folder's documents. A signer vouches only for those it has.
     pub(super) last_is_current: bool,
     pub(super) bindings: &'a [Signed<KeyBinding>],
+    pub(super) revocations: &'a Revocations,
     pub(super) now: SystemTime,
 }
 
@@ -64,23 +67,34 @@ impl<'a> Succession<'a> {
             let expires = self.draft.expires.unwrap_or(self.now + DEFAULT_LIFE);
             return Ok(Step::Start { serial: self.next_serial()?, expires });
         };
-        let release = last.unverified();
-        if release.serial() > MAX_INHERITED_SERIAL {
-            return Err(Unpublishable::HugeSerial(release.serial()).into());
-        }
-        if release.expires() > self.now + MAX_INHERITED_LIFE {
-            return Err(Unpublishable::DistantExpiry(release.expires()).into());
-        }
+        check_inheritable(last.unverified(), self.now)?;
         Ok(Step::Join(last))
     }
 
     /// The last serial, if it is joined or counted on from although a stranger may have chosen it.
     pub(super) fn foreign_serial(&self) -> Option<u64> {
         let last = self.last?;
-        let serial = last.unverified().serial();
+        let serial = self.revocations.counted_serial(last, self.bindings);
         let is_ours = last.claimed_keys().any(|key| self.is_ours(key) && last.is_signed_by(key));
         let is_ahead = serial > self.clock() + CLOCK_SLACK;
         (self.draft.serial.is_none() && is_ahead && !is_ours).then_some(serial)
+    }
+
+    /// The names that `key` is confined to, if the draft's is not among them.
+    pub(super) fn missed_scope(&self, key: &PublicKey) -> Option<Vec<String>> {
+        let mut names = Vec::new();
+        for binding in
+            self.bindings.iter().map(Signed::unverified).filter(|binding| binding.key() == key)
+        {
+            names.extend(binding.names()?.iter().cloned());
+        }
+        (!names.is_empty() && !names.contains(&self.draft.name)).then_some(names)
+    }
+
+    /// The highest serial that a consumer may hold because of a revocation by one of our roots.
+    pub(super) fn revoked_serial(&self) -> Option<u64> {
+        let roots = self.signers.iter().flat_map(|key| self.roots(key)).map(PublicKey::handle);
+        self.revocations.by(roots).iter().map(|(_, serial)| serial).max()
     }
 
     fn may_join(&self, last: &Signed<Release>) -> bool {
@@ -89,6 +103,10 @@ impl<'a> Succession<'a> {
             || self.draft.expires.is_some()
             || self.draft.name != release.name();
         if asks_for_another || !self.last_is_current || release.expires() <= self.now {
+            return false;
+        }
+        let is_revoked = self.revocations.cap_of(last, self.bindings).is_some();
+        if is_revoked || self.signers.is_empty() {
             return false;
         }
         let earlier: Vec<_> = last.claimed_keys().collect();
@@ -101,15 +119,18 @@ impl<'a> Succession<'a> {
     }
 
     fn next_serial(&self) -> Result<u64> {
-        let last = self.last.map(|signed| signed.unverified().serial());
-        match (self.draft.serial, last) {
-            (Some(chosen), Some(last)) if chosen <= last => Err(Misuse::Serial { last }.into()),
-            (Some(chosen), _) => Ok(chosen),
-            (None, Some(last)) if last >= MAX_INHERITED_SERIAL => {
-                Err(Unpublishable::HugeSerial(last).into())
-            }
-            (None, last) => Ok(self.clock().max(last.unwrap_or(0) + 1)),
+        let last = self.last.map(|last| self.revocations.counted_serial(last, self.bindings));
+        if let Some(chosen) = self.draft.serial {
+            return match last {
+                Some(last) if chosen <= last => Err(Misuse::Serial { last }.into()),
+                _ => Ok(chosen),
+            };
         }
+        let highest = last.max(self.revoked_serial()).unwrap_or(0);
+        if highest >= MAX_INHERITED_SERIAL {
+            return Err(Unpublishable::HugeSerial(highest).into());
+        }
+        Ok(self.clock().max(highest + 1))
     }
 
     /// Whether `key` signs for a root that one of our keys signs for too.
@@ -128,13 +149,29 @@ impl<'a> Succession<'a> {
     }
 
     fn clock(&self) -> u64 {
-        self.now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+        clock_serial(self.now)
     }
+}
+
+/// Refuses to add a signature to a release that could lock consumers out.
+pub(super) fn check_inheritable(release: &Release, now: SystemTime) -> Result<(), Unpublishable> {
+    if release.serial() > MAX_INHERITED_SERIAL {
+        return Err(Unpublishable::HugeSerial(release.serial()));
+    }
+    if release.expires() > now + MAX_INHERITED_LIFE {
+        return Err(Unpublishable::DistantExpiry(release.expires()));
+    }
+    Ok(())
+}
+
+/// The serial that a release gets by default.
+pub(super) fn clock_serial(now: SystemTime) -> u64 {
+    now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }
 
 const DEFAULT_LIFE: Duration = Duration::from_hours(90 * 24);
 /// The highest integer that every JSON reader holds exactly. Above it there is little room to rise.
-const MAX_INHERITED_SERIAL: u64 = 1 << 53;
+pub(super) const MAX_INHERITED_SERIAL: u64 = 1 << 53;
 const MAX_INHERITED_LIFE: Duration = Duration::from_hours(3653 * 24);
 /// Releases in quick succession run a little ahead of the clock.
 const CLOCK_SLACK: u64 = 24 * 60 * 60;

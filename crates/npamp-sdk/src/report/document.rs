@@ -78,7 +78,8 @@ impl Document {
 
     /// Who vouches for it, and for what, in words.
     pub fn checked(&self) -> String {
-        let signers: Vec<_> = self.verified.signers().iter().map(describe).collect();
+        let mut signers: Vec<_> = self.verified.signers().iter().map(describe).collect();
+        signers.extend(self.verified.identity().map(ToString::to_string));
         let signers = signers.join(" and ");
         let until = self.verified.valid_until();
         match self.verified.assurance() {
@@ -140,6 +141,7 @@ struct Json<'a> {
     checked: &'static str,
     vouched_by: Vec<String>,
     signers: Vec<SignerJson>,
+    identity: Option<IdentityJson<'a>>,
     valid_until: Option<String>,
     release: Option<ReleaseJson<'a>>,
     proofs: Vec<ProofJson>,
@@ -150,6 +152,12 @@ struct SignerJson {
     trusted: String,
     key: String,
     binding_expires: Option<String>,
+}
+
+#[derive(Serialize)]
+struct IdentityJson<'a> {
+    name: &'a str,
+    issuer: &'a str,
 }
 
 #[derive(Serialize)]
@@ -192,6 +200,9 @@ impl Serialize for Document {
             },
             vouched_by: verified.vouched_by().iter().map(ToString::to_string).collect(),
             signers: verified.signers().iter().map(SignerJson::new).collect(),
+            identity: verified
+                .identity()
+                .map(|identity| IdentityJson { name: &identity.name, issuer: &identity.issuer }),
             valid_until: verified.valid_until().map(time),
             release: verified.release().map(|release| ReleaseJson {
                 name: release.name(),
@@ -233,11 +244,14 @@ impl ProofJson {
     }
 }
 
-fn kind(proof: &Proof) -> String {
+pub(super) fn kind(proof: &Proof) -> String {
     match proof.alg {
         alg if let Some(key) = alg.key_alg(proof.octets.len()) => key.to_string(),
         ProofAlg::RELEASE => "release".into(),
         ProofAlg::KEY_BINDING => "key-binding".into(),
+        ProofAlg::REVOCATION => "revocation".into(),
+        ProofAlg::SIGSTORE => "sigstore".into(),
+        ProofAlg::RELEASE_SIGSTORE => "release-sigstore".into(),
         ProofAlg::PUBLIC_KEY => "public-key".into(),
         ProofAlg::TREE_LISTING => "tree-listing".into(),
         ProofAlg::CONTENT_DIGEST => "content-digest".into(),

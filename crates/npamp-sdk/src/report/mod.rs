@@ -1,5 +1,6 @@
 //! What each verb returns. The consumer's reports serialise to the command's `--json`.
 
+mod claims;
 mod document;
 mod failure;
 mod fetched;
@@ -8,11 +9,14 @@ mod pins;
 mod published;
 mod via;
 
+pub use self::claims::{
+    BindingClaim, Claims, DocumentClaim, ReleaseClaim, RevocationClaim, SignerClaim,
+};
 pub(crate) use self::document::Backing;
 pub use self::document::Document;
 pub use self::failure::Failure;
 pub use self::fetched::{Checked, Fetched, Mirrored, Opaque, References, Stored, View};
 pub use self::listing::{Entry, Listing, Protocol};
 pub use self::pins::{Approved, Changes, Offered, Synced};
-pub use self::published::{Bound, Exported, Published, Subject};
+pub use self::published::{Bound, Exported, Published, Revoked, Subject};
 pub use self::via::{Peer, Via};

@@ -17,10 +17,14 @@ pub struct Published {
     pub release: Release,
     /// Those who had signed it already. With any, the keys only joined them.
     pub joined: Vec<PeerHandle>,
+    /// Whether no key has signed it.
+    pub is_keyless: bool,
     /// The documents that it lists, the main one first.
     pub subjects: Vec<Subject>,
     /// How many files its tree has, with those documents; 0 if they refer to no file.
     pub tree_files: usize,
+    /// The last release's Sigstore bundle, which was removed since it covers another file.
+    pub removed_bundle: Option<PathBuf>,
 }
 
 /// A document of a release.
@@ -47,6 +51,20 @@ pub struct Bound {
     pub working: PeerHandle,
     /// When it stops doing so.
     pub expires: SystemTime,
+}
+
+/// A revocation that was signed and written.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Revoked {
+    /// The revocation's file.
+    pub file: PathBuf,
+    /// The key that consumers trust.
+    pub root: PeerHandle,
+    /// The key that no longer signs for it.
+    pub key: PeerHandle,
+    /// What a higher serial by that key counts as.
+    pub serial: u64,
 }
 
 /// A folder that was written for a web host.

@@ -83,9 +83,11 @@ impl Clerk {
     fn accept(&self, role: Role, set: DocumentSet, tree: Option<Tree>) -> Result<Document> {
         let registry = Registry::default();
         let context = Context::new(&*self.mapping, &registry, SystemTime::now());
-        let verified = self.keeper.policy.verify(set, &role, &context)?;
+        let keeper = self.keeper.clone().informed(Some(&self.dir))?;
+        keeper.remember(&keeper.policy.revocations_with([&set]));
+        let verified = keeper.policy.verify(set, &role, &context)?;
         if role != Role::Main {
-            self.keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?;
+            keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?;
             return Ok(Document::new(role, verified, Backing::Peer));
         }
         let references = verified.verify_tree(tree.map(Arc::new).as_ref())?;
@@ -95,9 +97,9 @@ impl Clerk {
                 if tree.listing().size() > limit {
                     return Err(Error::Carriage(Incomplete::BundleSize(limit).into()));
                 }
-                self.keeper.keep_root(&verified, tree, &self.dir, &*self.mapping)?;
+                keeper.keep_root(&verified, tree, &self.dir, &*self.mapping)?;
             }
-            None => self.keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?,
+            None => keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?,
         }
         let events = &self.keeper.settings.events;
         notice::unchecked_proofs([&verified], events);

@@ -101,8 +101,16 @@ pub fn write(
 /// Whoever wrote the last index must not get any other file removed.
 fn is_proof_path(path: &str) -> bool {
     let is_inside = path.split('/').all(|name| !name.is_empty() && !name.starts_with('.'));
-    let suffixes =
-        [".sig", ".proof", layout::PUBLIC_KEY, layout::BINDING, layout::RELEASE, layout::LISTING];
+    let suffixes = [
+        ".sig",
+        ".proof",
+        layout::PUBLIC_KEY,
+        layout::BINDING,
+        layout::REVOCATION,
+        layout::SIGSTORE,
+        layout::RELEASE,
+        layout::LISTING,
+    ];
     is_inside && suffixes.iter().any(|suffix| layout::ends_with(path, suffix))
 }
 

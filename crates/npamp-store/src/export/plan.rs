@@ -122,7 +122,7 @@ impl Plan {
         }
     }
 
-    /// The release, and only those keys and key bindings that the set carries.
+    /// The release, and only those keys and statements that the set carries.
     fn add_shared_proofs(&mut self, loaded: &Loaded, set: &DocumentSet, main: &str) {
         for proof in set.proofs() {
             match proof.alg {
@@ -132,7 +132,11 @@ impl Plan {
                 ProofAlg::PUBLIC_KEY if let Ok(key) = PublicKey::from_der(&proof.octets) => {
                     self.proofs.insert(layout::key_name(&key), key.to_pem().into());
                 }
-                ProofAlg::KEY_BINDING => {
+                ProofAlg::RELEASE_SIGSTORE => {
+                    let file = layout::sigstore_name(&layout::release_name(main));
+                    self.proofs.insert(file, proof.octets.clone());
+                }
+                ProofAlg::KEY_BINDING | ProofAlg::REVOCATION => {
                     let files =
                         loaded.proof_files.iter().filter(|(_, octets)| **octets == proof.octets);
                     self.proofs.extend(files.map(|(file, octets)| (file.clone(), octets.clone())));

@@ -3,9 +3,11 @@
 mod bindings;
 mod bundles;
 mod formats;
+mod identities;
 mod listings;
 mod releases;
 mod retention;
+mod revocations;
 mod signatures;
 mod signers;
 mod support;

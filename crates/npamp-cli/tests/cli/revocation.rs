@@ -1,0 +1,257 @@
+//! A working key is stolen, and taken back.
+
+use std::fs;
+
+use crate::support::*;
+
+const POLICY: &str = "--trust ed.pub.pem --release api";
+const REVOKED: &str = "it has revoked the signer";
+
+/// `api` has the owner's release under the key `stolen`, and `thief` the highest serial under the same.
+fn theft() -> Sandbox {
+    let it = sandbox();
+    for key in ["stolen", "fresh"] {
+        it.ok(&format!("keygen --alg ed25519 --out {key}"));
+    }
+    it.ok("bind api --root ed.key.pem --key stolen.pub.pem");
+    it.ok("publish api --name api --key stolen.key.pem");
+    it.copy(it.path("api"), "thief");
+    write_api(&it, "thief", 666);
+    it.ok(&format!("publish thief --name api --key stolen.key.pem --serial {}", u64::MAX));
+    it
+}
+
+fn recover(it: &Sandbox, dir: &str) {
+    it.exits(0, "publish again", &format!("revoke {dir} --root ed.key.pem --key stolen.pub.pem"));
+    it.ok(&format!("bind {dir} --root ed.key.pem --key fresh.pub.pem"));
+    write_api(it, dir, 2);
+    it.ok(&format!("publish {dir} --name api --key fresh.key.pem --strict"));
+}
+
+fn revocation(it: &Sandbox, dir: &str) -> std::path::PathBuf {
+    let mut files = snapshot(&it.path(dir)).into_keys();
+    files.find(|file| file.to_str().unwrap().ends_with(".revocation.json")).unwrap()
+}
+
+#[test]
+fn the_owner_wins_back_a_consumer_who_accepted_the_thief() {
+    let it = theft();
+    it.ok("publish api --name api --key ed.key.pem --serial 4000000000");
+    fs::rename(it.path("api"), it.path("ahead")).unwrap();
+    it.copy(it.path("thief"), "api");
+    write_api(&it, "older", 0);
+    it.ok("publish older --name api --key ed.key.pem --serial 1000");
+
+    let thief = it.serve("serve thief");
+    let mirror = |from: &str| format!("mirror {from} copy {POLICY}");
+    it.ok(&mirror(&thief.locator));
+    assert_eq!(it.read("copy/agents.json"), manifest(666));
+    it.exits(5, "rolled back", &mirror("ahead"));
+
+    // The thief has had the owner's folder too.
+    recover(&it, "api");
+    let owner = it.serve("serve api");
+    it.ok(&mirror(&owner.locator));
+    it.exits(5, REVOKED, &mirror(&thief.locator));
+    it.exits(5, REVOKED, &format!("get {} {POLICY} --source a", thief.locator));
+    it.exits(5, REVOKED, &format!("verify thief {POLICY}"));
+    it.exits(5, "rolled back", &mirror("older"));
+    assert_eq!(it.read("copy/agents.json"), manifest(2));
+    it.ok(&mirror(&owner.locator));
+}
+
+#[test]
+fn a_revocation_is_remembered_even_if_the_documents_were_refused() {
+    for from in ["api", "site"] {
+        let it = theft();
+        it.ok("revoke api --root ed.key.pem --key stolen.pub.pem");
+        it.ok("export api site");
+        it.exits(5, REVOKED, &format!("get {from} {POLICY}"));
+        it.exits(5, REVOKED, &format!("get thief {POLICY}"));
+    }
+}
+
+#[test]
+fn it_covers_raw_signatures() {
+    let it = theft();
+    fs::remove_file(it.path("thief/agents.json.release.json")).unwrap();
+    it.ok("sign thief --key stolen.key.pem");
+    it.exits(0, "checked signature", "get thief --trust ed.pub.pem");
+    recover(&it, "api");
+    it.against("api", &format!("get @ --trust {}", id(&it, "ed.pub.pem")));
+    it.exits(5, REVOKED, "get thief --trust ed.pub.pem");
+}
+
+#[test]
+fn a_folder_lowers_and_remembers_without_any_history() {
+    let it = theft();
+    write_api(&it, "older", 0);
+    it.ok("publish older --name api --key ed.key.pem --serial 1000");
+    // The thief leaves the key out of the envelope, so that only its binding names it.
+    let mut release: serde_json::Value =
+        serde_json::from_str(&it.read("thief/agents.json.release.json")).unwrap();
+    release["signatures"][0].as_object_mut().unwrap().remove("publicKey");
+    it.write("thief/agents.json.release.json", release.to_string());
+    it.ok("sign thief --key stolen.key.pem");
+    it.ok(&format!("mirror thief copy {POLICY}"));
+
+    recover(&it, "api");
+    fs::copy(revocation(&it, "api"), it.path("older/a.revocation.json")).unwrap();
+    for (status, message, from) in
+        [(5, "rolled back", "older"), (0, "", "api"), (5, REVOKED, "thief")]
+    {
+        fs::remove_dir_all(it.path("home")).unwrap();
+        it.exits(status, message, &format!("mirror {from} copy {POLICY}"));
+    }
+}
+
+#[test]
+fn a_mirror_that_trusts_nobody_passes_it_on() {
+    let it = theft();
+    recover(&it, "api");
+    it.ok("mirror api relay");
+    it.ok("export relay site");
+    it.against("site", &format!("get @ {POLICY}"));
+    it.exits(5, REVOKED, &format!("get thief {POLICY}"));
+}
+
+#[test]
+fn a_receiver_takes_the_owner_back() {
+    let it = theft();
+    let inbox = it.serve(&format!("receive inbox --allow {} {POLICY}", id(&it, "")));
+    let push = |dir: &str| format!("push {dir} {}", inbox.locator);
+    it.ok(&push("thief"));
+    recover(&it, "api");
+    it.ok(&push("api"));
+    it.exits(4, REVOKED, &push("thief"));
+    assert_eq!(it.read("inbox/agents.json"), manifest(2));
+}
+
+#[test]
+fn a_running_watch_takes_the_owner_back() {
+    let it = theft();
+    let server = it.serve("serve thief");
+    let watcher =
+        Daemon::start(&mut it.command(&format!("watch {} -o copy.json {POLICY}", server.locator)));
+    let holds =
+        |version| soon(|| fs::read_to_string(it.path("copy.json")).ok() == Some(manifest(version)));
+    assert!(holds(666));
+    it.copy(it.path("thief"), "again");
+    recover(&it, "thief");
+    assert!(holds(2));
+
+    fs::remove_file(revocation(&it, "thief")).unwrap();
+    it.copy(it.path("again"), "thief");
+    watcher.await_log(REVOKED);
+    assert!(holds(2));
+}
+
+#[test]
+fn a_pin_with_a_revoked_signer_is_reported_until_the_owner_is_approved() {
+    let it = theft();
+    it.ok(&format!("add api thief {POLICY}"));
+    it.copy(it.path("thief"), "again");
+    it.ok("revoke thief --root ed.key.pem --key stolen.pub.pem");
+    it.exits(5, "pin api was signed by", "diff");
+    it.exits(5, "has revoked", "sync");
+    it.exits(5, "has revoked", "sync --offline");
+
+    // The same documents, so only the signer differs.
+    it.ok("bind thief --root ed.key.pem --key fresh.pub.pem");
+    it.ok("publish thief --name api --key fresh.key.pem");
+    let changes = it.exits(6, "has revoked", "diff --json").json()["changes"].clone();
+    assert_eq!(changes[0]["old"], id(&it, "stolen.pub.pem"));
+    it.ok("approve api");
+    it.ok("sync");
+    it.ok("diff");
+
+    // The project's own files carry it to a machine that never saw it.
+    fs::remove_dir_all(it.path("home")).unwrap();
+    fs::remove_dir_all(it.path("thief")).unwrap();
+    it.copy(it.path("again"), "thief");
+    it.exits(5, REVOKED, "diff");
+}
+
+#[test]
+fn a_candidate_cannot_be_approved_once_its_signer_is_revoked() {
+    let it = theft();
+    it.copy(it.path("api"), "origin");
+    it.ok(&format!("add api origin {POLICY}"));
+    it.copy(it.path("thief"), "origin");
+    it.exits(6, "", "diff");
+    recover(&it, "api");
+    it.ok(&format!("get api {POLICY}"));
+    it.exits(5, "has revoked", "approve api");
+    assert_eq!(it.read("pinned/api/agents.json"), manifest(1));
+}
+
+#[test]
+fn a_revoked_key_signs_nothing_more_in_that_folder() {
+    let it = theft();
+    it.ok(&format!("revoke api --root ed.key.pem --key {} --serial 7", id(&it, "stolen.pub.pem")));
+    let before = snapshot(&it.path("api"));
+    for line in [
+        "publish api --name api --key stolen.key.pem",
+        "sign api --key stolen.key.pem",
+        "bind api --root ed.key.pem --key stolen.pub.pem",
+        "countersign api --key stolen.key.pem --trust ed.pub.pem",
+    ] {
+        it.exits(1, "has revoked", line);
+    }
+    it.exits(0, "count as 7", "revoke api --root ed.key.pem --key stolen.pub.pem");
+    it.exits(
+        2,
+        "below 2^53",
+        "revoke api --root ed.key.pem --key stolen.pub.pem --serial 9007199254740992",
+    );
+    assert_eq!(snapshot(&it.path("api")), before);
+    it.exits(2, "above the last one, 7", "publish api --name api --key ed.key.pem --serial 7");
+    it.ok("publish api --name api --key ed.key.pem --serial 8");
+}
+
+#[test]
+fn a_likely_mistake_is_warned_of() {
+    let it = theft();
+    it.exits(0, "check both keys", "revoke api --root ml.key.pem --key stolen.pub.pem");
+    it.ok(&format!("verify api {POLICY}"));
+    it.exits(
+        0,
+        "only with the documents of its own folder",
+        "revoke . --root ed.key.pem --key stolen.pub.pem",
+    );
+    it.exits(0, "revokes itself", "revoke api --root ed.key.pem --key ed.pub.pem");
+    it.exits(5, "it has revoked itself", &format!("verify api {POLICY}"));
+
+    write_api(&it, "small", 1);
+    it.ok("revoke small --root ed.key.pem --key stolen.pub.pem");
+    it.exits(0, "that of a revocation", "publish small --name api --key ed.key.pem --serial 2");
+}
+
+#[test]
+fn a_damaged_revocation_stops_every_command_and_changes_nothing() {
+    let it = theft();
+    recover(&it, "api");
+    let file = revocation(&it, "api");
+    let good = fs::read_to_string(&file).unwrap();
+    let name = file.file_name().unwrap().to_str().unwrap();
+    let mut forged: serde_json::Value = serde_json::from_str(&good).unwrap();
+    forged["signatures"][0]["sig"] = format!("{}==", "A".repeat(86)).into();
+    for damaged in [&good[..good.len() / 2], "", &forged.to_string(), &good.replace(".v1+", ".v2+")]
+    {
+        fs::write(&file, damaged).unwrap();
+        let before = snapshot(&it.path("api"));
+        it.exits(5, name, &format!("mirror api copy {POLICY}"));
+        it.exits(5, name, &format!("verify api {POLICY}"));
+        it.exits(1, name, "publish api --name api --key fresh.key.pem");
+        it.exits(1, name, "export api site");
+        it.exits(1, name, "serve api");
+        assert_eq!(snapshot(&it.path("api")), before);
+        assert!(!it.path("copy/agents.json").exists());
+    }
+    fs::write(&file, format!("\u{feff}{}", good.replace('\n', "\r\n"))).unwrap();
+    it.ok(&format!("get api {POLICY}"));
+    it.exits(5, REVOKED, &format!("get thief {POLICY}"));
+
+    it.write("home/revocations.json", "{");
+    it.exits(1, "revocations.json", &format!("get thief {POLICY}"));
+}

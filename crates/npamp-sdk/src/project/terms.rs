@@ -1,0 +1,119 @@
+//! A pin's trust policy, in the form in which it is locked and compared.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use npamp_crypto::{Digest, PeerHandle};
+use npamp_store::read_file;
+use npamp_trust::{Policy, TrustedKey};
+use serde::{Deserialize, Serialize};
+
+use crate::Misuse;
+use crate::requirement::{MAX_SIGSTORE_ROOT_LEN, Resolved};
+
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Terms {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) trust: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) threshold: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) release: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) trust_identity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) trust_issuer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) sigstore_root: Option<SigstoreRoot>,
+}
+
+/// Whoever can change this file can sign as anyone, so its digest is part of the policy.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SigstoreRoot {
+    path: String,
+    sha256: String,
+}
+
+impl Terms {
+    /// It may read one file of the project at `root`.
+    pub(super) fn policy(&self, root: &Path) -> Result<Policy, Misuse> {
+        let key = |handle: &String| {
+            handle.parse::<PeerHandle>().map(TrustedKey::from).map_err(Misuse::Handle)
+        };
+        let resolved = Resolved {
+            keys: self.trust.iter().map(key).collect::<Result<_, _>>()?,
+            release: self.release.as_deref(),
+            threshold: self.threshold.map(|needed| needed as usize),
+            identity: self.trust_identity.as_deref(),
+            issuer: self.trust_issuer.as_deref(),
+            sigstore_root: self.sigstore_root.as_ref().map(|file| file.read(root)).transpose()?,
+        };
+        resolved.policy()
+    }
+
+    pub(super) fn checks_authors(&self) -> bool {
+        !self.trust.is_empty() || self.trust_identity.is_some()
+    }
+
+    pub(super) fn shares_an_author(&self, other: &Self) -> bool {
+        let has_same_identity = self.trust_identity.is_some()
+            && self.trust_identity == other.trust_identity
+            && self.trust_issuer == other.trust_issuer;
+        has_same_identity || !self.trust.is_disjoint(&other.trust)
+    }
+
+    /// For a reviewer.
+    pub(super) fn in_words(&self) -> String {
+        let mut authors = Vec::new();
+        if !self.trust.is_empty() {
+            let needed = self.threshold.map_or_else(|| "all".into(), |needed| needed.to_string());
+            let keys: Vec<_> = self.trust.iter().map(String::as_str).collect();
+            authors.push(format!("{needed} of {}", keys.join(" ")));
+        }
+        if let (Some(identity), Some(issuer)) = (&self.trust_identity, &self.trust_issuer) {
+            let root = self
+                .sigstore_root
+                .as_ref()
+                .map(|root| format!(" under {:?}, sha256:{}", root.path, root.sha256));
+            authors.push(format!("{identity:?} of {issuer:?}{}", root.unwrap_or_default()));
+        }
+        if authors.is_empty() {
+            return "no signature is required".into();
+        }
+        let release = self.release.as_ref().map(|name| format!(", in a release named {name:?}"));
+        format!("signed by {}{}", authors.join(" and "), release.unwrap_or_default())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl SigstoreRoot {
+    /// The file at `path` in the project, as it is now.
+    pub(super) fn at(root: &Path, path: &str) -> Result<Self, Misuse> {
+        Ok(Self { path: path.into(), sha256: Digest::sha256(&read_regular(root, path)?).hex() })
+    }
+
+    fn read(&self, root: &Path) -> Result<Vec<u8>, Misuse> {
+        let octets = read_regular(root, &self.path)?;
+        if Digest::sha256(&octets).hex() != self.sha256 {
+            return Err(Misuse::Sigstore(format!(
+                "the sigstore-root {:.200?} has changed",
+                self.path
+            )));
+        }
+        Ok(octets)
+    }
+}
+
+/// In a clone, the path may lead to a terminal or a pipe.
+fn read_regular(root: &Path, path: &str) -> Result<Vec<u8>, Misuse> {
+    let file = root.join(path);
+    if !file.is_file() {
+        return Err(Misuse::Sigstore(format!("the sigstore-root {path:.200?} is not a file")));
+    }
+    read_file(&file, MAX_SIGSTORE_ROOT_LEN).map_err(|error| Misuse::Sigstore(error.to_string()))
+}

@@ -1,0 +1,70 @@
+use std::path::Path;
+use std::time::SystemTime;
+
+use npamp_crypto::SigningKey;
+use npamp_store::{Folder, Trees};
+use npamp_trust::{Context, Policy, Refusal, Release};
+
+use super::signing::{ReleaseFile, check_not_revoked, handles, lists_exactly, sign};
+use super::succession::check_inheritable;
+use crate::keeper::Keeper;
+use crate::origin::Snapshot;
+use crate::report::Published;
+use crate::{Error, Misuse, Result, Settings, Unpublishable, Warning};
+
+/// Signs the very payload that was verified, whatever happens to its file meanwhile.
+pub(super) fn countersign(
+    path: &Path,
+    policy: Policy,
+    keys: &[SigningKey],
+    settings: &Settings,
+) -> Result<Published> {
+    if !policy.checks_authors() {
+        return Err(Misuse::NobodyToCountersign.into());
+    }
+    let Keeper { policy, .. } =
+        Keeper { settings: settings.clone(), ..Keeper::new(policy) }.informed(None)?;
+    let mut loader = settings.loader_for(path)?;
+    loader.trees = Trees::Checked;
+    let (folder, _) = Folder::holding(path)?;
+    let folder = folder.with_timeout(settings.timeout);
+    let _lock = folder.lock()?;
+    check_not_revoked(folder.root(), handles(keys))?;
+
+    let snapshot = Snapshot::new(&loader, loader.load_path(path)?, &policy)?;
+    let loaded = &snapshot.loaded;
+    let carried = Release::carried_by(&loaded.bundle.main).map_err(Refusal::MalformedRelease)?;
+    let Some(mut release) = carried else { return Err(Unpublishable::NoRelease.into()) };
+
+    // Raw signatures must not stand in for the release, and a name that the caller requires stays.
+    let name = policy.release_name().unwrap_or(release.unverified().name()).to_owned();
+    let now = SystemTime::now();
+    let context = Context::new(&*loader.mapping, &loader.registry, now);
+    let verdict = policy.release(name).verify_bundle(loaded.bundle.clone(), &context);
+    let all = verdict.map_err(|refusal| snapshot.explain(refusal))?;
+    if !loaded.stale.is_empty() {
+        return Err(Error::Altered { refusal: None, causes: loaded.stale.clone() });
+    }
+    if !loaded.rivals.is_empty() {
+        return Err(Error::Rivals(loaded.rivals.clone()));
+    }
+    if !lists_exactly(release.unverified(), &*loader.mapping, loaded) {
+        return Err(Unpublishable::Incomplete.into());
+    }
+    check_inheritable(release.unverified(), now)?;
+
+    settings.events.warn_of_folder(&loaded.warnings);
+    if loaded.has_unlisted_files {
+        settings.events.warn(Warning::JoinedWithoutTree);
+    }
+    let file = ReleaseFile::of(loaded, folder.root());
+    for key in keys {
+        sign(&mut release, key, &file.path)?;
+    }
+    let published =
+        file.write(&release, all.main().signers().iter().map(|signer| signer.key).collect())?;
+    if published.removed_bundle.is_some() {
+        settings.events.warn(Warning::BundleRemoved);
+    }
+    Ok(published)
+}

@@ -1,0 +1,80 @@
+use std::path::Path;
+use std::time::SystemTime;
+
+use npamp_crypto::{PeerHandle, PublicKey, SigningKey};
+use npamp_store::{Folder, Loaded, Trees, layout, revocations_in, write_file};
+use npamp_trust::{Revocation, Revocations, SignerId};
+
+use super::signing::sign;
+use super::succession::{MAX_INHERITED_SERIAL, clock_serial};
+use crate::report::Revoked;
+use crate::{Misuse, Result, Settings, Warning};
+
+/// Writes nothing until every root has signed.
+pub(super) fn revoke(
+    dir: &Path,
+    roots: &[SigningKey],
+    key: PeerHandle,
+    serial: Option<u64>,
+    settings: &Settings,
+) -> Result<Vec<Revoked>> {
+    if serial.is_some_and(|serial| serial >= MAX_INHERITED_SERIAL) {
+        return Err(Misuse::RevocationSerial.into());
+    }
+    let (folder, _) = Folder::holding(dir)?;
+    let earlier = revocations_in(folder.root())?;
+
+    let mut signed = Vec::new();
+    for signer in roots {
+        let root = signer.public_key().handle();
+        // Consumers keep the first serial anyway, since it is the lower.
+        let first = earlier.serial_of(SignerId::new(root, key));
+        let serial = serial.or(first).unwrap_or_else(|| clock_serial(SystemTime::now()));
+        let stem = format!("{}.{}", key.key_id(), root.key_id());
+        let file = folder.root().join(layout::revocation_name(&stem));
+        let mut revocation = Revocation::draft(key, serial).map_err(Misuse::Statement)?;
+        sign(&mut revocation, signer, &file)?;
+        signed.push((Revoked { file, root, key, serial }, revocation));
+    }
+    for (revoked, revocation) in &signed {
+        write_file(&revoked.file, &revocation.to_json())?;
+    }
+
+    // A folder that a thief has had may not load, and that must not delay the revocation.
+    match load(dir, settings) {
+        Ok(loaded) => warn_of(&loaded, roots, key, settings),
+        Err(error) => settings.events.warn(Warning::Folder(format!(
+            "a revocation travels only with the documents of its own folder, but {error}"
+        ))),
+    }
+    Ok(signed.into_iter().map(|(revoked, _)| revoked).collect())
+}
+
+fn load(dir: &Path, settings: &Settings) -> Result<Loaded> {
+    let mut loader = settings.loader_for(dir)?;
+    loader.trees = Trees::Ignored;
+    Ok(loader.load_path(dir)?)
+}
+
+fn warn_of(loaded: &Loaded, roots: &[SigningKey], key: PeerHandle, settings: &Settings) {
+    for root in roots.iter().map(SigningKey::public_key) {
+        if root.handle() == key {
+            settings.events.warn(Warning::RevokedRoot);
+        } else if !is_bound(loaded, root, key) {
+            settings.events.warn(Warning::RevokedStranger(key));
+        }
+    }
+    let revocations = Revocations::signed_in(&loaded.revocations);
+    if loaded
+        .release
+        .as_ref()
+        .is_some_and(|release| revocations.cap_of(release, &loaded.bindings).is_some())
+    {
+        settings.events.warn(Warning::ReleaseRevoked);
+    }
+}
+
+fn is_bound(loaded: &Loaded, root: &PublicKey, key: PeerHandle) -> bool {
+    let mut bindings = loaded.bindings.iter();
+    bindings.any(|binding| binding.unverified().key().handle() == key && binding.is_signed_by(root))
+}

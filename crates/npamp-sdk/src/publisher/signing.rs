@@ -1,0 +1,107 @@
+//! What every verb that signs a statement shares.
+
+use std::path::{Path, PathBuf};
+
+use npamp_cc_doc::{Mapping, Role};
+use npamp_crypto::{PeerHandle, SigningKey};
+use npamp_store::{Loaded, layout, read_file, revocations_in, write_file};
+use npamp_trust::{Listing, Release, Signed, Statement};
+
+use crate::report::{Published, Subject};
+use crate::{Result, Unpublishable};
+
+/// The release's file in a folder that is locked.
+pub(super) struct ReleaseFile<'a> {
+    pub(super) path: PathBuf,
+    loaded: &'a Loaded,
+}
+
+impl<'a> ReleaseFile<'a> {
+    pub(super) fn of(loaded: &'a Loaded, root: &Path) -> Self {
+        Self { path: root.join(layout::release_name(&loaded.files[&Role::Main])), loaded }
+    }
+
+    /// Its Sigstore bundle, if it has one.
+    pub(super) fn bundle(&self) -> Option<PathBuf> {
+        let name = layout::sigstore_name(self.path.file_name()?.to_str()?);
+        Some(self.path.with_file_name(name)).filter(|path| path.exists())
+    }
+
+    /// Writes `release`, and removes a bundle that covers other octets. `joined` had signed it before.
+    pub(super) fn write(
+        self,
+        release: &Signed<Release>,
+        joined: Vec<PeerHandle>,
+    ) -> Result<Published> {
+        let json = release.to_json();
+        let is_same = self.path.is_file()
+            && read_file(&self.path, json.len() as u64).is_ok_and(|old| old == json);
+        write_file(&self.path, &json)?;
+        let removed_bundle = if is_same { None } else { self.bundle() };
+        if let Some(bundle) = &removed_bundle {
+            let failed = |cause| npamp_store::Error::Io {
+                action: "remove",
+                path: bundle.display().to_string(),
+                cause,
+            };
+            std::fs::remove_file(bundle).map_err(failed)?;
+        }
+        Ok(Published {
+            release: release.unverified().clone(),
+            joined,
+            is_keyless: release.claimed_keys().next().is_none(),
+            subjects: self.subjects(),
+            tree_files: if release.unverified().tree().is_some() { self.tree_files() } else { 0 },
+            removed_bundle,
+            file: self.path,
+        })
+    }
+
+    fn subjects(&self) -> Vec<Subject> {
+        let sets = self.loaded.bundle.sets();
+        sets.map(|(role, set)| Subject {
+            file: self.loaded.files[&role].clone(),
+            role,
+            digest: set.sha256(),
+        })
+        .collect()
+    }
+
+    fn tree_files(&self) -> usize {
+        let Some(tree) = &self.loaded.bundle.tree else { return 0 };
+        Listing::from_json(tree.listing()).map_or(0, |listing| listing.files().len())
+    }
+}
+
+pub(super) fn sign(
+    envelope: &mut Signed<impl Statement>,
+    key: &SigningKey,
+    file: &Path,
+) -> Result<()> {
+    Ok(envelope.sign(key).map_err(|cause| Unpublishable::Signing { file: file.into(), cause })?)
+}
+
+/// Refuses the keys that a revocation in `dir` names, whose signatures would count for nothing.
+pub(super) fn check_not_revoked(
+    dir: &Path,
+    keys: impl IntoIterator<Item = PeerHandle>,
+) -> Result<()> {
+    let keys: Vec<_> = keys.into_iter().collect();
+    match revocations_in(dir)?.iter().find(|(signer, _)| keys.contains(&signer.key)) {
+        Some((signer, _)) => Err(Unpublishable::Revoked(signer).into()),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn handles(keys: &[SigningKey]) -> impl Iterator<Item = PeerHandle> {
+    keys.iter().map(|key| key.public_key().handle())
+}
+
+/// A release without a tree may be joined, since a signer whose npamp knows none may have made it.
+pub(super) fn lists_exactly(release: &Release, mapping: &dyn Mapping, loaded: &Loaded) -> bool {
+    let has_its_tree =
+        loaded.bundle.tree.as_ref().is_some_and(|tree| release.check_tree(tree).is_ok());
+    (release.tree().is_none() || has_its_tree)
+        && release.check_bundle(mapping, &loaded.bundle).is_ok()
+        && release.source_ids().count() == loaded.bundle.sources.len()
+}

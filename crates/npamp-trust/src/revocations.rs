@@ -1,0 +1,170 @@
+//! The revocations that are known, and what they do to a serial.
+
+use std::collections::BTreeMap;
+
+use npamp_crypto::{PeerHandle, PublicKey};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    FormatError, KeyBinding, KeyFailure, Refusal, Release, Revocation, Signed, SignerId, Verified,
+    state,
+};
+
+/// Revocations whose signatures have been checked. Each counts only for the root that signed it.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(from = "Vec<Entry>", into = "Vec<Entry>")]
+pub struct Revocations {
+    /// Of several serials for one key, the lowest: a higher one could lock the owner out.
+    serials: BTreeMap<SignerId, u64>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Entry {
+    revoked: SignerId,
+    serial: u64,
+}
+
+#[derive(Deserialize, Serialize)]
+struct File {
+    revocations: Revocations,
+}
+
+impl Revocations {
+    /// What these envelopes say for each key that has signed them, whoever that is.
+    pub fn signed_in<'a>(envelopes: impl IntoIterator<Item = &'a Signed<Revocation>>) -> Self {
+        let mut found = Self::default();
+        for envelope in envelopes {
+            for root in envelope.claimed_signers().iter().filter(|root| root.holds) {
+                let revocation = envelope.unverified();
+                found.insert(
+                    SignerId::new(root.key.handle(), revocation.key()),
+                    revocation.serial(),
+                );
+            }
+        }
+        found
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote.
+    pub fn from_json(json: &[u8]) -> Result<Self, FormatError> {
+        Ok(state::read::<File>(json)?.revocations)
+    }
+
+    /// The revocations as a file.
+    pub fn to_json(&self) -> Vec<u8> {
+        state::write(&File { revocations: self.clone() })
+    }
+
+    /// Each revoked key with its root, and the revocation's serial.
+    pub fn iter(&self) -> impl Iterator<Item = (SignerId, u64)> {
+        self.serials.iter().map(|(signer, serial)| (*signer, *serial))
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.serials.is_empty()
+    }
+
+    /// Adds those of `more`, and says whether any was new.
+    pub fn learn(&mut self, more: &Self) -> bool {
+        let mut is_new = false;
+        for (signer, serial) in more.iter() {
+            is_new |= self.insert(signer, serial);
+        }
+        is_new
+    }
+
+    /// Those that one of `roots` has signed.
+    #[must_use]
+    pub fn by(&self, roots: impl IntoIterator<Item = PeerHandle>) -> Self {
+        let roots: Vec<_> = roots.into_iter().collect();
+        let mut theirs = self.clone();
+        theirs.serials.retain(|signer, _| roots.contains(&signer.root));
+        theirs
+    }
+
+    /// The revocation's serial, if the root has revoked the key, or itself and so every key under it.
+    pub fn serial_of(&self, signer: SignerId) -> Option<u64> {
+        let itself = SignerId::new(signer.root, signer.root);
+        [signer, itself].iter().filter_map(|revoked| self.serials.get(revoked)).min().copied()
+    }
+
+    /// What `serial` counts as, given who signed it.
+    pub fn lower(&self, serial: u64, signers: impl IntoIterator<Item = SignerId>) -> u64 {
+        signers.into_iter().filter_map(|signer| self.serial_of(signer)).fold(serial, u64::min)
+    }
+
+    /// The lowest serial among the revocations of the keys that have signed `release`, if there are any.
+    ///
+    /// A thief can leave the key out of the envelope, so `bindings` is searched for it too.
+    pub fn cap_of(
+        &self,
+        release: &Signed<Release>,
+        bindings: &[Signed<KeyBinding>],
+    ) -> Option<u64> {
+        let bound = bindings.iter().map(|binding| binding.unverified().key());
+        let keys: Vec<&PublicKey> = release.claimed_keys().chain(bound).collect();
+        let has_signed = |handle| {
+            keys.iter()
+                .find(|key| key.handle() == handle)
+                .is_some_and(|key| release.is_signed_by(key))
+        };
+        self.iter().filter(|(signer, _)| has_signed(signer.key)).map(|(_, serial)| serial).min()
+    }
+
+    /// The serial of `release`, lowered if a revoked key has signed it.
+    pub fn counted_serial(
+        &self,
+        release: &Signed<Release>,
+        bindings: &[Signed<KeyBinding>],
+    ) -> u64 {
+        let serial = release.unverified().serial();
+        self.cap_of(release, bindings).map_or(serial, |cap| cap.min(serial))
+    }
+
+    /// Refuses a document that rests on a revoked key. A policy that knew of it would have.
+    pub fn check(&self, document: &Verified) -> Result<(), Refusal> {
+        let mut signers = document.signers().iter().map(crate::Signer::id);
+        signers.try_for_each(|signer| self.check_signer(signer))
+    }
+
+    /// Refuses a revoked key.
+    pub fn check_signer(&self, signer: SignerId) -> Result<(), Refusal> {
+        match self.failure_of(signer) {
+            Some(failure) => Err(Refusal::Revoked { root: signer.root, failure }),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn failure_of(&self, signer: SignerId) -> Option<KeyFailure> {
+        if self.serials.contains_key(&SignerId::new(signer.root, signer.root)) {
+            return Some(KeyFailure::RevokedItself);
+        }
+        self.serials.contains_key(&signer).then_some(KeyFailure::Revoked { key: signer.key })
+    }
+
+    /// Says whether that changed anything.
+    pub(crate) fn insert(&mut self, signer: SignerId, serial: u64) -> bool {
+        if self.serials.get(&signer).is_some_and(|known| *known <= serial) {
+            return false;
+        }
+        self.serials.insert(signer, serial);
+        true
+    }
+}
+
+impl From<Vec<Entry>> for Revocations {
+    fn from(entries: Vec<Entry>) -> Self {
+        let mut revocations = Self::default();
+        for Entry { revoked, serial } in entries {
+            revocations.insert(revoked, serial);
+        }
+        revocations
+    }
+}
+
+impl From<Revocations> for Vec<Entry> {
+    fn from(revocations: Revocations) -> Self {
+        revocations.iter().map(|(revoked, serial)| Entry { revoked, serial }).collect()
+    }
+}

@@ -1,0 +1,174 @@
+use npamp_cc_doc::Proof;
+use npamp_crypto::{ProofAlg, SigningKey};
+use npamp_trust::*;
+
+use crate::support::*;
+
+fn revocation(root: &SigningKey, key: &SigningKey, serial: u64) -> Proof {
+    let mut revocation = Revocation::draft(key.public_key().handle(), serial).unwrap();
+    revocation.sign(root).unwrap();
+    revocation.to_proof()
+}
+
+fn revoked(key: &SigningKey) -> KeyFailure {
+    KeyFailure::Revoked { key: key.public_key().handle() }
+}
+
+/// A release by `key`, which root 1 has bound.
+fn released(serial: u64, key: &SigningKey, more: &[Proof]) -> Verified {
+    let proofs = [release("n", serial, &[key]).to_proof(), binding_until(&ed(1), key, 3000)];
+    verify(&trusting(&[&ed(1)]), proofs.into_iter().chain(more.to_vec())).unwrap()
+}
+
+fn floor(history: &History, policy: &Policy, more: &[Proof]) -> u64 {
+    match history.clone().admit(policy, &released(0, &ed(9), more)) {
+        Err(Refusal::Rollback { seen, .. }) => seen,
+        outcome => panic!("{outcome:?}"),
+    }
+}
+
+#[test]
+fn only_the_root_that_bound_a_key_revokes_it() {
+    let [root, working, other] = [1, 2, 3].map(ed);
+    let signed = |extra| [signature(&working, "main"), binding_until(&root, &working, 3000), extra];
+    let policy = trusting(&[&root]);
+    assert_eq!(failure(verify(&policy, signed(revocation(&root, &working, 1)))), revoked(&working));
+    verify(&policy, signed(revocation(&root, &other, 1))).unwrap();
+    verify(&policy, signed(revocation(&working, &root, 1))).unwrap();
+    verify(&trusting(&[&root, &other]).threshold(1), signed(revocation(&other, &working, 1)))
+        .unwrap();
+}
+
+#[test]
+fn a_good_signer_beside_a_revoked_one_still_counts() {
+    let [root, stolen, fresh] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root]);
+    let known = policy.revocations_with([&*set("", [revocation(&root, &stolen, 1)])]);
+    let proofs = [
+        release("n", 1, &[&stolen, &fresh]).to_proof(),
+        binding_until(&root, &stolen, 9000),
+        binding_until(&root, &fresh, 3000),
+    ];
+    let verified = verify(&policy.knowing(&known), proofs).unwrap();
+    assert_eq!(verified.signers()[0].key, fresh.public_key().handle());
+}
+
+#[test]
+fn one_source_s_revocation_holds_for_the_whole_bundle() {
+    let [root, stolen] = [1, 2].map(ed);
+    let mut bundle = bundle(&[signature(&stolen, "main"), binding_until(&root, &stolen, 3000)]);
+    bundle.sources.clear();
+    bundle
+        .sources
+        .insert("a".into(), set("a", [signature(&root, "a"), revocation(&root, &stolen, 1)]));
+    let outcome = verify_bundle(&trusting(&[&root]), bundle).map(|all| all.main().clone());
+    assert_eq!(failure(outcome), revoked(&stolen));
+}
+
+#[test]
+fn junk_displaces_no_revocation_of_a_trusted_key() {
+    let [root, stolen, stranger] = [1, 2, 3].map(ed);
+    let genuine = revocation(&root, &stolen, 1);
+    let junk = (0..100).map(|serial| revocation(&stranger, &stolen, serial));
+    let proofs = junk.chain([genuine.clone(), signature(&root, "main")]);
+    let kept = verify(&trusting(&[&root]), proofs).unwrap().vouched_set();
+    assert!(kept.proofs().contains(&genuine));
+    assert_eq!(kept.proofs().len(), 2 + 64);
+}
+
+#[test]
+fn a_damaged_revocation_refuses_the_set() {
+    let root = ed(1);
+    let with = |proof| verify(&trusting(&[&root]), [signature(&root, "main"), proof]).unwrap_err();
+    assert!(matches!(
+        with(Proof::new(ProofAlg::REVOCATION, "{}")),
+        Refusal::MalformedRevocation(_)
+    ));
+
+    let envelope = |serial| {
+        serde_json::from_slice::<serde_json::Value>(&revocation(&root, &ed(2), serial).octets)
+            .unwrap()
+    };
+    let mut altered = envelope(1);
+    altered["payload"] = envelope(2)["payload"].clone();
+    let altered = Proof::new(ProofAlg::REVOCATION, altered.to_string());
+    assert_eq!(with(altered), Refusal::FalseRevocation(root.public_key().handle()));
+}
+
+#[test]
+fn only_what_the_revoked_key_signed_is_lowered() {
+    let [root, honest, stolen, idle] = [1, 2, 3, 4].map(ed);
+    let policy = trusting(&[&root]);
+    let mut history = History::default();
+    history.admit(&policy, &released(50, &honest, &[])).unwrap();
+    history.admit(&policy, &released(u64::MAX, &stolen, &[])).unwrap();
+    let history = History::from_json(&history.to_json()).unwrap();
+
+    assert_eq!(floor(&history, &policy, &[revocation(&root, &idle, 5)]), u64::MAX);
+    assert_eq!(floor(&history, &policy, &[revocation(&root, &stolen, 70)]), 70);
+    assert_eq!(floor(&history, &policy, &[revocation(&root, &stolen, 5)]), 50);
+    let both = [revocation(&root, &stolen, 70), revocation(&root, &stolen, 60)];
+    assert_eq!(floor(&history, &policy, &both), 60);
+}
+
+#[test]
+fn a_history_remembers_a_revocation_and_an_old_one_lowers_nothing_new() {
+    let [root, stolen, fresh] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root]);
+    let old = [revocation(&root, &stolen, 10)];
+    let mut history = History::default();
+    history.admit(&policy, &released(99, &fresh, &old)).unwrap();
+    let mut history = History::from_json(&history.to_json()).unwrap();
+    assert_eq!(floor(&history, &policy, &old), 99);
+    let refusal = history.admit(&policy, &released(100, &stolen, &[])).unwrap_err();
+    assert_eq!(
+        refusal,
+        Refusal::Revoked { root: root.public_key().handle(), failure: revoked(&stolen) }
+    );
+}
+
+#[test]
+fn a_serial_without_its_signer_is_lowered_until_it_is_seen_again() {
+    let [root, honest, stolen] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root]);
+    let handle = root.public_key().handle();
+    let json = format!(r#"{{"version":1,"serials":{{"{handle}":{{"agents.json":{{"n":99}}}}}}}}"#);
+    let mut history = History::from_json(json.as_bytes()).unwrap();
+    let revocation = [revocation(&root, &stolen, 10)];
+    assert_eq!(floor(&history, &policy, &[]), 99);
+    assert_eq!(floor(&history, &policy, &revocation), 10);
+    history.admit(&policy, &released(99, &honest, &[])).unwrap();
+    assert_eq!(floor(&history, &policy, &revocation), 99);
+}
+
+#[test]
+fn a_serial_that_two_signed_is_lowered_under_both() {
+    let [root, stolen, second] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root, &second]);
+    let mut history = History::default();
+    let theirs = [
+        release("n", u64::MAX, &[&stolen, &second]).to_proof(),
+        binding_until(&root, &stolen, 3000),
+    ];
+    history.admit(&policy, &verify(&policy, theirs).unwrap()).unwrap();
+    let ours = [release("n", 11, &[&root, &second]).to_proof(), revocation(&root, &stolen, 10)];
+    history.admit(&policy, &verify(&policy, ours).unwrap()).unwrap();
+}
+
+#[test]
+fn a_scope_is_signed_with_its_type() {
+    let [root, working] = [1, 2].map(ed);
+    let mut scoped =
+        KeyBinding::draft_scoped(working.public_key(), at(0)..at(3000), ["a".into()].into())
+            .unwrap();
+    scoped.sign(&root).unwrap();
+    let policy = trusting(&[&root]);
+    let with = |name, binding| verify(&policy, [release(name, 1, &[&working]).to_proof(), binding]);
+    with("a", scoped.to_proof()).unwrap();
+    assert!(matches!(failure(with("b", scoped.to_proof())), KeyFailure::OutOfScope { .. }));
+
+    let relabelled = String::from_utf8(scoped.to_json()).unwrap().replace("scoped-", "");
+    assert!(with("b", Proof::new(ProofAlg::KEY_BINDING, relabelled)).is_err());
+    let nothing = KeyBinding::draft_scoped(working.public_key(), at(0)..at(1), [].into());
+    assert_eq!(nothing.unwrap_err(), FormatError::Scope(256));
+}
