@@ -81,6 +81,13 @@ pub(crate) fn is_index(url: &Url) -> bool {
     url.path().strip_suffix(Index::PATH).is_some_and(|folder| folder.ends_with('/'))
 }
 
+/// The export's folder, for the URL of its index.
+pub(crate) fn folder_of_index(index: &Url) -> Url {
+    let mut folder = index.clone();
+    folder.set_path(index.path().trim_end_matches(Index::PATH));
+    folder
+}
+
 /// The last segment of the path, decoded.
 pub(crate) fn last_name(url: &Url) -> String {
     let segment = url.path().rsplit('/').next().unwrap_or_default();

@@ -6,6 +6,7 @@ use npamp_store::export::{Index, IndexError};
 use url::Url;
 
 use crate::address::{self, Candidate, Candidates, Reach, shown};
+use crate::early::Early;
 use crate::exported::{Exported, Found};
 use crate::fetched::Fetched;
 use crate::http::{Ask, Http, is_absence};
@@ -44,25 +45,37 @@ impl Client {
     /// The site at `url`, which names an export's folder or its main document, or else a plain document.
     pub async fn open(&self, url: &Url) -> Result<Site, Error> {
         self.check(url)?;
+        self.find(url, None).await
+    }
+
+    /// As [`open`](Self::open), for a caller that needs the main document and does not have it.
+    ///
+    /// It asks for the plain copy together with the index, and uses it only if its digest matches.
+    pub async fn open_for_main(&self, url: &Url) -> Result<Site, Error> {
+        self.check(url)?;
+        self.find(url, Early::start(&self.http, &self.config, url)).await
+    }
+
+    async fn find(&self, url: &Url, early: Option<Early>) -> Result<Site, Error> {
         let Candidates { likelier, other } = address::candidates(url);
         let absence = match self.probe(&likelier).await? {
-            Probe::Found(found) => return self.exported(url, *found),
+            Probe::Found(found) => return self.exported(url, *found, early),
             Probe::Absent(absence) => absence,
         };
         // A host may answer anything for a path below a file, or beside somebody else's folder.
         if let Some(other) = other
             && let Ok(Probe::Found(found)) = self.probe(&other).await
         {
-            return self.exported(url, *found);
+            return self.exported(url, *found, early);
         }
         if self.config.has_policy {
             return Err(Error::NoIndex { url: shown(url), index: shown(&likelier.index), absence });
         }
-        Ok(Plain::fetch(self.http.clone(), self.config.clone(), url).await?.into())
+        Ok(Plain::fetch(self.http.clone(), self.config.clone(), url, early).await?.into())
     }
 
-    fn exported(&self, url: &Url, found: Found) -> Result<Site, Error> {
-        Ok(Exported::new(self.http.clone(), &self.config, url, found)?.into())
+    fn exported(&self, url: &Url, found: Found, early: Option<Early>) -> Result<Site, Error> {
+        Ok(Exported::new(self.http.clone(), &self.config, url, found, early)?.into())
     }
 
     async fn probe(&self, candidate: &Candidate) -> Result<Probe, Error> {
@@ -97,10 +110,7 @@ impl Client {
 fn folder_of(asked: &Url, found: &Url) -> Url {
     // If the site has moved, so have its objects. A redirect to a signed link says nothing of them.
     let has_moved = found.query() == asked.query() && address::is_index(found);
-    let index = if has_moved { found } else { asked };
-    let mut folder = index.clone();
-    folder.set_path(index.path().trim_end_matches(Index::PATH));
-    folder
+    address::folder_of_index(if has_moved { found } else { asked })
 }
 
 /// A page, or an API's answer for a path that it does not know. An index that is cut short is neither.

@@ -1,6 +1,6 @@
-//! A site that `npamp export` wrote. Every file is asked for by its digest, so no cache can mix releases.
+//! A site that `npamp export` wrote. Every file must have its digest, so no cache can mix releases.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Incomplete, Mapping, Role, Tree};
@@ -11,7 +11,8 @@ use npamp_store::layout;
 use npamp_trust::{ListedFile, explain_resave};
 use url::Url;
 
-use crate::address::{Reach, beside, shown};
+use crate::address::{Reach, beside, last_name, shown};
+use crate::early::Early;
 use crate::fetched::Fetched;
 use crate::http::{Ask, Http, is_absence};
 use crate::{Config, Error};
@@ -24,6 +25,7 @@ pub(crate) struct Exported {
     pub(crate) index_json: Bytes,
     reach: Reach,
     max_size: u64,
+    early: Mutex<Option<Early>>,
 }
 
 /// An index that is for the URL that the user gave.
@@ -39,6 +41,7 @@ impl Exported {
         config: &Config,
         given: &Url,
         found: Found,
+        early: Option<Early>,
     ) -> Result<Self, Error> {
         let Found { index, json, folder } = found;
         let Some(mapping) =
@@ -50,7 +53,9 @@ impl Exported {
             });
         };
         let reach = Reach::of([given, &folder].into_iter().chain(&config.allowed_origins));
+        let early = early.filter(|early| last_name(&early.url) == index.main().path);
         Ok(Self {
+            early: Mutex::new(early),
             http,
             mapping: mapping.clone(),
             folder,
@@ -70,6 +75,14 @@ impl Exported {
         let Some(indexed) = self.index.document(role) else { return Ok(None) };
         self.check_size(indexed.set_size())?;
         let reach = if *role == Role::Main { &Reach::Anywhere } else { &self.reach };
+        if *role == Role::Main
+            && let Some(copy) = self.early_copy().await
+        {
+            let set = indexed.to_set(&self.mapping.doc_id(role), copy.body)?;
+            if is_object(&set, &indexed.object) {
+                return Ok(Some(Arc::new(set)));
+            }
+        }
         let octets = self.held_or_fetched(&indexed.object, &indexed.path, reach, held).await?;
         Ok(Some(Arc::new(indexed.to_set(&self.mapping.doc_id(role), octets)?)))
     }
@@ -98,6 +111,12 @@ impl Exported {
             at_once.sources = Bundle::MAX_SOURCES;
         }
         at_once
+    }
+
+    /// Whatever went wrong with it, the object is still to be had.
+    async fn early_copy(&self) -> Option<Fetched> {
+        let early = self.early.lock().ok()?.take()?;
+        early.finish().await?.ok()
     }
 
     fn check_size(&self, size: u64) -> Result<(), npamp_cc_doc::Error> {

@@ -229,7 +229,8 @@ fn client_builder(config: &Config) -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("npamp/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
-        .http2_adaptive_window(true)
+        .http2_initial_stream_window_size(WINDOW)
+        .http2_initial_connection_window_size(WINDOW)
         .connect_timeout(config.timeout.min(STALL))
         .read_timeout(STALL.saturating_add(GRACE))
 }
@@ -254,6 +255,8 @@ fn cause(error: reqwest::Error) -> String {
 
 const CONNECTIONS: usize = 6;
 const STREAMS: usize = 128;
+/// A window that starts small costs a round trip each time that it grows. Bodies are read as they come.
+const WINDOW: u32 = 16 << 20;
 const MAX_REDIRECTS: usize = 10;
 /// The longest that `Retry-After` can silence a watch.
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);

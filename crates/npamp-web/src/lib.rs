@@ -3,6 +3,7 @@
 mod address;
 mod client;
 mod config;
+mod early;
 mod error;
 mod exported;
 mod feed;

@@ -55,6 +55,11 @@ pub(super) trait Job: Clone + Send + Sync + 'static {
         None
     }
 
+    /// Whether it certainly has to fetch the main document.
+    fn lacks_main(&self) -> bool {
+        self.earlier_copy().is_none_or(|dir| !dir.exists())
+    }
+
     /// It blocks.
     fn keep(
         &self,
@@ -102,6 +107,10 @@ impl Job for Wanted {
 
     fn copy(&self) -> Option<&Path> {
         self.file.as_deref()
+    }
+
+    fn lacks_main(&self) -> bool {
+        self.role == Role::Main
     }
 
     fn keep(

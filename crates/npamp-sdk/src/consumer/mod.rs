@@ -227,7 +227,11 @@ impl Consumer {
                 let settings = self.settings();
                 let client = web::client(&url, &self.keeper.policy, settings).await?;
                 let transfer = async {
-                    let reached = Reached::Web(client.open(&url).await?);
+                    let reached = Reached::Web(if job.lacks_main() {
+                        client.open_for_main(&url).await?
+                    } else {
+                        client.open(&url).await?
+                    });
                     Ok::<_, Error>((subject.fetch(verifier, &reached).await?, reached))
                 };
                 // A request that runs out of time says more than this does, so it goes first.

@@ -14,6 +14,7 @@ use url::Url;
 
 use self::walk::{Fetcher, Walk};
 use crate::address::{Reach, last_name, shown};
+use crate::early::Early;
 use crate::fetched::Fetched;
 use crate::http::{Ask, Http};
 use crate::{Config, Error};
@@ -33,9 +34,17 @@ impl Plain {
         http: Arc<Http>,
         config: Arc<Config>,
         given: &Url,
+        early: Option<Early>,
     ) -> Result<Self, Error> {
         let ask = Ask { reach: &Reach::Anywhere, limit: config.max_size, is_mutable: true };
-        let fetched = document(http.get(given, ask).await?)?;
+        let response = match early {
+            Some(early) if early.url == *given => early.finish().await,
+            _ => None,
+        };
+        let fetched = document(match response {
+            Some(response) => response?,
+            None => http.get(given, ask).await?,
+        })?;
         let Some(mapping) = fitting(&config.mappings, &last_name(given), &fetched.body) else {
             return Err(Error::Mapping { url: shown(given), found: String::new() });
         };

@@ -44,7 +44,9 @@ fn https_proxy_carries_every_request_and_no_proxy_exempts_a_host() {
         let mut mirror = web.command(&format!("mirror https://{NAME}/api/ copy +"));
         Run::of(mirror.env(variable, &setting)).expect(0, "checked release");
         let tunnels = proxy.take_requests();
-        assert_eq!(tunnels.len(), web.paths().len());
+        // The guess at the main document may be dropped once its tunnel is open.
+        let requests = web.host.take_requests().len();
+        assert!((requests..=requests + 1).contains(&tunnels.len()));
         assert_eq!(tunnels[0].target, format!("{NAME}:443"));
         assert_eq!(tunnels[0].header("proxy-authorization"), "Basic bWU6c2VjcmV0");
     }
@@ -72,7 +74,8 @@ fn plain_http_needs_a_policy_or_loopback_and_loopback_never_goes_to_a_proxy() {
     assert!(proxy.take_requests().is_empty());
 
     run(&format!("get http://{NAME}/api/ +")).expect(4, "status 502");
-    assert_eq!(proxy.take_requests()[0].target, format!("http://{NAME}/api/npamp/index.json"));
+    let index = format!("http://{NAME}/api/npamp/index.json");
+    assert!(proxy.take_requests().iter().any(|request| request.target == index));
 }
 
 #[test]
@@ -94,7 +97,7 @@ fn a_site_that_has_moved_is_followed_to_any_origin() {
     old.script(move |request, _| Reply::redirect(&format!("{new}{}", request.target)));
     let report = web.ok(&format!("mirror {} copy + --json", old.url("/"))).json();
     assert_eq!(report["url"], web.host.url("/api/"));
-    assert_eq!(old.take_requests().len(), 1);
+    assert_eq!(old.take_requests().iter().filter(|seen| seen.path != "/agents.json").count(), 1);
     assert_copy(&web.it, 1);
 }
 

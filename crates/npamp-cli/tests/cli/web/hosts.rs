@@ -150,9 +150,11 @@ fn retry_after_is_obeyed_within_the_time_limit() {
     let web = Web::exported(Host::http);
     let busy = |status, after| Reply::status(status).with("Retry-After", after);
     let mut replies = vec![busy(503, "Sun, 06 Nov 1994 08:49:37 GMT"), busy(429, "1")];
-    web.host.script(move |_, usual| replies.pop().unwrap_or(usual));
+    web.host.script(move |request, usual| {
+        replies.pop_if(|_| request.path.ends_with("index.json")).unwrap_or(usual)
+    });
     assert_eq!(web.says("status 429; this tries again in 1s", "get @/api/ +").stdout, MAIN);
-    let requests = web.host.take_requests();
+    let requests = web.requests();
     assert!(requests[1].at - requests[0].at >= Duration::from_secs(1));
 
     for after in ["3600", "Fri, 31 Dec 9999 23:59:59 GMT", "18446744073709551615"] {

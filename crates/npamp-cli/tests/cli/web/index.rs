@@ -58,7 +58,33 @@ fn sources_come_from_the_objects() {
     web.refuses(4, "NotDelivered", &format!("get @ {TRUST} --source c"));
     web.ok(&format!("mirror @/agents.json copy {TRUST} --release api"));
     assert_eq!(web.it.read("copy/sources/a.yaml"), "a: 1\n");
-    assert!(web.paths().iter().all(|path| path.starts_with("/npamp/")));
+    assert!(web.paths().iter().all(|path| path.starts_with("/npamp/") || path == "/agents.json"));
+}
+
+#[test]
+fn the_plain_copy_comes_with_the_index_and_counts_only_if_its_digest_matches() {
+    let web = Web::new(Host::https);
+    publish(&web.it, "api", 1);
+    web.it.ok("export api site");
+    let main = web.it.read("api/agents.json");
+    let by_digest = format!("/{}", object(&main));
+    for path in ["/", "/agents.json"] {
+        assert_eq!(web.ok(&format!("get @{path} {TRUST}")).stdout, main);
+        assert_eq!(web.paths(), ["/agents.json", "/npamp/index.json"]);
+    }
+    for reply in [Reply::ok(manifest(2)), Reply::page(), Reply::status(500)] {
+        web.host.answer("/agents.json", reply);
+        assert_eq!(web.ok(&format!("get @/ {TRUST}")).stdout, main);
+        assert_eq!(web.paths(), ["/agents.json", "/npamp/index.json", &by_digest]);
+    }
+
+    web.host.behave();
+    web.ok(&format!("get @/ {TRUST} --source a"));
+    assert!(!web.paths().contains(&"/agents.json".into()));
+    web.ok(&format!("mirror @/ copy {TRUST}"));
+    web.paths();
+    web.ok(&format!("mirror @/ copy {TRUST}"));
+    assert_eq!(web.paths(), ["/npamp/index.json"]);
 }
 
 #[test]
@@ -84,7 +110,7 @@ fn without_an_index_a_policy_refuses_and_no_policy_takes_the_plain_document() {
         web.host.catch_all(reply);
         web.refuses(5, cause, "mirror @/api/ copy +");
         web.refuses(5, cause, "get @/api/openapi.yaml --trust ed.pub.pem");
-        assert!(web.paths().iter().all(|path| path.ends_with("index.json")));
+        assert!(web.paths().iter().all(|path| !path.contains("sha256")));
 
         let run = web.says("only TLS vouches", "get @/api/openapi.yaml --json");
         let report = run.json();
@@ -147,7 +173,7 @@ fn a_damaged_index_is_refused_with_or_without_a_policy() {
         web.it.write(INDEX, damaged);
         web.refuses(4, cause, "mirror @/api/ copy +");
         web.refuses(4, cause, "get @/api/openapi.yaml");
-        assert_eq!(web.paths(), ["/api/npamp/index.json"; 2]);
+        assert!(web.paths().iter().all(|path| !path.contains("sha256")));
     }
 }
 

@@ -120,10 +120,16 @@ impl Web {
         run
     }
 
-    /// The paths asked for since the last call, in order of their names.
+    /// The requests since the last call, but for the guess that goes with a folder's index.
+    fn requests(&self) -> Vec<Request> {
+        let mut requests = self.host.take_requests();
+        requests.retain(|request| request.path != "/api/agents.json");
+        requests
+    }
+
+    /// The paths of [`requests`](Self::requests), in order of their names.
     fn paths(&self) -> Vec<String> {
-        let mut paths: Vec<_> =
-            self.host.take_requests().into_iter().map(|seen| seen.path).collect();
+        let mut paths: Vec<_> = self.requests().into_iter().map(|seen| seen.path).collect();
         paths.sort();
         paths
     }

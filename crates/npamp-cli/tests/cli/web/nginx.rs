@@ -68,9 +68,12 @@ fn cafe_goes_through_nginx_and_a_third_party_loader_finds_the_same_operations() 
 
     // The objects, among them the listing, and the index.
     let expected = snapshot(&it.path("site/cafe/npamp")).len();
-    assert!(expected > 30 && soon(|| it.read("access.log").lines().count() == expected));
+    let is_no_guess = |line: &&str| !line.ends_with("/cafe/agents.json");
+    assert!(expected > 30);
+    assert!(soon(|| it.read("access.log").lines().filter(is_no_guess).count() == expected));
     let log = it.read("access.log");
-    assert!(log.lines().all(|line| line.starts_with("HTTP/2.0 200 gzip /cafe/npamp/")), "{log}");
+    let mut lines = log.lines().filter(is_no_guess);
+    assert!(lines.all(|line| line.starts_with("HTTP/2.0 200 gzip /cafe/npamp/")), "{log}");
 
     it.ok(&format!("get {from} --bundle -o cafe.json"));
     let operations = |file: &str| {
