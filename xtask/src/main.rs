@@ -33,7 +33,7 @@ enum Task {
     },
     /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure trees and the diff
     Bench {
-        /// Only the comparison's rows that have this text, or `trees` or `diff` for those alone
+        /// One table: `link`, `loopback`, `trees` or `diff`. Or the rows that have some text: `TEXT` on loopback, `link:TEXT` across the slow link
         only: Option<String>,
     },
 }

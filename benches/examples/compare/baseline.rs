@@ -7,9 +7,9 @@ use std::time::Instant;
 use npamp_benches::{client, runtime};
 use npamp_net::{Policy, PublicKey, Role};
 use npamp_testkit::process::{cpu, milliseconds};
-use npamp_testkit::raw::certificate;
-use npamp_testkit::sandbox::{Daemon, KEYS, SIGN, Sandbox, TRUST, free_port, soon};
+use npamp_testkit::sandbox::{Daemon, KEYS, SIGN, Sandbox, TRUST};
 
+use crate::nginx::{Nginx, gzip, minisign};
 use crate::table::{Probe, Row};
 
 const SMALL: &str = "resend/agents.json";
@@ -20,7 +20,11 @@ pub(crate) fn rows(sandbox: &Sandbox) -> Vec<Row<'_>> {
     sandbox.ok(&format!("publish released/slack --name slack {KEYS}"));
     let [signed, released] = [format!("serve data {SIGN}"), "serve released".into()]
         .map(|line| Rc::new(sandbox.serve(&line)));
-    let nginx = Rc::new(Nginx::start(sandbox));
+    minisign(sandbox, &format!("data/{SMALL} data/{LARGE}"));
+    sandbox.copy("data/resend", "data/gzip/resend");
+    sandbox.copy("data/slack", "data/gzip/slack");
+    gzip(sandbox, "data/gzip");
+    let nginx = Rc::new(Nginx::start(sandbox, ""));
 
     let process = |work, target, server: &Rc<Daemon>, file: &'static str, flags: &str| {
         let get = format!("get {} {TRUST} {flags} -o out", server.entry(entry(file)));
@@ -45,15 +49,20 @@ pub(crate) fn rows(sandbox: &Sandbox) -> Vec<Row<'_>> {
             probes: [Box::new(ours), Box::new(theirs)],
         }
     };
-    let server = |work, file, role, count| Row {
-        work,
-        against: "nginx",
-        target: 1.0,
-        probes: [
-            our_cpu(sandbox, signed.clone(), file, role, count),
-            their_cpu(sandbox, nginx.clone(), file, count),
-        ],
+    let server = |work, file, role, count, has_gzip| {
+        let (against, request) = if has_gzip {
+            (
+                "nginx with gzip",
+                format!("-H Accept-Encoding:gzip {}", nginx.url(&format!("gzip/{file}"))),
+            )
+        } else {
+            ("nginx", nginx.url(file))
+        };
+        let ours = our_cpu(sandbox, signed.clone(), file, role, count);
+        let theirs = their_cpu(sandbox, nginx.clone(), &request, count);
+        Row { work, against, target: 1.0, probes: [ours, theirs] }
     };
+    let source = || Role::Source("slack".into());
     vec![
         process("`npamp get`, 43 KB, both signatures", 0.35, &signed, SMALL, ""),
         process(
@@ -64,8 +73,10 @@ pub(crate) fn rows(sandbox: &Sandbox) -> Vec<Row<'_>> {
             "--source slack --release slack",
         ),
         process("`npamp get`, 3.4 MB, both raw signatures", 0.75, &signed, LARGE, "--source slack"),
-        server("Server CPU, warm 43 KB request", SMALL, Role::Main, 300),
-        server("Server CPU, warm 3.4 MB request", LARGE, Role::Source("slack".into()), 10),
+        server("Server CPU, warm 43 KB request", SMALL, Role::Main, 300, false),
+        server("Server CPU, warm 43 KB request", SMALL, Role::Main, 300, true),
+        server("Server CPU, warm 3.4 MB request", LARGE, source(), 10, false),
+        server("Server CPU, warm 3.4 MB request", LARGE, source(), 10, true),
     ]
 }
 
@@ -115,56 +126,11 @@ fn our_cpu(
     })
 }
 
-fn their_cpu<'a>(sandbox: &'a Sandbox, nginx: Rc<Nginx>, file: &str, count: u32) -> Probe<'a> {
-    let line = format!("-fsS --cacert nginx.pem {}?[1-{count}]", nginx.url(file));
+fn their_cpu<'a>(sandbox: &'a Sandbox, nginx: Rc<Nginx>, request: &str, count: u32) -> Probe<'a> {
+    let line = format!("-fsS --cacert nginx.pem {request}?[1-{count}]");
     Box::new(move || {
         let before = cpu(&nginx.daemon);
         assert!(sandbox.program("curl", &line).stdout(Stdio::null()).status().unwrap().success());
         (cpu(&nginx.daemon) - before) / f64::from(count)
     })
-}
-
-struct Nginx {
-    daemon: Daemon,
-    port: u16,
-}
-
-impl Nginx {
-    /// One worker, a P-256 certificate, keep-alive, cached descriptors and no access log.
-    fn start(sandbox: &Sandbox) -> Self {
-        let minisign = |line: &str| {
-            assert!(sandbox.program("minisign", line).output().expect("minisign").status.success())
-        };
-        minisign("-G -W -p minisign.pub -s minisign.key");
-        minisign(&format!("-S -s minisign.key -m data/{SMALL} data/{LARGE}"));
-        let ([chain, key], port) = (certificate(), free_port());
-        sandbox.write("nginx.pem", chain);
-        sandbox.write("nginx.key", key);
-        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|kind| format!("{kind}_temp_path temp;"))
-            .concat();
-        sandbox.write(
-            "nginx.conf",
-            format!(
-                "daemon off; master_process off; pid nginx.pid; events {{}}
-             http {{ {temporary} access_log off; sendfile on; tcp_nopush on; tcp_nodelay on;
-               keepalive_requests 100000; open_file_cache max=100; output_buffers 2 128k;
-               server {{ listen 127.0.0.1:{port} ssl; root data; ssl_protocols TLSv1.3;
-                 ssl_certificate nginx.pem; ssl_certificate_key nginx.key; }} }}"
-            ),
-        );
-        let daemon = Daemon::start(
-            sandbox.program("nginx", "-e stderr -c nginx.conf -p").arg(sandbox.path("")),
-        );
-        assert!(
-            soon(|| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()),
-            "{}",
-            daemon.log()
-        );
-        Self { daemon, port }
-    }
-
-    fn url(&self, file: &str) -> String {
-        format!("https://127.0.0.1:{}/{file}", self.port)
-    }
 }

@@ -21,9 +21,9 @@ pub(crate) struct Outcome {
 }
 
 /// Each round runs every probe once, and the two sides take turns to go first.
-pub(crate) fn measure(mut rows: Vec<Row<'_>>) -> Vec<Outcome> {
+pub(crate) fn measure(mut rows: Vec<Row<'_>>, rounds: usize) -> Vec<Outcome> {
     let mut samples = vec![Vec::new(); rows.len()];
-    for round in 0..WARM_UP + ROUNDS {
+    for round in 0..WARM_UP + rounds {
         for (row, samples) in rows.iter_mut().zip(&mut samples) {
             let mut pair = [0.0; 2];
             for side in [round % 2, 1 - round % 2] {
@@ -49,6 +49,24 @@ fn quartiles(values: impl Iterator<Item = f64>) -> [f64; 3] {
     [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
 }
 
+impl Outcome {
+    /// Its row in a table that also gives the kilobytes that each side moved.
+    pub(crate) fn with_octets(&self, [our_octets, their_octets]: [usize; 2]) -> String {
+        let &Self { work, against, target, medians: [ours, theirs], ratio: [low, ratio, high] } =
+            self;
+        let [our_size, their_size] = [our_octets, their_octets].map(|octets| octets as f64 / 1e3);
+        format!(
+            "| {work} | {ours:.0} ms, {our_size:.0} KB | {theirs:.0} ms, {their_size:.0} KB ({against}) \
+             | {ratio:.2} ({low:.2}-{high:.2}) | {target}, {} |",
+            verdict(ratio <= target)
+        )
+    }
+}
+
+pub(crate) fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "**missed**" }
+}
+
 pub(crate) fn markdown(outcomes: &[Outcome]) -> String {
     let line = |&Outcome {
                     work,
@@ -57,7 +75,7 @@ pub(crate) fn markdown(outcomes: &[Outcome]) -> String {
                     medians: [ours, theirs],
                     ratio: [low, ratio, high],
                 }| {
-        let verdict = if ratio <= target { "met" } else { "**missed**" };
+        let verdict = verdict(ratio <= target);
         format!(
             "| {work} | {ours:.3} | {theirs:.3} ({against}) | {ratio:.2} ({low:.2}-{high:.2}) | {target}, {verdict} |\n"
         )
@@ -95,4 +113,3 @@ pub(crate) fn chart(outcomes: &[Outcome]) -> String {
 }
 
 const WARM_UP: usize = 3;
-const ROUNDS: usize = 41;
