@@ -258,7 +258,8 @@ impl<'a> Fetch<'a> {
         self.relay.take_len();
         let started = Instant::now();
         for (program, line) in &self.programs {
-            let status = sandbox.program(program, line).stderr(Stdio::null()).status().unwrap();
+            let mut command = sandbox.program(program, line);
+            let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
             assert!(status.success(), "{program} {line}");
         }
         let taken = milliseconds(started.elapsed());
