@@ -3,14 +3,15 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use humantime::format_rfc3339_seconds;
-use npamp_cc_doc::AgreementError;
+use npamp_cc_doc::{AgreementError, ErrorCode};
 use npamp_crypto::{KeyAlg, PeerHandle};
 use npamp_net::{ConnectError, LocatorError};
 use npamp_session::Profile;
 use npamp_trust::{FormatError, Refusal, SignerId};
 use npamp_wire::Printable;
 
-use crate::{PinError, Warning};
+use crate::report::Failure;
+use crate::{ErrorKind, PinError, Warning};
 
 /// Why a verb failed. Whatever it would have replaced stays as it was.
 #[derive(Debug, thiserror::Error)]
@@ -89,24 +90,6 @@ pub enum Error {
     /// An MCP server gave no catalog, or cannot be held to one.
     #[error(transparent)]
     Mcp(#[from] npamp_mcp::Error),
-}
-
-/// The classes of [`Error`]. Each has the number of the command's exit status.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// A file, key or port of this machine.
-    Local = 1,
-    /// The caller's mistake.
-    Usage = 2,
-    /// The origin was not reached, or is not the one named.
-    NoAssociation = 3,
-    /// The origin was reached, but delivered nothing whole.
-    Carriage = 4,
-    /// Delivered, but not trusted.
-    NotTrusted = 5,
-    /// An origin has other octets than those that were approved.
-    Changed = 6,
 }
 
 /// A caller's mistake.
@@ -209,7 +192,7 @@ impl Error {
         match self {
             Self::Misuse(_) | Self::Locator(_) => ErrorKind::Usage,
             Self::Web(error) => web_kind(error),
-            Self::Mcp(error) => crate::mcp::kind(error),
+            Self::Mcp(error) => kind_of_mcp(error),
             Self::Pin(error) => pin_kind(error),
             Self::Connect(_) => ErrorKind::NoAssociation,
             Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
@@ -293,5 +276,36 @@ impl From<npamp_store::Error> for Error {
             npamp_store::Error::Untrusted(refusal) => Self::NotTrusted(refusal),
             other => Self::Store(other),
         }
+    }
+}
+
+impl From<&Error> for Failure {
+    fn from(error: &Error) -> Self {
+        let failure = Self::new(error.kind(), error.to_string());
+        match error {
+            Error::Carriage(cause) => failure.with_code(cause.code(), cause.unbound_proofs()),
+            Error::Web(npamp_web::Error::Digest { .. }) => {
+                failure.with_code(ErrorCode::DIGEST_MISMATCH, &[])
+            }
+            _ => failure,
+        }
+    }
+}
+
+fn kind_of_mcp(error: &npamp_mcp::Error) -> ErrorKind {
+    use npamp_mcp::Error;
+
+    match error {
+        Error::NoCommand
+        | Error::Mapping { .. }
+        | Error::Url { .. }
+        | Error::HeaderSyntax
+        | Error::HeaderReserved(_) => ErrorKind::Usage,
+        Error::HeaderValue(_) | Error::Setup(_) => ErrorKind::Local,
+        Error::Start { .. } | Error::Connect { .. } | Error::Ended { has_spoken: false, .. } => {
+            ErrorKind::NoAssociation
+        }
+        Error::Catalog(_) => ErrorKind::NotTrusted,
+        _ => ErrorKind::Carriage,
     }
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 pub use npamp_crypto::Passphrase;
 use npamp_crypto::{KeyAlg, PeerHandle, PublicKey, SigningKey};
 use npamp_store::KeyText;
+use npamp_trust::TrustedKey;
 
 pub use self::signer::from_command;
 use crate::{Error, Misuse, Result, Settings};
@@ -108,7 +109,19 @@ pub fn secret_variables() -> Vec<String> {
 
 /// The handle that `name` is, or that of the public key which it names.
 pub fn named_handle(name: impl AsRef<Path>) -> Result<PeerHandle> {
-    Ok(crate::requirement::trusted_key(name.as_ref())?.handle())
+    Ok(trusted_key(name.as_ref())?.handle())
+}
+
+/// A handle comes first, so that no file with its name can stand in for it.
+pub(crate) fn trusted_key(name: &Path) -> Result<TrustedKey> {
+    let text = name.to_string_lossy();
+    match text.parse() {
+        Ok(handle) => Ok(TrustedKey::Handle(handle)),
+        Err(error) if text.starts_with(HANDLE_START) && !name.exists() => {
+            Err(Misuse::Handle(error).into())
+        }
+        Err(_) => Ok(read_public(name)?.into()),
+    }
 }
 
 /// The handle that this end proves to a peer whose lowest profile is that of `settings`.
@@ -140,3 +153,5 @@ fn needs_passphrase(error: &npamp_store::Error) -> bool {
 }
 
 const PRIVATE_KEY_SETTINGS: [&str; 3] = ["NPAMP_IDENTITY", "NPAMP_SIGN", "NPAMP_TLS_KEY"];
+
+const HANDLE_START: &str = "bciq";

@@ -1,10 +1,12 @@
 #![doc = include_str!("../README.md")]
 
 pub mod blocking;
+mod capture;
 mod changes;
 mod consumer;
 mod dial;
 mod error;
+mod error_kind;
 mod event;
 mod identity;
 mod keeper;
@@ -29,7 +31,8 @@ mod task;
 
 pub use changes::compare;
 pub use consumer::{Candidate, Consumer, External, Gate, Wanted, Watch};
-pub use error::{Error, ErrorKind, Misuse, Unpublishable};
+pub use error::{Error, Misuse, Unpublishable};
+pub use error_kind::ErrorKind;
 pub use event::{Event, Events, Warning};
 pub use identity::Identity;
 pub use npamp_cc_doc::{Mapping, Role};

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use npamp_store::read_file;
 use npamp_trust::{Identity, Policy, TrustedKey};
@@ -38,7 +38,7 @@ impl Requirement {
     pub fn policy(&self) -> Result<Policy> {
         let read_root = |path| read_file(path, MAX_SIGSTORE_ROOT_LEN);
         let resolved = Resolved {
-            keys: self.keys.iter().map(|key| trusted_key(key)).collect::<Result<_>>()?,
+            keys: self.keys.iter().map(|key| keys::trusted_key(key)).collect::<Result<_>>()?,
             release: self.release.as_deref(),
             threshold: self.threshold,
             identity: self.identity.as_deref(),
@@ -79,17 +79,4 @@ impl Resolved<'_> {
     }
 }
 
-/// A handle comes first, so that no file with its name can stand in for it.
-pub(crate) fn trusted_key(name: &Path) -> Result<TrustedKey> {
-    let text = name.to_string_lossy();
-    match text.parse() {
-        Ok(handle) => Ok(TrustedKey::Handle(handle)),
-        Err(error) if text.starts_with(HANDLE_START) && !name.exists() => {
-            Err(Misuse::Handle(error).into())
-        }
-        Err(_) => Ok(keys::read_public(name)?.into()),
-    }
-}
-
-const HANDLE_START: &str = "bciq";
 pub(crate) const MAX_SIGSTORE_ROOT_LEN: u64 = 1 << 20;

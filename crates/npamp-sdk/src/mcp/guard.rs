@@ -9,7 +9,7 @@ use npamp_map_mcp_tools::McpTools;
 use npamp_mcp::{Catalog, Ending, Error, Guard, Host, Notice, Operator};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{Project, Result, Warning};
+use crate::{Project, Result, Warning, capture};
 
 /// Starts the stdio server `argv`, and relays between it and `host`, holding it to the pin `name`.
 ///
@@ -25,7 +25,7 @@ pub async fn guard(
 ) -> Result<Ending> {
     let approvals = Approvals { project, name, stamps: stamps(project), retry: None };
     let approved = approvals.load().await?;
-    let config = super::config(project.settings());
+    let config = capture::config(project.settings());
     let guard = Guard::new(name, approved, &config, std::process::id());
     Ok(npamp_mcp::relay(guard, argv, &config, host, approvals, stop).await?)
 }

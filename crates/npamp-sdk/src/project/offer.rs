@@ -10,9 +10,10 @@ use super::pin::{Declared, Way};
 use super::pinned;
 use super::terms::Terms;
 use super::version::Version;
+use crate::capture::capture;
 use crate::consumer::Collected;
 use crate::report::Document;
-use crate::{Consumer, PinError, Result, Settings, mcp, task};
+use crate::{Consumer, PinError, Result, Settings, task};
 
 pub(super) struct Offer {
     pub(super) version: Version,
@@ -57,9 +58,9 @@ pub(super) async fn fetch(
     }
 }
 
-async fn captured(server: &mcp::Server, settings: &Settings) -> Result<Offer> {
+async fn captured(server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {
     let mapping = crate::mappings::McpTools;
-    let catalog = mcp::capture(server, settings).await?;
+    let catalog = capture(server, settings).await?;
     let doc_id = npamp_cc_doc::Mapping::file_name(&mapping);
     let set = DocumentSet::new(
         doc_id,

@@ -1,9 +1,9 @@
 use npamp_cc_doc::ErrorCode;
 use serde::Serialize;
 
-use crate::{Error, ErrorKind};
+use crate::ErrorKind;
 
-/// An [`Error`] in the form of the command's `--json`.
+/// An [`Error`](crate::Error) in the form of the command's `--json`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Failure {
     ok: bool,
@@ -27,20 +27,12 @@ impl Failure {
             Cause { name: format!("{kind:?}"), code: None, message, unbound_proofs: Vec::new() };
         Self { ok: false, exit: kind as u8, error }
     }
-}
 
-impl From<&Error> for Failure {
-    fn from(error: &Error) -> Self {
-        let mut failure = Self::new(error.kind(), error.to_string());
-        if let Error::Carriage(carriage) = error {
-            failure.error.name = carriage.code().to_string();
-            failure.error.code = Some(carriage.code().0);
-            failure.error.unbound_proofs = carriage.unbound_proofs().to_vec();
-        }
-        if let Error::Web(npamp_web::Error::Digest { .. }) = error {
-            failure.error.name = ErrorCode::DIGEST_MISMATCH.to_string();
-            failure.error.code = Some(ErrorCode::DIGEST_MISMATCH.0);
-        }
-        failure
+    /// Names it by its code on the wire.
+    pub(crate) fn with_code(mut self, code: ErrorCode, unbound_proofs: &[u8]) -> Self {
+        self.error.name = code.to_string();
+        self.error.code = Some(code.0);
+        self.error.unbound_proofs = unbound_proofs.to_vec();
+        self
     }
 }
