@@ -216,6 +216,9 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
             "do not use that pin; run `npamp diff`, read it, and approve the owner's new release"
         }
         PinError::Consent { .. } => "if you trust that, run this again with --allow-command",
+        PinError::Secret { .. } => {
+            "export it instead, since a server inherits the environment, and --mcp-url takes --header NAME=VARIABLE; if it is no secret, write the pin in npamp.toml, and run `npamp diff`"
+        }
         PinError::SeveralCandidates { .. } => "approve the one that you read, as NAME@DIGEST",
         _ => return None,
     })

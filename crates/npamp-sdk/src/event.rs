@@ -96,6 +96,8 @@ pub enum Warning {
         "neither pinned/{0} nor its origin has the approved documents, so all of it is shown as new"
     )]
     BaselineLost(String),
+    #[error("the run stops at pin {0}, because of the error that follows")]
+    PinFailed(String),
     #[error("the gate refused an update; {} stays as it is", copy_name(.copy))]
     GateRefused { copy: Option<PathBuf> },
     #[error("source {0:?} is named by the document, but was not delivered")]

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use npamp_trust::SignerId;
@@ -38,10 +39,21 @@ pub enum PinError {
     Revoked { name: String, signer: SignerId },
     #[error("the origin of pin {name} no longer has the approved {}", Printable(.file))]
     Gone { name: String, file: String },
-    #[error("pin {name} would {}, which has not been allowed for this project on this machine", Printable(.action))]
-    Consent { name: String, action: String },
+    #[error("{}, which has not been allowed for this project on this machine", in_words(.actions))]
+    Consent {
+        /// What each pin would do, by its name.
+        actions: BTreeMap<String, String>,
+    },
+    #[error("pin {name}: {} seems to hold a secret, and npamp.toml is meant for git", Printable(.carrier))]
+    Secret { name: String, carrier: String },
     #[error("no diff on this machine has shown {0} against what is approved now")]
     NoCandidate(String),
     #[error("diffs have shown several versions of {name}: {}", .digests.iter().map(|digest| format!("{name}@{digest}")).collect::<Vec<_>>().join(", "))]
     SeveralCandidates { name: String, digests: Vec<String> },
+}
+
+fn in_words(actions: &BTreeMap<String, String>) -> String {
+    let each =
+        actions.iter().map(|(name, action)| format!("pin {name} would {}", Printable(action)));
+    each.collect::<Vec<_>>().join(", and ")
 }

@@ -11,7 +11,7 @@ use crate::output;
 
 // No flag that is kept in npamp.toml has a variable: a pin's policy is in the project's files alone.
 #[derive(Args)]
-#[command(group = ArgGroup::new("source").required(true))]
+#[command(group = ArgGroup::new("source").required(true), override_usage = USAGE)]
 pub(crate) struct Add {
     /// The pin's name, which is also its folder's in pinned/
     name: String,
@@ -60,11 +60,11 @@ pub(crate) struct Add {
     /// The most octets in one document and its proofs [default: 64MiB]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     max_size: Option<u64>,
-    #[command(flatten)]
-    pinning: Pinning,
     /// With --mcp, the server's command and its arguments
     #[arg(last = true, requires = "mcp")]
     command: Vec<String>,
+    #[command(flatten)]
+    pinning: Pinning,
 }
 
 impl Add {
@@ -110,3 +110,8 @@ impl Add {
         ))
     }
 }
+
+/// clap's own would put FROM before NAME.
+const USAGE: &str = "npamp add [OPTIONS] <NAME> <FROM>
+       npamp add [OPTIONS] <NAME> --mcp -- <COMMAND>...
+       npamp add [OPTIONS] <NAME> --mcp-url <URL>";

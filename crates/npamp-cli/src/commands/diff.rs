@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use npamp_sdk::diff::{self, Colour};
 use npamp_sdk::report::{Changes, Offered};
+use npamp_sdk::trust::Assurance;
 use npamp_sdk::{Project, Settings, mappings};
 
 use crate::failure::{Failure, Result};
@@ -45,11 +46,14 @@ enum Format {
 impl Diff {
     pub(crate) async fn run(self) -> Result {
         let report = self.compare().await?;
-        report
-            .candidates
-            .iter()
-            .filter_map(|offered| offered.main.as_ref())
-            .for_each(|main| tracing::info!("{main}"));
+        for Offered { pin, main, .. } in &report.candidates {
+            // Of a pin without a policy there is nothing new to say.
+            if let Some(main) = main
+                && !matches!(main.verified.assurance(), Assurance::Digest)
+            {
+                tracing::info!("{pin}: {main}");
+            }
+        }
         match self.format {
             _ if self.json => output::json(&report)?,
             Format::Text => output::octets(text(&report).as_bytes())?,
@@ -74,6 +78,9 @@ fn text(report: &Changes) -> String {
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let mut text =
         diff::to_text(&report.changes, if wants_colour { Colour::Always } else { Colour::Never });
+    if !report.changes.is_empty() && !report.candidates.is_empty() {
+        text.push('\n');
+    }
     for Offered { pin, digest, changes, .. } in &report.candidates {
         text += &match changes {
             0 => format!("{pin}@{digest} has the approved documents\n"),

@@ -76,6 +76,48 @@ fn an_origin_that_changes_after_a_diff_gets_nothing_approved_unseen() {
 }
 
 #[test]
+fn a_diff_that_fails_names_the_pin_and_leaves_nothing_to_approve() {
+    let it = sandbox();
+    it.copy("api", "lost");
+    it.ok("add api api");
+    it.ok("add lost lost");
+    write_api(&it, "api", 2);
+    fs::remove_dir_all(it.path("lost")).unwrap();
+    assert_eq!(it.exits(1, "stops at pin lost", "diff").stdout, "");
+    it.exits(1, "no diff", "approve api");
+    fs::remove_dir_all(it.path("pinned/lost")).unwrap();
+    it.exits(1, "stops at pin lost", "sync");
+
+    assert_eq!(it.exits(6, "", "diff api").stderr, "");
+    it.ok("approve api");
+}
+
+#[test]
+fn a_diff_mends_a_lock_with_the_wrong_mapping() {
+    let it = sandbox();
+    it.ok("add api api");
+    let lock = it.read("npamp.lock");
+    it.write("npamp.lock", lock.replace("agents-json", "oasf"));
+    it.exits(6, "shown as new", "diff");
+    it.ok("approve api");
+    assert_eq!(it.read("npamp.lock"), lock);
+}
+
+#[test]
+fn add_refuses_to_write_a_secret() {
+    let it = sandbox();
+    for source in [
+        "--mcp -- env API_TOKEN=hunter2 true",
+        "--mcp-url http://127.0.0.1:1/?token=hunter2",
+        "http://127.0.0.1:1/tools.json?token=hunter2",
+    ] {
+        let run = it.exits(1, "seems to hold a secret", &format!("add tools {source}"));
+        assert!(!run.stderr.contains("hunter2") && !it.path("npamp.toml").exists());
+    }
+    it.exits(2, "<NAME> <FROM>", "add api");
+}
+
+#[test]
 fn a_candidate_is_void_once_it_is_edited_or_the_lock_has_moved() {
     let it = sandbox();
     it.ok("add api api");
@@ -296,5 +338,8 @@ fn a_card_or_a_record_under_any_name_gets_its_own_classes() {
         it.write("new.json", old.replace(from, "\"changed\""));
         let shown = it.exits(6, "", "diff --old old.json --new new.json").stdout;
         assert!(shown.contains(label) && !shown.contains("other"), "{shown}");
+        let (mapping, _) = file.split_once('/').unwrap();
+        it.ok(&format!("add {mapping} old.json"));
+        assert!(it.read("npamp.lock").contains(&format!("mapping = \"{mapping}")));
     }
 }

@@ -47,6 +47,13 @@ fn no_command_runs_and_no_variable_is_sent_without_consent_on_this_machine() {
 }
 
 #[test]
+fn every_command_that_one_consent_would_run_is_shown() {
+    let it = sandbox();
+    it.write("npamp.toml", "[pin.a]\nmcp = ['true']\n[pin.b]\nmcp = ['touch', 'unseen']\n");
+    it.exits(1, r#"pin a would run ["true"], and pin b would run ["touch", "unseen"]"#, "diff");
+}
+
+#[test]
 fn no_name_path_or_link_reaches_outside_pinned() {
     let it = pinned();
     let [manifest, lock] = ["npamp.toml", "npamp.lock"].map(|file| it.read(file));

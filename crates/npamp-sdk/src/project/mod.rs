@@ -8,6 +8,7 @@ mod offer;
 mod pin;
 mod pinned;
 mod review;
+mod secret;
 mod session;
 mod state;
 mod terms;
@@ -25,9 +26,9 @@ pub use self::pin::{Pin, PinSource};
 pub use self::pinned::Pinned;
 use self::session::Session;
 pub use self::turn::Commands;
-use self::turn::{Held, Turn};
+use self::turn::{Compared, Held, Turn};
 use crate::report::{Approved, Changes, Synced};
-use crate::{Error, PinError, Result, Settings, task};
+use crate::{Error, PinError, Result, Settings, Warning, task};
 
 /// A folder with an `npamp.toml`, whose pins change only when a diff of them has been approved.
 ///
@@ -70,6 +71,8 @@ impl Project {
     }
 
     /// Fetches and verifies what the origin offers now, and approves that as the pin `name`.
+    ///
+    /// A command or URL that seems to hold a secret is refused, since `npamp.toml` would hold it too.
     pub async fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
         check_name(name)?;
         let pin = pin.into();
@@ -80,6 +83,9 @@ impl Project {
             declared
                 .check(&session.root)
                 .map_err(|reason| PinError::Invalid { name: name.into(), reason })?;
+            if let Some(carrier) = declared.secret_carrier() {
+                return Err(PinError::Secret { name: name.into(), carrier }.into());
+            }
             session.check_is_free(name)?;
             session.manifest.add(name, declared)
         })
@@ -108,7 +114,8 @@ impl Project {
         });
         let mut synced = Vec::new();
         for (name, entry) in entries.await? {
-            synced.push(turn.sync(&name, entry, commands).await?);
+            let outcome = turn.sync(&name, entry, commands).await;
+            synced.push(outcome.inspect_err(|error| self.blame(&name, error))?);
         }
         Ok(synced)
     }
@@ -128,14 +135,21 @@ impl Project {
     }
 
     /// Fetches and verifies what is offered now for these pins, or for all, and keeps each for [`approve`](Self::approve).
+    ///
+    /// If one fails, none is kept, since the caller gets no changes to show.
     pub async fn diff(&self, names: &[String], commands: Commands) -> Result<Changes> {
         let turn = self.turn().await?;
         let asked = names.to_vec();
         let (declared, removed) =
             turn.step("", move |Held { session, .. }, _| session.sort_out(asked)).await?;
         let mut report = Changes::new(removed.iter().map(|name| review::removal(name)).collect());
+        let mut compared = Vec::new();
         for name in declared {
-            let (offered, changes) = turn.diff(&name, commands).await?;
+            let outcome = turn.diff(&name, commands).await;
+            compared.push(outcome.inspect_err(|error| self.blame(&name, error))?);
+        }
+        for Compared { offered, changes, version } in compared {
+            turn.keep_shown(&offered.pin, version).await?;
             report.candidates.push(offered);
             report.changes.extend(changes);
         }
@@ -190,6 +204,13 @@ impl Project {
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// An origin's error does not say whose origin it is.
+    fn blame(&self, name: &str, error: &Error) {
+        if !matches!(error, Error::Pin(_)) {
+            self.settings.events.warn(Warning::PinFailed(name.into()));
+        }
     }
 
     async fn turn(&self) -> Result<Turn> {

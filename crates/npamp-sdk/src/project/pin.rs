@@ -3,14 +3,15 @@
 use std::path::{Component, Path, PathBuf};
 
 use npamp_crypto::PeerHandle;
+use npamp_mcp::{Header, Server};
 use npamp_net::Tls;
 use npamp_store::read_file;
 use npamp_web::Url;
 use serde::{Deserialize, Serialize};
 
+use super::secret;
 use super::terms::{SigstoreRoot, Terms};
-use crate::mcp::{Header, Server};
-use crate::{Origin, PinError, Requirement, Result, Settings};
+use crate::{Origin, PinError, Requirement, Result, Settings, mappings};
 
 /// What to pin.
 #[derive(Clone, Debug)]
@@ -207,6 +208,14 @@ impl Declared {
         }
     }
 
+    /// The argument or parameter that seems to hold a secret, if one does.
+    pub(super) fn secret_carrier(&self) -> Option<String> {
+        if let Some(command) = &self.mcp {
+            return secret::in_command(command);
+        }
+        secret::in_word(self.from.as_ref().or(self.mcp_url.as_ref())?)
+    }
+
     /// What it would do that needs this machine's consent: run a command, or send a variable's value.
     pub(super) fn action(&self) -> Option<String> {
         match (&self.mcp, &self.mcp_url) {
@@ -223,6 +232,12 @@ impl Declared {
         let invalid = |reason: String| PinError::Invalid { name: name.into(), reason };
         let mut settings = base.clone();
         settings.mapping = self.mapping().map(|mapping| base.mapping_named(mapping)).transpose()?;
+        if settings.mapping.is_none()
+            && let Way::From(Origin::Folder(path)) = self.way(root).map_err(invalid)?
+            && path.is_file()
+        {
+            settings.mapping = Some(mappings::recognising(&path, self.max_size(base))?);
+        }
         settings.source_files.clear();
         settings.allowed_origins = self.origins().map_err(invalid)?;
         settings.any_peer = self.any_peer;

@@ -1,5 +1,6 @@
 //! The steps of a verb that may change a project, while other runs wait.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -13,6 +14,7 @@ use super::pinned::{self, is_as_approved};
 use super::review;
 use super::session::Session;
 use super::state::State;
+use super::version::Version;
 use crate::report::{Offered, Synced};
 use crate::{ErrorKind, PinError, Result, Settings, Warning, task};
 
@@ -36,6 +38,13 @@ pub(super) struct Turn {
 pub(super) struct Held {
     pub(super) session: Session,
     pub(super) state: State,
+}
+
+/// An offered version, and how it differs from the approved one.
+pub(super) struct Compared {
+    pub(super) offered: Offered,
+    pub(super) changes: Vec<Change>,
+    pub(super) version: Version,
 }
 
 impl Turn {
@@ -74,7 +83,7 @@ impl Turn {
             match pin.action() {
                 Some(action) if commands == Commands::Allow => state.allow(action)?,
                 Some(action) if !state.allows(&action)? => {
-                    return Err(PinError::Consent { name: name.into(), action }.into());
+                    return Err(PinError::Consent { actions: unallowed(session, state)? }.into());
                 }
                 _ => {}
             }
@@ -114,14 +123,10 @@ impl Turn {
         Ok(Synced { pin: name.into(), mended })
     }
 
-    /// Fetches one pin, compares it with what is approved, and keeps it as shown.
-    pub(super) async fn diff(
-        &self,
-        name: &str,
-        commands: Commands,
-    ) -> Result<(Offered, Vec<Change>)> {
+    /// Fetches one pin, and compares it with what is approved.
+    pub(super) async fn diff(&self, name: &str, commands: Commands) -> Result<Compared> {
         let offer = self.fetch(name, commands, Purpose::Approval).await;
-        self.step(name, move |Held { session, state }, name| {
+        self.step(name, move |Held { session, .. }, name| {
             // The fetch may have brought a revocation, even if it then failed.
             let revoked = session.revoked_signer(name)?;
             if let Some(signer) = revoked {
@@ -133,6 +138,8 @@ impl Turn {
             if let Some(entry) = entry {
                 session.check_successor(name, entry, &version.entry)?;
                 baseline = session.inspect(name, entry)?.baseline(&version);
+                // An edited lock may give them a mapping that cannot read them.
+                baseline = baseline.filter(|baseline| baseline.bundle(&session.settings).is_ok());
                 if baseline.is_none() {
                     session.settings.events.warn(Warning::BaselineLost(name.into()));
                 }
@@ -140,19 +147,33 @@ impl Turn {
             let mut changes =
                 review::changes(name, entry, baseline.as_ref(), &version, &session.settings)?;
             changes.extend(revoked.map(|signer| review::revocation(name, signer, &version.entry)));
-            state.keep_shown(name, &version, entry.map(Entry::digest))?;
-            Ok((
-                Offered {
-                    pin: name.into(),
-                    digest: version.entry.digest(),
-                    changes: changes.len(),
-                    main,
-                },
-                changes,
-            ))
+            let digest = version.entry.digest();
+            let offered = Offered { pin: name.into(), digest, changes: changes.len(), main };
+            Ok(Compared { offered, changes, version })
         })
         .await
     }
+
+    /// From now on `version` can be approved.
+    pub(super) async fn keep_shown(&self, name: &str, version: Version) -> Result<()> {
+        self.step(name, move |Held { session, state }, name| {
+            state.keep_shown(name, &version, session.lock.pins.get(name).map(Entry::digest))
+        })
+        .await
+    }
+}
+
+/// Each pin's action that needs consent. One consent covers all, so whoever gives it must see all.
+fn unallowed(session: &Session, state: &State) -> Result<BTreeMap<String, String>> {
+    let mut actions = BTreeMap::new();
+    for (name, pin) in &session.manifest.pins {
+        if let Some(action) = pin.action()
+            && !state.allows(&action)?
+        {
+            actions.insert(name.clone(), action);
+        }
+    }
+    Ok(actions)
 }
 
 /// The path of an approved file that is nowhere at hand.

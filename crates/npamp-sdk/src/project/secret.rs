@@ -1,0 +1,87 @@
+//! The usual ways in which a secret gets into a command or a URL. It goes by names, so it is a guess.
+
+use npamp_web::Url;
+
+/// What seems to hold a secret. It never repeats the secret.
+pub(super) fn in_command(command: &[String]) -> Option<String> {
+    for pair in command.windows(2) {
+        let [flag, value] = pair else { continue };
+        if flag.starts_with("--") && !value.starts_with('-') && is_secret(flag, value) {
+            return Some(flag.clone());
+        }
+    }
+    // A word may be a script.
+    command.iter().find_map(|word| in_header(word).or_else(|| word.split(' ').find_map(in_word)))
+}
+
+/// `NAME=VALUE`, also after a flag or in a query; or a URL with a password.
+pub(super) fn in_word(word: &str) -> Option<String> {
+    for part in word.split(['?', '&']) {
+        let pieces: Vec<&str> = part.split('=').collect();
+        if let Some(pair) = pieces.windows(2).find(|pair| is_secret(pair[0], pair[1])) {
+            return Some(pair[0].into());
+        }
+        if pieces.iter().any(|piece| Url::parse(piece).is_ok_and(|url| url.password().is_some())) {
+            return Some("a URL's password".into());
+        }
+    }
+    None
+}
+
+/// `Name: value`, as a proxy for a remote server takes it.
+fn in_header(word: &str) -> Option<String> {
+    let (name, value) = word.trim_start_matches("--header=").split_once(':')?;
+    let is_capitalised = name.starts_with(|first: char| first.is_ascii_uppercase());
+    (is_capitalised && is_secret(name, value)).then(|| name.into())
+}
+
+fn is_secret(name: &str, value: &str) -> bool {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+    let last_word = name.rsplit(['-', '_']).next().unwrap_or_default();
+    let is_named_so = name.chars().all(is_plain)
+        && LAST_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last_word));
+    // With a `$`, something expands it later.
+    is_named_so && !value.is_empty() && !value.contains('$')
+}
+
+const LAST_WORDS: [&str; 9] =
+    ["token", "secret", "password", "passwd", "key", "apikey", "authorization", "signature", "sig"];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn carrier(command: &[&str]) -> Option<String> {
+        in_command(&command.iter().map(|&word| word.into()).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn the_carrier_is_named_without_its_value() {
+        for (command, expected) in [
+            (&["env", "API_TOKEN=s3"][..], "API_TOKEN"),
+            (&["docker", "run", "--env=DB_PASSWORD=s3"], "DB_PASSWORD"),
+            (&["sh", "-c", "A=1 MY_KEY=s3 server"], "MY_KEY"),
+            (&["server", "--api-key", "s3"], "--api-key"),
+            (&["server", "--api-key=s3"], "--api-key"),
+            (&["proxy", "--header", "Authorization: Bearer s3"], "Authorization"),
+            (&["proxy", "https://example.com/mcp?a=1&apiKey=s3"], "apiKey"),
+            (&["server", "postgresql://me:s3@example.com/db"], "a URL's password"),
+        ] {
+            assert_eq!(carrier(command).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_name_without_its_value_is_no_secret() {
+        for command in [
+            &["docker", "run", "-e", "API_TOKEN", "example/secret:1"][..],
+            &["docker", "run", "my-secret:1"],
+            &["sh", "-c", "API_TOKEN=$MINE server"],
+            &["proxy", "--header", "Authorization:${AUTH}"],
+            &["server", "--key-file", "k.pem", "--max-tokens=5", "--no-token", "--monkey=1"],
+            &["server", "postgresql://me@example.com/db"],
+        ] {
+            assert_eq!(carrier(command), None, "{command:?}");
+        }
+    }
+}
