@@ -15,7 +15,7 @@ use npamp_testkit::sandbox::Sandbox;
 type Finding = (bool, String);
 type Scenario = fn(&Sandbox) -> Finding;
 
-const SCENARIOS: [(&str, Scenario); 17] = [
+const SCENARIOS: [(&str, Scenario); 18] = [
     ("crowd", server::crowd),
     ("fetches", server::fetches),
     ("descriptors", server::descriptors),
@@ -30,6 +30,7 @@ const SCENARIOS: [(&str, Scenario); 17] = [
     ("size", consumer::size),
     ("chunks", consumer::chunks),
     ("catalog", service::catalog),
+    ("large", service::large),
     ("watchers", service::watchers),
     ("churn", service::churn),
     // Last: its 10,000 QUIC clients reserve so much address space that a later fork can fail.

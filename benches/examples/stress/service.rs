@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use npamp_testkit::process::{milliseconds, peak};
-use npamp_testkit::sandbox::{Daemon, KEYS, Sandbox, TRUST, soon};
+use npamp_testkit::process::{cpu, milliseconds, peak};
+use npamp_testkit::sandbox::{Daemon, KEYS, Sandbox, Signal, TRUST, soon};
 
 use crate::{Finding, linear};
 
@@ -39,6 +39,77 @@ pub(crate) fn catalog(sandbox: &Sandbox) -> Finding {
             "{figures}; one changed entry of the 10,000 was reloaded, alone, after {reload:.0} ms"
         ),
     )
+}
+
+/// A catalog of 100,000 entries at rest, after SIGHUP, and with watchers; and the same with 1,000.
+pub(crate) fn large(sandbox: &Sandbox) -> Finding {
+    let [small, large] = [1000, 100_000].map(|count| Costs::of(sandbox, count));
+    let held = large.idle < 2.0
+        && large.growth_on_sighup < 1.1
+        && large.reload < 1000.0
+        && large.watcher <= 2.0 * small.watcher.max(0.05);
+    (held, format!("{small:.2?}, then {large:.2?}"))
+}
+
+#[derive(Debug)]
+struct Costs {
+    /// Per cent of a core.
+    idle: f64,
+    /// The peak of memory afterwards, over that before.
+    growth_on_sighup: f64,
+    /// Milliseconds from a write until it is in service.
+    reload: f64,
+    /// The server's milliseconds of CPU for one more watcher, over its start and ten changes elsewhere.
+    watcher: f64,
+}
+
+impl Costs {
+    const WATCHERS: u32 = 200;
+
+    fn of(sandbox: &Sandbox, count: u32) -> Self {
+        let entry = |n: u32| format!("api{n:06}");
+        (0..count).for_each(|n| write_api(sandbox, &format!("root{count}/{}", entry(n)), n));
+        let server = sandbox.serve(&format!("serve root{count}"));
+        let spent = |work: &dyn Fn()| {
+            let before = cpu(&server);
+            work();
+            cpu(&server) - before
+        };
+        let rest = |seconds| std::thread::sleep(Duration::from_secs(seconds));
+        rest(5);
+        let idle = spent(&|| rest(20)) / 200.0;
+
+        let change = |version: u32| {
+            let reloads = server.log().matches("reloaded").count();
+            sandbox.write(
+                &format!("root{count}/{}/a.yaml", entry(count - 1)),
+                format!("v: x{version}"),
+            );
+            assert!(soon(|| server.log().matches("reloaded").count() > reloads));
+        };
+        let started = Instant::now();
+        change(0);
+        let reload = milliseconds(started.elapsed());
+
+        let alone = spent(&|| (1..=10).for_each(change));
+        let before = cpu(&server);
+        let watch = |n| {
+            let line = format!("watch {} -o out{count}-{n}", server.entry(&entry(n)));
+            Daemon::start(&mut sandbox.command(&line))
+        };
+        let watchers: Vec<_> = (0..Self::WATCHERS).map(watch).collect();
+        assert!(soon(
+            || (0..Self::WATCHERS).all(|n| sandbox.path(&format!("out{count}-{n}")).exists())
+        ));
+        (11..=20).for_each(change);
+        let watcher = (cpu(&server) - before - alone) / f64::from(Self::WATCHERS);
+        drop(watchers);
+
+        let memory = peak(&server);
+        server.signal(Signal::HUP);
+        rest(5);
+        Self { idle, growth_on_sighup: peak(&server) / memory, reload, watcher }
+    }
 }
 
 /// From the end of `npamp publish` until 200 `npamp watch` processes have all written the release.

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use npamp_cc_doc::{Bundle, Error};
 use tokio::sync::watch;
 
+use crate::Condition;
 use crate::provider::{Listing, Provider, Summary, select};
 
 /// Documents in memory. Clones share them, and a transfer in progress keeps its snapshot.
@@ -14,6 +15,7 @@ use crate::provider::{Listing, Provider, Summary, select};
 pub struct Catalog {
     entries: Arc<RwLock<Entries>>,
     listing: watch::Sender<Listing>,
+    condition: Condition,
 }
 
 type Entries = BTreeMap<Option<String>, Result<Arc<Bundle>, Error>>;
@@ -41,6 +43,7 @@ impl Catalog {
     pub fn remove(&self, entry: &Option<String>) {
         let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
         entries.remove(entry);
+        self.condition.set_expiry(entry, None);
         self.listing.send_if_modified(|listing| listing.remove(entry).is_some());
     }
 
@@ -61,5 +64,9 @@ impl Provider for Catalog {
 
     fn listing(&self) -> watch::Receiver<Listing> {
         self.listing.subscribe()
+    }
+
+    fn condition(&self) -> Condition {
+        self.condition.clone()
     }
 }

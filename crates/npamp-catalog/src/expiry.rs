@@ -28,6 +28,11 @@ impl Expiry {
         }
     }
 
+    /// The first of them. Ask before any is announced.
+    pub(crate) fn first(&self) -> Option<SystemTime> {
+        self.release.into_iter().chain(self.binding).min()
+    }
+
     /// Warns once of each moment that has passed.
     pub(crate) fn announce(&mut self, entry: Option<&str>, now: SystemTime) {
         let entry = entry.map(Printable).map(tracing::field::display);

@@ -3,6 +3,7 @@
 #[cfg(feature = "object-store")]
 mod bucket;
 mod catalog;
+mod condition;
 mod expiry;
 mod folders;
 mod provider;
@@ -10,6 +11,7 @@ mod provider;
 #[cfg(feature = "object-store")]
 pub use bucket::Bucket;
 pub use catalog::Catalog;
+pub use condition::Condition;
 pub use folders::Folders;
 pub use provider::{Listing, Provider, Summary};
 pub use {npamp_cc_doc as cc_doc, npamp_store as store};

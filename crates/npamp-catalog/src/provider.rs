@@ -9,6 +9,8 @@ use npamp_crypto::Digest;
 use npamp_trust::Release;
 use tokio::sync::watch;
 
+use crate::Condition;
+
 /// A source of documents. The entry `None` is the only one of a server without a catalog.
 pub trait Provider: Send + Sync + 'static {
     /// A snapshot of an entry, or the error that the peer gets.
@@ -18,6 +20,11 @@ pub trait Provider: Send + Sync + 'static {
 
     /// The entries to advertise, as they change.
     fn listing(&self) -> watch::Receiver<Listing>;
+
+    /// What it knows of its entries' expiry and of failed loads. By default nothing.
+    fn condition(&self) -> Condition {
+        Condition::default()
+    }
 }
 
 /// The entries that can be served.

@@ -1,5 +1,6 @@
 //! Runtimes and signals.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use npamp_sdk::Running;
@@ -7,6 +8,7 @@ use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::failure::{Failure, Result};
+use crate::options::CertificateFiles;
 use crate::{output, passphrase};
 
 /// Runs a client on this thread, which starts fastest.
@@ -30,22 +32,34 @@ fn run(mut builder: Builder, command: impl Future<Output = Result>) -> Result {
     outcome
 }
 
-/// Starts a server and prints its locator. SIGHUP reloads, SIGTERM drains, and a second one stops.
-pub(crate) async fn serve(start: impl Future<Output = npamp_sdk::Result<Running>>) -> Result {
+/// Starts a server and prints its locators. SIGHUP reloads, SIGTERM drains, and a second one stops.
+pub(crate) async fn serve(
+    start: impl Future<Output = npamp_sdk::Result<Running>>,
+    certificate: Option<CertificateFiles>,
+) -> Result {
     let mut hangup = listen(SignalKind::hangup())?;
     let server = start.await?;
     if let Some(address) = server.metrics_address() {
         tracing::info!("metrics are at http://{address}/metrics");
     }
-    if server.address().ip().is_unspecified() {
-        tracing::info!("for other machines, put this one's name in the locator");
+    if server.locator().host.parse().is_ok_and(|host: IpAddr| host.is_unspecified()) {
+        tracing::info!(
+            "for other machines, put this one's name in the locator, with --advertise HOST:PORT"
+        );
+    } else if server.locator().address() != server.address().to_string() {
+        tracing::info!("listening on {}", server.address());
     }
     let mut stop = Stop::listen()?;
-    output::line(server.locator())?;
+    // In one write, since a reader may leave after the first line.
+    let lines: String = server.locators().iter().map(|locator| format!("{locator}\n")).collect();
+    output::octets(lines.as_bytes())?;
     loop {
         tokio::select! {
             _ = hangup.recv() => server.reload(),
             () = stop.next() => break,
+        }
+        if let Some(files) = certificate.clone() {
+            server.reload_certificate(within(CERTIFICATE_TIME, move || files.read()).await);
         }
     }
     tracing::info!("draining");
@@ -91,3 +105,6 @@ impl Stop {
 pub(crate) fn listen(kind: SignalKind) -> Result<Signal> {
     signal(kind).map_err(Failure::local)
 }
+
+/// A pipe that gave the first certificate may never give another.
+const CERTIFICATE_TIME: Duration = Duration::from_secs(5);

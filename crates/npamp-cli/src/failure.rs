@@ -1,6 +1,6 @@
 //! Why a command failed: its exit status, the cause and the next step.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 use npamp_sdk::{Error, ErrorKind, report};
@@ -50,6 +50,12 @@ impl Failure {
             let _ = output::json(&self.json);
         }
         ExitCode::from(self.kind as u8)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }
 

@@ -72,6 +72,8 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
             "check the path, start a URL with https://, or use the whole line that `npamp serve` printed"
         }
         Misuse::ExportToUrl => "export to a folder, then upload that with your host's own tool",
+        Misuse::Advertise(_) => "pass a name and a port, such as --advertise docs.example.com:7443",
+        Misuse::MappingsOfAFile => "serve its folder, or pass --mapping once",
         Misuse::NoSigstore => "install it with `--features sigstore`",
         Misuse::HalfAnIdentity => "pass both --trust-identity and --trust-issuer",
         Misuse::Sigstore(_) => "check --trust-identity, --trust-issuer and --sigstore-root",

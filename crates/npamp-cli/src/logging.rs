@@ -3,6 +3,7 @@
 use std::fmt;
 
 use clap::{Args, ValueEnum};
+use npamp_sdk::net::ACCESS_LOG;
 use npamp_sdk::wire::Printable;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
@@ -42,8 +43,10 @@ enum Format {
 impl Logging {
     pub(crate) fn start(self) {
         let frames = if self.trace { LevelFilter::TRACE } else { LevelFilter::OFF };
-        let targets =
-            Targets::new().with_target("npamp", self.log).with_target("npamp::frames", frames);
+        let targets = Targets::new()
+            .with_target("npamp", self.log)
+            .with_target("npamp::frames", frames)
+            .with_target(ACCESS_LOG, Level::INFO);
         let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
         let layer = match self.log_format {
             Format::Text => layer.event_format(Plain).boxed(),

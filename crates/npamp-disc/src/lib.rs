@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod directory;
 mod discovery;
 mod error;
 mod fields;
@@ -8,8 +9,9 @@ mod record;
 mod requester;
 mod responder;
 
+pub use directory::Directory;
 pub use discovery::{Discovery, Event, RequestId};
 pub use error::{Error, ErrorCode};
 pub use message::Message;
 pub use npamp_wire as wire;
-pub use record::{Body, CarriageClass, Directory, Filter, Record};
+pub use record::{Body, CarriageClass, Filter, Record};

@@ -1,6 +1,3 @@
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use npamp_wire::cbor::Value;
 
 use crate::Error;
@@ -138,6 +135,15 @@ impl Record {
         ])
     }
 
+    /// What a filter's `name_prefix` is compared with.
+    pub(crate) fn name(&self) -> Option<&[u8]> {
+        match &self.body {
+            Body::Protocol { .. } | Body::CarriageClass { .. } => None,
+            Body::Tool { name, .. } => Some(name.as_bytes()),
+            Body::Agent { agent_id, .. } => Some(agent_id),
+        }
+    }
+
     pub(crate) fn encoded_len(&self) -> usize {
         self.write().encode().len()
     }
@@ -158,13 +164,12 @@ pub struct Filter {
 impl Filter {
     /// Whether `record` is wanted.
     pub fn matches(&self, record: &Record) -> bool {
-        let (protocols, name) = match &record.body {
-            Body::Protocol { protocol_id, .. } => (Some(std::slice::from_ref(protocol_id)), None),
-            Body::CarriageClass { .. } => (None, None),
-            Body::Tool { name, protocol_id, .. } => {
-                (Some(std::slice::from_ref(protocol_id)), Some(name.as_bytes()))
+        let protocols = match &record.body {
+            Body::Protocol { protocol_id, .. } | Body::Tool { protocol_id, .. } => {
+                Some(std::slice::from_ref(protocol_id))
             }
-            Body::Agent { agent_id, protocols, .. } => (Some(&protocols[..]), Some(&agent_id[..])),
+            Body::CarriageClass { .. } => None,
+            Body::Agent { protocols, .. } => Some(&protocols[..]),
         };
         self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&record.kind()))
             && self
@@ -175,7 +180,7 @@ impl Filter {
             && self
                 .name_prefix
                 .as_ref()
-                .zip(name)
+                .zip(record.name())
                 .is_none_or(|(prefix, name)| name.starts_with(prefix.as_bytes()))
     }
 
@@ -195,26 +200,5 @@ impl Filter {
             .zip(lens)
             .find(|(_, len)| *len > Some(256))
             .map_or(Ok(filter), |(key, _)| Err(Error::Field(key)))
-    }
-}
-
-/// The records that a peer advertises. A clone shares them.
-#[derive(Clone, Debug, Default)]
-pub struct Directory(pub(crate) BTreeMap<Box<[u8]>, Arc<Record>>);
-
-impl Directory {
-    /// Adds a record, or replaces the one with its id. Subscribers hear of a higher revision.
-    pub fn insert(&mut self, record: Record) {
-        self.0.insert(record.id.clone(), Arc::new(record));
-    }
-
-    /// Withdraws a record.
-    pub fn remove(&mut self, id: &[u8]) {
-        self.0.remove(id);
-    }
-
-    /// The record with this id.
-    pub fn get(&self, id: &[u8]) -> Option<&Record> {
-        self.0.get(id).map(|record| &**record)
     }
 }

@@ -26,8 +26,7 @@ impl Offer {
         filter: &'a Filter,
         start: Bound<&[u8]>,
     ) -> impl Iterator<Item = &'a Record> + use<'a> {
-        let rest = self.directory.0.range::<[u8], _>((start, Bound::Unbounded));
-        rest.map(|(_, record)| &**record).filter(|record| self.shows(filter, record))
+        self.directory.candidates(filter, start).filter(|record| self.shows(filter, record))
     }
 
     fn revision(&self, filter: &Filter, id: &[u8]) -> Option<u64> {

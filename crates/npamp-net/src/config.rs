@@ -23,6 +23,8 @@ pub struct Config {
     pub compression: bool,
     /// The outer TLS layer.
     pub tls: Tls,
+    /// Whether a server logs each pull that it answers with a set, under [`ACCESS_LOG`](crate::ACCESS_LOG).
+    pub access_log: bool,
     pub(crate) providers: Vec<(ProtocolId, Arc<dyn Provider>)>,
     pub(crate) receivers: Vec<(ProtocolId, Arc<dyn Receiver>)>,
 }
@@ -42,6 +44,7 @@ impl Config {
             idle_timeout: npamp_link::Config::IDLE_TIMEOUT,
             compression: true,
             tls: Tls::default(),
+            access_log: false,
             providers: Vec::new(),
             receivers: Vec::new(),
         }
@@ -77,7 +80,7 @@ impl Config {
     pub(crate) fn share(mut self) -> Arc<Shared> {
         let providers = std::mem::take(&mut self.providers);
         let receivers = std::mem::take(&mut self.receivers);
-        Arc::new(Shared { link: self.into(), providers, receivers })
+        Arc::new(Shared { access_log: self.access_log, link: self.into(), providers, receivers })
     }
 }
 
@@ -94,6 +97,7 @@ impl From<Config> for npamp_link::Config {
 /// What every association of one end reads.
 pub(crate) struct Shared {
     pub(crate) link: npamp_link::Config,
+    pub(crate) access_log: bool,
     pub(crate) providers: Vec<(ProtocolId, Arc<dyn Provider>)>,
     pub(crate) receivers: Vec<(ProtocolId, Arc<dyn Receiver>)>,
 }

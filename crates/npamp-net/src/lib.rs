@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod access;
 mod association;
 mod client;
 mod command;
@@ -18,6 +19,7 @@ mod status;
 mod transport;
 mod watch;
 
+pub use access::ACCESS_LOG;
 pub use association::{Association, Subscription};
 pub use client::Client;
 pub use config::Config;
@@ -26,7 +28,7 @@ pub use locator::{Locator, LocatorError, Transport};
 pub use metrics::Metrics;
 #[cfg(feature = "object-store")]
 pub use npamp_catalog::Bucket;
-pub use npamp_catalog::{Catalog, Folders, Listing, Provider, Summary};
+pub use npamp_catalog::{Catalog, Condition, Folders, Listing, Provider, Summary};
 pub use npamp_cc_doc::Role;
 pub use npamp_crypto::{KeyAlg, PublicKey, SigningKey};
 pub use npamp_link::{Ending, Link, LinkEvent};
@@ -34,7 +36,7 @@ pub use npamp_trust::{Policy, Verified, VerifiedBundle};
 pub use receiver::Receiver;
 pub use remote::Remote;
 pub use server::{Server, ServerLimits};
-pub use transport::Tls;
+pub use transport::{Certificate, Tls};
 pub use watch::Subscriber;
 pub use {
     npamp_bridge as bridge, npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_disc as disc,

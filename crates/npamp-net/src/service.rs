@@ -8,6 +8,7 @@ use npamp_cc_doc::{DocumentSet, Error, Exchange, Incomplete, ProtocolId, Role, S
 use npamp_crypto::{PeerHandle, ProofAlg};
 use npamp_trust::Listing;
 
+use crate::access::Visitor;
 use crate::config::Shared;
 use crate::{Receiver, compressor};
 
@@ -57,13 +58,22 @@ pub(crate) fn look_up(
     exchange: Exchange,
     id: ProtocolId,
     selector: Selector,
+    visitor: Option<Visitor>,
 ) -> BoxFuture<'static, Answer> {
     let provider = service(&shared.providers, id);
+    let route = shared.link.carriage.routes.iter().find(|route| route.protocol_id() == id);
+    let mapping = route.map_or("", |route| route.mapping().name());
     let found = async move {
         let bundle = provider?.bundle(selector.entry.as_deref()).await?;
         let set = bundle.select(&selector)?;
         if selector.compressed {
             compressor::prepare(&set, &bundle, &selector).await;
+        }
+        if let Some(visitor) = visitor {
+            // An answer may leave out what the peer holds, which would not say what it asked for.
+            let whole =
+                if selector.file.is_some() { &set } else { bundle.get(selector.role.as_ref())? };
+            visitor.log(mapping, &selector, whole);
         }
         Ok(set)
     };

@@ -153,6 +153,10 @@ pub enum Misuse {
     NobodyToCountersign,
     #[error("a revocation's serial must be below 2^53, since the next release has to pass it")]
     RevocationSerial,
+    #[error("the address to advertise must be HOST:PORT, not {0:?}")]
+    Advertise(String),
+    #[error("one file has one mapping")]
+    MappingsOfAFile,
 }
 
 /// Why a folder was not signed.

@@ -1,6 +1,6 @@
 //! A local folder as a tree of files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -98,6 +98,15 @@ impl Folder {
             return Ok(Vec::new());
         }
         Ok(names)
+    }
+
+    /// The folders that hold what has been read or listed.
+    pub fn visited(&self) -> BTreeSet<PathBuf> {
+        let seen = self.seen();
+        let listed = seen.listings.iter().filter(|(_, listing)| listing.was_there());
+        let listed = listed.map(|(listed, _)| &listed.dir[..]);
+        let above_files = seen.files.keys().map(|path| layout::split(path).0);
+        listed.chain(above_files).map(|dir| self.path(dir)).collect()
     }
 
     fn names(&mut self, dir: &str, kind: Kind) -> Result<Vec<String>, Error> {

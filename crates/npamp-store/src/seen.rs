@@ -90,6 +90,10 @@ impl SeenListing {
         }
     }
 
+    pub(crate) fn was_there(&self) -> bool {
+        self.names.is_some()
+    }
+
     pub(crate) fn widen(&mut self) {
         self.interest = Interest::All;
     }

@@ -27,14 +27,26 @@ trait Stream: Read + Write + Send {}
 
 impl<T: Read + Write + Send> Stream for T {}
 
-static CERTIFICATE: LazyLock<rcgen::CertifiedKey<rcgen::KeyPair>> =
-    LazyLock::new(|| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+static CERTIFICATE: LazyLock<rcgen::CertifiedKey<rcgen::KeyPair>> = LazyLock::new(self_signed);
 
 /// A self-signed certificate for 127.0.0.1 and its key, in PEM. [`Raw::connect`] trusts only it.
 pub fn certificate() -> [String; 2] {
+    to_pem(&CERTIFICATE)
+}
+
+/// As [`certificate`], but another each time.
+pub fn fresh_certificate() -> [String; 2] {
+    to_pem(&self_signed())
+}
+
+fn self_signed() -> rcgen::CertifiedKey<rcgen::KeyPair> {
+    rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap()
+}
+
+fn to_pem(certified: &rcgen::CertifiedKey<rcgen::KeyPair>) -> [String; 2] {
     let parts = [
-        ("CERTIFICATE", CERTIFICATE.cert.der().to_vec()),
-        ("PRIVATE KEY", CERTIFICATE.signing_key.serialize_der()),
+        ("CERTIFICATE", certified.cert.der().to_vec()),
+        ("PRIVATE KEY", certified.signing_key.serialize_der()),
     ];
     parts.map(|(label, der)| {
         format!(

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use npamp_sdk::{PeerHandle, Service};
+use npamp_sdk::{Mapping, PeerHandle, Service};
 
 use crate::daemon;
 use crate::failure::Result;
-use crate::options::{Documents, Listen, Proving, values};
+use crate::options::{Listen, Proving, Reading, mapping_parser, values};
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -16,8 +17,14 @@ pub(crate) struct Serve {
     /// Serve only this peer; for A2A, anyone gets the card, and only these the extended card
     #[arg(long, env = "NPAMP_ALLOW", value_name = "HANDLE", value_delimiter = ',')]
     allow: Vec<PeerHandle>,
+    /// The document format; repeat it to serve several. Unless given, the folder may tell another [default: agents-json]
+    #[arg(long, env = "NPAMP_MAPPING", ignore_case = true, value_delimiter = ',', value_parser = mapping_parser())]
+    mapping: Vec<Arc<dyn Mapping>>,
+    /// Log who fetched what, whatever --log says
+    #[arg(long, env = "NPAMP_ACCESS_LOG", value_parser = clap::builder::BoolishValueParser::new())]
+    access_log: bool,
     #[command(flatten)]
-    documents: Documents,
+    reading: Reading,
     #[command(flatten)]
     proving: Proving,
     #[command(flatten)]
@@ -40,12 +47,16 @@ struct Storage {
 impl Serve {
     pub(crate) async fn run(self) -> Result {
         let mut service = Service::new(self.path);
-        service.settings = self.listen.apply(self.documents.settings())?;
+        service.settings = self.listen.apply(self.reading.settings())?;
+        let mut mappings = self.mapping.into_iter();
+        service.settings.mapping = mappings.next();
+        service.more_mappings = mappings.collect();
         service.allow = self.allow;
         service.proving = self.proving.read(service.settings.max_size)?;
         service.listening = self.listen.listening();
+        service.listening.access_log = self.access_log;
         service.cache_size = self.storage.cache_size;
         service.poll = self.storage.poll;
-        daemon::serve(service.start()).await
+        daemon::serve(service.start(), self.listen.certificate_files()).await
     }
 }

@@ -17,15 +17,27 @@ use crate::failure::Result;
 pub(crate) struct MappingOption {
     /// The document format. Unless given, a locator, a URL or a folder to read may tell another [default: agents-json]
     #[arg(long, env = "NPAMP_MAPPING", ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(mappings::all().iter().map(|mapping| mapping.name())).try_map(|name| mappings::named(&name)))]
+    #[arg(value_parser = mapping_parser())]
     pub(crate) mapping: Option<Arc<dyn Mapping>>,
 }
 
-/// How a folder is read.
+pub(crate) fn mapping_parser() -> impl TypedValueParser<Value = Arc<dyn Mapping>> {
+    let names = PossibleValuesParser::new(mappings::all().iter().map(|mapping| mapping.name()));
+    names.try_map(|name| mappings::named(&name))
+}
+
+/// How a folder of one mapping is read.
 #[derive(Args, Clone)]
 pub(crate) struct Documents {
     #[command(flatten)]
     format: MappingOption,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// How a folder is read, whatever its mapping.
+#[derive(Args, Clone)]
+pub(crate) struct Reading {
     /// Use FILE as the source with this id, instead of searching
     #[arg(long, value_name = "ID=FILE", value_parser = values::source_file)]
     source_file: Vec<(String, String)>,
@@ -36,8 +48,15 @@ pub(crate) struct Documents {
 
 impl Documents {
     pub(crate) fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
+        let mut settings = self.reading.settings();
         settings.mapping = self.format.mapping.clone();
+        settings
+    }
+}
+
+impl Reading {
+    pub(crate) fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
         settings.source_files = self.source_file.iter().cloned().collect();
         settings.max_size = self.max_size;
         settings

@@ -17,6 +17,9 @@ pub(crate) struct Listen {
     /// The address and port; port 0 takes a free one
     #[arg(long, env = "NPAMP_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:0")]
     listen: String,
+    /// The address for the locator, if consumers reach this at another [default: the one listened on]
+    #[arg(long, env = "NPAMP_ADVERTISE", value_name = "HOST:PORT")]
+    advertise: Option<String>,
     /// Also listen for QUIC, on the same port number
     #[arg(long, env = "NPAMP_QUIC", value_parser = clap::builder::BoolishValueParser::new())]
     quic: bool,
@@ -26,7 +29,7 @@ pub(crate) struct Listen {
     /// The provisional protocol id [default: drawn once, and stored]
     #[arg(long, env = "NPAMP_PROTOCOL_ID", value_name = "N", value_parser = values::protocol_id)]
     protocol_id: Option<ProtocolId>,
-    /// Present this TLS certificate chain [default: a throwaway certificate]
+    /// Present this TLS certificate chain, and read it again on SIGHUP [default: a throwaway certificate]
     #[arg(long, env = "NPAMP_TLS_CERT", value_name = "PEM", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The certificate's private key
@@ -52,6 +55,7 @@ impl Listen {
     pub(crate) fn listening(&self) -> Listening {
         let mut listening = Listening::default();
         listening.address = self.listen.clone();
+        listening.advertise = self.advertise.clone();
         listening.quic = self.quic;
         listening.binding_tag = self.binding_tag;
         listening.protocol_id = self.protocol_id;
@@ -65,14 +69,28 @@ impl Listen {
     /// Adds the identity and the certificate.
     pub(crate) fn apply(&self, mut settings: Settings) -> Result<Settings> {
         settings.identity = self.identity.read()?;
-        if let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) {
-            let chain = read_file(chain, MAX_PEM_LEN)?;
-            let key = read_tls_key(key)?;
-            let tls = Tls::default().with_certificate(&chain, &key);
-            settings.tls =
-                tls.map_err(|error| Failure::local(format!("--tls-cert and --tls-key: {error}")))?;
+        if let Some(files) = self.certificate_files() {
+            settings.tls = files.read()?;
         }
         Ok(settings)
+    }
+
+    pub(crate) fn certificate_files(&self) -> Option<CertificateFiles> {
+        Some(CertificateFiles { chain: self.tls_cert.clone()?, key: self.tls_key.clone()? })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct CertificateFiles {
+    chain: PathBuf,
+    key: PathBuf,
+}
+
+impl CertificateFiles {
+    pub(crate) fn read(&self) -> Result<Tls> {
+        let chain = read_file(&self.chain, MAX_PEM_LEN)?;
+        let tls = Tls::default().with_certificate(&chain, &read_tls_key(&self.key)?);
+        tls.map_err(|error| Failure::local(format!("--tls-cert and --tls-key: {error}")))
     }
 }
 

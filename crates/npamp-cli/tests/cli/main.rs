@@ -11,6 +11,7 @@ mod guards;
 mod keys;
 mod mappings;
 mod mcp;
+mod operating;
 mod outside;
 mod pins;
 mod pins_cloned;

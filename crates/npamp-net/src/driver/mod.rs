@@ -20,6 +20,7 @@ use tokio::time::Sleep;
 use self::jobs::Jobs;
 use self::requests::Requests;
 use self::socket::Socket;
+use crate::access::Visitor;
 use crate::association::Association;
 use crate::command::Command;
 use crate::config::Shared;
@@ -43,6 +44,8 @@ pub(crate) struct Driver {
     /// A server's association outlives its handles.
     keep_open: Option<mpsc::UnboundedSender<Command>>,
     peer: Option<PeerHandle>,
+    /// Present if pulls are logged.
+    visitor: Option<Visitor>,
     advertised: watch::Receiver<Advertised>,
     metrics: Arc<Metrics>,
 }
@@ -74,6 +77,7 @@ impl Driver {
             handle: None,
             keep_open: None,
             peer: None,
+            visitor: None,
             advertised,
             metrics,
         })
@@ -105,6 +109,10 @@ impl Driver {
         self.keep_open = keep_open.then(|| sender.clone());
         self.handle = Some((commands, status.clone()));
         Association::new(sender, status, self.shared.clone())
+    }
+
+    pub(crate) fn log_access(&mut self, visitor: Visitor) {
+        self.visitor = Some(visitor);
     }
 
     /// Runs an established association to its end.
@@ -242,7 +250,8 @@ impl Driver {
             Event::Finished(exchange, outcome) => self.requests.finish(&exchange, outcome),
             Event::Requested(exchange, id, selector) => {
                 tracing::debug!(peer = shown, entry = ?selector.entry, role = ?selector.role, "pull");
-                let lookup = service::look_up(&self.shared, exchange.clone(), id, selector);
+                let lookup =
+                    service::look_up(&self.shared, exchange.clone(), id, selector, self.visitor);
                 self.jobs.look_up(exchange, lookup);
             }
             Event::Pushed(exchange, id, set) => match peer {

@@ -16,11 +16,14 @@ use tokio::task::JoinSet;
 
 pub use self::admission::ServerLimits;
 use self::admission::{Admission, Permit};
+use crate::access::Visitor;
 use crate::config::Shared;
 use crate::driver::Driver;
 use crate::listing::Advertiser;
 use crate::transport::{Connection, quic, tcp};
-use crate::{Association, Config, ConnectError, Ending, Link, Locator, Metrics, Transport};
+use crate::{
+    Association, Certificate, Config, ConnectError, Ending, Link, Locator, Metrics, Transport,
+};
 
 /// A bound server. Connections wait until it [`run`](Self::run)s.
 pub struct Server {
@@ -29,6 +32,7 @@ pub struct Server {
     listener: TcpListener,
     endpoint: Option<quinn::Endpoint>,
     tls: Arc<rustls::ServerConfig>,
+    certificate: Certificate,
     limits: ServerLimits,
     metrics: Arc<Metrics>,
     hook: Option<Hook>,
@@ -60,8 +64,10 @@ impl Server {
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         let listener = socket.listen(BACKLOG)?;
+        let certificate = config.tls.presented()?;
         Ok(Self {
-            tls: config.tls.server_config(&config.generations)?,
+            tls: certificate.server_config(&config.generations)?,
+            certificate,
             config,
             address: listener.local_addr()?,
             listener,
@@ -91,6 +97,11 @@ impl Server {
     /// The address listened on.
     pub fn local_addr(&self) -> SocketAddr {
         self.address
+    }
+
+    /// Its TLS certificate, which can be replaced while it runs.
+    pub fn certificate(&self) -> Certificate {
+        self.certificate.clone()
     }
 
     /// The counters, which stay live.
@@ -203,6 +214,9 @@ impl Context {
         self.metrics.associations.inc();
         let peer = negotiated.peer.handle();
         tracing::debug!(%address, %peer, generation = %negotiated.generation, profile = %negotiated.profile, "established");
+        if self.shared.access_log {
+            driver.log_access(Visitor { address, peer });
+        }
         if let Some(hook) = &self.hook {
             hook(driver.handle(negotiated, true));
         }

@@ -14,7 +14,7 @@ use npamp_wire::Generation;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::tls::Tls;
+pub use self::tls::{Certificate, Tls};
 use crate::{ConnectError, Locator, Transport};
 
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}

@@ -1,5 +1,5 @@
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use npamp_crypto::{KeyAlg, SigningKey};
 use npamp_wire::Generation;
@@ -9,7 +9,8 @@ use rustls::crypto::aws_lc_rs::kx_group::SECP256R1;
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
 
 use super::provider::provider;
@@ -24,6 +25,10 @@ pub struct Tls {
     verifier: Option<Arc<WebPkiServerVerifier>>,
     authorities: Vec<CertificateDer<'static>>,
 }
+
+/// The certificate that a running server presents. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Certificate(Arc<RwLock<Arc<CertifiedKey>>>);
 
 impl Tls {
     /// Has a server present this certificate chain and key, both PEM.
@@ -77,18 +82,43 @@ impl Tls {
         config
     }
 
+    pub(crate) fn presented(&self) -> io::Result<Certificate> {
+        let certified =
+            self.certificate.clone().map_or_else(throwaway, Ok).map_err(io::Error::other)?;
+        Ok(Certificate(Arc::new(RwLock::new(certified))))
+    }
+}
+
+impl Certificate {
+    /// Presents that of `tls`, if it has one, to later connections over TCP and QUIC alike.
+    pub fn replace(&self, tls: &Tls) {
+        if let Some(certified) = &tls.certificate {
+            *self.0.write().unwrap_or_else(PoisonError::into_inner) = certified.clone();
+        }
+    }
+
     pub(crate) fn server_config(
         &self,
         generations: &[Generation],
     ) -> io::Result<Arc<ServerConfig>> {
-        let certified =
-            self.certificate.clone().map_or_else(throwaway, Ok).map_err(io::Error::other)?;
         let builder = ServerConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&rustls::version::TLS13]);
         let builder = builder.map_err(io::Error::other)?.with_no_client_auth();
-        let mut config = builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(certified)));
-        (config.alpn_protocols, config.send_tls13_tickets) = (alpn(generations), 0);
+        let mut config = builder.with_cert_resolver(Arc::new(Resolver(self.clone())));
+        config.alpn_protocols = alpn(generations);
+        config.send_tls13_tickets = 0;
         Ok(Arc::new(config))
+    }
+}
+
+/// Keeps rustls out of the public API.
+#[derive(Debug)]
+struct Resolver(Certificate);
+
+impl ResolvesServerCert for Resolver {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let Self(Certificate(current)) = self;
+        Some(current.read().unwrap_or_else(PoisonError::into_inner).clone())
     }
 }
 
@@ -155,6 +185,7 @@ impl ServerCertVerifier for AnyCertificate {
 
 #[cfg(test)]
 mod tests {
+    use rustls::sign::SingleCertAndKey;
     use rustls::{ClientConnection, Connection, HandshakeKind, NamedGroup, ServerConnection};
 
     use super::*;
@@ -194,7 +225,7 @@ mod tests {
 
         let ours = Tls::default();
         assert_eq!(
-            handshake(client, ours.server_config(&[]).unwrap()),
+            handshake(client, ours.presented().unwrap().server_config(&[]).unwrap()),
             (HandshakeKind::Full, NamedGroup::secp256r1)
         );
         assert_eq!(
@@ -207,7 +238,7 @@ mod tests {
     fn our_two_ends_take_x25519_without_a_retry() {
         let ours = Tls::default();
         assert_eq!(
-            handshake(ours.client_config(), ours.server_config(&[]).unwrap()),
+            handshake(ours.client_config(), ours.presented().unwrap().server_config(&[]).unwrap()),
             (HandshakeKind::Full, NamedGroup::X25519)
         );
     }

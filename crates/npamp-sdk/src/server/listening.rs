@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use npamp_cc_doc::{Agreement, BindingTag, Mapping, ProtocolId, Route};
-use npamp_net::{Config, ServerLimits};
+use npamp_net::{Config, Locator, ServerLimits};
 
 use crate::{Misuse, Result, Settings, keys};
 
@@ -12,6 +12,10 @@ use crate::{Misuse, Result, Settings, keys};
 pub struct Listening {
     /// The address and port. By default a free port on loopback.
     pub address: String,
+    /// The `HOST:PORT` that consumers reach it at, for the locator. By default the address listened on.
+    pub advertise: Option<String>,
+    /// Logs who fetched what, under the `tracing` target [`ACCESS_LOG`](npamp_net::ACCESS_LOG).
+    pub access_log: bool,
     /// Also listens for QUIC, on the same port number.
     pub quic: bool,
     /// The provisional DocumentBinding tag. By default it is drawn once, and stored.
@@ -30,6 +34,8 @@ impl Default for Listening {
     fn default() -> Self {
         Self {
             address: "127.0.0.1:0".into(),
+            advertise: None,
+            access_log: false,
             quic: false,
             binding_tag: None,
             protocol_id: None,
@@ -50,8 +56,48 @@ impl Listening {
         }
         config.carriage.limits = settings.limits();
         config.idle_timeout = self.idle_timeout;
+        config.access_log = self.access_log;
         config.tls = settings.tls.clone();
         Ok(config)
+    }
+
+    /// A locator with the advertised host and port, and nothing else of use.
+    pub(super) fn advertised(&self) -> Result<Option<Locator>, Misuse> {
+        let Some(address) = &self.advertise else { return Ok(None) };
+        match format!("npamp://{address}/mapping").parse::<Locator>() {
+            Ok(locator) if locator.port != 0 && locator.address().eq_ignore_ascii_case(address) => {
+                Ok(Some(locator))
+            }
+            _ => Err(Misuse::Advertise(address.clone())),
+        }
+    }
+
+    /// A route for each mapping. They share the first one's tag, so that one locator leads to all. It blocks.
+    pub(super) fn routes(
+        &self,
+        mappings: &[Arc<dyn Mapping>],
+        settings: &Settings,
+    ) -> Result<Vec<Route>> {
+        if let [only] = mappings {
+            return Ok(vec![self.route(only.clone(), settings)?]);
+        }
+        let mut routes: Vec<Route> = Vec::new();
+        for mapping in mappings {
+            let mut own = self.clone();
+            own.binding_tag = routes.first().map_or(self.binding_tag, Route::binding_tag);
+            own.protocol_id = mapping.assigned_protocol_id().or(self.protocol_id);
+            let mut route = own.route(mapping.clone(), settings)?;
+            // Each id also takes the next one, for Class OPAQUE.
+            while routes
+                .iter()
+                .any(|earlier| earlier.protocol_id().0.abs_diff(route.protocol_id().0) < 2)
+            {
+                own.protocol_id = Some(ProtocolId(route.protocol_id().0.saturating_add(2)));
+                route = own.route(mapping.clone(), settings)?;
+            }
+            routes.push(route);
+        }
+        Ok(routes)
     }
 
     /// With both code points and an identity given, a server needs no state. It blocks.

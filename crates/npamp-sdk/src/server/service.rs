@@ -2,14 +2,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{Authorizer, Effect, Request, Route};
+use npamp_cc_doc::{Authorizer, Effect, Mapping, Request, Route};
 use npamp_crypto::PeerHandle;
 use npamp_net::{Config, Folders, Provider};
 use npamp_store::Loader;
 
 use super::running::Chores;
 use super::{Listening, Running, reload};
-use crate::{Proving, Result, Settings, mappings, s3, task};
+use crate::{Misuse, Proving, Result, Settings, mappings, s3, task};
 
 /// Serves documents over N-PAMP, and reloads them as they change.
 #[derive(Clone)]
@@ -19,6 +19,8 @@ pub struct Service {
     pub path: PathBuf,
     /// The only peers to serve. Where a mapping restricts some sources, anyone gets the others.
     pub allow: Vec<PeerHandle>,
+    /// Serves the entries of these mappings as well as those of the settings' one.
+    pub more_mappings: Vec<Arc<dyn Mapping>>,
     /// The proofs to add to those in the folder.
     pub proving: Proving,
     /// How to accept associations.
@@ -34,11 +36,12 @@ pub struct Service {
 /// What a service has read from the disk before it listens.
 struct Prepared {
     config: Config,
-    route: Route,
-    loader: Loader,
+    /// One of each for every mapping, and so never empty.
+    routes: Vec<Route>,
+    loaders: Vec<Loader>,
 }
 
-/// Gives a mapping's restricted sources to these peers only.
+/// Gives these peers alone a mapping's restricted sources, and all of a mapping that has none.
 struct Allowed(Vec<PeerHandle>);
 
 impl Service {
@@ -47,6 +50,7 @@ impl Service {
         Self {
             path: path.into(),
             allow: Vec::new(),
+            more_mappings: Vec::new(),
             proving: Proving::default(),
             listening: Listening::default(),
             cache_size: 256 << 20,
@@ -63,41 +67,75 @@ impl Service {
     /// Loads the documents, and listens. A lone document with a stale proof is an error.
     pub async fn start(&self) -> Result<Running> {
         let service = self.clone();
-        let Prepared { config, route, loader } = task::blocking(move || service.prepare()).await?;
+        let Prepared { mut config, routes, mut loaders } =
+            task::blocking(move || service.prepare()).await?;
         let mut chores = Chores::default();
-        let config = if let Some(url) = self.bucket_url() {
-            let bucket = s3::open(url, loader, self.cache_size)?;
-            match s3::refresh(&bucket).await? {
-                0 => tracing::warn!("{url} has no documents yet"),
-                entries => tracing::info!(entries, "listed {url}"),
+        if let Some(url) = self.bucket_url() {
+            for (route, loader) in routes.into_iter().zip(loaders) {
+                let bucket = self.open_bucket(url, loader, &mut chores).await?;
+                config = offer(config, route, bucket, &mut chores);
             }
-            chores.tasks.spawn(reload::bucket(bucket.clone(), self.poll, chores.reload.clone()));
-            offer(config, route, bucket)
         } else {
             let path = self.path.clone();
-            let folders = task::blocking(move || Ok(Folders::open(loader, &path)?)).await?;
-            let catalog = folders.catalog();
-            chores.tasks.spawn(reload::folders(folders, chores.reload.clone()));
-            offer(config, route, catalog)
-        };
+            let first = loaders.remove(0);
+            let open = move || Ok(Folders::open_several(first, loaders, mappings::all(), &path)?);
+            let folders = task::blocking(open).await?;
+            for (route, catalog) in routes.into_iter().zip(folders.catalogs()) {
+                config = offer(config, route, catalog, &mut chores);
+            }
+            chores.tasks.spawn(reload::folders(folders, chores.reload.subscribe()));
+        }
         Running::start(config, &self.listening, chores).await
+    }
+
+    async fn open_bucket(
+        &self,
+        url: &str,
+        loader: Loader,
+        chores: &mut Chores,
+    ) -> Result<s3::Bucket> {
+        let cache_size = self.cache_size / (1 + self.more_mappings.len() as u64);
+        let bucket = s3::open(url, loader, cache_size)?;
+        match s3::refresh(&bucket).await? {
+            0 => tracing::warn!("{url} has no documents yet"),
+            entries => tracing::info!(entries, "listed {url}"),
+        }
+        chores.tasks.spawn(reload::bucket(bucket.clone(), self.poll, chores.reload.subscribe()));
+        Ok(bucket)
     }
 
     fn prepare(&self) -> Result<Prepared> {
         let settings = &self.settings;
+        self.listening.advertised()?;
         let mut config = self.listening.config(settings)?;
-        let loader = match self.bucket_url() {
-            Some(_) => settings.loader(settings.mapping.clone().unwrap_or_else(mappings::default)),
-            None => settings.loader_for(&self.path)?,
-        };
-        let loader = self.proving.apply(loader, settings)?;
-        if !loader.mapping.restricted_sources().is_empty() {
+        let mappings = self.mappings()?;
+        if mappings.iter().any(|mapping| !mapping.restricted_sources().is_empty()) {
             config.carriage.authorizer = Arc::new(Allowed(self.allow.clone()));
         } else if !self.allow.is_empty() {
             config.session.peers = Some(self.allow.clone());
         }
-        let route = self.listening.route(loader.mapping.clone(), settings)?;
-        Ok(Prepared { config, route, loader })
+        let loader = |mapping: &Arc<dyn Mapping>| {
+            self.proving.apply(settings.loader(mapping.clone()), settings)
+        };
+        let loaders = mappings.iter().map(loader).collect::<Result<_>>()?;
+        Ok(Prepared { config, routes: self.listening.routes(&mappings, settings)?, loaders })
+    }
+
+    /// Each once, in their order.
+    fn mappings(&self) -> Result<Vec<Arc<dyn Mapping>>> {
+        let mut all = vec![match self.bucket_url() {
+            Some(_) => self.settings.mapping.clone().unwrap_or_else(mappings::default),
+            None => self.settings.loader_for(&self.path)?.mapping,
+        }];
+        for mapping in &self.more_mappings {
+            if all.iter().all(|earlier| earlier.name() != mapping.name()) {
+                all.push(mapping.clone());
+            }
+        }
+        if all.len() > 1 && self.path.is_file() {
+            return Err(Misuse::MappingsOfAFile.into());
+        }
+        Ok(all)
     }
 
     fn bucket_url(&self) -> Option<&str> {
@@ -106,7 +144,13 @@ impl Service {
 }
 
 /// Serves in Class DOC, and in Class OPAQUE too where the protocol id leaves room for it.
-fn offer(config: Config, route: Route, provider: impl Provider + Clone) -> Config {
+fn offer(
+    config: Config,
+    route: Route,
+    provider: impl Provider + Clone,
+    chores: &mut Chores,
+) -> Config {
+    chores.conditions.insert(route.mapping().name(), provider.condition());
     let opaque = Route::opaque(route.mapping().clone(), route.protocol_id());
     let config = config.serve(route, provider.clone());
     if let Ok(opaque) = opaque { config.serve(opaque, provider) } else { config }
@@ -114,6 +158,12 @@ fn offer(config: Config, route: Route, provider: impl Provider + Clone) -> Confi
 
 impl Authorizer for Allowed {
     fn authorize(&self, request: &Request<'_>, effect: Effect) -> Result<(), String> {
-        if self.0.contains(&request.peer) { Ok(()) } else { ().authorize(request, effect) }
+        if self.0.contains(&request.peer) {
+            return Ok(());
+        }
+        if !self.0.is_empty() && request.mapping.restricted_sources().is_empty() {
+            return Err("this document is only for allowed peers".into());
+        }
+        ().authorize(request, effect)
     }
 }
