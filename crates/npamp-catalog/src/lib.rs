@@ -9,7 +9,7 @@ mod folders;
 mod provider;
 
 #[cfg(feature = "object-store")]
-pub use bucket::Bucket;
+pub use bucket::{Bucket, Uploaded};
 pub use catalog::Catalog;
 pub use condition::Condition;
 pub use folders::Folders;

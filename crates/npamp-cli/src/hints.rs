@@ -31,7 +31,7 @@ pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
         Error::Unpublishable(cause) => return after_unpublishable(cause),
         Error::Store(error) => return after_store(error),
         Error::Bucket(_) => {
-            "check the bucket, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT; plain HTTP needs AWS_ALLOW_HTTP=true"
+            "check the bucket, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT; plain HTTP needs AWS_ALLOW_HTTP=true; the key needs s3:ListBucket and s3:GetObject, and to upload s3:PutObject and s3:DeleteObject"
         }
         Error::Listen { cause, .. } if cause.kind() == ErrorKind::AddrInUse => {
             "stop the program that uses it, or choose another port; port 0 takes a free one"
@@ -79,6 +79,7 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         Misuse::Sigstore(_) => "check --trust-identity, --trust-issuer and --sigstore-root",
         Misuse::NobodyToCountersign => "add --trust with the key of whoever has signed",
         Misuse::RevocationSerial => "pass the serial of your own last release, or none",
+        Misuse::BucketVariable { .. } => "correct that variable, or unset it",
         Misuse::NoObjectStorage => "install it with `--features s3`",
         _ => return None,
     })
@@ -336,6 +337,15 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
         | Error::StoredFolder { .. }
         | Error::Key { cause: crypto::Error::SeveralKeys(_), .. } => {
             return None;
+        }
+        Error::Superseded { .. } => {
+            "publish again with a higher --serial; if a stolen key signed that release, `npamp revoke` it first"
+        }
+        Error::NoConditionalWrites { .. } => {
+            "use a store that honours If-Match and If-None-Match; or export to a folder, and upload that with the store's own tool"
+        }
+        Error::CopiesBehind(_) => {
+            "check that the key has s3:PutObject and s3:DeleteObject, and upload again"
         }
         Error::Unstable(_) => "try again once nothing is writing there",
         Error::Key { cause: crypto::Error::WantedPublic, .. } => {

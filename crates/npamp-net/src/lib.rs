@@ -27,7 +27,7 @@ pub use error::{ConnectError, Error};
 pub use locator::{Locator, LocatorError, Transport};
 pub use metrics::Metrics;
 #[cfg(feature = "object-store")]
-pub use npamp_catalog::Bucket;
+pub use npamp_catalog::{Bucket, Uploaded};
 pub use npamp_catalog::{Catalog, Condition, Folders, Listing, Provider, Summary};
 pub use npamp_cc_doc::Role;
 pub use npamp_crypto::{KeyAlg, PublicKey, SigningKey};

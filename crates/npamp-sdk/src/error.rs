@@ -129,6 +129,8 @@ pub enum Misuse {
     NoPusher,
     #[error("{0:?} is not of the form s3://bucket/prefix")]
     BucketUrl(String),
+    #[error("{name} {fault}")]
+    BucketVariable { name: String, fault: &'static str },
     #[error("{} is not a document: {}", Printable(.file.display()), Printable(.reason))]
     NotADocument { file: PathBuf, reason: String },
     #[error("the origin is no URL, and no file or folder has its name; {0}")]
@@ -137,7 +139,7 @@ pub enum Misuse {
     UrlSyntax(String),
     #[error(transparent)]
     Url(npamp_web::Error),
-    #[error("an export goes to a local folder, not to a URL")]
+    #[error("an export goes to a local folder or to s3://bucket/prefix, not to another URL")]
     ExportToUrl,
     #[error("this build has no object storage")]
     NoObjectStorage,

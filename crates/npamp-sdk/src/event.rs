@@ -80,6 +80,8 @@ pub enum Warning {
         "source {0:?} is only for allowed peers, but its own file is inside the folder to upload; export to another folder"
     )]
     Exposed(String),
+    #[error("source {0:?} is only for allowed peers, so the bucket must not be public")]
+    RestrictedUpload(String),
     #[error("this replaces the export of the release {0:?}; a folder has one index")]
     OtherExport(String),
     #[error("the folder has no release, so no consumer can require one; run `npamp publish` first")]

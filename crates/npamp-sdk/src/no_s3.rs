@@ -6,11 +6,21 @@ use npamp_store::Loader;
 
 use crate::{Misuse, Result};
 
+pub(crate) struct Uploaded {
+    pub(crate) objects: usize,
+    pub(crate) new_objects: usize,
+    pub(crate) pruned: usize,
+}
+
+pub(crate) fn open_for_upload(_: &str, _: Loader) -> Result<Bucket> {
+    Err(Misuse::NoObjectStorage.into())
+}
+
 pub(crate) fn open(_: &str, _: Loader, _: u64) -> Result<Bucket> {
     Err(Misuse::NoObjectStorage.into())
 }
 
-pub(crate) async fn upload(_: &Bucket, _: &Bundle) -> Result<()> {
+pub(crate) async fn upload(_: &Bucket, _: &Bundle, _: bool) -> Result<Uploaded> {
     Err(Misuse::NoObjectStorage.into())
 }
 

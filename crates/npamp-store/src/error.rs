@@ -73,6 +73,15 @@ pub enum Error {
     EmptyInput,
     #[error("- is given twice, but standard input holds only one key")]
     InputTaken,
+    /// A bucket has a later release than the one to upload, or another with its serial.
+    #[error("{} has a release with the serial {held}, which this one, with {offered}, may not replace", Printable(.path))]
+    Superseded { path: String, held: u64, offered: u64 },
+    /// A store refuses or ignores `If-Match` or `If-None-Match`. Without a cause, its client does.
+    #[error("the store of {} made no conditional write, and an upload needs them: {}", Printable(.path), Printable(.cause.as_deref().unwrap_or("its client has none")))]
+    NoConditionalWrites { path: String, cause: Option<String> },
+    /// An upload replaced the index, and failed among the plain copies.
+    #[error("the release is uploaded, but its plain copies are not in step with it: {0}")]
+    CopiesBehind(Box<Error>),
 }
 
 impl Error {

@@ -253,6 +253,11 @@ impl Index {
         self.documents.values().map(|indexed| indexed.object.size).fold(0, u64::saturating_add)
     }
 
+    /// Each document, the main one first.
+    pub fn documents(&self) -> impl Iterator<Item = (&Role, &Indexed)> {
+        self.documents.iter()
+    }
+
     /// The listing of the tree, if there is one.
     pub fn tree(&self) -> Option<&Object> {
         self.tree.as_ref()
@@ -260,6 +265,11 @@ impl Index {
 }
 
 impl Indexed {
+    /// Its proofs, which are **not** verified.
+    pub fn proofs(&self) -> &[Proof] {
+        &self.proofs
+    }
+
     /// The octets of the document and its proofs together.
     pub fn set_size(&self) -> u64 {
         self.proofs
@@ -290,6 +300,11 @@ impl Object {
     /// Where it is, below an export's folder.
     pub fn path(&self) -> String {
         format!("{OBJECTS}/{}", self.sha256)
+    }
+
+    /// Whether `path` is that of an object.
+    pub fn is_path(path: &str) -> bool {
+        path.rsplit_once('/').is_some_and(|(dir, name)| dir == OBJECTS && is_sha256_hex(name))
     }
 
     fn check(&self) -> Result<(), IndexError> {

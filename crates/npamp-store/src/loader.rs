@@ -52,4 +52,9 @@ impl Loader {
             trees: Trees::Ignored,
         }
     }
+
+    /// The most octets in the files of one tree.
+    pub fn max_tree_size(&self) -> u64 {
+        crate::tree::max_tree_size(self.max_size)
+    }
 }

@@ -13,8 +13,8 @@ pub(super) struct Cache {
 
 #[derive(Clone)]
 pub(super) struct Cached {
-    /// The listing's version when it was loaded.
-    pub(super) version: String,
+    /// The listing's version when it was loaded, unless a newer release was passed over.
+    pub(super) version: Option<String>,
     pub(super) bundle: Arc<Bundle>,
 }
 
@@ -27,11 +27,15 @@ impl Cache {
         self.entries.get(name).cloned()
     }
 
+    pub(super) fn remove(&mut self, name: &Option<String>) {
+        if let Some(removed) = self.entries.pop(name) {
+            self.size -= removed.bundle.size();
+        }
+    }
+
     /// An entry larger than the whole limit is not kept, and evicts nothing.
     pub(super) fn insert(&mut self, name: Option<String>, cached: Cached) {
-        if let Some(replaced) = self.entries.pop(&name) {
-            self.size -= replaced.bundle.size();
-        }
+        self.remove(&name);
         if cached.bundle.size() > self.limit {
             return;
         }

@@ -1,14 +1,16 @@
-//! One prefix of an object store, as a tree of files.
+//! One prefix of an object store.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::TryStreamExt;
-use npamp_store::{Error, Files};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use npamp_store::Error;
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
-use tokio::runtime::Handle;
+use object_store::{
+    Attribute, Attributes, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutOptions, PutResult,
+    UpdateVersion,
+};
 
 #[derive(Clone)]
 pub(super) struct Prefix {
@@ -18,6 +20,19 @@ pub(super) struct Prefix {
 
 /// By path under the prefix.
 pub(super) type Objects = BTreeMap<String, ObjectMeta>;
+
+/// An object that was read.
+pub(super) struct Found {
+    pub(super) meta: ObjectMeta,
+    pub(super) octets: Bytes,
+}
+
+/// What a web host says of an object.
+#[derive(Clone, Copy)]
+pub(super) struct Headers {
+    media_type: &'static str,
+    cache_control: &'static str,
+}
 
 impl Prefix {
     /// The library follows the pages, and promises no order.
@@ -35,10 +50,56 @@ impl Prefix {
         Ok(found.into_iter().filter_map(relative).collect())
     }
 
-    /// `Path::from` would escape the `%` in a source's file name a second time.
-    pub(super) fn join(&self, path: &str) -> Result<Path, Error> {
-        Path::parse(format!("{}/{path}", self.path))
-            .map_err(|error| self.failed("name", path)(error.into()))
+    /// `None` if there is no such object.
+    pub(super) async fn read(&self, path: &str, limit: u64) -> Result<Option<Found>, Error> {
+        let failed = self.failed("read", path);
+        let found = match self.store.get(&self.join(path)?).await {
+            Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            found => found.map_err(&failed)?,
+        };
+        if found.meta.size > limit {
+            return Err(Error::TooLarge { path: self.show(path), limit });
+        }
+        let meta = found.meta.clone();
+        Ok(Some(Found { meta, octets: found.bytes().await.map_err(&failed)? }))
+    }
+
+    /// `None` if the condition in `mode` did not hold.
+    pub(super) async fn write(
+        &self,
+        path: &str,
+        octets: Bytes,
+        mode: PutMode,
+        headers: Option<Headers>,
+    ) -> Result<Option<PutResult>, Error> {
+        use object_store::Error::{AlreadyExists, NotImplemented, Precondition};
+        let is_conditional = mode != PutMode::Overwrite;
+        let attributes = headers.map(Attributes::from).unwrap_or_default();
+        let options = PutOptions { mode, attributes, ..PutOptions::default() };
+        match self.store.put_opts(&self.join(path)?, octets.into(), options).await {
+            Ok(written) => Ok(Some(written)),
+            // S3's 409, for a write that overlaps another, arrives as the first of these.
+            Err(AlreadyExists { .. } | Precondition { .. }) if is_conditional => Ok(None),
+            Err(NotImplemented { .. }) if is_conditional => {
+                Err(Error::NoConditionalWrites { path: self.show(""), cause: None })
+            }
+            Err(cause) => Err(self.failed("upload", path)(cause)),
+        }
+    }
+
+    pub(super) async fn delete(&self, objects: Vec<Path>) -> Result<(), Error> {
+        let mut outcomes = self.store.delete_stream(stream::iter(objects).map(Ok).boxed());
+        while let Some(outcome) = outcomes.next().await {
+            match outcome {
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(cause) => return Err(self.failed("delete from", "")(cause)),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn folder(&self, name: Option<&str>) -> Result<Self, Error> {
+        Ok(Self { store: self.store.clone(), path: self.join(name.unwrap_or(""))? })
     }
 
     pub(super) fn failed(
@@ -50,43 +111,59 @@ impl Prefix {
         move |cause| Error::Io { action, path: path.clone(), cause: cause.into() }
     }
 
-    fn show(&self, path: &str) -> String {
+    pub(super) fn show(&self, path: &str) -> String {
         format!("{}/{}/{path}", self.store, self.path)
     }
-}
 
-/// A listing whose objects are read on request, from a thread that may block.
-pub(super) struct Tree {
-    pub(super) prefix: Prefix,
-    pub(super) objects: Objects,
-    pub(super) runtime: Handle,
-}
-
-impl Files for Tree {
-    fn list(&mut self, dir: &str) -> Result<Vec<String>, Error> {
-        let paths = self.objects.keys().map(|path| path.rsplit_once('/').unwrap_or(("", path)));
-        Ok(paths.filter(|(found, _)| *found == dir).map(|(_, name)| name.to_owned()).collect())
-    }
-
-    fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
-        let (location, failed) = (self.prefix.join(path)?, self.prefix.failed("read", path));
-        self.runtime.block_on(async {
-            match self.prefix.store.get(&location).await {
-                Err(object_store::Error::NotFound { .. }) => Err(Error::Unstable(self.show(path))),
-                Ok(found) if found.meta.size > limit => {
-                    Err(Error::TooLarge { path: self.show(path), limit })
-                }
-                found => found.map_err(&failed)?.bytes().await.map_err(&failed),
-            }
-        })
-    }
-
-    fn show(&self, path: &str) -> String {
-        self.prefix.show(path)
-    }
-
-    fn check_unchanged(&self) -> Result<(), Error> {
-        let is_same = self.runtime.block_on(self.prefix.list())? == self.objects;
-        if is_same { Ok(()) } else { Err(Error::Unstable(self.show(""))) }
+    /// `Path::from` would escape the `%` in a source's file name a second time.
+    fn join(&self, path: &str) -> Result<Path, Error> {
+        Path::parse(format!("{}/{path}", self.path))
+            .map_err(|error| self.failed("name", path)(error.into()))
     }
 }
+
+impl Headers {
+    /// Without `public`, a shared cache keeps nothing that was read with credentials.
+    pub(super) const IMMUTABLE: Self = Self {
+        media_type: "application/octet-stream",
+        cache_control: "max-age=31536000, immutable",
+    };
+
+    pub(super) fn changing(media_type: &'static str) -> Self {
+        Self { media_type, cache_control: "no-cache" }
+    }
+}
+
+impl From<Headers> for Attributes {
+    fn from(headers: Headers) -> Self {
+        Self::from_iter([
+            (Attribute::ContentType, headers.media_type),
+            (Attribute::CacheControl, headers.cache_control),
+        ])
+    }
+}
+
+/// A write that holds only if the object is still as it was seen, or still absent.
+pub(super) fn unless_changed(seen: Option<&ObjectMeta>) -> PutMode {
+    match seen {
+        Some(meta) => PutMode::Update(UpdateVersion {
+            e_tag: meta.e_tag.clone(),
+            version: meta.version.clone(),
+        }),
+        None => PutMode::Create,
+    }
+}
+
+/// Runs `requests`, several at once, until the first failure. The outcomes are in any order.
+pub(super) async fn in_parallel<T>(
+    requests: Vec<impl Future<Output = Result<T, Error>>>,
+) -> Result<Vec<T>, Error> {
+    stream::iter(requests).buffer_unordered(PARALLEL).try_collect().await
+}
+
+/// Whether the store failed to answer, which says nothing of what it holds.
+pub(super) fn is_fault(error: &Error) -> bool {
+    matches!(error, Error::Io { .. })
+}
+
+const PARALLEL: usize = 16;

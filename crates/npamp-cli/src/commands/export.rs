@@ -12,7 +12,7 @@ use crate::output;
 pub(crate) struct Export {
     /// The published folder, or the main document in it
     dir: PathBuf,
-    /// The folder to upload. Its other files stay as they are
+    /// The folder to upload, or s3://bucket/prefix. Its other files stay as they are
     out: PathBuf,
     /// Remove the objects of earlier exports, once no cache holds their index
     #[arg(long)]

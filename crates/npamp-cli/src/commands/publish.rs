@@ -32,7 +32,7 @@ pub(crate) struct Publish {
     /// The serial, above the last one [default: the Unix time, so that it rises in a fresh checkout too]
     #[arg(long, value_name = "N")]
     serial: Option<u64>,
-    /// Then copy the documents and proofs to s3://bucket/prefix, the release last
+    /// Then upload it to s3://bucket/prefix, unless a later release is there
     #[arg(long, value_name = "URL")]
     upload: Option<String>,
     #[command(flatten)]

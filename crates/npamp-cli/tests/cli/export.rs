@@ -225,6 +225,6 @@ fn what_would_surprise_consumers_is_a_warning() {
 #[test]
 fn a_url_is_not_taken_for_the_name_of_a_folder() {
     let it = sandbox();
-    it.exits(2, "then upload that", "export api s3://bucket/api");
-    assert!(!it.path("s3:").exists());
+    it.exits(2, "then upload that", "export api gs://bucket/api");
+    assert!(!it.path("gs:").exists());
 }

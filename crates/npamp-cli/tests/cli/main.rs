@@ -2,6 +2,7 @@
 
 mod association;
 mod bad_input;
+mod buckets;
 mod conformance;
 mod crash;
 mod export;

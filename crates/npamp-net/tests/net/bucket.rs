@@ -2,11 +2,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use npamp_cc_doc::ErrorCode;
+use npamp_cc_doc::{Bundle, ErrorCode};
 use npamp_map_agents_json::AgentsJson;
 use npamp_net::{Bucket, Provider};
 use npamp_store::Loader;
 use object_store::ObjectStoreExt;
+use object_store::local::LocalFileSystem;
 use object_store::memory::InMemory;
 use object_store::throttle::{ThrottleConfig, ThrottledStore};
 
@@ -31,6 +32,8 @@ async fn half_an_upload_is_never_served() {
     publisher.upload(&released(1)).await.unwrap();
     assert_eq!(served(&warm).await, Ok(released(1)));
 
+    // Without the index, the plain copies are all that there is.
+    store.delete(&"root/api/npamp/index.json".into()).await.unwrap();
     store.put(&"root/api/sources/a.json".into(), "[1,2]".into()).await.unwrap();
     assert_eq!(
         [served(&warm).await, served(&cold).await],
@@ -52,7 +55,9 @@ async fn the_cache_drops_what_was_used_least_recently() {
         replica.bundle(Some(name)).await.unwrap();
     }
     for (name, is_cached) in [("a", true), ("b", false), ("c", true)] {
-        store.delete(&format!("{name}/agents.json").into()).await.unwrap();
+        for file in ["agents.json", "npamp/index.json"] {
+            store.delete(&format!("{name}/{file}").into()).await.unwrap();
+        }
         assert_eq!(replica.bundle(Some(name)).await.is_ok(), is_cached, "{name}");
     }
 }
@@ -75,4 +80,42 @@ async fn a_load_that_its_request_abandons_is_not_repeated() {
         tokio::time::sleep(Duration::from_millis(5)).await;
     }
     panic!("every request began a load of its own");
+}
+
+#[tokio::test]
+async fn a_store_whose_client_has_no_conditional_writes_gets_the_plain_copies() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Arc::new(LocalFileSystem::new_with_prefix(folder.path()).unwrap());
+    let bucket = Bucket::new(store, "api".into(), Loader::new(AgentsJson), 0);
+    for serial in [1, 2] {
+        bucket.upload(&released(serial)).await.unwrap();
+        bucket.refresh().await.unwrap();
+        assert_eq!(*bucket.bundle(None).await.unwrap(), released(serial));
+    }
+    assert!(bucket.upload(&released(1)).await.is_err());
+    assert!(!folder.path().join("api/npamp/index.json").exists());
+}
+
+#[tokio::test]
+async fn documents_without_a_release_follow_whoever_wrote_last() {
+    let store = Arc::new(InMemory::new());
+    let bucket = bucket(&store, "api", 0);
+    let served = async || {
+        bucket.refresh().await.unwrap();
+        bucket.bundle(None).await.unwrap()
+    };
+    let unsigned = |version: u32| {
+        let main = format!(r#"{{"sources":[{{"id":".a"}}],"v":{version}}}"#);
+        let mut bundle = Bundle::new(set("agents.json", main));
+        bundle.sources.insert(".a".into(), set("source/.a", format!("[{version}]")).into());
+        bundle
+    };
+    bucket.upload(&unsigned(1)).await.unwrap();
+    bucket.upload(&unsigned(2)).await.unwrap();
+    // The plain copies lag behind the index.
+    store.put(&"api/sources/.a.json".into(), "[1]".into()).await.unwrap();
+    assert_eq!(*served().await, unsigned(2));
+
+    store.put(&"api/agents.json".into(), "{}".into()).await.unwrap();
+    assert_eq!(served().await.main.octets(), "{}");
 }

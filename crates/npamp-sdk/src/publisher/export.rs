@@ -1,12 +1,12 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use npamp_store::export::{self, Index, Options};
-use npamp_store::{Loaded, Trees};
+use npamp_store::{Loaded, Loader, Trees};
 use npamp_trust::{Release, Revocations};
 
 use crate::report::Exported;
-use crate::{Error, Events, Misuse, Result, Settings, Warning};
+use crate::{Error, Events, Misuse, Result, Settings, Warning, s3, task};
 
 /// What becomes of the objects of earlier exports.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -52,14 +52,7 @@ pub(super) fn export(
         return Err(Misuse::ExportToUrl.into());
     }
     let events = &settings.events;
-    let mut loader = settings.loader_for(path)?;
-    loader.trees = Trees::Checked;
-    let loaded = loader.load_path(path)?.fresh()?;
-    if !loaded.rivals.is_empty() {
-        return Err(Error::Rivals(loaded.rivals));
-    }
-    events.warn_of_folder(&loaded.warnings);
-    warn_of_release(&loaded, events);
+    let Checked { loader, loaded } = check(path, settings)?;
 
     let placement = Placement::of(path, out);
     let mut options = Options::default();
@@ -87,6 +80,50 @@ pub(super) fn export(
         new_objects: summary.new_objects,
         pruned: summary.pruned,
     })
+}
+
+/// Unlike an export to a folder, this never replaces a later release.
+pub(super) async fn to_bucket(
+    path: PathBuf,
+    url: &str,
+    earlier: Earlier,
+    settings: Settings,
+) -> Result<Exported> {
+    let events = settings.events.clone();
+    let Checked { loader, mut loaded } = task::blocking(move || check(&path, &settings)).await?;
+    for id in loader.mapping.restricted_sources() {
+        if loaded.bundle.sources.remove(*id).is_some() {
+            events.warn(Warning::Withheld((*id).into()));
+        }
+    }
+    let bucket = s3::open_for_upload(url, loader)?;
+    let uploaded = s3::upload(&bucket, &loaded.bundle, earlier == Earlier::Prune).await?;
+    Ok(Exported {
+        index: Path::new(url).join(Index::PATH),
+        release: loaded.release.map(|signed| signed.unverified().clone()),
+        objects: uploaded.objects,
+        new_objects: uploaded.new_objects,
+        pruned: uploaded.pruned,
+    })
+}
+
+/// A folder that matches its proofs.
+struct Checked {
+    loader: Loader,
+    loaded: Loaded,
+}
+
+fn check(path: &Path, settings: &Settings) -> Result<Checked> {
+    let events = &settings.events;
+    let mut loader = settings.loader_for(path)?;
+    loader.trees = Trees::Checked;
+    let loaded = loader.load_path(path)?.fresh()?;
+    if !loaded.rivals.is_empty() {
+        return Err(Error::Rivals(loaded.rivals));
+    }
+    events.warn_of_folder(&loaded.warnings);
+    warn_of_release(&loaded, events);
+    Ok(Checked { loader, loaded })
 }
 
 fn warn_of_replacement(name: &str, replaced: u64, new: &Release, events: &Events) {

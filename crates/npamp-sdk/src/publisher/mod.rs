@@ -59,7 +59,7 @@ impl Publisher {
         let draft = draft.into();
         // A bad URL is refused before anything is signed.
         let bucket = match &draft.upload {
-            Some(url) => Some(s3::open(url, self.settings.loader_for(&path)?, 0)?),
+            Some(url) => Some(s3::open_for_upload(url, self.settings.loader_for(&path)?)?),
             None => None,
         };
         let work = move |keys: &[_], settings: &_| publish::publish(&path, &draft, keys, settings);
@@ -69,7 +69,7 @@ impl Publisher {
             self.sign_with(work).await?
         };
         if let Some(bucket) = bucket {
-            s3::upload(&bucket, &signed.folder.fresh()?.bundle).await?;
+            s3::upload(&bucket, &signed.folder.fresh()?.bundle, false).await?;
         }
         Ok(signed.report)
     }
@@ -117,6 +117,8 @@ impl Publisher {
     }
 
     /// Checks a folder, and writes it into `out` for any web server, bucket or git repository.
+    ///
+    /// With the `s3` feature, `out` may be an `s3://bucket/prefix`.
     pub async fn export(
         &self,
         path: impl AsRef<Path>,
@@ -126,6 +128,9 @@ impl Publisher {
         let path = path.as_ref().to_owned();
         let out = out.into();
         let settings = self.settings.clone();
+        if let Some(url) = out.to_str().filter(|out| out.starts_with("s3://")) {
+            return export::to_bucket(path, url, earlier, settings).await;
+        }
         task::blocking(move || export::export(&path, &out, earlier, &settings)).await
     }
 

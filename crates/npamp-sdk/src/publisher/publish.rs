@@ -40,6 +40,9 @@ pub(super) fn publish(
     check_not_revoked(folder.root(), handles(keys))?;
     let mut warnings = Warnings { events: &settings.events, given: Vec::new() };
     review(mapping, &loaded, folder.root(), &mut warnings)?;
+    if draft.upload.is_some() {
+        warn_of_upload(mapping, &loaded, &mut warnings);
+    }
 
     let signers: Vec<_> = keys.iter().map(SigningKey::public_key).collect();
     let succession = Succession {
@@ -195,6 +198,14 @@ fn warn_of_succession(
             succession.revocations.iter().any(|(signer, _)| signer.key == earlier.handle());
         if !signs_again && !is_revoked {
             warnings.give(Warning::SignerDropped(earlier.handle()));
+        }
+    }
+}
+
+fn warn_of_upload(mapping: &dyn Mapping, loaded: &Loaded, warnings: &mut Warnings<'_>) {
+    for id in mapping.restricted_sources() {
+        if loaded.bundle.sources.contains_key(*id) {
+            warnings.give(Warning::RestrictedUpload((*id).into()));
         }
     }
 }

@@ -3,11 +3,13 @@
 //! Objects come first and the index last, so a reader of the index finds a whole release at any time.
 
 mod plan;
+mod upload;
 
 use std::path::Path;
 use std::time::Duration;
 
 use self::plan::Plan;
+pub use self::upload::Upload;
 use crate::error::shown;
 use crate::index::OBJECTS;
 pub use crate::index::{Index, IndexError, Indexed, Object};

@@ -91,19 +91,10 @@ impl Plan {
             let Some(set) = bundle.sources.get(&id) else { continue };
             let Ok(paths) = reference_paths(main, &reference) else { continue };
             let Some(path) = paths.first() else { continue };
-            if self.is_free(path) {
+            if is_free(path, self.documents.keys()) {
                 self.add_copy(loaded, &Role::Source(id), set, path);
             }
         }
-    }
-
-    /// Whether a stranger's `path` is safe, and neither is, holds nor lies below a file of the plan.
-    fn is_free(&self, path: &str) -> bool {
-        let folded = |path: &str| format!("{}/", path.to_lowercase());
-        let wanted = folded(path);
-        let overlaps = |taken: String| taken.starts_with(&wanted) || wanted.starts_with(&taken);
-        let taken = self.documents.keys().map(|taken| folded(taken));
-        check_path(path).is_ok() && !taken.chain([folded(layout::SOURCES)]).any(overlaps)
     }
 
     fn add_object(&mut self, set: &DocumentSet) {
@@ -145,4 +136,13 @@ impl Plan {
             }
         }
     }
+}
+
+/// Whether a stranger's `path` is safe, and neither is, holds nor lies below a file that is `taken`.
+pub(super) fn is_free<'a>(path: &str, taken: impl Iterator<Item = &'a String>) -> bool {
+    let folded = |path: &str| format!("{}/", path.to_lowercase());
+    let wanted = folded(path);
+    let overlaps = |taken: String| taken.starts_with(&wanted) || wanted.starts_with(&taken);
+    let taken = taken.map(|taken| folded(taken));
+    check_path(path).is_ok() && !taken.chain([folded(layout::SOURCES)]).any(overlaps)
 }

@@ -13,7 +13,7 @@ use self::crawl::{Crawled, Known};
 use self::listed::Listed;
 pub use self::reference::{Unfollowed, reference_paths};
 pub use self::rules::Trees;
-pub(crate) use self::rules::{Roots, Rules};
+pub(crate) use self::rules::{Roots, Rules, max_tree_size};
 use crate::view::View;
 use crate::{Error, layout};
 

@@ -1,0 +1,219 @@
+//! What a replica knows of each entry, and when it loads one. Nothing here waits.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use npamp_cc_doc::Bundle;
+use npamp_store::Error;
+use npamp_wire::Printable;
+use tokio::sync::Mutex;
+
+use super::cache::{Cache, Cached};
+use super::load::Snapshot;
+use super::versions::Versions;
+use crate::expiry::Expiry;
+use crate::provider::{Listing, Summary, select};
+
+pub(super) struct Entries {
+    entries: BTreeMap<Option<String>, Entry>,
+    cache: Cache,
+}
+
+struct Entry {
+    version: String,
+    /// How often this version has put another snapshot in service, after a setback. Watchers that
+    /// were given the earlier one must hear of it.
+    recoveries: u32,
+    turn: Arc<Mutex<()>>,
+    setback: Option<Setback>,
+    expiry: Expiry,
+}
+
+/// A load that failed, or passed over a newer release.
+struct Setback {
+    at: Instant,
+    /// How long until it is tried again without a request.
+    pause: Duration,
+    /// For a request that finds nothing cached.
+    error: Option<npamp_cc_doc::Error>,
+    warning: String,
+}
+
+/// One entry, from when it is listed until it is withdrawn.
+#[derive(Clone)]
+pub(super) struct Handle {
+    pub(super) name: Option<String>,
+    /// Held during a load of any version, so that requests share it and none overtakes another.
+    pub(super) turn: Arc<Mutex<()>>,
+}
+
+pub(super) type Answer = Result<Arc<Bundle>, npamp_cc_doc::Error>;
+
+pub(super) enum Next {
+    Answer(Answer),
+    Load(Job),
+}
+
+pub(super) struct Job {
+    version: String,
+    pub(super) previous: Option<Arc<Bundle>>,
+}
+
+impl Entries {
+    pub(super) fn new(cache_size: u64) -> Self {
+        Self { entries: BTreeMap::new(), cache: Cache::new(cache_size) }
+    }
+
+    /// Nothing of a withdrawn entry is kept, so a successor of its name cannot fall back on it.
+    pub(super) fn update(&mut self, versions: Versions) {
+        for (name, _) in self.entries.extract_if(.., |name, _| !versions.contains_key(name)) {
+            self.cache.remove(&name);
+        }
+        let now = SystemTime::now();
+        for (name, version) in versions {
+            let entry = self.entries.entry(name.clone()).or_insert_with(Entry::new);
+            if entry.version != version {
+                entry.version = version;
+                entry.recoveries = 0;
+                entry.setback = None;
+            }
+            entry.expiry.announce(name.as_deref(), now);
+        }
+    }
+
+    pub(super) fn listing(&self) -> Listing {
+        self.entries.iter().map(|(name, entry)| (name.clone(), entry.summary())).collect()
+    }
+
+    pub(super) fn summary(&self, name: &Option<String>) -> Option<Summary> {
+        self.entries.get(name).map(Entry::summary)
+    }
+
+    /// The entries to load again although nobody asks. A watcher that got an answer waits.
+    pub(super) fn due(&self) -> Vec<Handle> {
+        let is_due = |entry: &Entry| {
+            entry.setback.as_ref().is_some_and(|setback| setback.at.elapsed() >= setback.pause)
+        };
+        let due = self.entries.iter().filter(|(_, entry)| is_due(entry));
+        due.map(|(name, entry)| Handle { name: name.clone(), turn: entry.turn.clone() }).collect()
+    }
+
+    pub(super) fn select(&self, name: Option<&str>) -> Result<Handle, npamp_cc_doc::Error> {
+        let (name, entry) = select(&self.entries, name)?;
+        Ok(Handle { name: name.clone(), turn: entry.turn.clone() })
+    }
+
+    pub(super) fn next(&mut self, handle: &Handle) -> Next {
+        let Some(entry) = self.entries.get(&handle.name).filter(|entry| entry.is(handle)) else {
+            return Next::Answer(Err(withdrawn()));
+        };
+        let previous = match self.cache.get(&handle.name) {
+            Some(cached) if cached.version.as_ref() == Some(&entry.version) => {
+                return Next::Answer(Ok(cached.bundle));
+            }
+            cached => cached.map(|cached| cached.bundle),
+        };
+        let recent = entry.setback.as_ref().filter(|setback| setback.at.elapsed() < RETRY_AFTER);
+        match (recent, previous) {
+            (Some(_), Some(previous)) => Next::Answer(Ok(previous)),
+            (Some(Setback { error: Some(error), .. }), None) => Next::Answer(Err(error.clone())),
+            (_, previous) => Next::Load(Job { version: entry.version.clone(), previous }),
+        }
+    }
+
+    pub(super) fn finish(
+        &mut self,
+        handle: &Handle,
+        job: Job,
+        outcome: Result<Snapshot, Error>,
+    ) -> Answer {
+        let name = &handle.name;
+        let Some(entry) = self.entries.get_mut(name).filter(|entry| entry.is(handle)) else {
+            return Err(withdrawn());
+        };
+        let Snapshot { loaded, passed_over } = match outcome {
+            Ok(snapshot) => snapshot,
+            Err(error) => {
+                let effect = match job.previous {
+                    Some(_) => "the previous version stays in service",
+                    None => "not served",
+                };
+                entry.set_back(name, &job, format!("{effect}: {error}"), Some(error.for_peer()));
+                return job.previous.ok_or_else(|| error.for_peer());
+            }
+        };
+
+        if job.previous.as_deref() != Some(&loaded.bundle) {
+            loaded.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
+            entry.expiry = Expiry::of(&loaded);
+            if entry.setback.is_some() {
+                entry.recoveries = entry.recoveries.wrapping_add(1);
+            }
+        }
+        let version = match passed_over {
+            Some(error) => {
+                let warning = format!("the index and the plain copies are not both whole: {error}");
+                entry.set_back(name, &job, warning, None);
+                None
+            }
+            None => {
+                entry.setback = None;
+                Some(job.version)
+            }
+        };
+        let bundle = Arc::new(loaded.bundle);
+        self.cache.insert(name.clone(), Cached { version, bundle: bundle.clone() });
+        Ok(bundle)
+    }
+}
+
+impl Entry {
+    fn new() -> Self {
+        Self {
+            version: String::new(),
+            recoveries: 0,
+            turn: Arc::default(),
+            setback: None,
+            expiry: Expiry::default(),
+        }
+    }
+
+    fn is(&self, handle: &Handle) -> bool {
+        Arc::ptr_eq(&self.turn, &handle.turn)
+    }
+
+    fn summary(&self) -> Summary {
+        Summary::new(match self.recoveries {
+            0 => self.version.clone(),
+            count => format!("{}.{count}", self.version),
+        })
+    }
+
+    fn set_back(
+        &mut self,
+        name: &Option<String>,
+        job: &Job,
+        warning: String,
+        error: Option<npamp_cc_doc::Error>,
+    ) {
+        let last = self.setback.take();
+        if last.as_ref().is_none_or(|last| last.warning != warning) {
+            let entry = name.as_deref().map(Printable).map(tracing::field::display);
+            tracing::warn!(entry, "{warning}");
+        }
+        // A later version has been announced, and its first request loads it.
+        if job.version != self.version {
+            return;
+        }
+        let pause = last.map_or(RETRY_AFTER, |last| (last.pause * 2).min(MAX_PAUSE));
+        self.setback = Some(Setback { at: Instant::now(), pause, error, warning });
+    }
+}
+
+fn withdrawn() -> npamp_cc_doc::Error {
+    npamp_cc_doc::Error::not_delivered("the entry has been withdrawn")
+}
+
+const RETRY_AFTER: Duration = Duration::from_secs(2);
+const MAX_PAUSE: Duration = Duration::from_secs(10);

@@ -1,0 +1,5 @@
+//! Uploads to object storage, and the replicas that serve them.
+
+mod replicas;
+mod support;
+mod uploads;
