@@ -14,13 +14,13 @@ enum Fault {
     PrivateKey,
 }
 
-/// As [`Parser::parse`]. A mistake ends the process with the status 2.
-pub(crate) fn parse<T: Parser>() -> T {
-    if std::env::args_os().any(|argument| looks_like_private_key(&argument.to_string_lossy())) {
+/// As [`Parser::parse_from`]. A mistake ends the process with the status 2.
+pub(crate) fn parse<T: Parser>(arguments: Vec<OsString>) -> T {
+    if arguments.iter().any(|argument| looks_like_private_key(&argument.to_string_lossy())) {
         refuse("an argument holds a private key, where the name of its file belongs", KEY_HINT);
     }
     let mut command = T::command();
-    let matches = without_unusable_variables(command.clone()).get_matches();
+    let matches = without_unusable_variables(command.clone()).get_matches_from(arguments);
     check_variables(&command, &matches);
     T::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit())
 }

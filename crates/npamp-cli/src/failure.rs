@@ -1,7 +1,6 @@
 //! Why a command failed: its exit status, the cause and the next step.
 
 use std::fmt::{self, Display};
-use std::process::ExitCode;
 
 use npamp_sdk::{Error, ErrorKind, report};
 
@@ -37,9 +36,9 @@ impl Failure {
         Self { kind: ErrorKind::Changed, ..Self::local("") }
     }
 
-    pub(crate) fn report(self, as_json: bool) -> ExitCode {
+    pub(crate) fn report(self, as_json: bool) -> u8 {
         if self.message.is_empty() {
-            return ExitCode::from(self.kind as u8);
+            return self.kind as u8;
         }
         tracing::error!("{}", self.message);
         if let Some(hint) = self.hint {
@@ -49,7 +48,7 @@ impl Failure {
             // The failure itself is already on standard error.
             let _ = output::json(&self.json);
         }
-        ExitCode::from(self.kind as u8)
+        self.kind as u8
     }
 }
 

@@ -10,7 +10,8 @@ use npamp_sdk::trust::FormatError;
 use npamp_sdk::trust::KeyFailure;
 use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, mcp, store, web};
 
-pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
+/// What the command suggests after `error`, in terms of its flags.
+pub fn next_step(error: &Error) -> Option<&'static str> {
     Some(match error {
         Error::Misuse(misuse) => return after_misuse(misuse),
         Error::Locator(error) => after_locator(error),

@@ -1,0 +1,46 @@
+//! The `npamp` command, for whatever launches it. An application takes `npamp-sdk` instead.
+
+mod arguments;
+mod commands;
+mod daemon;
+mod failure;
+mod gate;
+mod group;
+mod hints;
+mod hook;
+mod logging;
+mod options;
+mod output;
+mod passphrase;
+mod progress;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use crate::commands::Command;
+pub use crate::hints::next_step;
+use crate::logging::Logging;
+
+/// Publish, serve and verify signed agent capability documents over N-PAMP.
+#[derive(Parser)]
+#[command(name = "npamp", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+/// Runs the command and gives its exit status. The first argument is the program's name.
+///
+/// It takes over the process's logging and signals, and may end the process, so call it once.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    let Cli { command, logging } = arguments::parse(arguments);
+    logging.start();
+    let json = command.wants_json();
+    command.run().map_or_else(|failure| failure.report(json), |()| 0)
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 done, 1 local failure, 2 usage, 3 no association, \
+    4 carriage failed, 5 delivered but not trusted, 6 changed.";
