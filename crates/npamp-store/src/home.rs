@@ -1,6 +1,5 @@
 //! An installation's state.
 
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,7 +11,7 @@ use npamp_trust::{History, Policy, Revocations, Verified};
 use crate::agreements::Agreements;
 use crate::cause::Cause;
 use crate::keys::read_found_signing_key;
-use crate::lock::{DEFAULT_TIMEOUT, lock};
+use crate::lock::{DEFAULT_TIMEOUT, Locked, lock};
 use crate::names::is_absent;
 use crate::read::{read_found, read_if_present};
 use crate::write::{create_file, create_folders};
@@ -30,7 +29,7 @@ pub struct Home {
 pub struct LockedHistory {
     history: History,
     dir: PathBuf,
-    _lock: File,
+    _lock: Locked,
 }
 
 impl Home {
@@ -89,10 +88,10 @@ impl Home {
     }
 
     /// Creates [`project`](Self::project), and makes other processes wait until the handle is dropped.
-    pub fn lock_project(&self, root: &Path) -> Result<File, Error> {
+    pub fn lock_project(&self, root: &Path) -> Result<Locked, Error> {
         let dir = self.project(root);
         create_folders(&dir, 0o700).map_err(Error::io("create the state folder", &dir))?;
-        lock(&dir.join("lock"), self.timeout)
+        lock(&dir.join("lock"), self.timeout).map(Locked::from)
     }
 
     /// Locks and reads the releases seen.
@@ -131,10 +130,10 @@ impl Home {
         self.dir.join(format!("identity.{alg}.key.pem"))
     }
 
-    fn lock(&self) -> Result<File, Error> {
+    fn lock(&self) -> Result<Locked, Error> {
         let created = create_folders(&self.dir, 0o700);
         created.map_err(Error::io("create the state folder", &self.dir))?;
-        lock(&self.dir.join("lock"), self.timeout)
+        lock(&self.dir.join("lock"), self.timeout).map(Locked::from)
     }
 }
 

@@ -57,6 +57,7 @@ pub use keys::{
 };
 pub use loaded::Loaded;
 pub use loader::Loader;
+pub use lock::Locked;
 pub use read::read_file;
 pub use secret::looks_like_private_key;
 pub use tree::{Trees, Unfollowed, has_references, reference_paths};

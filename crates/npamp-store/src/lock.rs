@@ -14,6 +14,24 @@ use crate::error::shown;
 use crate::names::parent;
 use crate::open::{PATIENCE, require_regular, without_waiting};
 
+/// A lock that ends when this is dropped.
+///
+/// Closing its file is not enough: a child that was forked meanwhile has a copy of the descriptor.
+#[derive(Debug)]
+pub struct Locked(File);
+
+impl From<File> for Locked {
+    fn from(locked: File) -> Self {
+        Self(locked)
+    }
+}
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 /// A lock whose file is removed when it ends.
 pub(crate) struct Turn {
     path: PathBuf,

@@ -1,10 +1,9 @@
 //! What this machine remembers of a project: the versions that diffs showed, and what it may run.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use npamp_store::FileSet;
+use npamp_store::{FileSet, Locked};
 use npamp_trust::is_sha256_hex;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +15,7 @@ use crate::{PinError, Result, Settings};
 /// While one is held, other runs in the project wait. Its methods block.
 pub(super) struct State {
     dir: PathBuf,
-    _turn: File,
+    _turn: Locked,
 }
 
 /// A version that a diff showed.

@@ -2,7 +2,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use npamp_crypto::SigningKey;
-use npamp_store::{Folder, Trees};
+use npamp_store::{Folder, Locked, Trees};
 use npamp_trust::{Context, Policy, Refusal, Release};
 
 use super::signing::{ReleaseFile, check_not_revoked, handles, lists_exactly, sign};
@@ -28,7 +28,7 @@ pub(super) fn countersign(
     loader.trees = Trees::Checked;
     let (folder, _) = Folder::holding(path)?;
     let folder = folder.with_timeout(settings.timeout);
-    let _lock = folder.lock()?;
+    let _lock = Locked::from(folder.lock()?);
     check_not_revoked(folder.root(), handles(keys))?;
 
     let snapshot = Snapshot::new(&loader, loader.load_path(path)?, &policy)?;

@@ -3,7 +3,7 @@ use std::time::SystemTime;
 
 use npamp_cc_doc::{Findings, Mapping, Role};
 use npamp_crypto::{PublicKey, SigningKey};
-use npamp_store::{Folder, Loaded, Loader, Trees, layout, write_file};
+use npamp_store::{Folder, Loaded, Loader, Locked, Trees, layout, write_file};
 use npamp_trust::{Listing, Release, Revocations, Signed};
 
 use super::signing::{ReleaseFile, check_not_revoked, handles, lists_exactly, sign};
@@ -35,7 +35,7 @@ pub(super) fn publish(
     let mapping = &*loader.mapping.clone();
     let (folder, _) = Folder::holding(path)?;
     let folder = folder.with_timeout(settings.timeout);
-    let _lock = folder.lock()?;
+    let _lock = Locked::from(folder.lock()?);
     let loaded = load(&loader, path, folder.root())?;
     check_not_revoked(folder.root(), handles(keys))?;
     let mut warnings = Warnings { events: &settings.events, given: Vec::new() };

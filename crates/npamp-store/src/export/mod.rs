@@ -13,7 +13,7 @@ pub use self::upload::Upload;
 use crate::error::shown;
 use crate::index::OBJECTS;
 pub use crate::index::{Index, IndexError, Indexed, Object};
-use crate::lock::lock_read_only;
+use crate::lock::{Locked, lock_read_only};
 use crate::marker::MARKER;
 use crate::names::entries;
 use crate::read::read_if_present;
@@ -74,7 +74,7 @@ pub fn write(
     let file_count = plan.objects.len() + plan.documents.len() + plan.proofs.len();
     let mut writer = Writer::open(out, file_count)?;
     writer.folder(OBJECTS)?;
-    let _lock = lock_read_only(&out.join(OBJECTS), options.timeout)?;
+    let _lock = Locked::from(lock_read_only(&out.join(OBJECTS), options.timeout)?);
     let replaced = read_if_present(&index_path, Index::MAX_LEN as u64).ok().flatten();
     let replaced = replaced.and_then(|json| Index::from_json(&json).ok());
 
