@@ -139,6 +139,8 @@ pub enum Misuse {
     UrlSyntax(String),
     #[error(transparent)]
     Url(npamp_web::Error),
+    #[error("{}", if .0.is_empty() { "the pin has no sources".into() } else { format!("name one of the pin's sources: {}", list_references(.0)) })]
+    WhichSource(Vec<String>),
     #[error("an export goes to a local folder or to s3://bucket/prefix, not to another URL")]
     ExportToUrl,
     #[error("this build has no object storage")]

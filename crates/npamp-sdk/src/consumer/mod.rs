@@ -28,6 +28,7 @@ pub use self::job::Wanted;
 use self::job::{Job, Mirror};
 use self::view::Bundling;
 pub use self::view::External;
+pub(crate) use self::view::bundle;
 pub use self::watch::Watch;
 use crate::dial::{Call, Caller};
 use crate::keeper::{Keeper, Memory};

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use npamp_cc_doc::{Bundled, Mapping, Role};
 use npamp_origin::Whole;
-use npamp_trust::{Verified, VerifiedBundle};
+use npamp_trust::{ListedFile, Listing, VerifiedBundle};
 
 use super::job::{Job, Wanted};
 use crate::changes::target_of;
@@ -58,10 +59,11 @@ impl Job for Bundling {
         };
         let events = &keeper.settings.events;
         let references = notice::fetched_references(&all, mapping, events);
-        let Bundled { json, external, .. } = bundle(mapping, &all, &role, verified)?;
-        if !external.is_empty() && self.external == External::Refuse {
-            return Err(Error::External(external));
-        }
+        let tree = all.references().tree();
+        let listing = tree.map(|tree| tree.listing());
+        let octets_of = |file: &ListedFile| tree?.octets(file);
+        let Bundled { json, external, .. } =
+            bundle(mapping, &role, verified.octets(), listing, octets_of, self.external)?;
         keeper.keep_document(verified, &json, self.copy())?;
         notice::unchecked_proofs([verified], events);
         let document = Document::new(role, verified.clone(), (&via).into());
@@ -69,12 +71,14 @@ impl Job for Bundling {
     }
 }
 
-/// Only the files of a checked tree are given to the crawl, so any other reference stays external.
-fn bundle(
+/// Only the files of `tree` are given to the crawl, so any other reference stays external.
+pub(crate) fn bundle<'a>(
     mapping: &dyn Mapping,
-    all: &VerifiedBundle,
     role: &Role,
-    document: &Verified,
+    document: &Bytes,
+    tree: Option<&Listing>,
+    octets_of: impl Fn(&ListedFile) -> Option<&'a Bytes>,
+    external: External,
 ) -> Result<Bundled> {
     let Some(mut crawl) = mapping.crawl() else {
         return Err(Error::Unbundlable(format!(
@@ -82,17 +86,20 @@ fn bundle(
             mapping.name()
         )));
     };
-    let tree = all.references().tree();
-    let root = tree.and_then(|tree| tree.listing().root(role));
+    let root = tree.and_then(|tree| tree.root(role));
     let place = root.map_or_else(|| mapping.doc_id(role), |root| root.path.clone());
-    crawl.start(role, &place, document.octets().clone());
+    crawl.start(role, &place, document.clone());
     while let Some(reference) = crawl.poll_reference() {
         let target = tree.and_then(|tree| {
-            let file = target_of(tree.listing(), &reference.from, &reference.target)?;
-            crawl.provide(&file.path, tree.octets(file)?.clone());
+            let file = target_of(tree, &reference.from, &reference.target)?;
+            crawl.provide(&file.path, octets_of(file)?.clone());
             Some(&file.path[..])
         });
         crawl.resolve(&reference, target);
     }
-    crawl.bundle(&place).map_err(Error::Unbundlable)
+    let bundled = crawl.bundle(&place).map_err(Error::Unbundlable)?;
+    if !bundled.external.is_empty() && external == External::Refuse {
+        return Err(Error::External(bundled.external));
+    }
+    Ok(bundled)
 }

@@ -1,6 +1,7 @@
 //! Pinning what an agent reads: `npamp.toml`, `npamp.lock` and `pinned/`.
 
 mod choice;
+mod loaded;
 mod lock;
 mod manifest;
 mod name;
@@ -18,12 +19,12 @@ mod version;
 
 use std::path::{Path, PathBuf};
 
+pub use self::loaded::Pinned;
 use self::manifest::Manifest;
 use self::name::check_name;
 use self::offer::{Offer, Purpose};
 use self::pin::{Declared, canonical};
 pub use self::pin::{Pin, PinSource};
-pub use self::pinned::Pinned;
 use self::session::Session;
 pub use self::turn::Commands;
 use self::turn::{Compared, Held, Turn};

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use npamp_cc_doc::Bundle;
 use npamp_crypto::{Digest, Registry};
 use npamp_store::{FileSet, Scan};
 use npamp_trust::{Context, Release, explain_resave};
@@ -14,42 +13,6 @@ use super::lock::Entry;
 use super::toml_file;
 use super::version::Version;
 use crate::{PinError, Result, Settings};
-
-/// A pin's approved documents. They were checked against the lock as they were read.
-#[derive(Clone, Debug)]
-pub struct Pinned {
-    pub(super) mapping: String,
-    pub(super) digest: String,
-    pub(super) dir: PathBuf,
-    pub(super) bundle: Bundle,
-}
-
-impl Pinned {
-    /// The main document.
-    pub fn main(&self) -> &Bytes {
-        self.bundle.main.octets()
-    }
-
-    /// Each source with its id.
-    pub fn sources(&self) -> impl Iterator<Item = (&str, &Bytes)> {
-        self.bundle.sources.iter().map(|(id, set)| (id.as_str(), set.octets()))
-    }
-
-    /// The name of its mapping.
-    pub fn mapping(&self) -> &str {
-        &self.mapping
-    }
-
-    /// Names its documents and policy exactly, in hexadecimal.
-    pub fn digest(&self) -> &str {
-        &self.digest
-    }
-
-    /// Its folder. What lies there may have changed since it was read.
-    pub fn dir(&self) -> &Path {
-        &self.dir
-    }
-}
 
 /// One pin's folder, beside its entry in the lock.
 pub(super) struct Inspection<'a> {

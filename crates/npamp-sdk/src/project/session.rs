@@ -7,11 +7,12 @@ use npamp_store::{FileSet, revocations_in};
 use npamp_trust::{Revocations, SignerId};
 
 use super::choice::{self, Now};
+use super::loaded::Pinned;
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::name::check_name;
 use super::pin::Declared;
-use super::pinned::{self, Inspection, Pinned};
+use super::pinned::{self, Inspection};
 use super::state::State;
 use super::version::Version;
 use crate::report::Approved;
@@ -158,7 +159,7 @@ impl Session {
         let version = self.inspect(name, entry)?.into_version()?;
         self.warn_of(name, entry);
         Ok(Pinned {
-            mapping: entry.mapping.clone(),
+            mapping: self.settings.mapping_named(&entry.mapping)?,
             digest: entry.digest(),
             dir: pinned::dir(&self.root, name),
             bundle: version.bundle(&self.settings)?,
