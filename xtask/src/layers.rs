@@ -28,6 +28,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("mcp", "wire value"),
     ("sdk", "wire crypto session disc cc-doc trust store origin net web mcp diff sigstore map-"),
     ("cli", "sdk"),
+    ("py", "sdk cli"),
 ];
 
 pub(crate) fn run() -> Result<()> {
@@ -35,7 +36,10 @@ pub(crate) fn run() -> Result<()> {
         serde_json::from_str(&output(&mut cargo("metadata --format-version 1 --no-deps"))?)?;
     let packages = metadata["packages"].as_array().into_iter().flatten();
     let mut faults = Vec::new();
-    for package in packages.filter(|package| package["publish"].is_null()) {
+    // The binding is published as a wheel, not as a crate.
+    let is_shipped =
+        |package: &&Value| package["publish"].is_null() || package["name"] == "npamp-py";
+    for package in packages.filter(is_shipped) {
         let name = package["name"].as_str().unwrap_or_default();
         let direct = package["dependencies"]
             .as_array()
@@ -45,7 +49,9 @@ pub(crate) fn run() -> Result<()> {
         faults.extend(direct.filter_map(|found| upward(name, found["name"].as_str()?)));
 
         let banned: &[&str] = match name {
-            "npamp-net" | "npamp-web" | "npamp-mcp" | "npamp-sdk" | "npamp-cli" => continue,
+            "npamp-net" | "npamp-web" | "npamp-mcp" | "npamp-sdk" | "npamp-cli" | "npamp-py" => {
+                continue;
+            }
             "npamp-catalog" | "npamp-origin" => &["rustls"],
             "npamp-wire" => &["tokio", "rustls", "cc"],
             _ => &["tokio", "rustls"],

@@ -31,9 +31,9 @@ enum Task {
         /// Only those whose name has this text
         only: Option<String>,
     },
-    /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure trees and the diff
+    /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure trees, the diff and Python
     Bench {
-        /// One table: `link`, `loopback`, `trees` or `diff`. Or the rows that have some text: `TEXT` on loopback, `link:TEXT` across the slow link
+        /// One table: `link`, `loopback`, `trees`, `diff` or `python`. Or the rows that have some text: `TEXT` on loopback, `link:TEXT` across the slow link
         only: Option<String>,
     },
 }
@@ -47,8 +47,10 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(task) => task.run(),
         Task::Stress { only } => measure("stress", only),
         Task::Bench { only } => match only.as_deref() {
-            None => ["compare", "trees", "diff"].iter().try_for_each(|name| measure(name, None)),
-            Some(program @ ("trees" | "diff")) => measure(program, None),
+            None => ["compare", "trees", "diff", "python"]
+                .iter()
+                .try_for_each(|name| measure(name, None)),
+            Some(program @ ("trees" | "diff" | "python")) => measure(program, None),
             Some(_) => measure("compare", only),
         },
     }

@@ -1,0 +1,211 @@
+"""The verbs that block their caller."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from . import _reading
+from ._call import Ended, Updates, start
+from ._options import (
+    AddOptions,
+    FetchOptions,
+    FolderOptions,
+    OriginOptions,
+    ProjectOptions,
+    Seconds,
+    StrPath,
+    VerifyOptions,
+)
+from .reports import (
+    Approved,
+    Candidate,
+    Changes,
+    Document,
+    Exported,
+    Folder,
+    KeyPair,
+    Pin,
+    Published,
+    Synced,
+    View,
+)
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
+
+
+class Watch(Updates[_T]):
+    """An iterator of each update that verified. Close it, or use it in a `with` statement.
+
+    A failure that waiting may mend is logged, and the watch goes on. Any other is raised, and ends
+    it. A wait that is interrupted loses no update.
+    """
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> _T:
+        try:
+            with self._asking() as call:
+                return call.wait()
+        except Ended:
+            raise StopIteration from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def get(origin: StrPath, *, source: str | None = None, **options: Unpack[FetchOptions]) -> Document:
+    """Fetches and verifies the main document, or the source with the id `source`.
+
+    `origin` is an `https://` URL, a locator or a folder. Without `trust` or `trust_identity`, no
+    author is checked. A release older than one seen before raises `NotTrusted`.
+    """
+    return start("get", _reading.document, options, origin=origin, source=source).result()
+
+
+def bundle(
+    origin: StrPath,
+    *,
+    source: str | None = None,
+    keep_external: bool = False,
+    **options: Unpack[FetchOptions],
+) -> View:
+    """As `get`, with the verified files that an OpenAPI description refers to resolved into it.
+
+    A reference to something unverified raises `NotTrusted`, unless `keep_external` leaves it.
+    """
+    return start(
+        "bundle", _reading.view, options, origin=origin, source=source, keep_external=keep_external
+    ).result()
+
+
+def mirror(origin: StrPath, dir: StrPath, **options: Unpack[FetchOptions]) -> Folder:
+    """Makes `dir` hold the main document, its sources and its tree, once all of them verify."""
+    return start("mirror", _reading.folder, options, origin=origin, dir=dir).result()
+
+
+def watch(
+    origin: StrPath,
+    *,
+    source: str | None = None,
+    poll: Seconds | None = None,
+    **options: Unpack[FetchOptions],
+) -> Watch[Document]:
+    """As `get`, now and after each change. A web host is asked each `poll`, by default a minute."""
+    return Watch(
+        start("watch", _reading.document, options, origin=origin, source=source, poll=poll)
+    )
+
+
+def watch_mirror(
+    origin: StrPath, dir: StrPath, *, poll: Seconds | None = None, **options: Unpack[FetchOptions]
+) -> Watch[Folder]:
+    """As `mirror`, now and after each change. `dir` changes only after an update is asked for."""
+    return Watch(start("watch_mirror", _reading.folder, options, origin=origin, dir=dir, poll=poll))
+
+
+def verify(path: StrPath, **options: Unpack[VerifyOptions]) -> Folder:
+    """Verifies one file, or a folder's documents. It is offline, and does not refuse a rollback."""
+    return start("verify", _reading.folder, options, path=path).result()
+
+
+def inspect(origin: StrPath, **options: Unpack[OriginOptions]) -> dict[str, Any]:
+    """What the proofs claim, as `npamp inspect --json` has it. Anyone can make such claims."""
+    return start("inspect", _reading.claims, options, origin=origin).result()
+
+
+def add(name: str, origin: StrPath, **options: Unpack[AddOptions]) -> Approved:
+    """Verifies what `origin` offers now, and approves it as the pin `name`. It can start a project."""
+    return start("add", _reading.approved, options, name=name, origin=origin).result()
+
+
+def load(name: str, **options: Unpack[ProjectOptions]) -> Pin:
+    """Reads a pin, offline. It raises `NotTrusted` unless each file is as `npamp.lock` says."""
+    return start("load", _reading.pin, options, name=name).result()
+
+
+def sync(
+    *, offline: bool = False, allow_command: bool = False, **options: Unpack[ProjectOptions]
+) -> list[Synced]:
+    """Makes `pinned/` match the lock, and fetches only what is missing or altered.
+
+    It raises `Changed` if an origin no longer has those octets. With `offline` it only checks, and
+    raises `NotTrusted`. `allow_command` lets it run the commands that `npamp.toml` has now.
+    """
+    return start(
+        "sync", _reading.all_synced, options, offline=offline, allow_command=allow_command
+    ).result()
+
+
+def diff(*names: str, allow_command: bool = False, **options: Unpack[ProjectOptions]) -> Changes:
+    """Compares these pins, or all, with what is offered now, and keeps that for `approve`.
+
+    Changes are its result, not an error.
+    """
+    return start(
+        "diff", _reading.changes, options, names=names, allow_command=allow_command
+    ).result()
+
+
+def compare(old: StrPath, new: StrPath, **options: Unpack[FolderOptions]) -> Changes:
+    """Compares two documents, or two folders, where they lie. It verifies neither."""
+    return start("compare", _reading.changes, options, old=old, new=new).result()
+
+
+def approve(*choices: str | Candidate, **options: Unpack[ProjectOptions]) -> list[Approved]:
+    """Installs exactly what `diff` showed for each candidate, `NAME` or `NAME@DIGEST`. It never fetches."""
+    return start("approve", _reading.all_approved, options, choices=map(str, choices)).result()
+
+
+def keygen(
+    alg: Literal["ed25519", "ml-dsa-87"], out: StrPath, *, passphrase: str | bytes | None = None
+) -> KeyPair:
+    """Writes `OUT.key.pem`, encrypted if there is a `passphrase`, and `OUT.pub.pem`. It replaces neither."""
+    return start("keygen", _reading.key_pair, {}, alg=alg, out=out, passphrase=passphrase).result()
+
+
+def publish(
+    dir: StrPath,
+    *,
+    name: str,
+    key: StrPath | Iterable[StrPath],
+    passphrase: str | bytes | None = None,
+    expires: datetime | timedelta | None = None,
+    serial: int | None = None,
+    strict: bool = False,
+    upload: str | None = None,
+    **options: Unpack[FolderOptions],
+) -> Published:
+    """Signs a release of the folder with each `key`, which is a file or `env:VARIABLE`.
+
+    It expires in 90 days, and its serial is the Unix time, unless they are given. `strict` makes
+    each warning a failure. `upload` is an `s3://bucket/prefix` to copy the release to.
+    """
+    return start(
+        "publish",
+        _reading.published,
+        options,
+        dir=dir,
+        name=name,
+        key=key,
+        passphrase=passphrase,
+        expires=expires,
+        serial=serial,
+        strict=strict,
+        upload=upload,
+    ).result()
+
+
+def export(
+    dir: StrPath, out: StrPath, *, prune: bool = False, **options: Unpack[FolderOptions]
+) -> Exported:
+    """Checks a folder, and writes it into `out` for a web host. `prune` removes earlier objects."""
+    return start("export", _reading.exported, options, dir=dir, out=out, prune=prune).result()

@@ -1,0 +1,130 @@
+"""Starting a verb on its own thread, and waiting for what it posts."""
+
+from __future__ import annotations
+
+import logging
+import os
+import select
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from typing import Any, Generic, TypeVar
+
+from . import _native
+from .errors import Error, _from_failure
+
+T = TypeVar("T")
+
+_LOGGER = logging.getLogger("npamp_sdk")
+# A signal that reaches another thread does not end the main thread's wait.
+_SIGNAL_CHECK_MS = 100
+
+
+class Pending(Exception):
+    """The verb has nothing yet. Its descriptor becomes readable when it has."""
+
+
+class Ended(Exception):
+    """The verb has nothing more."""
+
+
+class Call(Generic[T]):
+    """A running verb, whose reports `read` gives their type."""
+
+    def __init__(self, native: _native.Call, read: Callable[[Any], T]) -> None:
+        self.native = native
+        self._read = read
+
+    def take(self) -> T:
+        """Logs what the verb has said, and gives its next report without waiting."""
+        while (message := self.native.take()) is not None:
+            kind, content = message
+            if kind == "report":
+                return self._read(content)
+            if kind == "failure":
+                raise _from_failure(content)
+            if kind == "end":
+                raise Ended
+            _LOGGER.log(content["level"], "%s", content["text"])
+        raise Pending
+
+    def wait(self) -> T:
+        """Gives the next report. Meanwhile the GIL is free, and signal handlers run."""
+        poller = select.poll()
+        poller.register(self.native.fileno(), select.POLLIN)
+        while True:
+            with suppress(Pending):
+                return self.take()
+            poller.poll(_SIGNAL_CHECK_MS)
+
+    def result(self) -> T:
+        """Gives the only report, and cancels the verb if the wait is interrupted."""
+        try:
+            return self.wait()
+        finally:
+            self.native.close()
+
+
+class Updates(Generic[T]):
+    """What the two kinds of watch have in common."""
+
+    def __init__(self, call: Call[T]) -> None:
+        self._call: Call[T] | None = call
+        self._waiting = threading.Lock()
+
+    def close(self) -> None:
+        """Ends the watch, and with it any wait for an update. Any thread may call this."""
+        call, self._call = self._call, None
+        if call is not None:
+            # The descriptor closes with the last reference, which a waiter may hold.
+            call.native.cancel()
+
+    @contextmanager
+    def _asking(self) -> Iterator[Call[T]]:
+        call = self._call
+        if call is None:
+            raise Ended
+        if not self._waiting.acquire(blocking=False):
+            raise RuntimeError("something else is already waiting for this watch")
+        try:
+            call.native.ask()
+            yield call
+        except (Ended, Error):
+            self.close()
+            raise
+        finally:
+            self._waiting.release()
+
+
+def start(
+    verb: str, read: Callable[[Any], T], options: Mapping[str, object], /, **named: object
+) -> Call[T]:
+    """Starts a verb. The native part checks each argument, and refuses one that it does not know."""
+    arguments = {**options, **named}
+    if "origin" in named:
+        arguments["origin_is_path"] = isinstance(named["origin"], os.PathLike)
+    if isinstance(passphrase := arguments.get("passphrase"), str):
+        arguments["passphrase"] = os.fsencode(passphrase)
+    if isinstance(life := arguments.get("expires"), timedelta):
+        arguments["expires"] = time.time() + life.total_seconds()
+    plain = {name: _plain(value) for name, value in arguments.items()}
+    return Call(_native.Call(verb, plain, _LOGGER.getEffectiveLevel()), read)
+
+
+def _plain(value: object) -> object:
+    """Runs whatever Python code it takes to read an argument, so that the native part runs none."""
+    if value is None or isinstance(value, (str, bytes, int, float)):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, datetime):
+        return value.timestamp()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Iterable):
+        return [_plain(item) for item in value]
+    return value

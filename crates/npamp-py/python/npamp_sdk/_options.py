@@ -1,0 +1,99 @@
+"""The groups of keywords that verbs share. `None` is the same as leaving one out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Literal, TypeAlias, TypedDict
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Seconds: TypeAlias = float | timedelta
+
+
+class Trust(TypedDict, total=False):
+    """What a document must prove. With no key and no identity, no author is checked."""
+
+    trust: StrPath | Iterable[StrPath] | None
+    """Public keys, each as its file, its handle or `env:VARIABLE`. An empty value is an error."""
+    release: str | None
+    """The name of a release that must be current."""
+    threshold: int | None
+    """How many of the keys must sign. By default all."""
+    trust_identity: str | None
+    """The Sigstore identity that must have signed."""
+    trust_issuer: str | None
+    """The URL of that identity's issuer."""
+    sigstore_root: StrPath | None
+    """A `trusted_root.json` to use in place of the built-in one."""
+
+
+class _Local(TypedDict, total=False):
+    home: StrPath | None
+    """The folder for state. By default the command's, which `NPAMP_HOME` sets."""
+    timeout: Seconds | None
+    """The longest that a transfer, or a wait for a lock, may take. By default ten minutes."""
+
+
+class _Format(TypedDict, total=False):
+    mapping: str | None
+    """The document format, such as `openapi`. By default the origin tells."""
+    max_size: int | None
+    """The most octets in one document and its proofs. By default 64 MiB."""
+
+
+class _Reaching(_Local, total=False):
+    identity: StrPath | None
+    """The private key that proves this end of an association. By default the installation's."""
+    passphrase: str | bytes | None
+    """That of `identity`, if it is encrypted."""
+    min_profile: Literal["standard", "high", "sovereign"] | None
+    """The lowest security profile to accept."""
+
+
+class OriginOptions(_Format, _Reaching, total=False):
+    """How an origin is reached and read."""
+
+    allow_origin: str | Iterable[str] | None
+    """Further origins for a web document's sources and references."""
+    tls_ca: StrPath | None
+    """A file of the CAs that the origin's certificate must be from."""
+    any_peer: bool
+    """Accepts any server if the locator names no peer."""
+
+
+class FetchOptions(Trust, OriginOptions, total=False):
+    """The keywords of a verb that fetches and verifies."""
+
+
+class FolderOptions(_Format, _Local, total=False):
+    """How a local folder is read."""
+
+    source_files: Mapping[str, StrPath] | None
+    """By source id, a file to use without searching."""
+
+
+class VerifyOptions(Trust, FolderOptions, total=False):
+    """The keywords of `verify`."""
+
+
+class ProjectOptions(_Reaching, total=False):
+    """The keywords of a verb on pins. A pin's policy comes from the project's files alone."""
+
+    project: StrPath | None
+    """The folder from which to look upwards for `npamp.toml`. By default the current one."""
+
+
+class AddOptions(FetchOptions, ProjectOptions, total=False):
+    """The keywords of `add`."""
+
+
+KEYWORDS = AddOptions.__optional_keys__ | {
+    "allow_command",
+    "expires",
+    "keep_external",
+    "serial",
+    "source",
+    "strict",
+}
+"""Those that a next step may name by the command's flag."""

@@ -1,0 +1,137 @@
+"""Giving the native part's plain reports their types."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from . import reports
+
+Plain: TypeAlias = dict[str, Any]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+def document(plain: Plain) -> reports.Document:
+    details = json.loads(plain["details"])
+    release, until = details["release"], details["valid_until"]
+    return reports.Document(
+        octets=plain["octets"],
+        doc_id=details["doc_id"],
+        source=details["source"],
+        media_type=details["media_type"],
+        sha256=plain["sha256"],
+        checked=details["checked"],
+        vouched_by=tuple(details["vouched_by"]),
+        release=None if release is None else _release(release),
+        valid_until=None if until is None else _time(until),
+        details=details,
+        _summary=plain["summary"],
+    )
+
+
+def view(plain: Plain) -> reports.View:
+    return reports.View(plain["octets"], document(plain["document"]), tuple(plain["external"]))
+
+
+def folder(plain: Plain) -> reports.Folder:
+    documents = tuple(
+        reports.Stored(document(each["document"]), Path(each["file"]), Path(each["entry"]))
+        for each in plain["documents"]
+    )
+    references = plain["references"]
+    return reports.Folder(
+        documents, None if references is None else reports.References(**references)
+    )
+
+
+def claims(text: str) -> Plain:
+    parsed: Plain = json.loads(text)
+    return parsed
+
+
+def pin(plain: Plain) -> reports.Pin:
+    return reports.Pin(
+        main=plain["main"],
+        sources=dict(plain["sources"]),
+        mapping=plain["mapping"],
+        digest=plain["digest"],
+        dir=Path(plain["dir"]),
+        _pinned=plain["pinned"],
+    )
+
+
+def approved(plain: Plain) -> reports.Approved:
+    return reports.Approved(plain["pin"], Path(plain["dir"]), plain["digest"])
+
+
+def all_approved(pins: list[Plain]) -> list[reports.Approved]:
+    return [approved(each) for each in pins]
+
+
+def all_synced(pins: list[Plain]) -> list[reports.Synced]:
+    return [reports.Synced(each["pin"], tuple(each["mended"])) for each in pins]
+
+
+def changes(plain: Plain) -> reports.Changes:
+    details = json.loads(plain["details"])
+    return reports.Changes(
+        changes=tuple(_change(each) for each in details["changes"]),
+        candidates=tuple(
+            reports.Candidate(each["pin"], each["digest"], each["changes"])
+            for each in details.get("candidates", ())
+        ),
+        text=plain["text"],
+        markdown=plain["markdown"],
+    )
+
+
+def key_pair(plain: Plain) -> reports.KeyPair:
+    return reports.KeyPair(plain["handle"], Path(plain["private_file"]), Path(plain["public_file"]))
+
+
+def published(plain: Plain) -> reports.Published:
+    return reports.Published(
+        file=Path(plain["file"]),
+        release=_release(plain["release"]),
+        joined=tuple(plain["joined"]),
+        documents=dict(plain["documents"]),
+        tree_files=plain["tree_files"],
+    )
+
+
+def exported(plain: Plain) -> reports.Exported:
+    release = plain["release"]
+    return reports.Exported(
+        index=Path(plain["index"]),
+        release=None if release is None else _release(release),
+        objects=plain["objects"],
+        new_objects=plain["new_objects"],
+        pruned=plain["pruned"],
+    )
+
+
+def _change(plain: Plain) -> reports.Change:
+    return reports.Change(
+        pin=plain["pin"],
+        file=plain["file"],
+        pointer=plain["pointer"],
+        label=plain["label"],
+        class_=plain["class"],
+        old=plain["old"],
+        new=plain["new"],
+    )
+
+
+def _release(plain: Plain) -> reports.Release:
+    return reports.Release(plain["name"], plain["serial"], _time(plain["expires"]))
+
+
+def _time(time: str | int) -> datetime:
+    """From RFC 3339 or Unix time."""
+    if isinstance(time, int):
+        return _EPOCH + timedelta(seconds=time)
+    # Python 3.10 does not read the Z.
+    return datetime.fromisoformat(time.replace("Z", "+00:00"))

@@ -1,0 +1,110 @@
+use std::path::PathBuf;
+
+use npamp_sdk::{Commands, PinSource, Project};
+use pyo3::Py;
+
+use super::consumer::external;
+use crate::arguments::{Arguments, Read};
+use crate::failure::Result;
+use crate::options::{self, Fetching, Named, Reaching};
+use crate::reports::{Approved, Changes, Pin, Pinned, Synced};
+use crate::worker::{Work, blocking, within};
+
+/// Where to look for the project, and how to reach its origins.
+struct Place {
+    start: PathBuf,
+    reaching: Reaching,
+}
+
+pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
+    let place = Place::new(arguments)?;
+    let name = arguments.required("name", Arguments::text)?;
+    let origin = Named::new(arguments)?;
+    let requirement = options::requirement(arguments)?;
+    let fetching = Fetching::new(arguments)?;
+    Ok(Work::once(async move {
+        let origin = within(place.reaching.timeout(), move || origin.read()).await?;
+        let mut pin = npamp_sdk::Pin::from(PinSource::From(origin));
+        pin.requirement = requirement;
+        pin.mapping = fetching.mapping;
+        pin.allowed_origins = fetching.allowed_origins;
+        pin.tls_ca = fetching.tls_ca;
+        pin.any_peer = fetching.any_peer;
+        pin.max_size = fetching.max_size;
+        let project = place.open(Project::find_or_new).await?;
+        Ok(Approved::from(project.add(&name, pin).await?))
+    }))
+}
+
+pub(super) fn load(arguments: &Arguments<'_>) -> Read<Work> {
+    let place = Place::new(arguments)?;
+    let name = arguments.required("name", Arguments::text)?;
+    Ok(Work::once(
+        async move { Ok(Pin::from(place.open(Project::find).await?.load(&name).await?)) },
+    ))
+}
+
+pub(super) fn openapi(arguments: &Arguments<'_>) -> Read<Work> {
+    let held: Py<Pinned> =
+        arguments.required("pinned", |arguments, name| arguments.value(name, "a pin"))?;
+    let pinned = held.get().0.clone();
+    let source = arguments.text("source")?;
+    let external = external(arguments)?;
+    Ok(Work::once(blocking(move || Ok(pinned.openapi(source.as_deref(), external)?))))
+}
+
+pub(super) fn sync(arguments: &Arguments<'_>) -> Read<Work> {
+    let place = Place::new(arguments)?;
+    let is_offline = arguments.flag("offline")?;
+    let commands = commands(arguments)?;
+    Ok(Work::once(async move {
+        let project = place.open(Project::find).await?;
+        let pins = if is_offline { project.check().await? } else { project.sync(commands).await? };
+        Ok(pins.into_iter().map(Synced::from).collect::<Vec<_>>())
+    }))
+}
+
+pub(super) fn diff(arguments: &Arguments<'_>) -> Read<Work> {
+    let place = Place::new(arguments)?;
+    let names = arguments.texts("names")?;
+    let commands = commands(arguments)?;
+    Ok(Work::once(async move {
+        Ok(Changes::from(place.open(Project::find).await?.diff(&names, commands).await?))
+    }))
+}
+
+pub(super) fn compare(arguments: &Arguments<'_>) -> Read<Work> {
+    let old = arguments.required("old", Arguments::path)?;
+    let new = arguments.required("new", Arguments::path)?;
+    let settings = options::folder(arguments)?;
+    let timeout = settings.timeout;
+    let compare = move || Ok(Changes::from(npamp_sdk::compare(old, new, &settings)?));
+    Ok(Work::once(within(timeout, compare)))
+}
+
+pub(super) fn approve(arguments: &Arguments<'_>) -> Read<Work> {
+    let place = Place::new(arguments)?;
+    let choices = arguments.texts("choices")?;
+    Ok(Work::once(async move {
+        let pins = place.open(Project::find).await?.approve(&choices).await?;
+        Ok(pins.into_iter().map(Approved::from).collect::<Vec<_>>())
+    }))
+}
+
+impl Place {
+    fn new(arguments: &Arguments<'_>) -> Read<Self> {
+        Ok(Self {
+            start: arguments.path("project")?.unwrap_or_else(|| ".".into()),
+            reaching: Reaching::new(arguments)?,
+        })
+    }
+
+    async fn open(self, find: fn(PathBuf) -> npamp_sdk::Result<Project>) -> Result<Project> {
+        let Self { start, reaching } = self;
+        within(reaching.timeout(), move || Ok(find(start)?.with_settings(reaching.read()?))).await
+    }
+}
+
+fn commands(arguments: &Arguments<'_>) -> Read<Commands> {
+    Ok(if arguments.flag("allow_command")? { Commands::Allow } else { Commands::AllowedBefore })
+}
