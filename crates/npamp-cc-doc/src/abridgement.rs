@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use npamp_crypto::{Digest, ProofAlg, Registry};
+use npamp_crypto::{ProofAlg, Registry};
 
 use crate::{BindingFault, DocumentSet, Error, Proof, Selector};
 
@@ -91,13 +91,4 @@ pub(crate) fn abridge(
         }
     }
     Arc::new(abridged)
-}
-
-/// The SHA-256 of each proof's SHA-256 in turn. It leaves out `proof_alg`, which varies by generation.
-pub(crate) fn digest_of<'a>(proofs: impl Iterator<Item = &'a Proof>) -> Digest {
-    let mut digests = Vec::new();
-    for proof in proofs {
-        digests.extend_from_slice(Digest::sha256(&proof.octets).octets());
-    }
-    Digest::sha256(&digests)
 }

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use npamp_crypto::{Digest, DigestAlg, ProofAlg, PublicKey, Registry, SigningKey};
 
 use crate::compression::Packing;
-use crate::{BindingFault, Effort, Error, abridgement};
+use crate::{BindingFault, Effort, Error};
 
 /// A document, its digest and its detached proofs. It is an immutable snapshot.
 ///
@@ -165,7 +165,7 @@ impl DocumentSet {
     }
 
     pub(crate) fn proofs_sha256(&self) -> &Digest {
-        self.proofs_sha256.get_or_init(|| Box::new(abridgement::digest_of(self.shared_proofs())))
+        self.proofs_sha256.get_or_init(|| Box::new(digest_of(self.shared_proofs())))
     }
 
     /// The producer's identifier for the document.
@@ -261,6 +261,15 @@ impl Proof {
             [&digest.alg().0.to_be_bytes(), digest.octets()].concat(),
         )
     }
+}
+
+/// The SHA-256 of each proof's SHA-256 in turn. It leaves out `proof_alg`, which varies by generation.
+fn digest_of<'a>(proofs: impl Iterator<Item = &'a Proof>) -> Digest {
+    let mut digests = Vec::new();
+    for proof in proofs {
+        digests.extend_from_slice(Digest::sha256(&proof.octets).octets());
+    }
+    Digest::sha256(&digests)
 }
 
 #[cfg(test)]

@@ -4,11 +4,11 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use npamp_sdk::Running;
+use npamp_sdk::net::Tls;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::failure::{Failure, Result};
-use crate::options::CertificateFiles;
 use crate::{output, passphrase};
 
 /// Runs a client on this thread, which starts fastest.
@@ -35,7 +35,7 @@ fn run(mut builder: Builder, command: impl Future<Output = Result>) -> Result {
 /// Starts a server and prints its locators. SIGHUP reloads, SIGTERM drains, and a second one stops.
 pub(crate) async fn serve(
     start: impl Future<Output = npamp_sdk::Result<Running>>,
-    certificate: Option<CertificateFiles>,
+    read_certificate: Option<impl Fn() -> Result<Tls> + Clone + Send + 'static>,
 ) -> Result {
     let mut hangup = listen(SignalKind::hangup())?;
     let server = start.await?;
@@ -58,8 +58,8 @@ pub(crate) async fn serve(
             _ = hangup.recv() => server.reload(),
             () = stop.next() => break,
         }
-        if let Some(files) = certificate.clone() {
-            server.reload_certificate(within(CERTIFICATE_TIME, move || files.read()).await);
+        if let Some(read) = read_certificate.clone() {
+            server.reload_certificate(within(CERTIFICATE_TIME, read).await);
         }
     }
     tracing::info!("draining");

@@ -1,4 +1,6 @@
-use crate::{KeyAlg, SignerError};
+use std::time::Duration;
+
+use crate::KeyAlg;
 
 /// A key, handle or signing request that cannot be used. These are local and have no wire code.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
@@ -61,4 +63,30 @@ pub enum Error {
     /// An outside signer gave no usable signature.
     #[error(transparent)]
     Signer(#[from] SignerError),
+}
+
+/// Why an outside signer gave no usable signature.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SignerError {
+    /// It could not be reached, or it refused. The reason is shown, so it must hold no secret.
+    #[error("the signer failed: {0}")]
+    Failed(String),
+    /// It did not finish within this time.
+    #[error("the signer did not finish within {0:?}, and was stopped")]
+    TimedOut(Duration),
+    /// It gave more than a signature of this algorithm.
+    #[error("the signer gave more than the {len} octets of a raw {0} signature", len = .0.signature_len())]
+    TooLong(KeyAlg),
+    /// It gave less than a signature.
+    #[error("the signer gave {len} octets, but a raw {alg} signature has {}", .alg.signature_len())]
+    TooShort {
+        /// The key's algorithm.
+        alg: KeyAlg,
+        /// How many octets it gave.
+        len: usize,
+    },
+    /// Its signature is not that of the key with this handle.
+    #[error("the signer's signature does not verify with the key {0}")]
+    OtherKey(String),
 }

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -8,7 +9,6 @@ use aws_lc_rs::signature::{
 use ed25519_dalek::Signer;
 use zeroize::Zeroizing;
 
-use crate::outside::Outside;
 use crate::{Error, KeyAlg, PeerHandle, ml_dsa_signer};
 
 impl FromStr for KeyAlg {
@@ -108,8 +108,11 @@ pub struct SigningKey {
 pub(crate) enum Secret {
     Ed25519(Box<ed25519_dalek::SigningKey>),
     MlDsa87(PqdsaKeyPair),
-    Outside(Outside),
+    /// Whatever state a panic leaves the signer in, each signature is still verified.
+    Outside(AssertUnwindSafe<Box<SignAndVerify>>),
 }
+
+type SignAndVerify = dyn Fn(&[u8]) -> Result<Vec<u8>, Error> + Send + Sync;
 
 impl SigningKey {
     /// A fresh key.
@@ -177,7 +180,7 @@ impl SigningKey {
                 key.sign(input, &mut signature).map_err(|_| Error::Signing(self.alg()))?;
                 Ok(signature)
             }
-            Secret::Outside(signer) => signer.sign(&self.public, input),
+            Secret::Outside(AssertUnwindSafe(sign)) => sign(input),
         }
     }
 }

@@ -15,10 +15,9 @@ mod registry;
 pub use alg::{KeyAlg, ProofAlg};
 pub use digest::{Digest, DigestAlg, DigestAlgorithm, Hasher};
 pub use encrypted::Passphrase;
-pub use error::Error;
+pub use error::{Error, SignerError};
 pub use handle::PeerHandle;
 pub use key::{PublicKey, SigningKey};
-pub use outside::SignerError;
 pub use registry::{ProofScheme, ProofVerifier, Registry};
 
 /// Octets from the operating system's generator.

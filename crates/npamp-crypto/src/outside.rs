@@ -2,41 +2,9 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::key::Secret;
-use crate::{Error, KeyAlg, PeerHandle, PublicKey, SigningKey};
-
-/// Why an outside signer gave no usable signature.
-#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SignerError {
-    /// It could not be reached, or it refused. The reason is shown, so it must hold no secret.
-    #[error("the signer failed: {0}")]
-    Failed(String),
-    /// It did not finish within this time.
-    #[error("the signer did not finish within {0:?}, and was stopped")]
-    TimedOut(Duration),
-    /// It gave more than a signature of this algorithm.
-    #[error("the signer gave more than the {len} octets of a raw {0} signature", len = .0.signature_len())]
-    TooLong(KeyAlg),
-    /// It gave less than a signature.
-    #[error("the signer gave {len} octets, but a raw {alg} signature has {}", .alg.signature_len())]
-    TooShort {
-        /// The key's algorithm.
-        alg: KeyAlg,
-        /// How many octets it gave.
-        len: usize,
-    },
-    /// Its signature is not this key's over the message.
-    #[error("the signer's signature does not verify with the key {0}")]
-    OtherKey(PeerHandle),
-}
-
-type Sign = dyn Fn(&[u8]) -> Result<Vec<u8>, SignerError> + Send + Sync;
-
-/// Whatever state a panic leaves the signer in, each signature is still verified.
-pub(crate) struct Outside(AssertUnwindSafe<Box<Sign>>);
+use crate::{PublicKey, SignerError, SigningKey};
 
 impl SigningKey {
     /// A key that signs by calling `sign` with the whole message, which may block.
@@ -47,26 +15,24 @@ impl SigningKey {
         public: PublicKey,
         sign: impl Fn(&[u8]) -> Result<Vec<u8>, SignerError> + Send + Sync + 'static,
     ) -> Self {
-        let outside = Outside(AssertUnwindSafe(Box::new(sign)));
-        Self { public, secret: Arc::new(Secret::Outside(outside)) }
+        let expected = public.clone();
+        let sign = move |message: &[u8]| Ok(checked(sign(message)?, &expected, message)?);
+        Self { public, secret: Arc::new(Secret::Outside(AssertUnwindSafe(Box::new(sign)))) }
     }
 }
 
-impl Outside {
-    pub(crate) fn sign(&self, public: &PublicKey, message: &[u8]) -> Result<Vec<u8>, Error> {
-        let alg = public.alg();
-        let signature = (self.0.0)(message)?;
-        if signature.len() > alg.signature_len() {
-            return Err(SignerError::TooLong(alg).into());
-        }
-        if signature.len() < alg.signature_len() {
-            return Err(SignerError::TooShort { alg, len: signature.len() }.into());
-        }
-        if !public.verify(message, &signature) {
-            return Err(SignerError::OtherKey(public.handle()).into());
-        }
-        Ok(signature)
+fn checked(signature: Vec<u8>, public: &PublicKey, message: &[u8]) -> Result<Vec<u8>, SignerError> {
+    let alg = public.alg();
+    if signature.len() > alg.signature_len() {
+        return Err(SignerError::TooLong(alg));
     }
+    if signature.len() < alg.signature_len() {
+        return Err(SignerError::TooShort { alg, len: signature.len() });
+    }
+    if !public.verify(message, &signature) {
+        return Err(SignerError::OtherKey(public.handle().to_string()));
+    }
+    Ok(signature)
 }
 
 #[cfg(test)]
@@ -74,6 +40,7 @@ mod tests {
     use std::panic::{RefUnwindSafe, UnwindSafe};
 
     use super::*;
+    use crate::{Error, KeyAlg};
 
     #[test]
     fn only_the_named_keys_signature_is_used() {
@@ -91,7 +58,7 @@ mod tests {
             assert_eq!(honest.to_pem().err(), Some(Error::HeldOutside));
 
             let impostor = posing(other);
-            let refusal = Err(SignerError::OtherKey(public.handle()).into());
+            let refusal = Err(SignerError::OtherKey(public.handle().to_string()).into());
             assert_eq!(impostor.sign_document(b"a"), refusal);
             assert_eq!(impostor.sign_protocol(b"a"), refusal);
         }

@@ -146,7 +146,7 @@ impl Keeper {
     fn admit(&self, document: &Verified) -> Result<Option<LockedHistory>> {
         if self.memory != Memory::Everything || document.release().is_none() {
             // Another run may have seen a revocation since the policy was told.
-            self.remembered()?.check(document)?;
+            document.check_not_revoked(&self.remembered()?)?;
             return Ok(None);
         }
         let mut history = self.settings.state()?.history()?;

@@ -7,7 +7,7 @@ use std::path::Path;
 use npamp_crypto::{PeerHandle, PublicKey};
 use npamp_trust::{KeyBinding, Policy, Revocations, Signed, TrustedKey};
 
-use crate::keys::MAX_KEY_LEN;
+use crate::key_text::MAX_KEY_LEN;
 use crate::names::{self, Kind};
 use crate::proofs::MAX_STATEMENT_LEN;
 use crate::read::read_found;

@@ -14,7 +14,6 @@ use zeroize::Zeroizing;
 
 use crate::cause::Cause;
 use crate::error::shown;
-use crate::keys::MAX_KEY_LEN;
 use crate::open::announcing_wait;
 use crate::read::read_secret;
 use crate::{Error, looks_like_private_key};
@@ -155,3 +154,5 @@ const VARIABLE_START: &[u8] = b"env:";
 // A process has one input and one environment.
 static IS_INPUT_TAKEN: AtomicBool = AtomicBool::new(false);
 static PRIVATE_VARIABLES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub(crate) const MAX_KEY_LEN: u64 = 64 << 10;

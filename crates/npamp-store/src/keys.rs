@@ -55,5 +55,3 @@ fn write_halves(stem: &Path, private_pem: &str, key: &PublicKey) -> Result<[Path
     create_file(&public, key.to_pem().as_bytes(), 0o666)?;
     Ok([private, public])
 }
-
-pub(crate) const MAX_KEY_LEN: u64 = 64 << 10;

@@ -5,7 +5,7 @@ use npamp_cc_doc::{Proof, Role};
 use npamp_crypto::{Digest, ProofAlg, PublicKey};
 use npamp_trust::{KeyBinding, Release, Revocation, Signed, explain_resave};
 
-use crate::keys::MAX_KEY_LEN;
+use crate::key_text::MAX_KEY_LEN;
 use crate::signatures::{Beside, Document, because};
 use crate::view::View;
 use crate::wanted::Wanted;

@@ -90,7 +90,7 @@ impl History {
     /// Of a document that was not verified through a release, only the revocations are recorded.
     pub fn admit(&mut self, policy: &Policy, document: &Verified) -> Result<(), Refusal> {
         self.learn(document.revocations());
-        self.0.revocations.check(document)?;
+        document.check_not_revoked(&self.0.revocations)?;
         let Some(release) = document.release() else { return Ok(()) };
         let found = release.serial();
 

@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use npamp_crypto::{PeerHandle, PublicKey};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    FormatError, KeyBinding, KeyFailure, Refusal, Release, Revocation, Signed, SignerId, Verified,
-    state,
-};
+use crate::{FormatError, KeyBinding, KeyFailure, Release, Revocation, Signed, SignerId, state};
 
 /// Revocations whose signatures have been checked. Each counts only for the root that signed it.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -120,20 +117,6 @@ impl Revocations {
     ) -> u64 {
         let serial = release.unverified().serial();
         self.cap_of(release, bindings).map_or(serial, |cap| cap.min(serial))
-    }
-
-    /// Refuses a document that rests on a revoked key. A policy that knew of it would have.
-    pub fn check(&self, document: &Verified) -> Result<(), Refusal> {
-        let mut signers = document.signers().iter().map(crate::Signer::id);
-        signers.try_for_each(|signer| self.check_signer(signer))
-    }
-
-    /// Refuses a revoked key.
-    pub fn check_signer(&self, signer: SignerId) -> Result<(), Refusal> {
-        match self.failure_of(signer) {
-            Some(failure) => Err(Refusal::Revoked { root: signer.root, failure }),
-            None => Ok(()),
-        }
     }
 
     pub(crate) fn failure_of(&self, signer: SignerId) -> Option<KeyFailure> {

@@ -11,7 +11,7 @@ use npamp_crypto::PeerHandle;
 use crate::assurance::Finding;
 use crate::evidence::Evidence;
 use crate::retention::Retention;
-use crate::{Assurance, Identity, Release, Revocations, Signer, Verdict};
+use crate::{Assurance, Identity, Refusal, Release, Revocations, Signer, Verdict};
 
 /// A document that matches its digest and met the caller's policy.
 #[derive(Clone, Debug)]
@@ -148,6 +148,16 @@ impl Verified {
     /// The trusted keys' revocations that were applied.
     pub fn revocations(&self) -> &Revocations {
         &self.revocations
+    }
+
+    /// Refuses it if it rests on a key that `known` revokes, as a policy that knew of that would have.
+    pub fn check_not_revoked(&self, known: &Revocations) -> Result<(), Refusal> {
+        for signer in &self.signers {
+            if let Some(failure) = known.failure_of(signer.id()) {
+                return Err(Refusal::Revoked { root: signer.trusted, failure });
+            }
+        }
+        Ok(())
     }
 
     /// The first expiry among the signers' bindings, and the release if a signature on it counted.

@@ -38,6 +38,6 @@ impl Receive {
         inbox.settings = self.listen.apply(Settings::default())?;
         inbox.settings.mapping = self.format.mapping;
         inbox.settings.max_size = self.max_size;
-        daemon::serve(inbox.start(), self.listen.certificate_files()).await
+        daemon::serve(inbox.start(), self.listen.certificate_reader()).await
     }
 }

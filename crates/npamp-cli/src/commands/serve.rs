@@ -57,6 +57,6 @@ impl Serve {
         service.listening.access_log = self.access_log;
         service.cache_size = self.storage.cache_size;
         service.poll = self.storage.poll;
-        daemon::serve(service.start(), self.listen.certificate_files()).await
+        daemon::serve(service.start(), self.listen.certificate_reader()).await
     }
 }

@@ -69,29 +69,22 @@ impl Listen {
     /// Adds the identity and the certificate.
     pub(crate) fn apply(&self, mut settings: Settings) -> Result<Settings> {
         settings.identity = self.identity.read()?;
-        if let Some(files) = self.certificate_files() {
-            settings.tls = files.read()?;
+        if let Some(read) = self.certificate_reader() {
+            settings.tls = read()?;
         }
         Ok(settings)
     }
 
-    pub(crate) fn certificate_files(&self) -> Option<CertificateFiles> {
-        Some(CertificateFiles { chain: self.tls_cert.clone()?, key: self.tls_key.clone()? })
+    pub(crate) fn certificate_reader(&self) -> Option<impl Fn() -> Result<Tls> + Clone + use<>> {
+        let chain = self.tls_cert.clone()?;
+        let key = self.tls_key.clone()?;
+        Some(move || read_certificate(&chain, &key))
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct CertificateFiles {
-    chain: PathBuf,
-    key: PathBuf,
-}
-
-impl CertificateFiles {
-    pub(crate) fn read(&self) -> Result<Tls> {
-        let chain = read_file(&self.chain, MAX_PEM_LEN)?;
-        let tls = Tls::default().with_certificate(&chain, &read_tls_key(&self.key)?);
-        tls.map_err(|error| Failure::local(format!("--tls-cert and --tls-key: {error}")))
-    }
+fn read_certificate(chain: &Path, key: &Path) -> Result<Tls> {
+    let tls = Tls::default().with_certificate(&read_file(chain, MAX_PEM_LEN)?, &read_tls_key(key)?);
+    tls.map_err(|error| Failure::local(format!("--tls-cert and --tls-key: {error}")))
 }
 
 /// Its file may be larger than one of our keys, and need not be all UTF-8.

@@ -13,7 +13,7 @@ pub(crate) mod values;
 pub(crate) use self::documents::{Documents, MappingOption, Proving, Reading, mapping_parser};
 pub(crate) use self::fetching::Fetching;
 pub(crate) use self::identity::Identity;
-pub(crate) use self::listen::{CertificateFiles, Listen};
+pub(crate) use self::listen::Listen;
 pub(crate) use self::pinning::{Consent, Pinning};
 pub(crate) use self::signing::Signers;
 pub(crate) use self::target::{Target, read_authorities};
