@@ -35,7 +35,7 @@ struct Piece<T> {
 }
 
 enum Octets {
-    /// One large chunk, in the buffer that it came in.
+    /// The first chunk, in the buffer that it came in.
     Adopted(Bytes),
     Copied(Vec<u8>),
 }
@@ -47,10 +47,21 @@ impl Assembly {
     }
 
     /// Takes one frame, and returns the set once it is complete and matches its digest.
-    pub fn push(&mut self, mut message: Message) -> Result<Option<DocumentSet>, Error> {
+    pub fn push(&mut self, message: Message) -> Result<Option<DocumentSet>, Error> {
+        self.push_from(message, None)
+    }
+
+    /// `buffer_len` is the size of the message's buffer, if it has one to itself. A part that nearly
+    /// fills that is not copied. Any other could keep much more alive than the limits count.
+    pub(crate) fn push_from(
+        &mut self,
+        mut message: Message,
+        buffer_len: Option<usize>,
+    ) -> Result<Option<DocumentSet>, Error> {
         let binding = Binding::take(&mut message.body, self.tag)?;
         let (kind, chunk) = (message.envelope.kind, &message.body);
         let streamed = matches!(kind, MessageKind::StreamData | MessageKind::StreamEnd);
+        let fills_buffer = buffer_len.is_some_and(|len| chunk.len() >= len - len / 16);
         let subject = match self.subject.take() {
             Some(subject) => subject,
             None => Subject::new(&binding, &self.registry)?,
@@ -64,8 +75,9 @@ impl Assembly {
             }
             Part::Document => {
                 let first = self.document.is_none();
-                let piece =
-                    self.document.get_or_insert_with(|| Piece::new(binding.media_type.clone()));
+                let piece = self
+                    .document
+                    .get_or_insert_with(|| Piece::new(binding.media_type.clone(), fills_buffer));
                 piece.append(
                     &binding.media_type,
                     BindingFault::MediaType,
@@ -77,7 +89,8 @@ impl Assembly {
             }
             Part::Proof(index, alg) => {
                 let first = !self.proofs.contains_key(&index);
-                let piece = self.proofs.entry(index).or_insert_with(|| Piece::new(alg));
+                let piece =
+                    self.proofs.entry(index).or_insert_with(|| Piece::new(alg, fills_buffer));
                 piece.append(&alg, BindingFault::ProofAlg, chunk, first, streamed)?;
             }
         }
@@ -165,8 +178,10 @@ impl Subject {
 }
 
 impl<T: PartialEq> Piece<T> {
-    fn new(label: T) -> Self {
-        Self { label, octets: Octets::Copied(Vec::new()), closed: false }
+    fn new(label: T, adopts: bool) -> Self {
+        let octets =
+            if adopts { Octets::Adopted(Bytes::new()) } else { Octets::Copied(Vec::new()) };
+        Self { label, octets, closed: false }
     }
 
     fn append(
@@ -192,9 +207,7 @@ impl<T: PartialEq> Piece<T> {
 impl Octets {
     fn append(&mut self, chunk: &Bytes) {
         match self {
-            Self::Copied(octets) if octets.is_empty() && chunk.len() >= MIN_ADOPTED_LEN => {
-                *self = Self::Adopted(chunk.clone());
-            }
+            Self::Adopted(first) if first.is_empty() => *first = chunk.clone(),
             Self::Copied(octets) => octets.extend_from_slice(chunk),
             Self::Adopted(first) => *self = Self::Copied([&first[..], chunk].concat()),
         }
@@ -207,6 +220,3 @@ impl Octets {
         }
     }
 }
-
-/// A shorter chunk could keep a buffer alive that is many times its size.
-const MIN_ADOPTED_LEN: usize = 1 << 20;

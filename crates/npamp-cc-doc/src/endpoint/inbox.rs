@@ -112,6 +112,7 @@ impl Inbox {
         &mut self,
         exchange: &Exchange,
         message: Message,
+        buffer_len: Option<usize>,
         now: Instant,
     ) -> Result<Option<Received>, Error> {
         self.start(exchange, now);
@@ -120,7 +121,9 @@ impl Inbox {
             return Err(EnvelopeFault::ProtocolId.into());
         }
         let (received, size) = match &mut open.awaited {
-            Awaited::Set(assembly) => (assembly.push(message)?.map(Received::Set), assembly.size()),
+            Awaited::Set(assembly) => {
+                (assembly.push_from(message, buffer_len)?.map(Received::Set), assembly.size())
+            }
             Awaited::Opaque(reply) => {
                 let size = open.size + message.body.len() as u64;
                 (reply.push(message)?.map(Received::Opaque), size)

@@ -99,7 +99,7 @@ impl Endpoint {
         now: Instant,
     ) {
         let decoded = Message::decode(frame_type, payload, self.generation);
-        self.on_decoded(channel, frame_type, decoded, now);
+        self.on_decoded(channel, frame_type, decoded, None, now);
     }
 
     /// As [`handle_frame`](Self::handle_frame), for a frame with COMP. End the association on an error.
@@ -131,7 +131,7 @@ impl Endpoint {
                 return Err(CompressionFault::Unasked);
             }
         }
-        self.on_decoded(channel, frame_type, decoded, now);
+        self.on_decoded(channel, frame_type, decoded, Some(plain.len()), now);
         Ok(Some(plain))
     }
 
@@ -140,6 +140,7 @@ impl Endpoint {
         channel: Channel,
         frame_type: FrameType,
         decoded: Result<Message, Rejected>,
+        buffer_len: Option<usize>,
         now: Instant,
     ) {
         let message = match decoded {
@@ -151,7 +152,7 @@ impl Endpoint {
             MessageKind::Request => self.on_request(exchange, message, now),
             MessageKind::Notify => self.on_notify(exchange, message),
             MessageKind::Error => self.on_error(exchange, Report::decode(message.body)),
-            _ => match self.inbox.absorb(&exchange, message, now) {
+            _ => match self.inbox.absorb(&exchange, message, buffer_len, now) {
                 Ok(None) => {}
                 Ok(Some(received)) => self.complete(exchange, received),
                 Err(error) => self.fail(exchange, error),

@@ -144,6 +144,25 @@ fn comp_that_was_not_asked_for_is_refused() {
 }
 
 #[test]
+fn a_document_keeps_its_decompressed_buffer_only_if_it_nearly_fills_it() {
+    let set = set(text(100_000), &[]);
+    for (padding, is_kept) in [(0, true), (60_000, false)] {
+        let mut message =
+            part(MessageKind::Response, 1, &binding(&set, Part::Document), set.octets());
+        let mut unknown = Vec::new();
+        npamp_wire::Tlv::put(&mut unknown, npamp_wire::Tag(0x7001), &vec![0; padding]).unwrap();
+        message.body = [&unknown[..], &message.body].concat().into();
+        let frame = compressed(message);
+
+        let mut peer = compressing(|_| {}).pulling(1);
+        let plain =
+            peer.end.handle_compressed(Channel::BRIDGE, frame.frame_type, &frame.head, peer.now);
+        let plain = plain.unwrap().unwrap();
+        assert_eq!(plain.as_ptr_range().contains(&peer.received().octets().as_ptr()), is_kept);
+    }
+}
+
+#[test]
 fn the_limits_count_decompressed_octets() {
     let set = set(vec![b' '; 100_000], &[]);
     set.compress(Effort::Quick);
