@@ -45,8 +45,13 @@ pub(crate) fn fetched_references(
     mapping: &dyn Mapping,
     events: &Events,
 ) -> Option<References> {
+    references(find_references(all, mapping), events)
+}
+
+/// Without a listing, this parses every document.
+pub(crate) fn find_references(all: &VerifiedBundle, mapping: &dyn Mapping) -> Option<References> {
     let unlisted = || has_references(mapping, all.bundle()).then_some(References::NOT_CHECKED);
-    references(References::of(all.references()).or_else(unlisted), events)
+    References::of(all.references()).or_else(unlisted)
 }
 
 pub(crate) fn unsupported_proofs(document: &Verified, events: &Events) {

@@ -151,7 +151,12 @@ impl Job for Mirror {
         all: VerifiedBundle,
     ) -> Result<Mirrored> {
         let mapping = &**mapping;
-        keeper.keep_bundle(&all, &self.dir, mapping)?;
+        // One waits for the disk, and the other only computes.
+        let (kept, references) = task::both(
+            || keeper.keep_bundle(&all, &self.dir, mapping),
+            || notice::find_references(&all, mapping),
+        );
+        kept?;
         let events = &keeper.settings.events;
         notice::unchecked_proofs(all.documents().map(|(_, verified)| verified), events);
         notice::absent_sources(mapping, &all, events);
@@ -164,7 +169,7 @@ impl Job for Mirror {
             let document = Document::new(role.clone(), verified.clone(), (&via).into());
             documents.push(Stored { document, file, entry });
         }
-        let references = notice::fetched_references(&all, mapping, events);
+        let references = notice::references(references, events);
         Ok(Mirrored { ok: true, via, documents, references })
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::access;
 use crate::open::open_found;
 use crate::plan::{Content, Plan};
-use crate::syncing::{MAX_SINGLE_SYNCS, whole};
+use crate::syncing::{self, MAX_SINGLE_SYNCS, whole};
 use crate::write::sync_folder;
 
 pub(super) struct Builder<'a> {
@@ -45,12 +45,17 @@ impl<'a> Builder<'a> {
     pub(super) fn finish(mut self, plan: &Plan) -> io::Result<()> {
         let is_large = plan.write.len() + self.folders.len() > MAX_SINGLE_SYNCS;
         let sync_at_once = is_large && whole::is_reliable(&self.handle);
+        let mut unsynced = Vec::new();
         for (path, content) in &plan.write {
             let file = self.write(Path::new(path), content)?;
             if !sync_at_once {
-                file.sync_all()?;
+                unsynced.push(file);
+            }
+            if unsynced.len() == MAX_SINGLE_SYNCS {
+                syncing::each(&std::mem::take(&mut unsynced))?;
             }
         }
+        syncing::each(&unsynced)?;
         for (path, last_mode) in self.folders.into_iter().rev() {
             let path = self.root.join(path);
             if let Some(mode) = last_mode {
