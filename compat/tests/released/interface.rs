@@ -125,8 +125,8 @@ fn offered(it: &Sandbox, command: &str) -> BTreeSet<String> {
             let (syntax, description) = entry.split_once("  ").unwrap_or((entry, ""));
             let long = syntax.split(' ').find(|word| word.starts_with("--"));
             let subject = match (heading, long) {
-                ("Commands:", _) if syntax == "help" => continue,
-                ("Commands:", _) => {
+                _ if heading.starts_with("Commands") && syntax == "help" => continue,
+                _ if heading.starts_with("Commands") => {
                     facts.extend(offered(it, format!("{command} {syntax}").trim()));
                     continue;
                 }

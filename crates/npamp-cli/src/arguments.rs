@@ -8,6 +8,8 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, Parser};
 use npamp_sdk::store::looks_like_private_key;
 
+use crate::help;
+
 /// A variable that must not be taken as it is, nor as unset.
 enum Fault {
     EmptyGuard,
@@ -19,7 +21,7 @@ pub(crate) fn parse<T: Parser>(arguments: Vec<OsString>) -> T {
     if arguments.iter().any(|argument| looks_like_private_key(&argument.to_string_lossy())) {
         refuse("an argument holds a private key, where the name of its file belongs", KEY_HINT);
     }
-    let mut command = T::command();
+    let mut command = help::by_role(T::command());
     let matches = without_unusable_variables(command.clone()).get_matches_from(arguments);
     check_variables(&command, &matches);
     T::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit())

@@ -6,6 +6,7 @@ mod daemon;
 mod failure;
 mod gate;
 mod group;
+mod help;
 mod hints;
 mod hook;
 mod logging;
@@ -22,7 +23,7 @@ use crate::commands::Command;
 pub use crate::hints::next_step;
 use crate::logging::Logging;
 
-/// Publish, serve and verify signed agent capability documents over N-PAMP.
+/// Pin, sign, serve and verify the documents that tell an agent what it can do.
 #[derive(Parser)]
 #[command(name = "npamp", version, after_help = EXIT_STATUS)]
 struct Cli {
@@ -42,5 +43,5 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     command.run().map_or_else(|failure| failure.report(json), |()| 0)
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 done, 1 local failure, 2 usage, 3 no association, \
-    4 carriage failed, 5 delivered but not trusted, 6 changed.";
+const EXIT_STATUS: &str = "Exit status: 0 done, 1 local failure, 2 usage, 3 origin not reached, \
+    4 not delivered whole, 5 delivered but not trusted, 6 changed.";

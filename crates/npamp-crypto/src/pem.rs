@@ -16,14 +16,9 @@ use crate::{Error, KeyAlg, PublicKey, SigningKey};
 impl PublicKey {
     /// Reads an SPKI PEM block. A BOM, CRLF and text around the block do not matter.
     ///
-    /// Text with several keys is refused: see [`all_from_pem`](Self::all_from_pem).
+    /// Text with several keys is refused.
     pub fn from_pem(text: &str) -> Result<Self, Error> {
         Self::from_der(&Block::of_one_key(text)?.decode(PUBLIC)?)
-    }
-
-    /// Reads one or more SPKI PEM blocks, in order. Any other block is an error.
-    pub fn all_from_pem(text: &str) -> Result<Vec<Self>, Error> {
-        Block::all(text)?.iter().map(|block| Self::from_der(&block.decode(PUBLIC)?)).collect()
     }
 
     /// Reads SPKI DER.
@@ -143,25 +138,6 @@ mod tests {
                 );
             }
         }
-    }
-
-    #[test]
-    fn a_file_of_public_keys_is_read_whole_or_not_at_all() {
-        let [a, b] =
-            [KeyAlg::Ed25519, KeyAlg::MlDsa87].map(|alg| SigningKey::generate(alg).unwrap());
-        let keys = [&a, &b].map(|key| key.public_key().clone());
-        let both = format!("\u{feff}# a\n{}# b\n{}", keys[0].to_pem(), keys[1].to_pem());
-        assert_eq!(PublicKey::all_from_pem(&both.replace('\n', "\r\n")).unwrap(), keys);
-
-        for (last, error) in [
-            (a.to_pem().unwrap().to_string(), Error::WantedPublic),
-            (armor("CERTIFICATE", b"x"), Error::Label("CERTIFICATE".into())),
-            (armor(PUBLIC, b"x"), Error::Malformed),
-            (keys[0].to_pem()[..50].to_owned(), Error::NotPem),
-        ] {
-            assert_eq!(PublicKey::all_from_pem(&format!("{both}{last}")), Err(error));
-        }
-        assert_eq!(PublicKey::all_from_pem(""), Err(Error::NotPem));
     }
 
     #[test]

@@ -1,0 +1,117 @@
+//! The commands in the README and the walkthroughs, run as they are written.
+
+use std::path::Path;
+
+use crate::support::*;
+
+fn page(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name)).unwrap()
+}
+
+/// Runs the page's `sh` blocks in one shell. Each line of a `text` block must be part of what the
+/// block before it printed, in that order. Cargo's lines are left to Cargo, but the demo is run.
+#[track_caller]
+fn follow(it: &Sandbox, page: &str) -> String {
+    let mut script = "exec 2>&1; trap 'kill $! 2>/dev/null || :' EXIT; cargo() { :; }\n".to_owned();
+    let mut expected = Vec::new();
+    for block in page.split("```").skip(1).step_by(2) {
+        match block.split_once('\n').unwrap() {
+            ("sh", commands) => {
+                script += &format!("echo {STEP}\n{commands}");
+                expected.push("");
+            }
+            ("text", shown) => *expected.last_mut().unwrap() = shown,
+            _ => {}
+        }
+    }
+    let script =
+        script.replace("cargo run -p npamp-cli --", "npamp").replace("sleep 1", AWAIT_LOCATOR);
+    let run =
+        Run::of(it.program("sh", "-ec").arg(script + "echo finished").env("TMPDIR", it.path("")));
+    let printed = run.stdout;
+    assert!(printed.contains("\nfinished\n"), "{printed}");
+    for (expected, step) in expected.iter().zip(printed.split(STEP).skip(1)) {
+        let mut rest = step;
+        for line in expected.lines() {
+            rest = rest.split_once(line).unwrap_or_else(|| panic!("no {line:?} in {step}")).1;
+        }
+    }
+    printed
+}
+
+#[test]
+fn the_readmes_commands_work_and_its_first_task_needs_no_daemon() {
+    let it = sandbox();
+    it.copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("sample"), "crates/npamp-cli/sample");
+    let readme = page("README.md");
+    assert!(
+        !readme
+            .split("```sh\n")
+            .nth(2)
+            .unwrap()
+            .split("```")
+            .next()
+            .unwrap()
+            .contains("npamp serve")
+    );
+    let printed = follow(&it, &readme);
+    assert!(printed.contains("DigestMismatch") && printed.contains("approved api@"));
+    assert!(printed.contains(&it.read("crates/npamp-cli/sample/agents.json")));
+    assert_eq!(printed.matches("tides\tcopy/sources/tides.yaml\n").count(), 2);
+}
+
+#[test]
+fn the_operators_walkthrough_works() {
+    follow(&sandbox(), &page("docs/walkthrough-operator.md"));
+}
+
+#[test]
+fn the_publishers_walkthrough_works() {
+    follow(&Sandbox::new(env!("CARGO_BIN_EXE_npamp")), &page("docs/walkthrough-publisher.md"));
+}
+
+#[test]
+fn every_command_has_a_role_and_a_row_in_the_manual() {
+    let it = sandbox();
+    let help = it.ok("--help").stdout;
+    assert!(!help.contains("Commands:"), "{help}");
+    let groups = help.split("\n\n").filter(|section| section.starts_with("Commands"));
+    let commands: Vec<_> = groups.flat_map(|group| group.lines().skip(1)).collect();
+    assert!(commands.len() > 20);
+    let manual = page("docs/cli.md");
+    for line in commands {
+        let (name, about) = line.trim().split_once(' ').unwrap();
+        assert!(!about.trim().is_empty() && manual.contains(&format!("| `{name}")), "{name}");
+    }
+    it.exits(2, "'mirror'", "miror");
+}
+
+/// A link to a page or a heading that is not there.
+#[test]
+fn no_link_in_the_manual_is_broken() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let docs = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = docs.filter(|path| path.extension().unwrap() == "md");
+    for path in pages.chain(["README.md", "SECURITY.md"].map(|name| root.join(name))) {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            assert!(target.exists(), "{path:?}: {link}");
+            let has_anchor = || {
+                std::fs::read_to_string(&target).unwrap().lines().any(|line| slug(line) == anchor)
+            };
+            assert!(anchor.is_empty() || has_anchor(), "{path:?}: {link}");
+        }
+    }
+}
+
+fn slug(line: &str) -> String {
+    let Some(heading) = line.strip_prefix('#') else { return String::new() };
+    let kept = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    kept.chars().filter(|letter| letter.is_alphanumeric() || "-_".contains(*letter)).collect()
+}
+
+const STEP: &str = "--next-step--";
+const AWAIT_LOCATOR: &str = "for _ in $(seq 300); do [ -s locator ] || sleep 0.1; done";
