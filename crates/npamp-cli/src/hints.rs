@@ -137,7 +137,10 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
         Unpublishable::DamagedRelease { .. } => {
             "its serial is unknown; restore it, or delete it to start again"
         }
-        Unpublishable::Revoked(_) => "make another key with `npamp keygen`, and bind that",
+        Unpublishable::Revoked(_) => {
+            "make another key with `npamp keygen`, and bind that; or if the first is not your root, \
+            delete its *.revocation.json"
+        }
         Unpublishable::DamagedRevocation(_) => {
             "restore it, or delete it and run `npamp revoke` again; nothing was signed"
         }

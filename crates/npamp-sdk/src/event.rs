@@ -124,6 +124,10 @@ pub enum Warning {
     BundleRemoved,
     #[error("the folder's release is signed by the revoked key; publish again with another")]
     ReleaseRevoked,
+    #[error(
+        "the folder's release has a lower serial than the revocation, so consumers who accepted a thief's refuse it; publish again"
+    )]
+    ReleaseBeforeRevocation,
     #[error("nothing in this folder shows that {0} signs for this root; check both keys")]
     RevokedStranger(PeerHandle),
     #[error(

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use npamp_crypto::{PeerHandle, PublicKey};
-use npamp_trust::{KeyBinding, Policy, Revocations, Signed, TrustedKey};
+use npamp_trust::{KeyBinding, Policy, Release, Signed, SignerId, TrustedKey};
 
 use crate::key_text::MAX_KEY_LEN;
 use crate::names::{self, Kind};
@@ -53,6 +53,14 @@ impl Delegations {
         Ok(found)
     }
 
+    /// Every key that has signed `release` for a root, whichever keys its envelope names.
+    pub(crate) fn signers_of(&self, release: &Signed<Release>) -> Vec<SignerId> {
+        let own = self.roots.iter().map(|root| (root.handle(), root));
+        let bound = self.grants.iter().map(|grant| (grant.root, grant.statement.key()));
+        let signed = own.chain(bound).filter(|(_, key)| release.is_signed_by(key));
+        signed.map(|(root, key)| SignerId::new(root, key.handle())).collect()
+    }
+
     fn add_root(&mut self, key: &PublicKey, policy: &Policy) {
         let is_trusted = policy.keys().iter().any(|trusted| trusted.handle() == key.handle());
         if is_trusted && !self.roots.contains(key) {
@@ -76,24 +84,6 @@ impl Delegations {
             self.bindings.push(binding);
         }
     }
-}
-
-/// The revocations in the folder `dir`, each under whichever key has signed it.
-pub fn revocations_in(dir: &Path) -> Result<Revocations, Error> {
-    let names = names::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
-    let mut found = Revocations::default();
-    for name in names.iter().flatten().filter(|name| layout::ends_with(name, layout::REVOCATION)) {
-        let json = match read_unless_large(&dir.join(name), MAX_STATEMENT_LEN) {
-            // Another run has just replaced the folder.
-            Err(Error::Io { cause, .. }) if names::is_absent(&cause) => continue,
-            outcome => outcome?,
-        };
-        // One that is damaged is replaced by the next fetch, which it must not prevent.
-        if let Some(Ok(envelope)) = json.map(|json| Signed::from_json(&json)) {
-            found.learn(&Revocations::signed_in([&envelope]));
-        }
-    }
-    Ok(found)
 }
 
 pub(crate) fn read_unless_large(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, Error> {

@@ -15,7 +15,7 @@ use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push, check_source_count};
 use crate::switch::Switch;
 use crate::write::create_folders;
-use crate::{Error, layout};
+use crate::{Error, layout, stripped_revocations};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
 ///
@@ -65,6 +65,7 @@ impl<'a> Destination<'a> {
     /// The folder's release counts if its signatures meet `policy`, even once it or its key bindings
     /// have expired. If `policy` has no keys, it counts if a signer of the new release signed it too.
     /// Its serial is lowered by any revocation of its signer that `policy`, the folder or the new documents have.
+    /// The folder keeps the revocations by `policy`'s keys, even if the new documents lack them.
     /// Documents without a release pass, so require one where that matters. Nothing else is verified.
     #[must_use]
     pub fn guarded_by(self, policy: &'a Policy) -> Self {
@@ -144,6 +145,13 @@ impl<'a> Destination<'a> {
             Guard { dir: &dir, mapping: self.mapping, policy }.check(release, offered)?;
         }
         let mut plan = decide(&dir, held)?;
+        if let Some(policy) = self.policy
+            && !plan.is_unseen()
+        {
+            for (name, json) in stripped_revocations(&dir, policy, offered)? {
+                plan.write(name, Content::Octets(json));
+            }
+        }
         self.warn_if_release_goes(&plan);
         plan.write(MARKER.to_owned(), Content::Octets(marker::text(self.mapping).into()));
         switch.apply(&plan)

@@ -13,9 +13,9 @@ use npamp_crypto::{DigestAlg, ProofAlg, PublicKey, Registry};
 use npamp_trust::{Context, Policy, Refusal, Release, Revocations, Signed, TrustedKey};
 
 use crate::cause::Cause;
-use crate::delegation::{Delegations, read_unless_large, revocations_in};
+use crate::delegation::{Delegations, read_unless_large};
 use crate::proofs::MAX_BUNDLE_LEN;
-use crate::{Error, layout};
+use crate::{Error, layout, revocations_in};
 
 pub(crate) struct Guard<'a> {
     pub(crate) dir: &'a Path,
@@ -38,17 +38,25 @@ impl Guard<'_> {
         }
         let Some(policy) = self.policy_for(&offered)? else { return Ok(()) };
         let delegations = Delegations::read(self.dir, &policy)?;
-        let mut revocations = policy.revocations_with([offered_set]);
-        revocations
-            .learn(&revocations_in(self.dir)?.by(policy.keys().iter().map(TrustedKey::handle)));
-        let seen = revocations.counted_serial(&held, &delegations.bindings);
-        if found >= seen {
+        let policy = policy.release(name);
+        let holds_despite = |revocations: &Revocations| {
+            let policy = policy.clone().knowing(revocations);
+            self.is_vouched_for(held_file, &held, &delegations, &policy)
+        };
+        // A revoked key's release still holds the lowered serial against older ones.
+        if !holds_despite(&Revocations::default())? {
             return Ok(());
         }
 
-        // A revoked key's release still holds the lowered serial against older ones.
-        let as_it_was = policy.release(name).knowing(&Revocations::default());
-        if !self.is_vouched_for(held_file, &held, &delegations, &as_it_was)? {
+        let stored = revocations_in(self.dir)?.by(policy.keys().iter().map(TrustedKey::handle));
+        let mut revocations = policy.revocations_with([offered_set]);
+        revocations.learn(&stored);
+        // A thief can add a signature to the owner's release, and that must not lower its serial.
+        if !stored.is_empty() && holds_despite(&stored)? {
+            revocations = revocations.besides(&stored);
+        }
+        let seen = revocations.lower(held.unverified().serial(), delegations.signers_of(&held));
+        if found >= seen {
             return Ok(());
         }
         Err(Refusal::Rollback { name: name.to_owned(), seen, found }.into())

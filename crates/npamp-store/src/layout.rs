@@ -195,8 +195,13 @@ pub(crate) fn set_files(
     Ok(files)
 }
 
+/// The stem of a stored key binding or revocation.
+pub(crate) fn statement_id(json: &[u8]) -> String {
+    Digest::sha256(json).hex()[..ID_LEN].to_owned()
+}
+
 fn proof_path(main: &str, document: &str, index: usize, proof: &Proof) -> String {
-    let id = || Digest::sha256(&proof.octets).hex()[..ID_LEN].to_owned();
+    let id = || statement_id(&proof.octets);
     match proof.alg {
         ProofAlg::RELEASE => return release_name(main),
         ProofAlg::KEY_BINDING => return binding_name(&id()),

@@ -80,6 +80,14 @@ impl Revocations {
         theirs
     }
 
+    /// Those that `others` does not have, with any serial.
+    #[must_use]
+    pub fn besides(&self, others: &Self) -> Self {
+        let mut rest = self.clone();
+        rest.serials.retain(|signer, _| !others.serials.contains_key(signer));
+        rest
+    }
+
     /// The revocation's serial, if the root has revoked the key, or itself and so every key under it.
     pub fn serial_of(&self, signer: SignerId) -> Option<u64> {
         let itself = SignerId::new(signer.root, signer.root);
@@ -106,7 +114,17 @@ impl Revocations {
                 .find(|key| key.handle() == handle)
                 .is_some_and(|key| release.is_signed_by(key))
         };
-        self.iter().filter(|(signer, _)| has_signed(signer.key)).map(|(_, serial)| serial).min()
+        let has_signed_through_a_binding = |root| {
+            bindings.iter().any(|binding| {
+                binding.claimed_keys().any(|key| key.handle() == root && binding.is_signed_by(key))
+                    && release.is_signed_by(binding.unverified().key())
+            })
+        };
+        let applies = |signer: &SignerId| {
+            has_signed(signer.key)
+                || (signer.key == signer.root && has_signed_through_a_binding(signer.root))
+        };
+        self.iter().filter(|(signer, _)| applies(signer)).map(|(_, serial)| serial).min()
     }
 
     /// The serial of `release`, lowered if a revoked key has signed it.

@@ -255,3 +255,123 @@ fn a_damaged_revocation_stops_every_command_and_changes_nothing() {
     it.write("home/revocations.json", "{");
     it.exits(1, "revocations.json", &format!("get thief {POLICY}"));
 }
+
+/// Runs `line` as a machine that has seen nothing.
+#[track_caller]
+fn afresh(it: &Sandbox, status: i32, message: &str, line: &str) {
+    drop(fs::remove_dir_all(it.path("home")));
+    it.exits(status, message, line);
+}
+
+fn edit_json(it: &Sandbox, file: &str, edit: impl FnOnce(&mut serde_json::Value)) {
+    let mut json = serde_json::from_str(&it.read(file)).unwrap();
+    edit(&mut json);
+    it.write(file, json.to_string());
+}
+
+/// `origin` gets the owner's next release, from a server that strips the revocation.
+fn strip(it: &Sandbox, version: u32) {
+    write_api(it, "api", version);
+    it.ok("publish api --name api --key fresh.key.pem");
+    it.copy(it.path("api"), "origin");
+    fs::remove_file(revocation(it, "origin")).unwrap();
+}
+
+#[test]
+fn a_folder_keeps_a_revocation_that_a_later_release_lacks() {
+    let it = theft();
+    recover(&it, "api");
+    it.ok(&format!("mirror api copy {POLICY}"));
+    let inbox = it.serve(&format!("receive inbox --allow {} {POLICY}", id(&it, "")));
+    it.ok(&format!("push api {}", inbox.locator));
+    strip(&it, 3);
+    it.ok(&format!("push origin {}", inbox.locator));
+    it.ok(&format!("mirror origin copy {POLICY}"));
+    for dir in ["copy", "inbox"] {
+        assert_eq!(it.read(&format!("{dir}/agents.json")), manifest(3));
+        afresh(&it, 5, REVOKED, &format!("mirror thief {dir} {POLICY}"));
+    }
+}
+
+#[test]
+fn a_pin_keeps_a_revocation_that_a_later_release_lacks() {
+    let it = theft();
+    recover(&it, "api");
+    it.copy(it.path("api"), "origin");
+    it.ok(&format!("add api origin {POLICY}"));
+    strip(&it, 3);
+    it.exits(6, "", "diff");
+    it.ok("approve api");
+    it.ok("sync --offline");
+
+    // A renewal that `sync` fetches keeps it too.
+    strip(&it, 3);
+    fs::remove_file(it.path("pinned/api/agents.json.release.json")).unwrap();
+    it.ok("sync");
+    it.copy(it.path("thief"), "origin");
+    afresh(&it, 5, REVOKED, "diff");
+}
+
+#[test]
+fn a_thief_s_signature_on_the_owner_s_release_allows_no_rollback() {
+    let it = theft();
+    recover(&it, "api");
+    it.copy(it.path("api"), "older");
+    write_api(&it, "api", 3);
+    it.ok("publish api --name api --key fresh.key.pem");
+
+    let file = revocation(&it, "api");
+    fs::rename(&file, it.path("aside")).unwrap();
+    it.ok("countersign api --key stolen.key.pem --trust fresh.pub.pem");
+    fs::rename(it.path("aside"), &file).unwrap();
+    it.ok(&format!("mirror api copy {POLICY}"));
+    it.exits(5, "rolled back", &format!("get older {POLICY}"));
+    afresh(&it, 5, "rolled back", &format!("mirror older copy {POLICY}"));
+}
+
+#[test]
+fn a_root_that_revokes_itself_lowers_all_that_was_signed_for_it() {
+    let policy = "--trust ed.pub.pem --trust ml.pub.pem --threshold 1 --release api";
+    for signer in ["stolen", "ed"] {
+        let it = theft();
+        fs::remove_file(it.path("thief/agents.json.release.json")).unwrap();
+        it.ok(&format!("publish thief --name api --key {signer}.key.pem --serial {}", u64::MAX));
+        it.copy(it.path("thief"), "api");
+        if signer == "ed" {
+            edit_json(&it, "thief/agents.json.release.json", |release| {
+                release["signatures"][0].as_object_mut().unwrap().remove("publicKey");
+            });
+        }
+        it.ok(&format!("mirror thief copy {policy}"));
+
+        it.exits(0, "publish again with another", "revoke api --root ed.key.pem --key ed.pub.pem");
+        it.ok("publish api --name api --key ml.key.pem");
+        it.ok(&format!("mirror api copy {policy}"));
+    }
+}
+
+#[test]
+fn a_revocation_that_the_thief_left_does_not_stop_the_owner() {
+    let it = theft();
+    it.ok("revoke thief --root stolen.key.pem --key ed.pub.pem");
+    it.exits(1, "not your root", "publish thief --name api --key ed.key.pem");
+    recover(&it, "thief");
+    it.ok(&format!("verify thief {POLICY}"));
+}
+
+#[test]
+fn an_owner_who_rotated_before_revoking_is_told_to_publish_again() {
+    let it = theft();
+    it.ok(&format!("get thief {POLICY}"));
+    it.ok("bind api --root ed.key.pem --key fresh.pub.pem");
+    fs::remove_file(it.path("api/agents.json.release.json")).unwrap();
+    it.ok("publish api --name api --key fresh.key.pem --serial 5");
+    it.exits(
+        0,
+        "lower serial than the revocation",
+        "revoke api --root ed.key.pem --key stolen.pub.pem",
+    );
+    it.exits(5, "rolled back", &format!("get api {POLICY}"));
+    it.ok("publish api --name api --key fresh.key.pem");
+    it.ok(&format!("get api {POLICY}"));
+}

@@ -5,6 +5,8 @@ use std::time::SystemTime;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 use npamp_crypto::{DigestAlg, Registry};
+use npamp_store::stripped_revocations;
+use npamp_trust::Policy;
 
 use super::pin::{Declared, Way};
 use super::pinned;
@@ -48,12 +50,14 @@ pub(super) async fn fetch(
     match way {
         Way::Mcp(server) => captured(&server, &settings).await,
         Way::From(origin) => {
-            let mut consumer = Consumer::new(terms.policy(root)?).with_settings(settings);
+            let policy = terms.policy(root)?;
+            let mut consumer = Consumer::new(policy.clone()).with_settings(settings);
             if let Purpose::Restoring(as_of) = purpose {
                 consumer = consumer.restoring(as_of);
             }
-            let collected = consumer.collect(origin, pinned::dir(root, name)).await?;
-            task::blocking(move || verified(collected, terms)).await
+            let dir = pinned::dir(root, name);
+            let collected = consumer.collect(origin, dir.clone()).await?;
+            task::blocking(move || verified(collected, terms, &policy, &dir)).await
         }
     }
 }
@@ -72,7 +76,12 @@ async fn captured(server: &npamp_mcp::Server, settings: &Settings) -> Result<Off
     Ok(Offer { version: Version::unsigned(&mapping, &Bundle::new(set))?, main: None })
 }
 
-fn verified(Collected { via, mapping, all }: Collected, terms: Terms) -> Result<Offer> {
-    let version = Version::verified(&*mapping, &all, terms)?;
+/// The revocations in the pin's folder, `dir`, stay with it whatever the origin sends.
+fn verified(collected: Collected, terms: Terms, policy: &Policy, dir: &Path) -> Result<Offer> {
+    let Collected { via, mapping, all } = collected;
+    let mut version = Version::verified(&*mapping, &all, terms)?;
+    for (name, json) in stripped_revocations(dir, policy, &all.main().vouched_set())? {
+        version.add_proof(name, json)?;
+    }
     Ok(Offer { version, main: Some(Document::new(Role::Main, all.main().clone(), (&via).into())) })
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Mapping};
+use npamp_crypto::Digest;
 use npamp_store::FileSet;
 use npamp_trust::{Signer, VerifiedBundle};
 
@@ -47,6 +49,11 @@ impl Version {
             .map(|release| Released { name: release.name().into(), serial: release.serial() });
         version.entry.policy = policy;
         Ok(version)
+    }
+
+    pub(super) fn add_proof(&mut self, path: String, octets: Bytes) -> Result<()> {
+        self.entry.files.insert(path.clone(), Digest::sha256(&octets).hex());
+        Ok(self.files.insert(path, octets)?)
     }
 
     fn new(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Self> {

@@ -3,10 +3,10 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use npamp_crypto::{PublicKey, SigningKey};
-use npamp_store::{Folder, layout, write_file};
+use npamp_store::{Folder, layout, revocations_in, write_file};
 use npamp_trust::{FormatError, KeyBinding, Signed};
 
-use super::signing::{check_not_revoked, handles, sign};
+use super::signing::{check_none_revoked, handles, sign};
 use crate::report::Bound;
 use crate::{Misuse, Result, Settings, Warning};
 
@@ -50,7 +50,9 @@ pub(super) fn bind(
     settings: &Settings,
 ) -> Result<Vec<Bound>> {
     let (folder, _) = Folder::holding(dir)?;
-    check_not_revoked(folder.root(), handles(roots).chain([working.handle()]))?;
+    // Only these roots have a say: a thief may have left revocations of their own in the folder.
+    let revocations = revocations_in(folder.root())?.by(handles(roots));
+    check_none_revoked(&revocations, handles(roots).chain([working.handle()]))?;
     let draft = grant.draft(working).map_err(Misuse::Statement)?;
 
     let mut signed = Vec::new();

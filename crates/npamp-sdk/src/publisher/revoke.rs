@@ -5,7 +5,7 @@ use npamp_crypto::{PeerHandle, PublicKey, SigningKey};
 use npamp_store::{Folder, Loaded, Trees, layout, revocations_in, write_file};
 use npamp_trust::{Revocation, Revocations, SignerId};
 
-use super::signing::sign;
+use super::signing::{handles, sign};
 use super::succession::{MAX_INHERITED_SERIAL, clock_serial};
 use crate::report::Revoked;
 use crate::{Misuse, Result, Settings, Warning};
@@ -64,13 +64,13 @@ fn warn_of(loaded: &Loaded, roots: &[SigningKey], key: PeerHandle, settings: &Se
             settings.events.warn(Warning::RevokedStranger(key));
         }
     }
-    let revocations = Revocations::signed_in(&loaded.revocations);
-    if loaded
-        .release
-        .as_ref()
-        .is_some_and(|release| revocations.cap_of(release, &loaded.bindings).is_some())
-    {
+    let Some(release) = &loaded.release else { return };
+    let revocations = Revocations::signed_in(&loaded.revocations).by(handles(roots));
+    let is_above = |(_, serial)| serial > release.unverified().serial();
+    if revocations.cap_of(release, &loaded.bindings).is_some() {
         settings.events.warn(Warning::ReleaseRevoked);
+    } else if revocations.iter().any(is_above) {
+        settings.events.warn(Warning::ReleaseBeforeRevocation);
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use npamp_cc_doc::{Mapping, Role};
 use npamp_crypto::{PeerHandle, SigningKey};
 use npamp_store::{Loaded, layout, read_file, revocations_in, write_file};
-use npamp_trust::{Listing, Release, Signed, Statement};
+use npamp_trust::{Listing, Release, Revocations, Signed, Statement};
 
 use crate::report::{Published, Subject};
 use crate::{Result, Unpublishable};
@@ -86,8 +86,15 @@ pub(super) fn check_not_revoked(
     dir: &Path,
     keys: impl IntoIterator<Item = PeerHandle>,
 ) -> Result<()> {
+    check_none_revoked(&revocations_in(dir)?, keys)
+}
+
+pub(super) fn check_none_revoked(
+    revocations: &Revocations,
+    keys: impl IntoIterator<Item = PeerHandle>,
+) -> Result<()> {
     let keys: Vec<_> = keys.into_iter().collect();
-    match revocations_in(dir)?.iter().find(|(signer, _)| keys.contains(&signer.key)) {
+    match revocations.iter().find(|(signer, _)| keys.contains(&signer.key)) {
         Some((signer, _)) => Err(Unpublishable::Revoked(signer).into()),
         None => Ok(()),
     }
