@@ -4,6 +4,7 @@ mod carriage;
 mod changes;
 mod compression;
 mod descriptions;
+mod encrypted;
 mod fixtures;
 mod hosted;
 mod keyless;

@@ -91,8 +91,9 @@ pub fn locator(input: &[u8]) {
     }
 }
 
-/// A key in PEM or DER, or a handle.
+/// A key in PEM or DER, an encrypted key, or a handle.
 pub fn key(input: &[u8]) {
+    crate::encrypted::check(input);
     let text = String::from_utf8_lossy(input);
     for key in [PublicKey::from_pem(&text), PublicKey::from_der(input)] {
         match key {

@@ -116,7 +116,7 @@ pub(crate) fn key() -> Seeds {
             public.handle().to_string().into(),
         ]
     };
-    KEYS.iter().flat_map(forms).collect()
+    KEYS.iter().flat_map(forms).chain(crate::encrypted::samples()).collect()
 }
 
 pub(crate) fn release() -> Seeds {

@@ -9,6 +9,7 @@ mod export;
 mod fetch;
 mod gate;
 mod guards;
+mod keyless;
 mod keys;
 mod manual;
 mod mappings;
