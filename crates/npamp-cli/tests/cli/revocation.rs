@@ -375,3 +375,129 @@ fn an_owner_who_rotated_before_revoking_is_told_to_publish_again() {
     it.ok("publish api --name api --key fresh.key.pem");
     it.ok(&format!("get api {POLICY}"));
 }
+
+#[test]
+fn a_thief_s_release_that_was_stored_unchecked_with_its_revocation_is_lowered() {
+    let it = theft();
+    recover(&it, "api");
+    fs::copy(revocation(&it, "api"), it.path("thief/a.revocation.json")).unwrap();
+    it.ok("mirror thief copy");
+    it.ok(&format!("mirror api copy {POLICY}"));
+}
+
+#[test]
+fn a_folder_lowers_nothing_that_only_another_root_signed() {
+    let it = sandbox();
+    let policy = "--trust ed.pub.pem --trust ml.pub.pem --threshold 1 --release api";
+    it.ok("publish api --name api --key ml.key.pem --serial 5");
+    it.copy(it.path("api"), "older");
+    it.ok("publish api --name api --key ml.key.pem --serial 6");
+    it.ok(&format!("mirror api copy {policy}"));
+    it.ok("revoke older --root ed.key.pem --key ed.pub.pem --serial 1");
+    afresh(&it, 5, "rolled back", &format!("mirror older copy {policy}"));
+}
+
+#[test]
+fn each_root_s_revocation_is_remembered_but_a_folder_holds_on_to_no_stranger_s() {
+    let it = theft();
+    recover(&it, "api");
+    it.ok(&format!("get api {POLICY}"));
+    write_api(&it, "other", 1);
+    it.ok("revoke other --root ml.key.pem --key stolen.pub.pem");
+    it.ok("publish other --name api --key ml.key.pem");
+    it.ok("mirror other copy --trust ml.pub.pem");
+    it.exits(5, REVOKED, &format!("get thief {POLICY}"));
+
+    strip(&it, 3);
+    it.ok(&format!("mirror origin copy {POLICY}"));
+    assert_eq!(it.ok("inspect copy --json").json()["revocations"], serde_json::json!([]));
+}
+
+#[test]
+fn a_receiver_remembers_the_revocation_of_a_push_that_it_refused() {
+    let it = theft();
+    let inbox = it.serve(&format!("receive inbox --allow {} {POLICY}", id(&it, "")));
+    it.ok("revoke api --root ed.key.pem --key stolen.pub.pem");
+    for dir in ["api", "thief"] {
+        it.exits(4, REVOKED, &format!("push {dir} {}", inbox.locator));
+    }
+}
+
+#[test]
+fn a_watch_remembers_the_revocation_of_an_update_that_it_refused() {
+    let it = theft();
+    let server = it.serve("serve api");
+    let watcher =
+        Daemon::start(&mut it.command(&format!("watch {} -o copy.json {POLICY}", server.locator)));
+    assert!(soon(|| it.path("copy.json").exists()));
+    it.ok("revoke api --root ed.key.pem --key stolen.pub.pem");
+    watcher.await_log(REVOKED);
+    it.exits(5, REVOKED, &format!("get thief {POLICY}"));
+}
+
+#[test]
+fn a_watch_of_raw_signatures_heeds_what_another_run_has_seen() {
+    let it = theft();
+    fs::remove_file(it.path("thief/agents.json.release.json")).unwrap();
+    it.ok("sign thief --key stolen.key.pem");
+    let server = it.serve("serve thief");
+    let watch = format!("watch {} -o copy.json --trust ed.pub.pem", server.locator);
+    let watcher = Daemon::start(&mut it.command(&watch));
+    assert!(soon(|| it.path("copy.json").exists()));
+    recover(&it, "api");
+    it.ok(&format!("get api {POLICY}"));
+
+    write_api(&it, "thief", 667);
+    it.ok("sign thief --key stolen.key.pem");
+    watcher.await_log("has revoked");
+    assert_eq!(it.read("copy.json"), manifest(666));
+}
+
+#[test]
+fn a_pin_is_neither_restored_nor_loaded_once_its_signer_is_revoked() {
+    let it = theft();
+    it.ok(&format!("add api thief {POLICY}"));
+    it.copy(it.path("pinned"), "approved");
+    it.ok("revoke thief --root ed.key.pem --key stolen.pub.pem");
+    it.ok("publish thief --name api --key ed.key.pem");
+    fs::remove_dir_all(it.path("pinned")).unwrap();
+    it.exits(5, "has revoked", "sync");
+
+    it.copy(it.path("approved"), "pinned");
+    it.exits(5, "has revoked", "mcp guard api -- true");
+    fs::copy(revocation(&it, "thief"), it.path("pinned/api/a.revocation.json")).unwrap();
+    afresh(&it, 5, "has revoked", "sync --offline");
+}
+
+#[test]
+fn a_pin_takes_no_renewal_from_a_revoked_key() {
+    let it = theft();
+    it.ok("publish api --name api --key ed.key.pem");
+    it.ok(&format!("add api api {POLICY}"));
+    it.ok("publish api --name api --key stolen.key.pem");
+    it.ok(&format!("mirror api renewed {POLICY}"));
+    fs::remove_dir_all(it.path("pinned/api")).unwrap();
+    it.copy(it.path("renewed"), "pinned/api");
+    drop(fs::remove_file(it.path("pinned/api/.npamp-lock")));
+    it.ok("sync --offline");
+
+    recover(&it, "api");
+    it.ok(&format!("get api {POLICY}"));
+    it.exits(5, "the lock", "sync --offline");
+}
+
+#[test]
+fn a_countersigner_applies_the_revocations_seen_before() {
+    let it = theft();
+    it.copy(it.path("api"), "stripped");
+    recover(&it, "api");
+    it.ok(&format!("get api {POLICY}"));
+    it.exits(5, REVOKED, "countersign stripped --key ml.key.pem --trust ed.pub.pem");
+}
+
+#[test]
+fn the_default_serial_is_above_a_revocation_that_is_ahead_of_the_clock() {
+    let it = theft();
+    it.ok("revoke api --root ed.key.pem --key stolen.pub.pem --serial 20991231000");
+    it.exits(0, "serial 20991231001", "publish api --name api --key ed.key.pem");
+}

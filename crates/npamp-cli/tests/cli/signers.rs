@@ -56,6 +56,15 @@ fn a_countersignature_is_added_only_to_a_release_that_verifies() {
     it.write("api/a.yaml", "a: changed\n");
     refuses(5, "a.yaml", countersign);
 
+    it.ok("sign api --key ed.key.pem");
+    write_api(&it, "api", 1);
+    refuses(5, "does not match", countersign);
+    it.ok("sign api --key ed.key.pem");
+    it.write("api/sources/a.json", "a: 1\n");
+    it.write("api/a.yaml", "a: rival\n");
+    refuses(5, "could be taken for it", countersign);
+    std::fs::remove_dir_all(it.path("api/sources")).unwrap();
+
     write_api(&it, "api", 1);
     it.exits(0, r#"added a signature to release "api" serial 5"#, countersign);
     it.ok(&format!("verify api {TRUST} --release api"));
@@ -145,5 +154,20 @@ fn inspect_shows_what_does_not_match() {
     assert!(
         text.contains("NOT signed by") && text.contains("problem: api/b.yaml does not match"),
         "{text}"
+    );
+}
+
+#[test]
+fn a_countersigner_needs_even_a_restricted_source() {
+    let it = sandbox();
+    it.write("card/agent-card.json", "{}");
+    it.write("card/agent-card.extended.json", "{}");
+    it.ok("publish card --name card --key ed.key.pem");
+    std::fs::remove_file(it.path("card/agent-card.extended.json")).unwrap();
+    it.ok("verify card --trust ed.pub.pem --release card");
+    it.exits(
+        1,
+        "vouches only for what it has",
+        "countersign card --key ml.key.pem --trust ed.pub.pem",
     );
 }

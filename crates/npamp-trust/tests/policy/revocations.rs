@@ -172,3 +172,102 @@ fn a_scope_is_signed_with_its_type() {
     let nothing = KeyBinding::draft_scoped(working.public_key(), at(0)..at(1), [].into());
     assert_eq!(nothing.unwrap_err(), FormatError::Scope(256));
 }
+
+#[test]
+fn a_scope_has_at_most_256_names() {
+    let draft = |count: u32| {
+        let names = (0..count).map(|name| name.to_string()).collect();
+        KeyBinding::draft_scoped(ed(2).public_key(), at(0)..at(1), names)
+    };
+    draft(256).unwrap();
+    assert_eq!(draft(257).unwrap_err(), FormatError::Scope(256));
+}
+
+/// `envelope`, with the signatures of `other`.
+fn forged<T: Statement>(envelope: &[u8], other: &[u8]) -> Signed<T> {
+    let [mut envelope, other] =
+        [envelope, other].map(|json| serde_json::from_slice::<serde_json::Value>(json).unwrap());
+    envelope["signatures"] = other["signatures"].clone();
+    Signed::from_json(envelope.to_string().as_bytes()).unwrap()
+}
+
+fn known(proof: &Proof) -> Revocations {
+    Revocations::signed_in([&Signed::from_json(&proof.octets).unwrap()])
+}
+
+#[test]
+fn an_envelope_counts_only_for_the_root_that_signed_it() {
+    let [root, stolen, other] = [1, 2, 3].map(ed);
+    let [first, second] = [1, 2].map(|serial| revocation(&root, &stolen, serial));
+    assert!(Revocations::signed_in([&forged(&first.octets, &second.octets)]).is_empty());
+    assert_eq!(known(&first).by([root.public_key().handle()]), known(&first));
+    assert!(known(&first).by([other.public_key().handle()]).is_empty());
+}
+
+#[test]
+fn a_release_is_capped_only_by_a_key_that_did_sign_it() {
+    let [root, stolen, other] = [1, 2, 3].map(ed);
+    let binding = binding_until(&root, &stolen, 3000).octets;
+    let bindings = [Signed::from_json(&binding).unwrap()];
+    let mut unnamed: serde_json::Value =
+        serde_json::from_slice(&release("n", 9, &[&stolen]).to_json()).unwrap();
+    unnamed["signatures"][0].as_object_mut().unwrap().remove("publicKey");
+    let unnamed = Signed::from_json(unnamed.to_string().as_bytes()).unwrap();
+
+    for revoked in [&stolen, &root] {
+        let revocations = known(&revocation(&root, revoked, 5));
+        assert_eq!(revocations.cap_of(&unnamed, &bindings), Some(5));
+        assert_eq!(revocations.cap_of(&release("n", 9, &[&other]), &bindings), None);
+    }
+    let false_binding = forged(&binding, &binding_until(&root, &other, 3000).octets);
+    assert_eq!(known(&revocation(&root, &root, 5)).cap_of(&unnamed, &[false_binding]), None);
+}
+
+#[test]
+fn a_root_that_revokes_itself_stops_its_working_keys() {
+    let [root, working] = [1, 2].map(ed);
+    let proofs = [
+        signature(&working, "main"),
+        binding_until(&root, &working, 3000),
+        revocation(&root, &root, 1),
+    ];
+    assert_eq!(failure(verify(&trusting(&[&root]), proofs)), KeyFailure::RevokedItself);
+}
+
+#[test]
+fn a_thief_s_many_releases_push_out_no_honest_serial() {
+    let [root, honest, stolen] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root]);
+    let mut history = History::default();
+    history.admit(&policy, &released(50, &honest, &[])).unwrap();
+    for serial in 100..110 {
+        history.admit(&policy, &released(serial, &stolen, &[])).unwrap();
+    }
+    assert_eq!(floor(&history, &policy, &[revocation(&root, &stolen, 5)]), 50);
+}
+
+#[test]
+fn another_publisher_s_revocation_lowers_nothing() {
+    let [root, stranger] = [1, 2].map(ed);
+    let handle = root.public_key().handle();
+    let json = format!(r#"{{"version":1,"serials":{{"{handle}":{{"agents.json":{{"n":99}}}}}}}}"#);
+    let mut history = History::from_json(json.as_bytes()).unwrap();
+    history.learn(&known(&revocation(&stranger, &root, 1)));
+    assert_eq!(floor(&history, &trusting(&[&root]), &[]), 99);
+}
+
+#[test]
+fn a_serial_that_was_edited_down_does_not_come_back() {
+    let [root, first, stolen] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root]);
+    let mut history = History::default();
+    history.admit(&policy, &released(u64::MAX, &first, &[])).unwrap();
+    let edited = String::from_utf8(history.serials_to_json()).unwrap();
+    let mut edited =
+        History::from_json(edited.replace(&u64::MAX.to_string(), "5").as_bytes()).unwrap();
+    edited.read_signers(&history.signers_to_json()).unwrap();
+    for serial in [6, 1000] {
+        edited.admit(&policy, &released(serial, &stolen, &[])).unwrap();
+    }
+    assert_eq!(floor(&edited, &policy, &[revocation(&root, &stolen, 10)]), 10);
+}
