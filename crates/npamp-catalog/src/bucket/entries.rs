@@ -12,12 +12,14 @@ use tokio::sync::Mutex;
 use super::cache::{Cache, Cached};
 use super::load::Snapshot;
 use super::versions::Versions;
+use crate::Condition;
 use crate::expiry::Expiry;
 use crate::provider::{Listing, Summary, select};
 
 pub(super) struct Entries {
     entries: BTreeMap<Option<String>, Entry>,
     cache: Cache,
+    pub(super) condition: Condition,
 }
 
 struct Entry {
@@ -62,13 +64,18 @@ pub(super) struct Job {
 
 impl Entries {
     pub(super) fn new(cache_size: u64) -> Self {
-        Self { entries: BTreeMap::new(), cache: Cache::new(cache_size) }
+        Self {
+            entries: BTreeMap::new(),
+            cache: Cache::new(cache_size),
+            condition: Condition::default(),
+        }
     }
 
     /// Nothing of a withdrawn entry is kept, so a successor of its name cannot fall back on it.
     pub(super) fn update(&mut self, versions: Versions) {
         for (name, _) in self.entries.extract_if(.., |name, _| !versions.contains_key(name)) {
             self.cache.remove(&name);
+            self.condition.set_expiry(&name, None);
         }
         let now = SystemTime::now();
         for (name, version) in versions {
@@ -135,6 +142,9 @@ impl Entries {
         let Snapshot { loaded, passed_over } = match outcome {
             Ok(snapshot) => snapshot,
             Err(error) => {
+                if entry.setback.is_none() {
+                    self.condition.count_failure();
+                }
                 let effect = match job.previous {
                     Some(_) => "the previous version stays in service",
                     None => "not served",
@@ -147,6 +157,7 @@ impl Entries {
         if job.previous.as_deref() != Some(&loaded.bundle) {
             loaded.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
             entry.expiry = Expiry::of(&loaded);
+            self.condition.set_expiry(name, entry.expiry.first());
             if entry.setback.is_some() {
                 entry.recoveries = entry.recoveries.wrapping_add(1);
             }

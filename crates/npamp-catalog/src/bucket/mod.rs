@@ -27,6 +27,7 @@ use self::objects::Prefix;
 pub use self::upload::Uploaded;
 use self::upload::Uploader;
 use self::versions::Lister;
+use crate::Condition;
 use crate::provider::{Listing, Provider};
 
 /// A prefix that holds one document's folder, or a folder for each entry. Clones share the cache.
@@ -156,5 +157,9 @@ impl Provider for Bucket {
 
     fn listing(&self) -> watch::Receiver<Listing> {
         self.0.listing.subscribe()
+    }
+
+    fn condition(&self) -> Condition {
+        self.entries().condition.clone()
     }
 }

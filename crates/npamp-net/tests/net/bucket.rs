@@ -119,3 +119,24 @@ async fn documents_without_a_release_follow_whoever_wrote_last() {
     store.put(&"api/agents.json".into(), "{}".into()).await.unwrap();
     assert_eq!(served().await.main.octets(), "{}");
 }
+
+#[tokio::test]
+async fn the_condition_has_the_loaded_entries_and_each_version_that_failed() {
+    let store = Arc::new(InMemory::new());
+    bucket(&store, "api", 0).upload(&released(1)).await.unwrap();
+    store.put(&"broken/agents.json".into(), "{}".into()).await.unwrap();
+    store.put(&"broken/agents.json.release.json".into(), "{}".into()).await.unwrap();
+    let replica = bucket(&store, "", 1 << 20);
+    replica.refresh().await.unwrap();
+    for name in ["api", "broken", "broken"] {
+        assert_eq!(replica.bundle(Some(name)).await.is_ok(), name == "api");
+    }
+    let condition = replica.condition();
+    assert_eq!((condition.first_expiries(9).len(), condition.failed_loads()), (1, 1));
+
+    for file in ["api/agents.json", "api/npamp/index.json"] {
+        store.delete(&file.into()).await.unwrap();
+    }
+    replica.refresh().await.unwrap();
+    assert!(condition.first_expiries(9).is_empty());
+}

@@ -54,6 +54,7 @@ type Script = Arc<dyn Fn(&Call) -> Fault + Send + Sync>;
 struct Shared {
     real: Option<SocketAddr>,
     objects: Mutex<BTreeMap<String, Stored>>,
+    turns: Mutex<BTreeMap<String, Arc<Mutex<()>>>>,
     script: Mutex<Script>,
     calls: Mutex<Vec<Call>>,
 }
@@ -69,7 +70,9 @@ impl S3 {
         Self::start(None)
     }
 
-    /// A proxy before the store at `real`.
+    /// A proxy before the store at `real`, which gets the writes to one key in turn.
+    ///
+    /// SeaweedFS would make the second of two that overlap wait for a second or more.
     pub fn before(real: SocketAddr) -> Self {
         Self::start(Some(real))
     }
@@ -78,6 +81,7 @@ impl S3 {
         let shared = Arc::new(Shared {
             real,
             objects: Mutex::default(),
+            turns: Mutex::default(),
             script: Mutex::new(Arc::new(|_| Fault::None)),
             calls: Mutex::default(),
         });
@@ -177,10 +181,12 @@ impl Shared {
             (Fault::LostRequest, _) => {}
             (_, None) => self.answer(&call, fault != Fault::IgnoredCondition).write(&mut reply)?,
             (_, Some(real)) => {
+                let turn = self.turns.lock().unwrap().entry(call.key.clone()).or_default().clone();
+                let _turn = (call.verb == "PUT").then(|| turn.lock().unwrap());
                 let mut store = TcpStream::connect(real)?;
                 let head = format!("{}Connection: close\r\n\r\n", call.head);
                 store.write_all(&[head.as_bytes(), &call.body].concat())?;
-                store.read_to_end(&mut reply)?;
+                reply = read_reply(&mut store)?;
             }
         }
         match fault {
@@ -225,6 +231,29 @@ impl Shared {
             _ => Reply::status(404),
         }
     }
+}
+
+/// Stops at the reply's end, since SeaweedFS now and then fails to close the connection.
+fn read_reply(store: &mut TcpStream) -> io::Result<Vec<u8>> {
+    let mut reply = Vec::new();
+    let mut buffer = [0; 1 << 16];
+    while !is_whole(&reply) {
+        match store.read(&mut buffer)? {
+            0 => break,
+            len => reply.extend_from_slice(&buffer[..len]),
+        }
+    }
+    Ok(reply)
+}
+
+fn is_whole(reply: &[u8]) -> bool {
+    let Some(end) = reply.windows(4).position(|octets| octets == b"\r\n\r\n") else { return false };
+    let head = String::from_utf8_lossy(&reply[..end]).to_ascii_lowercase();
+    if head.contains("transfer-encoding: chunked") {
+        return reply.ends_with(b"\r\n0\r\n\r\n");
+    }
+    let len = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+    reply.len() >= end + 4 + len.map_or(0, |len| len.parse().unwrap())
 }
 
 fn page(objects: &BTreeMap<String, Stored>, call: &Call) -> String {

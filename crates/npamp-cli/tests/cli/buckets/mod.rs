@@ -1,5 +1,6 @@
 //! Uploads to object storage, and the replicas that serve them.
 
 mod replicas;
+mod seaweed;
 mod support;
 mod uploads;
