@@ -119,37 +119,42 @@ fn whoever_is_overtaken_the_higher_serial_stays() {
 }
 
 #[test]
-fn a_loser_restores_the_copy_that_it_removed_too_late() {
-    let site = Site::new();
-    let publish = |serial: u32, has_proof: bool| {
-        let dir = format!("v{serial}");
-        write_api(&site.it, &dir, 1);
-        if has_proof {
-            site.it.write(&format!("{dir}/agents.json.0x7001.proof"), "outside");
-        }
-        site.run(&format!("publish {dir} --name api {KEYS} --serial {serial} --upload {URL}"))
-    };
-    publish(1, true).expect(0, "");
-    let keys = site.s3.objects();
-    let meeting = Arc::new(Barrier::new(2));
-    let held = meeting.clone();
-    site.s3.script(move |call| {
-        if call.verb == "DELETE" {
-            held.wait();
-            held.wait();
-        }
-        Fault::None
-    });
-    std::thread::scope(|scope| {
-        let loser = scope.spawn(|| publish(2, false));
-        meeting.wait();
-        site.s3.script(|_| Fault::None);
-        let winner = publish(3, true);
-        meeting.wait();
-        winner.expect(0, "");
-        loser.join().unwrap().expect(0, "");
-    });
-    assert!(keys.keys().eq(site.s3.objects().keys()));
+fn a_loser_restores_the_copy_that_it_removed_or_replaced_too_late() {
+    // The winner brings back the first release's files, so it finds them in place.
+    let late_calls: [fn(&Call) -> bool; 2] =
+        [|call| call.verb == "DELETE", |call| is_put(call, "apis/api/agents.json")];
+    for is_late in late_calls {
+        let site = Site::new();
+        let publish = |serial: u32, version: u32| {
+            let dir = format!("v{serial}");
+            write_api(&site.it, &dir, version);
+            if version == 1 {
+                site.it.write(&format!("{dir}/agents.json.0x7001.proof"), "outside");
+            }
+            site.run(&format!("publish {dir} --name api {KEYS} --serial {serial} --upload {URL}"))
+        };
+        publish(1, 1).expect(0, "");
+        let meeting = Arc::new(Barrier::new(2));
+        let held = meeting.clone();
+        site.s3.script(move |call| {
+            if is_late(call) {
+                held.wait();
+                held.wait();
+            }
+            Fault::None
+        });
+        std::thread::scope(|scope| {
+            let loser = scope.spawn(|| publish(2, 2));
+            meeting.wait();
+            site.s3.script(|_| Fault::None);
+            let winner = publish(3, 1);
+            meeting.wait();
+            winner.expect(0, "");
+            loser.join().unwrap().expect(0, "");
+        });
+        assert!(site.s3.objects().keys().any(|key| key.ends_with(".proof")));
+        assert_eq!(site.s3.read("apis/api/agents.json"), manifest(1));
+    }
 }
 
 #[test]
