@@ -7,7 +7,7 @@ use npamp_map_mcp_tools::McpTools;
 use npamp_map_openapi::OpenApi;
 use npamp_value::{Document, Kind, Value};
 
-/// Two sides with the octet 1 between them. Each has the files of [`NAMES`], with a NUL between them.
+/// Two sides with the octet 1 between them. Each has the files of `NAMES`, with a NUL between them.
 ///
 /// Each file that differs has an entry, `format` means equal values, and no form has a control character.
 pub fn diff(input: &[u8]) {
