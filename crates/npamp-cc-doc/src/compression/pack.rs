@@ -67,14 +67,24 @@ impl Packing {
             return;
         }
         let octets = &self.0.octets;
-        let quick = self.pieces().unwrap_or_else(|| cut(octets).into());
-        let pieces = match effort {
-            Effort::Quick => quick,
-            Effort::Strong => quick.iter().map(|piece| strengthen(piece, octets)).collect(),
-        };
-        let mut packed = self.packed();
-        if packed.as_ref().is_none_or(|packed| packed.effort < effort) {
-            *packed = Some(Packed { effort, pieces });
+        if !self.has(Effort::Quick) {
+            let pieces = cut(octets).into();
+            self.packed().get_or_insert(Packed { effort: Effort::Quick, pieces });
+        }
+        if effort == Effort::Quick {
+            return;
+        }
+        // One piece at a time, so that the whole is never held twice.
+        for index in 0.. {
+            let piece = self.pieces().and_then(|pieces| pieces.get(index).cloned());
+            let stronger = piece.map(|piece| strengthen(&piece, octets));
+            let mut packed = self.packed();
+            let Some(packed) = packed.as_mut() else { return };
+            let Some(stronger) = stronger else {
+                packed.effort = Effort::Strong;
+                return;
+            };
+            Arc::make_mut(&mut packed.pieces)[index] = stronger;
         }
     }
 
