@@ -22,7 +22,7 @@ pub(crate) enum Rejected {
     Value(Failure),
 }
 
-/// Each argument is taken once, and `None` counts as left out.
+/// Each argument is taken once. `None` counts as left out, except for one of [`CHECKS`].
 pub(crate) struct Arguments<'py>(Bound<'py, PyDict>);
 
 impl<'py> Arguments<'py> {
@@ -117,6 +117,9 @@ impl<'py> Arguments<'py> {
     fn take(&self, name: &str) -> Read<Option<Bound<'py, PyAny>>> {
         let Some(value) = self.0.get_item(name).map_err(Rejected::Type)? else { return Ok(None) };
         self.0.del_item(name).map_err(Rejected::Type)?;
+        if value.is_none() && CHECKS.contains(&name) {
+            return Err(empty(name));
+        }
         Ok((!value.is_none()).then_some(value))
     }
 }
@@ -156,5 +159,9 @@ fn refuse_private_key(name: &str, text: &str) -> Read<()> {
 fn type_error(message: String) -> Rejected {
     Rejected::Type(PyTypeError::new_err(message))
 }
+
+/// Leaving one out accepts more, and `None` is what `os.environ.get` gives for a missing setting.
+const CHECKS: [&str; 6] =
+    ["trust", "release", "trust_identity", "trust_issuer", "sigstore_root", "tls_ca"];
 
 const A_YEAR: Duration = Duration::from_hours(366 * 24);

@@ -99,6 +99,19 @@ def test_an_empty_or_misspelt_check_fails_closed(tides, verb):
     verb(**tides.policy)
 
 
+CHECKS = ["trust", "release", "trust_identity", "trust_issuer", "sigstore_root", "tls_ca"]
+
+
+@pytest.mark.parametrize("verb", VERBS_THAT_TRUST)
+def test_a_check_from_a_variable_that_is_not_set_fails_closed(tides, verb):
+    for check in CHECKS:
+        if (verb, check) == ("verify", "tls_ca"):
+            continue
+        with pytest.raises(npamp.UsageError, match=f"{check} is given"):
+            VERBS_THAT_TRUST[verb](**{check: os.environ.get("NPAMP_ABSENT")})
+    assert not Path("copy").exists() and not Path("npamp.toml").exists()
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -127,7 +140,7 @@ def test_each_declared_keyword_is_taken(tides):
         (npamp.load, ["tides"], npamp.ProjectOptions),
         (npamp.add, ["other", "site"], npamp.AddOptions),
     ]:
-        verb(*arguments, **dict.fromkeys(options.__optional_keys__))
+        verb(*arguments, **dict.fromkeys(options.__optional_keys__.difference(CHECKS)))
 
 
 def test_a_private_key_in_place_of_a_name_is_not_shown(tides):

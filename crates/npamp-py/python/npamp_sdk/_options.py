@@ -1,4 +1,4 @@
-"""The groups of keywords that verbs share. `None` is the same as leaving one out."""
+"""The groups of keywords that verbs share. Where `None` is allowed, it leaves one out."""
 
 from __future__ import annotations
 
@@ -12,19 +12,22 @@ Seconds: TypeAlias = float | timedelta
 
 
 class Trust(TypedDict, total=False):
-    """What a document must prove. With no key and no identity, no author is checked."""
+    """What a document must prove. With no key and no identity, no author is checked.
 
-    trust: StrPath | Iterable[StrPath] | None
-    """Public keys, each as its file, its handle or `env:VARIABLE`. An empty value is an error."""
-    release: str | None
+    To do without a check, leave its keyword out: `None` is an error, like any empty value.
+    """
+
+    trust: StrPath | Iterable[StrPath]
+    """Public keys, each as its file, its handle or `env:VARIABLE`."""
+    release: str
     """The name of a release that must be current."""
     threshold: int | None
     """How many of the keys must sign. By default all."""
-    trust_identity: str | None
+    trust_identity: str
     """The Sigstore identity that must have signed."""
-    trust_issuer: str | None
+    trust_issuer: str
     """The URL of that identity's issuer."""
-    sigstore_root: StrPath | None
+    sigstore_root: StrPath
     """A `trusted_root.json` to use in place of the built-in one."""
 
 
@@ -56,7 +59,7 @@ class OriginOptions(_Format, _Reaching, total=False):
 
     allow_origin: str | Iterable[str] | None
     """Further origins for a web document's sources and references."""
-    tls_ca: StrPath | None
+    tls_ca: StrPath
     """A file of the CAs that the origin's certificate must be from."""
     any_peer: bool
     """Accepts any server if the locator names no peer."""
