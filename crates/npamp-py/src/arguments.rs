@@ -10,7 +10,7 @@ use npamp_sdk::store::looks_like_private_key;
 use npamp_sdk::wire::Printable;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyBool, PyDict, PyString};
 
 use crate::failure::Failure;
 
@@ -51,11 +51,11 @@ impl<'py> Arguments<'py> {
     }
 
     pub(crate) fn count<T: FromPyObjectOwned<'py>>(&self, name: &str) -> Read<Option<T>> {
-        self.value(name, "an int that is not negative")
+        self.number(name, "an int that is not negative")
     }
 
     pub(crate) fn seconds(&self, name: &str) -> Read<Option<Duration>> {
-        let Some(seconds) = self.value(name, "seconds or a timedelta")? else { return Ok(None) };
+        let Some(seconds) = self.number(name, "seconds or a timedelta")? else { return Ok(None) };
         match Duration::try_from_secs_f64(seconds) {
             Ok(time) if !time.is_zero() && time <= A_YEAR => Ok(Some(time)),
             _ => Err(invalid(name, "use seconds above zero, up to a year")),
@@ -80,7 +80,7 @@ impl<'py> Arguments<'py> {
 
     /// One path, or a list of at least one.
     pub(crate) fn paths(&self, name: &str) -> Read<Option<Vec<PathBuf>>> {
-        let Some(paths) = self.list::<OsString>(name)? else { return Ok(None) };
+        let Some(paths) = self.list::<OsString>(name, "a str or a path")? else { return Ok(None) };
         if paths.is_empty() {
             return Err(empty(name));
         }
@@ -89,7 +89,7 @@ impl<'py> Arguments<'py> {
 
     /// One text, or a list of any length.
     pub(crate) fn texts(&self, name: &str) -> Read<Vec<String>> {
-        let texts = self.list::<String>(name)?.unwrap_or_default();
+        let texts = self.list::<String>(name, "a str")?.unwrap_or_default();
         texts.iter().try_for_each(|text| refuse_private_key(name, text))?;
         Ok(texts)
     }
@@ -103,14 +103,21 @@ impl<'py> Arguments<'py> {
         read(self, name)?.ok_or_else(|| type_error(format!("{name} must not be None")))
     }
 
-    fn list<T: FromPyObjectOwned<'py>>(&self, name: &str) -> Read<Option<Vec<T>>> {
+    /// To Python `True` is 1, which as a `threshold` would ask for the least.
+    fn number<T: FromPyObjectOwned<'py>>(&self, name: &str, kind: &str) -> Read<Option<T>> {
+        let Some(value) = self.take(name)? else { return Ok(None) };
+        let number = value.extract().ok().filter(|_| !value.is_instance_of::<PyBool>());
+        number.map(Some).ok_or_else(|| type_error(format!("{name} must be {kind}")))
+    }
+
+    fn list<T: FromPyObjectOwned<'py>>(&self, name: &str, kind: &str) -> Read<Option<Vec<T>>> {
         let Some(value) = self.take(name)? else { return Ok(None) };
         let items = if value.is_instance_of::<PyString>() {
             value.extract::<T>().ok().map(|item| vec![item])
         } else {
             value.extract().ok()
         };
-        let wrong = || type_error(format!("{name} must be a str or a path, or several"));
+        let wrong = || type_error(format!("each value in {name} must be {kind}"));
         items.map(Some).ok_or_else(wrong)
     }
 
@@ -134,7 +141,7 @@ pub(crate) fn invalid(name: &str, reason: impl Display) -> Rejected {
     Failure::usage(format!("{name}: {}", Printable(reason))).into()
 }
 
-fn checked_path(name: &str, path: OsString) -> Read<PathBuf> {
+pub(crate) fn checked_path(name: &str, path: OsString) -> Read<PathBuf> {
     if path.is_empty() {
         return Err(empty(name));
     }

@@ -12,7 +12,7 @@ use npamp_sdk::store::read_file;
 use npamp_sdk::{Origin, Requirement, Settings, SigningKey, Url, mappings};
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::arguments::{Arguments, Read, invalid};
+use crate::arguments::{Arguments, Read, checked_path, invalid};
 use crate::failure::{Failure, Result};
 
 /// How this machine reaches an origin.
@@ -129,7 +129,7 @@ pub(crate) fn folder(arguments: &Arguments<'_>) -> Read<Settings> {
     let files: Option<BTreeMap<String, String>> =
         arguments.value("source_files", "a dict of source ids and paths")?;
     for (id, file) in files.unwrap_or_default() {
-        let file = absolute(file.as_ref())?;
+        let file = absolute(&checked_path("source_files", file.into())?)?;
         settings.source_files.insert(id, file.to_string_lossy().into_owned());
     }
     Ok(settings)

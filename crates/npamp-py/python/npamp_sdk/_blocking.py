@@ -30,6 +30,7 @@ from .reports import (
     Published,
     Synced,
     View,
+    _choice,
 )
 
 if TYPE_CHECKING:
@@ -162,7 +163,7 @@ def compare(old: StrPath, new: StrPath, **options: Unpack[FolderOptions]) -> Cha
 
 def approve(*choices: str | Candidate, **options: Unpack[ProjectOptions]) -> list[Approved]:
     """Installs exactly what `diff` showed for each candidate, `NAME` or `NAME@DIGEST`. It never fetches."""
-    return start("approve", _reading.all_approved, options, choices=map(str, choices)).result()
+    return start("approve", _reading.all_approved, options, choices=map(_choice, choices)).result()
 
 
 def keygen(

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from typing import Any, Generic, TypeVar
 
 from . import _native
-from .errors import Error, _from_failure
+from .errors import Error, UsageError, _from_failure
 
 T = TypeVar("T")
 
@@ -102,15 +102,33 @@ def start(
     verb: str, read: Callable[[Any], T], options: Mapping[str, object], /, **named: object
 ) -> Call[T]:
     """Starts a verb. The native part checks each argument, and refuses one that it does not know."""
-    arguments = {**options, **named}
     if "origin" in named:
-        arguments["origin_is_path"] = isinstance(named["origin"], os.PathLike)
+        named["origin_is_path"] = isinstance(named["origin"], os.PathLike)
+    if (expires := named.get("expires")) is not None:
+        named["expires"] = _unix_time(expires)
+    if overridden := options.keys() & named.keys():
+        raise TypeError(f"{verb}() got an unexpected keyword argument '{min(overridden)}'")
+    arguments = {**options, **named}
     if isinstance(passphrase := arguments.get("passphrase"), str):
-        arguments["passphrase"] = os.fsencode(passphrase)
-    if isinstance(life := arguments.get("expires"), timedelta):
-        arguments["expires"] = time.time() + life.total_seconds()
+        arguments["passphrase"] = _encoded(passphrase)
     plain = {name: _plain(value) for name, value in arguments.items()}
     return Call(_native.Call(verb, plain, _LOGGER.getEffectiveLevel()), read)
+
+
+def _unix_time(expires: object) -> float:
+    """A number is refused, since it could be a date, seconds or days."""
+    if isinstance(expires, timedelta):
+        return time.time() + expires.total_seconds()
+    if isinstance(expires, datetime):
+        return expires.timestamp()
+    raise TypeError("expires must be a datetime or a timedelta")
+
+
+def _encoded(passphrase: str) -> bytes:
+    """As the command would get it. A `UnicodeEncodeError` holds the text, so none may escape."""
+    with suppress(UnicodeEncodeError):
+        return os.fsencode(passphrase)
+    raise UsageError("passphrase cannot be encoded in this locale; give it as bytes")
 
 
 def _plain(value: object) -> object:
@@ -121,8 +139,6 @@ def _plain(value: object) -> object:
         return os.fsdecode(value)
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, datetime):
-        return value.timestamp()
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, Iterable):

@@ -31,6 +31,7 @@ from .reports import (
     Published,
     Synced,
     View,
+    _choice,
 )
 
 if TYPE_CHECKING:
@@ -181,7 +182,7 @@ async def compare(old: StrPath, new: StrPath, **options: Unpack[FolderOptions]) 
 async def approve(*choices: str | Candidate, **options: Unpack[ProjectOptions]) -> list[Approved]:
     """As `npamp_sdk.approve`."""
     return await _result(
-        start("approve", _reading.all_approved, options, choices=map(str, choices))
+        start("approve", _reading.all_approved, options, choices=map(_choice, choices))
     )
 
 

@@ -192,6 +192,11 @@ class Candidate:
         return f"{self.pin}@{self.digest}"
 
 
+def _choice(choice: str | Candidate) -> str:
+    """Anything but a candidate stays as it is, for the native part to check."""
+    return str(choice) if isinstance(choice, Candidate) else choice
+
+
 @dataclass(frozen=True)
 class Changes:
     """What differs. It is true if anything does, and as text it is safe for a terminal."""
