@@ -15,7 +15,7 @@ use crate::output;
 pub(crate) struct Add {
     /// The pin's name, which is also its folder's in pinned/
     name: String,
-    /// An https:// URL, a folder, or the line that `npamp serve` printed, in quotes
+    /// The https:// URL of a document or an export, a local path, or a locator from `npamp serve` in quotes
     #[arg(group = "source")]
     from: Option<String>,
     /// Pin the tools of the MCP server that COMMAND starts, in the project's folder
@@ -45,13 +45,13 @@ pub(crate) struct Add {
     /// Require only N of the --trust keys [default: all]
     #[arg(long, value_name = "N")]
     threshold: Option<usize>,
-    /// The document format [default: what the origin tells]
+    /// The document format: agents-json, a2a-card, oasf, openapi or mcp-tools [default: what the origin has]
     #[arg(long)]
     mapping: Option<String>,
     /// Let a web document's sources and references come from this origin too
     #[arg(long, value_name = "ORIGIN", value_parser = values::origin)]
     allow_origin: Vec<Url>,
-    /// Require a TLS certificate for the host from one of these CAs
+    /// Require a TLS certificate for the host from one of these CAs; for a URL, in place of the system's
     #[arg(long, value_name = "PEM")]
     tls_ca: Option<PathBuf>,
     /// Accept any server if the locator names no peer

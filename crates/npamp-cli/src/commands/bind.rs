@@ -22,7 +22,7 @@ pub(crate) struct Bind {
     /// Count the key only for releases of this name, and for no raw signature
     #[arg(long)]
     name: Vec<String>,
-    /// When the working key stops counting: a time from now, or RFC 3339
+    /// When the working key stops counting: a time from now such as 30d, or RFC 3339
     #[arg(long, value_name = "WHEN", default_value = "180d", value_parser = values::expiry)]
     expires: SystemTime,
     #[command(flatten)]

@@ -10,7 +10,7 @@ use crate::output;
 
 #[derive(Args)]
 pub(crate) struct Get {
-    /// An https:// URL, a folder, or the line that `npamp serve` printed, in quotes
+    /// The https:// URL of a document or an export, a local path, or a locator from `npamp serve` in quotes
     from: String,
     /// Replace FILE atomically [default: standard output]
     #[arg(short, long, value_name = "FILE")]

@@ -7,7 +7,7 @@ use crate::output;
 
 #[derive(Args)]
 pub(crate) struct Ls {
-    /// The line that `npamp serve` printed, in quotes
+    /// The locator that `npamp serve` printed, in quotes
     locator: String,
     /// Print the records as JSON, with a locator for each entry
     #[arg(long)]

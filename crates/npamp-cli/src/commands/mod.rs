@@ -34,7 +34,7 @@ use crate::failure::Result;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Run a producer and a consumer on loopback, and show what is verified and what is caught
+    /// Run a publisher and a consumer on loopback, and show what is verified and what is caught
     Demo(demo::Demo),
     /// Pin a document, signed or not, or an MCP server's tools
     Add(add::Add),
@@ -50,7 +50,7 @@ pub(crate) enum Command {
     Publish(publish::Publish),
     /// Write a published folder for any web server, bucket or git repository
     Export(export::Export),
-    /// Write detached signatures beside a file
+    /// Write raw signatures beside a file; unlike a release, they have no name or expiry
     Sign(sign::Sign),
     /// Let a working key sign for a root key, for a time
     Bind(bind::Bind),

@@ -26,7 +26,7 @@ pub(crate) struct Publish {
     /// Make every warning a failure, and then sign nothing
     #[arg(long)]
     strict: bool,
-    /// When the release stops verifying: a time from now, or RFC 3339 [default: 90d]
+    /// When the release stops verifying: a time from now such as 30d, or RFC 3339 [default: 90d]
     #[arg(long, value_name = "WHEN", value_parser = values::expiry)]
     expires: Option<SystemTime>,
     /// The serial, above the last one [default: the Unix time, so that it rises in a fresh checkout too]

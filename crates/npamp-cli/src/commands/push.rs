@@ -11,7 +11,7 @@ use crate::options::{Proving, Target, values};
 pub(crate) struct Push {
     /// The document, or its folder
     path: PathBuf,
-    /// The line that `npamp receive` printed, in quotes
+    /// The locator that `npamp receive` printed, in quotes
     locator: String,
     /// Send each document as one notification, without proofs; nothing confirms it
     #[arg(long)]

@@ -17,7 +17,7 @@ pub(crate) struct Serve {
     /// Serve only this peer; for A2A, anyone gets the card, and only these the extended card
     #[arg(long, env = "NPAMP_ALLOW", value_name = "HANDLE", value_delimiter = ',')]
     allow: Vec<PeerHandle>,
-    /// The document format; repeat it to serve several. Unless given, the folder may tell another [default: agents-json]
+    /// The document format; repeat it to serve several. Without it, the format that the folder shows comes before the default [default: agents-json]
     #[arg(long, env = "NPAMP_MAPPING", ignore_case = true, value_delimiter = ',', value_parser = mapping_parser())]
     mapping: Vec<Arc<dyn Mapping>>,
     /// Log who fetched what, whatever --log says

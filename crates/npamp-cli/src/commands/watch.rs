@@ -15,7 +15,7 @@ use crate::options::{Fetching, Target, Trust, values};
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true))]
 pub(crate) struct Watch {
-    /// An https:// URL, a folder, or the line that `npamp serve` printed, in quotes
+    /// The https:// URL of a document or an export, a local path, or a locator from `npamp serve` in quotes
     from: String,
     /// Keep one document in FILE
     #[arg(short, long, value_name = "FILE", group = "destination")]

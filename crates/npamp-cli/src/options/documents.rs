@@ -15,7 +15,7 @@ use crate::failure::Result;
 
 #[derive(Args, Clone)]
 pub(crate) struct MappingOption {
-    /// The document format. Unless given, a locator, a URL or a folder to read may tell another [default: agents-json]
+    /// The document format. Without it, the format that the locator, URL or path shows comes before the default [default: agents-json]
     #[arg(long, env = "NPAMP_MAPPING", ignore_case = true)]
     #[arg(value_parser = mapping_parser())]
     pub(crate) mapping: Option<Arc<dyn Mapping>>,
