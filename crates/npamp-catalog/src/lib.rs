@@ -6,6 +6,7 @@ mod catalog;
 mod condition;
 mod expiry;
 mod folders;
+mod mappings;
 mod provider;
 
 #[cfg(feature = "object-store")]
@@ -13,5 +14,6 @@ pub use bucket::{Bucket, Uploaded};
 pub use catalog::Catalog;
 pub use condition::Condition;
 pub use folders::Folders;
+pub use mappings::Mappings;
 pub use provider::{Listing, Provider, Summary};
 pub use {npamp_cc_doc as cc_doc, npamp_store as store};

@@ -181,6 +181,9 @@ fn after_web(error: &web::Error) -> Option<&'static str> {
         Error::Status { status: 429 | 500.., .. } => "try again later; nothing was written",
         Error::TooLarge { .. } => "a document's limit is --max-size",
         Error::Unprotected { .. } => "use https, or pass --trust",
+        Error::Page { .. } => {
+            "give the document's own URL, such as …/openapi.yaml; if a document names this one, tell its publisher"
+        }
         Error::NotADocument { .. } => "check the URL and --mapping; nothing was written",
         Error::Index { cause: IndexError::Version(_), .. } => "upgrade npamp",
         Error::NoIndex { .. } => {

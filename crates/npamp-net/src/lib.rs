@@ -28,7 +28,7 @@ pub use locator::{Locator, LocatorError, Transport};
 pub use metrics::Metrics;
 #[cfg(feature = "object-store")]
 pub use npamp_catalog::{Bucket, Uploaded};
-pub use npamp_catalog::{Catalog, Condition, Folders, Listing, Provider, Summary};
+pub use npamp_catalog::{Catalog, Condition, Folders, Listing, Mappings, Provider, Summary};
 pub use npamp_cc_doc::Role;
 pub use npamp_crypto::{KeyAlg, PublicKey, SigningKey};
 pub use npamp_link::{Ending, Link, LinkEvent};

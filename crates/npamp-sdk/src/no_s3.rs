@@ -2,6 +2,7 @@
 
 use npamp_cc_doc::Bundle;
 pub(crate) use npamp_net::Catalog as Bucket;
+use npamp_net::Mappings;
 use npamp_store::Loader;
 
 use crate::{Misuse, Result};
@@ -16,7 +17,7 @@ pub(crate) fn open_for_upload(_: &str, _: Loader) -> Result<Bucket> {
     Err(Misuse::NoObjectStorage.into())
 }
 
-pub(crate) fn open(_: &str, _: Loader, _: u64) -> Result<Bucket> {
+pub(crate) fn open(_: &str, _: Loader, _: u64, _: Mappings) -> Result<Bucket> {
     Err(Misuse::NoObjectStorage.into())
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Entries {
 
 struct Entry {
     version: String,
+    /// The version whose load ended last, whatever came of it.
+    tried: Option<String>,
     /// How often this version has put another snapshot in service, after a setback. Watchers that
     /// were given the earlier one must hear of it.
     recoveries: u32,
@@ -97,12 +99,9 @@ impl Entries {
         self.entries.get(name).map(Entry::summary)
     }
 
-    /// The entries to load again although nobody asks. A watcher that got an answer waits.
+    /// The entries to load again although nobody asks.
     pub(super) fn due(&self) -> Vec<Handle> {
-        let is_due = |entry: &Entry| {
-            entry.setback.as_ref().is_some_and(|setback| setback.at.elapsed() >= setback.pause)
-        };
-        let due = self.entries.iter().filter(|(_, entry)| is_due(entry));
+        let due = self.entries.iter().filter(|(_, entry)| entry.is_due());
         due.map(|(name, entry)| Handle { name: name.clone(), turn: entry.turn.clone() }).collect()
     }
 
@@ -139,12 +138,14 @@ impl Entries {
         let Some(entry) = self.entries.get_mut(name).filter(|entry| entry.is(handle)) else {
             return Err(withdrawn());
         };
+        entry.tried = Some(job.version.clone());
+        let is_whole = outcome.as_ref().is_ok_and(|snapshot| snapshot.passed_over.is_none());
+        if !is_whole && entry.setback.is_none() {
+            self.condition.count_failure();
+        }
         let Snapshot { loaded, passed_over } = match outcome {
             Ok(snapshot) => snapshot,
             Err(error) => {
-                if entry.setback.is_none() {
-                    self.condition.count_failure();
-                }
                 let effect = match job.previous {
                     Some(_) => "the previous version stays in service",
                     None => "not served",
@@ -158,7 +159,8 @@ impl Entries {
             loaded.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
             entry.expiry = Expiry::of(&loaded);
             self.condition.set_expiry(name, entry.expiry.first());
-            if entry.setback.is_some() {
+            // Passing over the same release again is no news, even if the cache kept nothing.
+            if entry.setback.as_ref().is_some_and(|setback| is_whole || setback.error.is_some()) {
                 entry.recoveries = entry.recoveries.wrapping_add(1);
             }
         }
@@ -183,6 +185,7 @@ impl Entry {
     fn new() -> Self {
         Self {
             version: String::new(),
+            tried: None,
             recoveries: 0,
             turn: Arc::default(),
             setback: None,
@@ -192,6 +195,15 @@ impl Entry {
 
     fn is(&self, handle: &Handle) -> bool {
         Arc::ptr_eq(&self.turn, &handle.turn)
+    }
+
+    /// After a setback, a watcher that got an answer waits. After a change, the expiry is that of
+    /// a release which may have been renewed.
+    fn is_due(&self) -> bool {
+        match &self.setback {
+            Some(setback) => setback.at.elapsed() >= setback.pause,
+            None => self.tried.as_ref().is_some_and(|tried| *tried != self.version),
+        }
     }
 
     fn summary(&self) -> Summary {

@@ -16,6 +16,8 @@ use super::objects::{Prefix, in_parallel};
 pub(super) struct IndexFile {
     pub(super) meta: ObjectMeta,
     pub(super) json: Bytes,
+    /// The mapping that it names, unless it is damaged.
+    pub(super) mapping: Option<String>,
     /// An error if it is damaged, and `None` if it is another mapping's.
     pub(super) index: Result<Option<Index>, Error>,
 }
@@ -30,13 +32,15 @@ impl IndexFile {
             return Ok(None);
         };
         let refused = |cause| Error::Index { path: prefix.show(Index::PATH), cause };
-        let index = match Index::from_json(&found.octets) {
+        let parsed = Index::from_json(&found.octets);
+        let mapping = parsed.as_ref().ok().map(|index| index.mapping().to_owned());
+        let index = match parsed {
             Ok(index) if index.mapping() == loader.mapping.name() => Ok(Some(index)),
             Ok(_) => Ok(None),
             Err(cause @ IndexError::Version(_)) => return Err(refused(cause)),
             Err(cause) => Err(refused(cause)),
         };
-        Ok(Some(Self { meta: found.meta, json: found.octets, index }))
+        Ok(Some(Self { meta: found.meta, json: found.octets, mapping, index }))
     }
 
     pub(super) fn usable(&self) -> Option<&Index> {

@@ -27,8 +27,8 @@ use self::objects::Prefix;
 pub use self::upload::Uploaded;
 use self::upload::Uploader;
 use self::versions::Lister;
-use crate::Condition;
 use crate::provider::{Listing, Provider};
+use crate::{Condition, Mappings};
 
 /// A prefix that holds one document's folder, or a folder for each entry. Clones share the cache.
 ///
@@ -53,11 +53,23 @@ struct Inner {
 impl Bucket {
     /// A bucket with no entries until the first [`refresh`](Self::refresh).
     pub fn new(store: Arc<dyn ObjectStore>, prefix: Path, loader: Loader, cache_size: u64) -> Self {
+        Self::one_of(Mappings::default(), store, prefix, loader, cache_size)
+    }
+
+    /// As [`new`](Self::new), for one of the `mappings` that are served from this prefix. The
+    /// bucket of the first warns of the entries that none serves.
+    pub fn one_of(
+        mappings: Mappings,
+        store: Arc<dyn ObjectStore>,
+        prefix: Path,
+        loader: Loader,
+        cache_size: u64,
+    ) -> Self {
         Self(Arc::new(Inner {
             prefix: Prefix { store, path: prefix },
             loader,
             entries: Mutex::new(Entries::new(cache_size)),
-            lister: Default::default(),
+            lister: Lister::new(mappings).into(),
             listing: watch::Sender::default(),
             loads: Arc::new(Semaphore::new(8)),
         }))
@@ -65,7 +77,8 @@ impl Bucket {
 
     /// Lists the prefix, and returns how many entries it has. A failure changes nothing.
     ///
-    /// It also starts the loads that failed again, and announces each that then succeeds.
+    /// It also starts the loads that failed again, and announces each that then succeeds. An entry
+    /// that has been loaded before and has changed is loaded too.
     pub async fn refresh(&self) -> Result<usize, Error> {
         let mut lister = self.0.lister.lock().await;
         let versions = lister.list(&self.0.prefix, &self.0.loader).await?;

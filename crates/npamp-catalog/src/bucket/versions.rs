@@ -8,84 +8,131 @@ use npamp_store::{Error, Loader};
 
 use super::indexed::IndexFile;
 use super::objects::{Objects, Prefix, in_parallel, is_fault};
+use crate::mappings::{Mappings, Signs, warn_of_skipped};
 
 /// By entry, a hash of its objects' names, tags and times.
 pub(super) type Versions = BTreeMap<Option<String>, String>;
 
 /// It remembers the indexes that it had to read, so each is read once.
-#[derive(Default)]
 pub(super) struct Lister {
+    mappings: Mappings,
     verdicts: BTreeMap<Option<String>, Verdict>,
+    /// The mapping of each entry that has been warned of.
+    skipped: BTreeMap<Option<String>, &'static str>,
 }
 
 struct Verdict {
     version: String,
-    is_entry: bool,
+    /// `None` if the index cannot be used.
+    mapping: Option<String>,
 }
+
+type Folders = BTreeMap<Option<String>, Folder>;
 
 #[derive(Default)]
 struct Folder {
-    has_main: bool,
+    /// Those at its top.
+    files: Vec<String>,
     has_index: bool,
     stamps: String,
 }
 
 impl Lister {
+    pub(super) fn new(mappings: Mappings) -> Self {
+        Self { mappings, verdicts: BTreeMap::new(), skipped: BTreeMap::new() }
+    }
+
     /// An entry is a folder with a main document, or with an index of the loader's mapping.
     pub(super) async fn list(
         &mut self,
         prefix: &Prefix,
         loader: &Loader,
     ) -> Result<Versions, Error> {
-        let mut versions = Versions::new();
-        let mut only_indexed = Versions::new();
-        for (name, folder) in folders(&prefix.list().await?, &loader.mapping.file_names()) {
-            let version = Digest::sha256(folder.stamps.as_bytes()).hex()[..32].to_owned();
-            if folder.has_main {
-                versions.insert(name, version);
-            } else if folder.has_index {
-                only_indexed.insert(name, version);
-            }
-        }
+        let mut folders = folders(&prefix.list().await?);
+        self.read_indexes(&folders, prefix, loader).await?;
 
-        self.verdicts.retain(|name, _| only_indexed.contains_key(name));
-        only_indexed.retain(|name, version| {
+        let is_own = |signs: Signs<'_>| signs.fit(&*loader.mapping);
+        let root = folders.get(&None).map(|root| self.signs(&None, root));
+        if root.is_some_and(|signs| is_own(signs) || self.mappings.serve(signs)) {
+            // The prefix is one entry, and its folders are its tree's.
+            folders.retain(|name, _| name.is_none());
+        }
+        // Each mapping has a lister, and one warning is enough.
+        if self.mappings.is_first(&*loader.mapping) {
+            self.warn_of_skipped(&folders);
+        }
+        let own = folders.into_iter().filter(|(name, folder)| is_own(self.signs(name, folder)));
+        Ok(own.map(|(name, folder)| (name, folder.version())).collect())
+    }
+
+    /// Reads those that have changed, of the folders that have no main document.
+    async fn read_indexes(
+        &mut self,
+        folders: &Folders,
+        prefix: &Prefix,
+        loader: &Loader,
+    ) -> Result<(), Error> {
+        let is_only_indexed = |folder: &Folder| {
+            folder.has_index && !Signs { files: &folder.files, indexed: None }.fit(&*loader.mapping)
+        };
+        self.verdicts.retain(|name, _| folders.get(name).is_some_and(is_only_indexed));
+        let only_indexed = folders.iter().filter(|(_, folder)| is_only_indexed(folder));
+        let versions = only_indexed.map(|(name, folder)| (name.clone(), folder.version()));
+        let mut changed: Versions = versions.collect();
+        changed.retain(|name, version| {
             self.verdicts.get(name).is_none_or(|verdict| verdict.version != *version)
         });
-        let reads = only_indexed.into_iter().map(|(name, version)| async move {
-            let is_entry = match IndexFile::read(&prefix.folder(name.as_deref())?, loader).await {
-                Ok(file) => file.is_some_and(|file| file.usable().is_some()),
+        let reads = changed.into_iter().map(|(name, version)| async move {
+            let mapping = match IndexFile::read(&prefix.folder(name.as_deref())?, loader).await {
+                Ok(file) => file.and_then(|file| file.mapping),
                 // One unreadable folder must not stop the others. Its last verdict stands.
                 Err(error) if is_fault(&error) => return Ok(None),
-                Err(_) => false,
+                Err(_) => None,
             };
-            Ok(Some((name, Verdict { version, is_entry })))
+            Ok(Some((name, Verdict { version, mapping })))
         });
         self.verdicts.extend(in_parallel(reads.collect()).await?.into_iter().flatten());
+        Ok(())
+    }
 
-        let entries = self.verdicts.iter().filter(|(_, verdict)| verdict.is_entry);
-        versions.extend(entries.map(|(name, verdict)| (name.clone(), verdict.version.clone())));
-        if versions.contains_key(&None) {
-            // The prefix is one entry, and its folders are its tree's.
-            versions.retain(|name, _| name.is_none());
+    fn signs<'a>(&'a self, name: &Option<String>, folder: &'a Folder) -> Signs<'a> {
+        let indexed = self.verdicts.get(name).and_then(|verdict| verdict.mapping.as_deref());
+        Signs { files: &folder.files, indexed }
+    }
+
+    fn warn_of_skipped(&mut self, folders: &Folders) {
+        let mut skipped = BTreeMap::new();
+        for (name, folder) in folders {
+            let Some(mapping) = self.mappings.skipped(self.signs(name, folder)) else { continue };
+            if self.skipped.get(name) != Some(&mapping) {
+                warn_of_skipped(name.as_deref(), mapping);
+            }
+            skipped.insert(name.clone(), mapping);
         }
-        Ok(versions)
+        self.skipped = skipped;
     }
 }
 
-fn folders(objects: &Objects, mains: &[&str]) -> BTreeMap<Option<String>, Folder> {
-    let is_main = |file: &str| mains.iter().any(|main| file.eq_ignore_ascii_case(main));
-    let is_single = objects.keys().any(|path| is_main(path));
-    let may_be_single = is_single || objects.contains_key(Index::PATH);
-    let mut folders = BTreeMap::<_, Folder>::new();
+impl Folder {
+    fn version(&self) -> String {
+        Digest::sha256(self.stamps.as_bytes()).hex()[..32].to_owned()
+    }
+}
+
+fn folders(objects: &Objects) -> Folders {
+    let may_be_single =
+        objects.contains_key(Index::PATH) || objects.keys().any(|path| !path.contains('/'));
+    let mut folders = Folders::new();
     for (path, meta) in objects {
         let stamp = |folder: &mut Folder, file: &str| {
-            folder.has_main |= is_main(file);
+            if !file.contains('/') {
+                folder.files.push(file.to_owned());
+            }
             folder.has_index |= file == Index::PATH;
             folder.stamps +=
                 &format!("{file:?} {:?} {} {}\n", meta.e_tag, meta.size, meta.last_modified);
         };
-        if !is_single && let Some((name, file)) = path.split_once('/') {
+        if let Some((name, file)) = path.split_once('/') {
             stamp(folders.entry(Some(name.to_owned())).or_default(), file);
         }
         if may_be_single {

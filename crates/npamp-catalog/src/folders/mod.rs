@@ -7,27 +7,30 @@
 mod hints;
 mod shelf;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use npamp_cc_doc::Mapping;
+use npamp_store::export::Index;
 use npamp_store::{Error, Files, Folder, Loader};
 use npamp_wire::Printable;
 
 use self::hints::Hints;
 use self::shelf::{Loading, Name, SETTLE, Shelf};
 use crate::Catalog;
+use crate::mappings::{Mappings, Signs, warn_of_skipped};
 
 /// A document, its folder, or a folder of such folders. Its methods block.
 pub struct Folders {
     root: PathBuf,
     /// One for each mapping that is served, and never empty.
     shelves: Vec<Shelf>,
-    /// The mappings to recognise, in order to say that an entry is skipped.
-    known: Vec<Arc<dyn Mapping>>,
+    mappings: Mappings,
+    /// The mapping of each entry that has been warned of.
+    skipped: BTreeMap<String, &'static str>,
     /// The root as last listed, if it is a catalog.
     index: Option<Folder>,
     names: BTreeSet<Name>,
@@ -58,9 +61,18 @@ impl Folders {
         let (folder, main) = Folder::holding(path)?;
         let root = folder.root().to_owned();
         let shelf = |loader| Shelf::new(loader, root.clone(), main.clone());
-        let shelves = [loader].into_iter().chain(more).map(shelf).collect();
-        let mut folders =
-            Self { root, shelves, known, index: None, names: BTreeSet::new(), sweep: None };
+        let loaders: Vec<Loader> = [loader].into_iter().chain(more).collect();
+        let served = loaders.iter().map(|loader| loader.mapping.clone()).collect();
+        let shelves = loaders.into_iter().map(shelf).collect();
+        let mut folders = Self {
+            root,
+            shelves,
+            mappings: Mappings::new(served, known),
+            skipped: BTreeMap::new(),
+            index: None,
+            names: BTreeSet::new(),
+            sweep: None,
+        };
 
         let Some(absent) = folders.open_lone(path)? else { return Ok(folders) };
         if main.is_some() {
@@ -229,26 +241,31 @@ impl Folders {
         tracing::info!("withdrew {}", Printable(folder));
         let name = Some(folder.to_owned());
         self.names.remove(&name);
+        self.skipped.remove(folder);
         self.shelves.iter_mut().for_each(|shelf| shelf.forget(&name));
         if let Some(sweep) = &mut self.sweep {
             sweep.hints.forget(folder);
         }
     }
 
-    fn warn_if_skipped(&self, name: &Name) {
+    fn warn_if_skipped(&mut self, name: &Name) {
         let Some(folder) = name else { return };
-        if self.shelves.iter().any(|shelf| shelf.has_document(name)) {
+        let is_served = self.shelves.iter().any(|shelf| shelf.has_document(name));
+        let Some(mapping) = (!is_served).then(|| self.skipped_mapping(folder)).flatten() else {
+            self.skipped.remove(folder);
             return;
+        };
+        if self.skipped.insert(folder.clone(), mapping) != Some(mapping) {
+            warn_of_skipped(Some(folder), mapping);
         }
-        let files = Folder::new(self.root.join(folder)).list("").unwrap_or_default();
-        let is_there = |main: &str| files.iter().any(|file| file.eq_ignore_ascii_case(main));
-        let is_served = |name| self.shelves.iter().any(|shelf| shelf.mapping().name() == name);
-        let mut fitting =
-            self.known.iter().filter(|known| known.file_names().into_iter().any(is_there));
-        if let Some(mapping) = fitting.find(|mapping| !is_served(mapping.name())) {
-            let mapping = mapping.name();
-            tracing::warn!(entry = %Printable(folder), "skipped: it is {mapping}; to serve that too, repeat --mapping for each");
-        }
+    }
+
+    fn skipped_mapping(&self, folder: &str) -> Option<&'static str> {
+        let mut folder = Folder::new(self.root.join(folder));
+        let files = folder.list("").ok()?;
+        let json = folder.read(Index::PATH, Index::MAX_LEN as u64).ok();
+        let index = json.and_then(|json| Index::from_json(&json).ok());
+        self.mappings.skipped(Signs { files: &files, indexed: index.as_ref().map(Index::mapping) })
     }
 }
 

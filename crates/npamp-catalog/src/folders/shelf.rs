@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use npamp_cc_doc::Mapping;
 use npamp_store::{Error, Files, Folder, Loaded, Loader};
 use npamp_wire::Printable;
 
@@ -57,10 +56,6 @@ impl Shelf {
 
     pub(super) fn catalog(&self) -> &Catalog {
         &self.catalog
-    }
-
-    pub(super) fn mapping(&self) -> &dyn Mapping {
-        &*self.loader.mapping
     }
 
     /// Loads the root's own document, which must be whole.
@@ -146,6 +141,10 @@ impl Shelf {
         let mut seen = Folder::new(dir);
         let loaded = self.loader.load(&mut seen, self.main.as_deref());
         let has_document = !matches!(loaded, Err(Error::NoDocument { .. }));
+        if !has_document && self.catalog.get(name.as_deref()).is_err() {
+            // After this, any new name is a change: it may be another mapping's main document.
+            let _ = seen.list("");
+        }
         let expiry = self.entries.get(name).map(|entry| entry.expiry).unwrap_or_default();
         self.entries.insert(name.clone(), Entry { seen, has_document, has_failed: false, expiry });
         loaded

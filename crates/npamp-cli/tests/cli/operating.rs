@@ -47,6 +47,26 @@ fn one_catalog_has_entries_of_several_mappings_and_names_those_that_it_skips() {
 }
 
 #[test]
+fn a_skipped_entry_is_named_however_it_comes() {
+    let it = sandbox();
+    write_api(&it, "root/plain", 1);
+    fs::create_dir(it.path("root/late")).unwrap();
+    it.write("spec/cafe.yaml", "openapi: 3.1.0\n");
+    it.ok("publish spec/cafe.yaml --name cafe --key ed.key.pem");
+    it.ok("export spec/cafe.yaml root/exported");
+    let server = it.serve("serve root");
+
+    it.write("root/late/tools.json", r#"{"tools":[]}"#);
+    server.await_log("skipped: it is mcp-tools");
+    server.await_log("skipped: it is openapi");
+
+    it.write("root/late/notes.txt", "");
+    it.write("root/later/agent-card.json", CARD);
+    server.await_log("skipped: it is a2a-card");
+    assert_eq!(server.log().matches("skipped").count(), 3);
+}
+
+#[test]
 fn mappings_never_share_a_protocol_id() {
     let it = mixed();
     let server = it.serve("serve root --mapping agents-json,a2a-card,mcp-tools --binding-tag 0x1d0c --protocol-id 0x42");

@@ -140,3 +140,45 @@ async fn the_condition_has_the_loaded_entries_and_each_version_that_failed() {
     replica.refresh().await.unwrap();
     assert!(condition.first_expiries(9).is_empty());
 }
+
+#[tokio::test]
+async fn the_expiry_follows_an_upload_that_nobody_asks_for() {
+    let store = Arc::new(InMemory::new());
+    bucket(&store, "api", 0).upload(&released(1)).await.unwrap();
+    let replica = bucket(&store, "", 1 << 20);
+    replica.refresh().await.unwrap();
+    replica.bundle(Some("api")).await.unwrap();
+    let expiry = || replica.condition().first_expiries(1).into_values().next().unwrap();
+    let first = expiry();
+
+    bucket(&store, "api", 0).upload(&released(2)).await.unwrap();
+    replica.refresh().await.unwrap();
+    for _ in 0..2000 {
+        if expiry() > first {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    panic!("the expiry is still that of the replaced release");
+}
+
+#[tokio::test]
+async fn a_release_that_is_passed_over_counts_once_and_wakes_no_watcher() {
+    let store = Arc::new(InMemory::new());
+    let publisher = bucket(&store, "api", 0);
+    let index = "api/npamp/index.json".into();
+    publisher.upload(&released(1)).await.unwrap();
+    let older = store.get(&index).await.unwrap().bytes().await.unwrap();
+    publisher.upload(&released(2)).await.unwrap();
+    store.put(&index, older.into()).await.unwrap();
+    store.put(&"api/sources/a.json".into(), "[1,2,3]".into()).await.unwrap();
+
+    // Nothing fits in its cache, so each request loads the entry.
+    let replica = bucket(&store, "", 0);
+    replica.refresh().await.unwrap();
+    let listing = replica.listing();
+    for _ in 0..3 {
+        assert_eq!(*replica.bundle(Some("api")).await.unwrap(), released(1));
+    }
+    assert_eq!((listing.has_changed().unwrap(), replica.condition().failed_loads()), (false, 1));
+}

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "object-store")]
 mod bucket;
+#[cfg(target_os = "linux")]
+mod folders;
 mod limits;
 mod links;
 mod pipelining;

@@ -51,7 +51,7 @@ pub(crate) fn released(serial: u64) -> Bundle {
         bundle.sources.insert("b c".into(), with("source/b c", format!("[2,{serial}]")));
         bundle
     };
-    let expires = SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 35);
+    let expires = SystemTime::UNIX_EPOCH + Duration::from_secs((1 << 35) + serial);
     let mut release = Release::draft(&AgentsJson, &bundle(&[]), "api", serial, expires).unwrap();
     release.sign(&keys(9)[0]).unwrap();
     bundle(&[release.to_proof()])

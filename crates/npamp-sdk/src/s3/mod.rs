@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use npamp_cc_doc::Bundle;
+use npamp_net::Mappings;
 pub(crate) use npamp_net::{Bucket, Uploaded};
 use npamp_store::Loader;
 use object_store::RetryConfig;
@@ -15,7 +16,12 @@ use object_store::path::Path;
 
 use crate::{Error, Misuse, Result};
 
-pub(crate) fn open(url: &str, loader: Loader, cache_size: u64) -> Result<Bucket> {
+pub(crate) fn open(
+    url: &str,
+    loader: Loader,
+    cache_size: u64,
+    mappings: Mappings,
+) -> Result<Bucket> {
     let malformed = || Misuse::BucketUrl(url.into());
     let rest = url.strip_prefix("s3://").ok_or_else(malformed)?;
     let (name, prefix) = rest.split_once('/').unwrap_or((rest, ""));
@@ -31,12 +37,12 @@ pub(crate) fn open(url: &str, loader: Loader, cache_size: u64) -> Result<Bucket>
         .with_retry(retry)
         .build()
         .map_err(|error| Error::Bucket(Box::new(error)))?;
-    Ok(Bucket::new(Arc::new(store), prefix, loader, cache_size))
+    Ok(Bucket::one_of(mappings, Arc::new(store), prefix, loader, cache_size))
 }
 
 /// As [`open`], to upload to it.
 pub(crate) fn open_for_upload(url: &str, loader: Loader) -> Result<Bucket> {
-    let bucket = open(url, loader, 0)?;
+    let bucket = open(url, loader, 0, Mappings::default())?;
     variables::require_conditional_writes(&variables::read(std::env::vars_os())?)?;
     Ok(bucket)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use npamp_cc_doc::{Authorizer, Effect, Mapping, Request, Route};
 use npamp_crypto::PeerHandle;
-use npamp_net::{Config, Folders, Provider};
+use npamp_net::{Config, Folders, Mappings, Provider};
 use npamp_store::Loader;
 
 use super::running::Chores;
@@ -71,8 +71,10 @@ impl Service {
             task::blocking(move || service.prepare()).await?;
         let mut chores = Chores::default();
         if let Some(url) = self.bucket_url() {
+            let served = loaders.iter().map(|loader| loader.mapping.clone()).collect();
+            let mappings = Mappings::new(served, mappings::all());
             for (route, loader) in routes.into_iter().zip(loaders) {
-                let bucket = self.open_bucket(url, loader, &mut chores).await?;
+                let bucket = self.open_bucket(url, loader, mappings.clone(), &mut chores).await?;
                 config = offer(config, route, bucket, &mut chores);
             }
         } else {
@@ -92,13 +94,15 @@ impl Service {
         &self,
         url: &str,
         loader: Loader,
+        mappings: Mappings,
         chores: &mut Chores,
     ) -> Result<s3::Bucket> {
         let cache_size = self.cache_size / (1 + self.more_mappings.len() as u64);
-        let bucket = s3::open(url, loader, cache_size)?;
+        let mapping = loader.mapping.name();
+        let bucket = s3::open(url, loader, cache_size, mappings)?;
         match s3::refresh(&bucket).await? {
-            0 => tracing::warn!("{url} has no documents yet"),
-            entries => tracing::info!(entries, "listed {url}"),
+            0 => tracing::warn!(mapping, "{url} has no documents yet"),
+            entries => tracing::info!(mapping, entries, "listed {url}"),
         }
         chores.tasks.spawn(reload::bucket(bucket.clone(), self.poll, chores.reload.subscribe()));
         Ok(bucket)

@@ -52,6 +52,38 @@ fn an_index_alone_is_an_entry_of_its_own_mapping() {
 }
 
 #[test]
+fn an_entry_of_a_mapping_that_is_not_served_is_named_once() {
+    let site = Site::new();
+    site.upload(1).expect(0, "");
+    site.s3.write("apis/api/openapi.yaml", "a source");
+    site.s3.write("apis/card/agent-card.json", "{}");
+    site.s3.write("apis/tools/tools.json", "{}");
+    let line = "serve s3://docs/apis --poll 0.1 --mapping a2a-card,agents-json";
+    let replica = Daemon::server(&mut site.command(line));
+    replica.await_log("skipped: it is mcp-tools");
+
+    site.s3.write("apis/late/npamp/index.json", site.s3.read(INDEX).replace("agents-json", "oasf"));
+    replica.await_log("skipped: it is oasf");
+    assert_eq!(replica.log().matches("skipped").count(), 2);
+
+    let single = Daemon::server(&mut site.command("serve s3://docs/apis/tools"));
+    single.await_log("skipped: it is mcp-tools");
+}
+
+#[test]
+fn the_folders_of_a_lone_entry_are_no_entries_of_another_mapping() {
+    let site = Site::new();
+    site.upload(1).expect(0, "");
+    site.s3.write("apis/api/sources/openapi.yaml", "a source");
+    site.s3.write("apis/api/schemas/tools.json", "{}");
+    let replica =
+        Daemon::server(&mut site.command(&format!("serve {URL} --mapping openapi,agents-json")));
+    assert_eq!(site.it.ok(&format!("ls {}", replica.locator)).stdout.matches("entry\t").count(), 1);
+    replica.await_log("has no documents yet mapping=\"openapi\"");
+    assert!(!replica.log().contains("skipped"));
+}
+
+#[test]
 fn keys_that_are_no_paths_stop_nothing() {
     let site = Site::new();
     for key in ["apis//x", "apis/api/a//b", "apis/api/../x", "apis/api/\u{1}", "apis/agents.json/"]

@@ -104,6 +104,7 @@ fn a_page_or_an_error_in_the_place_of_a_file_leaves_the_last_copy() {
     web.refuses(4, "gone.yaml answers with HTTP status 404", MIRROR);
     web.host.catch_all(Reply::page());
     web.refuses(4, "is an HTML page", "get @/v1/");
+    web.refuses(4, "the document's own URL", "get @/v1/");
     for name in ["gone.yaml", "Gone", "gone.md"] {
         refer_to(&web, name);
         web.refuses(4, &format!("{name} is an HTML page"), MIRROR);
