@@ -101,7 +101,8 @@ fn nothing_that_the_server_started_outlives_us() {
     it.ok(CAPTURE);
     assert!(helper_ends(&it));
 
-    for signal in [Signal::INT, Signal::KILL] {
+    // Not SIGINT, which stays ignored if the tests run in the background of a script.
+    for signal in [Signal::TERM, Signal::KILL] {
         let it = with_server();
         it.write("hook", format!("{START_HELPER}; wait"));
         let capture = Daemon::start(&mut it.command(CAPTURE));
