@@ -15,7 +15,7 @@ struct Inner {
 }
 
 impl Condition {
-    /// How many versions of an entry were refused, or could not be read.
+    /// How many listings failed, and how many versions of an entry were refused or unreadable.
     pub fn failed_loads(&self) -> u64 {
         self.lock().failed_loads
     }

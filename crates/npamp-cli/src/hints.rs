@@ -53,7 +53,7 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         Misuse::Handle(_) => {
             "give --trust the whole line that `npamp id` prints for the key, or its file"
         }
-        Misuse::SeveralMappings { .. } => "choose one with --mapping",
+        Misuse::SeveralMappings { .. } => "choose one with --mapping; `serve` takes several",
         Misuse::IdentityAlg { .. } => {
             "change --min-profile, or make an --identity with `npamp keygen`"
         }
@@ -227,7 +227,7 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
         }
         PinError::Consent { .. } => "if you trust that, run this again with --allow-command",
         PinError::Secret { .. } => {
-            "export it instead, since a server inherits the environment, and --mcp-url takes --header NAME=VARIABLE; if it is no secret, write the pin in npamp.toml, and run `npamp diff`"
+            "leave it out: an MCP server inherits the environment, and --mcp-url takes --header NAME=VARIABLE; if it is no secret, write the pin in npamp.toml, and run `npamp diff`"
         }
         PinError::SeveralCandidates { .. } => "approve the one that you read, as NAME@DIGEST",
         _ => return None,
@@ -336,7 +336,7 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
             "name the document or the folder that holds it, and check --mapping"
         }
         Error::TooLarge { .. } => "a document's limit is --max-size",
-        Error::TimedOut { .. } => "wait for the other run to end, or raise --timeout",
+        Error::TimedOut { .. } => "wait for the other run to end, and try again",
         Error::Listing { .. } => "rename those files, or refer to fewer",
         Error::NotAFile { .. }
         | Error::PrivateKey { .. }
@@ -345,6 +345,7 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
         | Error::Key { cause: crypto::Error::SeveralKeys(_), .. } => {
             return None;
         }
+        Error::OtherMapping { .. } => "upload to another prefix, or delete this one first",
         Error::Superseded { .. } => {
             "publish again with a higher --serial; if a stolen key signed that release, `npamp revoke` it first"
         }

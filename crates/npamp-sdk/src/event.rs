@@ -84,6 +84,10 @@ pub enum Warning {
     RestrictedUpload(String),
     #[error("this replaces the export of the release {0:?}; a folder has one index")]
     OtherExport(String),
+    #[error(
+        "the file is published as {taken}, but has the name of {likelier}; for that, name its folder or pass --mapping {likelier}"
+    )]
+    LikelierMapping { taken: &'static str, likelier: &'static str },
     #[error("the folder has no release, so no consumer can require one; run `npamp publish` first")]
     NoRelease,
     #[error(

@@ -80,6 +80,12 @@ pub(crate) fn recognising(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>
     all().into_iter().find(|mapping| mapping.recognises(&content)).map_or_else(|| fitting(path), Ok)
 }
 
+/// The mapping whose main document is usually called `file`, if that is not `taken`.
+pub(crate) fn suggested_by(file: &str, taken: &dyn Mapping) -> Option<&'static str> {
+    let named = with_main_among(&[file.to_owned()]).pop()?;
+    (named.name() != taken.name()).then(|| named.name())
+}
+
 pub(crate) fn default() -> Arc<dyn Mapping> {
     Arc::new(AgentsJson)
 }
@@ -110,8 +116,11 @@ fn of_entries(catalog: &mut Folder) -> Result<Vec<Arc<dyn Mapping>>> {
     let mut mains = Vec::new();
     for entry in catalog.subfolders()? {
         // An entry that cannot be listed gets its warning when it is loaded.
-        let files = Folder::new(catalog.root().join(entry)).list("").unwrap_or_default();
-        let fitting = with_main_among(&files);
+        let mut folder = Folder::new(catalog.root().join(entry));
+        let mut fitting = with_main_among(&folder.list("").unwrap_or_default());
+        if fitting.is_empty() {
+            fitting.extend(of_export(&mut folder));
+        }
         if fitting.iter().any(is_default) {
             return Ok(fitting);
         }

@@ -76,6 +76,9 @@ pub enum Error {
     /// A bucket has a later release than the one to upload, or another with its serial.
     #[error("{} has a release with the serial {held}, which this one, with {offered}, may not replace", Printable(.path))]
     Superseded { path: String, held: u64, offered: u64 },
+    /// An upload would remove the sources of another mapping's entry.
+    #[error("{} holds an entry of {}, which this upload would break", Printable(.path), Printable(.mapping))]
+    OtherMapping { path: String, mapping: String },
     /// A store refuses or ignores `If-Match` or `If-None-Match`. Without a cause, its client does.
     #[error("the store of {} made no conditional write, and an upload needs them: {}", Printable(.path), Printable(.cause.as_deref().unwrap_or("its client has none")))]
     NoConditionalWrites { path: String, cause: Option<String> },

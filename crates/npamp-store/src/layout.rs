@@ -16,6 +16,11 @@ pub fn release_name(file: &str) -> String {
     format!("{file}{RELEASE}")
 }
 
+/// The main document that `file` would be the release of.
+pub fn released_by(file: &str) -> Option<&str> {
+    file.strip_suffix(RELEASE)
+}
+
 /// The listing of the tree of the main document `file`.
 pub fn listing_name(file: &str) -> String {
     format!("{file}{LISTING}")

@@ -76,6 +76,7 @@ impl Entries {
     /// Nothing of a withdrawn entry is kept, so a successor of its name cannot fall back on it.
     pub(super) fn update(&mut self, versions: Versions) {
         for (name, _) in self.entries.extract_if(.., |name, _| !versions.contains_key(name)) {
+            tracing::info!("withdrew {}", Printable(name.as_deref().unwrap_or("the document")));
             self.cache.remove(&name);
             self.condition.set_expiry(&name, None);
         }

@@ -81,7 +81,8 @@ impl Bucket {
     /// that has been loaded before and has changed is loaded too.
     pub async fn refresh(&self) -> Result<usize, Error> {
         let mut lister = self.0.lister.lock().await;
-        let versions = lister.list(&self.0.prefix, &self.0.loader).await?;
+        let listed = lister.list(&self.0.prefix, &self.0.loader).await;
+        let versions = listed.inspect_err(|_| self.entries().condition.count_failure())?;
         let count = versions.len();
         let mut entries = self.entries();
         entries.update(versions);

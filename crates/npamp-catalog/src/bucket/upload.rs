@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
-use npamp_cc_doc::Bundle;
+use npamp_cc_doc::{Bundle, Role};
 use npamp_store::export::{Index, Object, Upload};
 use npamp_store::{Error, Loader};
+use npamp_wire::Printable;
 use object_store::{PutMode, UpdateVersion};
 
 use super::claim::Claim;
@@ -144,6 +145,9 @@ impl<'a> Uploader<'a> {
     async fn try_commit(&mut self) -> Result<Round, Error> {
         let Survey { objects, index, copied } = self.survey().await?;
         self.is_adopting |= index.is_none();
+        if let Some(file) = &index {
+            self.check_mapping(file)?;
+        }
         self.check_succeeds(copied.as_ref())?;
         self.check_succeeds(index.as_ref().and_then(IndexFile::claim).as_ref())?;
         if let Some(replaced) = index.as_ref().and_then(IndexFile::usable) {
@@ -207,6 +211,23 @@ impl<'a> Uploader<'a> {
         let copied = Claim::of_copies(self.prefix, &objects, &mains).await?;
         let index = IndexFile::read(self.prefix, self.loader).await?;
         Ok(Survey { objects, index, copied })
+    }
+
+    /// Two mappings can share a prefix's plain copies, as in 0.1.0, but not its `sources/`.
+    fn check_mapping(&self, file: &IndexFile) -> Result<(), Error> {
+        let Ok(held) = Index::from_json(&file.json) else { return Ok(()) };
+        if held.mapping() == self.loader.mapping.name() {
+            return Ok(());
+        }
+        let (path, mapping) = (self.prefix.show(""), held.mapping().to_owned());
+        if held.documents().any(|(role, _)| *role != Role::Main) {
+            return Err(Error::OtherMapping { path, mapping });
+        }
+        tracing::warn!(
+            "this replaces the index of {} in {path}, so web consumers no longer get that document",
+            Printable(mapping)
+        );
+        Ok(())
     }
 
     fn check_succeeds(&self, held: Option<&Claim>) -> Result<(), Error> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use npamp_crypto::Digest;
 use npamp_store::export::Index;
-use npamp_store::{Error, Loader};
+use npamp_store::{Error, Loader, layout};
 
 use super::indexed::IndexFile;
 use super::objects::{Objects, Prefix, in_parallel, is_fault};
-use crate::mappings::{Mappings, Signs, warn_of_skipped};
+use crate::mappings::{Mappings, Signs, Skipped};
 
 /// By entry, a hash of its objects' names, tags and times.
 pub(super) type Versions = BTreeMap<Option<String>, String>;
@@ -17,8 +17,9 @@ pub(super) type Versions = BTreeMap<Option<String>, String>;
 pub(super) struct Lister {
     mappings: Mappings,
     verdicts: BTreeMap<Option<String>, Verdict>,
-    /// The mapping of each entry that has been warned of.
-    skipped: BTreeMap<Option<String>, &'static str>,
+    /// The entries that have been warned of.
+    skipped: BTreeMap<Option<String>, Skipped>,
+    has_warned_of_hidden: bool,
 }
 
 struct Verdict {
@@ -39,7 +40,12 @@ struct Folder {
 
 impl Lister {
     pub(super) fn new(mappings: Mappings) -> Self {
-        Self { mappings, verdicts: BTreeMap::new(), skipped: BTreeMap::new() }
+        Self {
+            mappings,
+            verdicts: BTreeMap::new(),
+            skipped: BTreeMap::new(),
+            has_warned_of_hidden: false,
+        }
     }
 
     /// An entry is a folder with a main document, or with an index of the loader's mapping.
@@ -53,12 +59,12 @@ impl Lister {
 
         let is_own = |signs: Signs<'_>| signs.fit(&*loader.mapping);
         let root = folders.get(&None).map(|root| self.signs(&None, root));
-        if root.is_some_and(|signs| is_own(signs) || self.mappings.serve(signs)) {
-            // The prefix is one entry, and its folders are its tree's.
-            folders.retain(|name, _| name.is_none());
-        }
+        // Then the prefix is one entry, and its folders are its tree's.
+        let is_lone = root.is_some_and(|signs| is_own(signs) || self.mappings.serve(signs));
+        let hidden: Folders = folders.extract_if(.., |name, _| is_lone && name.is_some()).collect();
         // Each mapping has a lister, and one warning is enough.
         if self.mappings.is_first(&*loader.mapping) {
+            self.warn_of_hidden(&hidden, prefix);
             self.warn_of_skipped(&folders);
         }
         let own = folders.into_iter().filter(|(name, folder)| is_own(self.signs(name, folder)));
@@ -84,7 +90,9 @@ impl Lister {
         });
         let reads = changed.into_iter().map(|(name, version)| async move {
             let mapping = match IndexFile::read(&prefix.folder(name.as_deref())?, loader).await {
-                Ok(file) => file.and_then(|file| file.mapping),
+                Ok(Some(file)) => file.mapping,
+                // It was deleted after the listing.
+                Ok(None) => return Ok(None),
                 // One unreadable folder must not stop the others. Its last verdict stands.
                 Err(error) if is_fault(&error) => return Ok(None),
                 Err(_) => None,
@@ -103,17 +111,44 @@ impl Lister {
     fn warn_of_skipped(&mut self, folders: &Folders) {
         let mut skipped = BTreeMap::new();
         for (name, folder) in folders {
-            let Some(mapping) = self.mappings.skipped(self.signs(name, folder)) else { continue };
-            if self.skipped.get(name) != Some(&mapping) {
-                warn_of_skipped(name.as_deref(), mapping);
+            let Some(reason) = self.why_skipped(name, folder) else { continue };
+            if self.skipped.get(name) != Some(&reason) {
+                reason.warn(name.as_deref());
             }
-            skipped.insert(name.clone(), mapping);
+            skipped.insert(name.clone(), reason);
         }
         self.skipped = skipped;
+    }
+
+    fn why_skipped(&self, name: &Option<String>, folder: &Folder) -> Option<Skipped> {
+        let signs = self.signs(name, folder);
+        let is_unusable = self.verdicts.get(name).is_some_and(|verdict| verdict.mapping.is_none());
+        if is_unusable && !self.mappings.serve(signs) {
+            return Some(Skipped::UnusableIndex);
+        }
+        self.mappings.skipped(signs)
+    }
+
+    /// An upload that leaves out its entry's name takes a whole catalog out of service.
+    fn warn_of_hidden(&mut self, hidden: &Folders, prefix: &Prefix) {
+        let entries = hidden.values().filter(|folder| folder.is_published()).count();
+        if entries > 0 && !self.has_warned_of_hidden {
+            tracing::warn!(
+                entries,
+                "{} has a document of its own, so the entries below it are not served; \
+                 delete its own documents and its npamp/index.json",
+                prefix.show("")
+            );
+        }
+        self.has_warned_of_hidden = entries > 0;
     }
 }
 
 impl Folder {
+    fn is_published(&self) -> bool {
+        self.has_index || self.files.iter().any(|file| layout::released_by(file).is_some())
+    }
+
     fn version(&self) -> String {
         Digest::sha256(self.stamps.as_bytes()).hex()[..32].to_owned()
     }

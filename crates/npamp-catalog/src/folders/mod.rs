@@ -20,8 +20,8 @@ use npamp_wire::Printable;
 
 use self::hints::Hints;
 use self::shelf::{Loading, Name, SETTLE, Shelf};
-use crate::Catalog;
-use crate::mappings::{Mappings, Signs, warn_of_skipped};
+use crate::mappings::{Mappings, Signs, Skipped};
+use crate::{Catalog, Provider};
 
 /// A document, its folder, or a folder of such folders. Its methods block.
 pub struct Folders {
@@ -29,8 +29,8 @@ pub struct Folders {
     /// One for each mapping that is served, and never empty.
     shelves: Vec<Shelf>,
     mappings: Mappings,
-    /// The mapping of each entry that has been warned of.
-    skipped: BTreeMap<String, &'static str>,
+    /// The entries that have been warned of.
+    skipped: BTreeMap<String, Skipped>,
     /// The root as last listed, if it is a catalog.
     index: Option<Folder>,
     names: BTreeSet<Name>,
@@ -150,6 +150,7 @@ impl Folders {
             Ok(names) => names.into_iter().map(Some).collect(),
             Err(error) => {
                 tracing::warn!("{error}");
+                self.shelves.iter().for_each(|shelf| shelf.catalog().condition().count_failure());
                 return BTreeSet::new();
             }
         };
@@ -251,16 +252,17 @@ impl Folders {
     fn warn_if_skipped(&mut self, name: &Name) {
         let Some(folder) = name else { return };
         let is_served = self.shelves.iter().any(|shelf| shelf.has_document(name));
-        let Some(mapping) = (!is_served).then(|| self.skipped_mapping(folder)).flatten() else {
+        let Some(reason) = (!is_served).then(|| self.why_skipped(folder)).flatten() else {
             self.skipped.remove(folder);
             return;
         };
-        if self.skipped.insert(folder.clone(), mapping) != Some(mapping) {
-            warn_of_skipped(Some(folder), mapping);
+        if self.skipped.get(folder) != Some(&reason) {
+            reason.warn(Some(folder));
         }
+        self.skipped.insert(folder.clone(), reason);
     }
 
-    fn skipped_mapping(&self, folder: &str) -> Option<&'static str> {
+    fn why_skipped(&self, folder: &str) -> Option<Skipped> {
         let mut folder = Folder::new(self.root.join(folder));
         let files = folder.list("").ok()?;
         let json = folder.read(Index::PATH, Index::MAX_LEN as u64).ok();

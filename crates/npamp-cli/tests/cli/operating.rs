@@ -63,7 +63,22 @@ fn a_skipped_entry_is_named_however_it_comes() {
     it.write("root/late/notes.txt", "");
     it.write("root/later/agent-card.json", CARD);
     server.await_log("skipped: it is a2a-card");
-    assert_eq!(server.log().matches("skipped").count(), 3);
+    it.write("root/named/cafe.yaml", "openapi: 3.1.0\n");
+    it.ok("publish root/named/cafe.yaml --name cafe --key ed.key.pem");
+    server.await_log("skipped: its main document is called cafe.yaml");
+    assert_eq!(server.log().matches("skipped").count(), 4);
+
+    it.ok("export spec/cafe.yaml exports/cafe");
+    assert!(it.serve("serve exports").locator.contains("/openapi?"));
+}
+
+#[test]
+fn a_file_with_another_mappings_name_is_not_published_in_silence() {
+    let it = sandbox();
+    it.write("card/agent-card.json", CARD);
+    let publish = "publish card/agent-card.json --name card --key ed.key.pem";
+    it.exits(0, "pass --mapping a2a-card", publish);
+    assert!(!it.ok(&format!("{publish} --mapping agents-json")).stderr.contains("a2a-card"));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use npamp_trust::{Listing, Release, Revocations, Signed};
 use super::signing::{ReleaseFile, check_not_revoked, handles, lists_exactly, sign};
 use super::succession::{Draft, Step, Succession};
 use crate::report::Published;
-use crate::{Events, Misuse, Result, Settings, Unpublishable, Warning};
+use crate::{Events, Misuse, Result, Settings, Unpublishable, Warning, mappings};
 
 /// A release that has been written.
 pub(super) struct Written {
@@ -39,6 +39,11 @@ pub(super) fn publish(
     let loaded = load(&loader, path, folder.root())?;
     check_not_revoked(folder.root(), handles(keys))?;
     let mut warnings = Warnings { events: &settings.events, given: Vec::new() };
+    if settings.mapping.is_none()
+        && let Some(likelier) = mappings::suggested_by(&loaded.files[&Role::Main], mapping)
+    {
+        warnings.give(Warning::LikelierMapping { taken: mapping.name(), likelier });
+    }
     review(mapping, &loaded, folder.root(), &mut warnings)?;
     if draft.upload.is_some() {
         warn_of_upload(mapping, &loaded, &mut warnings);

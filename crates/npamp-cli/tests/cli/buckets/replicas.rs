@@ -64,7 +64,11 @@ fn an_entry_of_a_mapping_that_is_not_served_is_named_once() {
 
     site.s3.write("apis/late/npamp/index.json", site.s3.read(INDEX).replace("agents-json", "oasf"));
     replica.await_log("skipped: it is oasf");
-    assert_eq!(replica.log().matches("skipped").count(), 2);
+    site.s3.write("apis/own/npamp/index.json", site.s3.read(INDEX).replace("agents-json", "own"));
+    replica.await_log("skipped: its index names the unknown mapping own");
+    site.s3.write("apis/torn/npamp/index.json", "{");
+    replica.await_log("skipped: its index is damaged");
+    assert_eq!(replica.log().matches("skipped").count(), 4);
 
     let single = Daemon::server(&mut site.command("serve s3://docs/apis/tools"));
     single.await_log("skipped: it is mcp-tools");
@@ -81,6 +85,31 @@ fn the_folders_of_a_lone_entry_are_no_entries_of_another_mapping() {
     assert_eq!(site.it.ok(&format!("ls {}", replica.locator)).stdout.matches("entry\t").count(), 1);
     replica.await_log("has no documents yet mapping=\"openapi\"");
     assert!(!replica.log().contains("skipped"));
+}
+
+#[test]
+fn a_document_that_hides_a_catalog_is_named_once() {
+    let site = Site::new();
+    site.upload(1).expect(0, "");
+    let replica = site.replica();
+    site.s3.write("apis/agents.json", "{}");
+    replica.await_log("withdrew api");
+    site.s3.write("apis/notes.txt", "");
+    assert!(soon(|| site.s3.take_calls().iter().any(|call| call.verb == "LIST")));
+    assert_eq!(replica.log().matches("the entries below it are not served").count(), 1);
+}
+
+#[test]
+fn a_listing_that_fails_is_counted() {
+    let site = Site::new();
+    site.upload(1).expect(0, "");
+    let address = format!("127.0.0.1:{}", free_port());
+    let line = format!("serve s3://docs/apis --poll 0.1 --metrics {address}");
+    let _replica = Daemon::server(&mut site.command(&line));
+    let none_failed = r#"npamp_reloads_failed_total{mapping="agents-json"} 0"#;
+    assert!(http(&address, "/metrics").contains(none_failed));
+    site.s3.script(|call| fault_if(call.verb == "LIST", Fault::Status(403)));
+    assert!(soon(|| !http(&address, "/metrics").contains(none_failed)));
 }
 
 #[test]

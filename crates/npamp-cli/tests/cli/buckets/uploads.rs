@@ -82,6 +82,22 @@ fn neither_an_older_serial_nor_the_same_one_replaces_a_release() {
     site.it.ok(&format!("get {} {TRUST} --release api", replica.entry("api")));
 }
 
+#[test]
+fn an_upload_of_another_mapping_removes_no_source_and_replaces_no_index_in_silence() {
+    let site = Site::new();
+    site.upload(5).expect(0, "");
+    let before = site.s3.objects();
+    site.it.write("plain/openapi.yaml", "openapi: 3.1.0\n");
+    let publish =
+        |url| site.run(&format!("publish plain --name api --key ed.key.pem --upload {url}"));
+    publish(URL).expect(1, "holds an entry of agents-json");
+    assert_eq!(site.s3.objects(), before);
+
+    publish("s3://docs/both").expect(0, "");
+    site.run("export v5 s3://docs/both").expect(0, "replaces the index of openapi");
+    assert_eq!(site.s3.read("both/openapi.yaml"), "openapi: 3.1.0\n");
+}
+
 /// Holds the first write to `key` by the upload of `slow`, until that of `quick` is over.
 fn overtake(site: &Site, key: &'static str, slow: u32, quick: u32) -> Run {
     let meeting = Arc::new(Barrier::new(2));
