@@ -38,7 +38,10 @@ struct Cli {
 /// It takes over the process's logging and signals, and may end the process, so call it once.
 pub fn run(arguments: Vec<OsString>) -> u8 {
     let Cli { command, logging } = arguments::parse(arguments);
-    logging.start();
+    match command {
+        Command::Demo(_) => logging.quietened().start(),
+        _ => logging.start(),
+    }
     let json = command.wants_json();
     command.run().map_or_else(|failure| failure.report(json), |()| 0)
 }

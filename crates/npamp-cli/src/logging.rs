@@ -41,6 +41,11 @@ enum Format {
 }
 
 impl Logging {
+    /// For a command that runs both ends, and says itself what the server would log.
+    pub(crate) fn quietened(self) -> Self {
+        Self { log: if self.log == Level::INFO { Level::WARN } else { self.log }, ..self }
+    }
+
     pub(crate) fn start(self) {
         let frames = if self.trace { LevelFilter::TRACE } else { LevelFilter::OFF };
         let targets = Targets::new()

@@ -30,8 +30,9 @@ impl Export {
         let release = release
             .map(|release| format!("release {:?} serial {} as ", release.name(), release.serial()));
         tracing::info!(
-            "exported {}{objects} objects: {new_objects} new, {pruned} pruned",
-            release.unwrap_or_default()
+            "exported {}{objects} {}: {new_objects} new, {pruned} pruned",
+            release.unwrap_or_default(),
+            if objects == 1 { "object" } else { "objects" }
         );
         Ok(output::line(index.display())?)
     }

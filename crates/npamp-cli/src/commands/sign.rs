@@ -10,7 +10,6 @@ use crate::output;
 #[derive(Args)]
 pub(crate) struct Sign {
     /// The file to sign, or a folder for its document and every source
-    #[arg(value_name = "FILE")]
     path: PathBuf,
     /// A private key: its file, env:VARIABLE, or - for standard input
     #[arg(long, required_unless_present = "signer")]

@@ -8,7 +8,8 @@ use crate::support::*;
 fn the_demo_verifies_and_then_refuses() {
     let it = sandbox();
     for path in ["", "api"] {
-        let shown = it.ok(&format!("demo {path}")).stdout;
+        let Run { stdout: shown, stderr, .. } = it.ok(&format!("demo {path}"));
+        assert!(!stderr.contains("the peer reports"), "{stderr}");
         assert!(
             shown.contains("verified  source/") && shown.contains("refused   DigestMismatch"),
             "{shown}"
