@@ -225,7 +225,7 @@ impl Hosts<'_> {
             format!("url = {}{name}/{path}\noutput = out/{file}\n", self.url)
         };
         self.sandbox.write(config, files.map(entry).collect::<String>());
-        let flags = "--http2 --compressed --parallel --parallel-max 128 --create-dirs";
+        let flags = "--http2 --compressed --parallel --parallel-max 100 --create-dirs";
         ("curl", format!("-fsS --cacert nginx.pem {flags} -K {config}"))
     }
 }

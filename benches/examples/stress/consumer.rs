@@ -67,6 +67,25 @@ pub(crate) fn bombs(sandbox: &Sandbox) -> Finding {
     (findings.iter().all(|(held, _)| *held), findings.map(|(_, figures)| figures).join("; "))
 }
 
+/// 256 sources of 7 MB each, which compress to almost nothing and are all asked for at once.
+pub(crate) fn bundle(sandbox: &Sandbox) -> Finding {
+    sandbox.write("spaces", format!("{{}}{}", " ".repeat(7_000_000)));
+    let sources: Vec<_> =
+        (0..256).map(|n| format!(r#"{{"id":"s{n}","path":"s{n}.json"}}"#)).collect();
+    sandbox.write("many/agents.json", format!(r#"{{"sources":[{}]}}"#, sources.join(",")));
+    for n in 0..256 {
+        std::fs::hard_link(sandbox.path("spaces"), sandbox.path(&format!("many/s{n}.json")))
+            .unwrap();
+    }
+    let server = sandbox.serve("serve many");
+    let mirror = format!("mirror {} copy", server.locator);
+    // A later run finds every source compressed already.
+    let peaks = (0..3).map(|_| observe(&mut sandbox.command(&mirror), 4, "limit").1);
+    let memory = peaks.fold(0.0, f64::max);
+    // The bundle, the sets being assembled, and those not yet taken.
+    (memory < 512.0 + 128.0 + 64.0, format!("refused in {memory:.0} MiB at most"))
+}
+
 /// A signed document of 6.4 MB, and one of 64 MB.
 pub(crate) fn size(sandbox: &Sandbox) -> Finding {
     let costs = [1, 6_400_000, 64_000_000].map(|len| {

@@ -15,7 +15,7 @@ use npamp_testkit::sandbox::Sandbox;
 type Finding = (bool, String);
 type Scenario = fn(&Sandbox) -> Finding;
 
-const SCENARIOS: [(&str, Scenario); 18] = [
+const SCENARIOS: [(&str, Scenario); 19] = [
     ("crowd", server::crowd),
     ("fetches", server::fetches),
     ("descriptors", server::descriptors),
@@ -27,6 +27,7 @@ const SCENARIOS: [(&str, Scenario); 18] = [
     ("junk-bindings", junk::bindings),
     ("hostile", consumer::hostile),
     ("bombs", consumer::bombs),
+    ("bundle", consumer::bundle),
     ("size", consumer::size),
     ("chunks", consumer::chunks),
     ("catalog", service::catalog),

@@ -52,7 +52,7 @@ pub struct Limits {
     pub association_size: u64,
     /// Sets in progress for each end's requests. Further pulls, and our own pushes, wait.
     pub open_sets: usize,
-    /// The longest that a set may go without gaining an octet.
+    /// The longest that a set may go without gaining an octet. For a pull, any pull's octet counts.
     pub stall: Duration,
     /// The longest that a set may take.
     pub set_time: Duration,

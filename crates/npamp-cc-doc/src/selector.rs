@@ -43,6 +43,14 @@ struct Body {
     held_proofs: Value,
 }
 
+/// A selector as a request.
+pub(crate) struct Asked {
+    pub(crate) operation: Operation,
+    pub(crate) body: Bytes,
+    /// Whether the body had room to ask for compression, and does.
+    pub(crate) compressed: bool,
+}
+
 impl Selector {
     /// The document in `role`, of `entry`.
     pub fn new(entry: Option<String>, role: Role) -> Self {
@@ -66,7 +74,7 @@ impl Selector {
         }
     }
 
-    pub(crate) fn encode(&self, compressed: bool) -> Result<(Operation, Bytes), Error> {
+    pub(crate) fn encode(&self, compressed: bool) -> Result<Asked, Error> {
         let mut body = Body { name: self.entry.clone(), ..Body::default() };
         let operation = match (&self.file, &self.role) {
             (Some(sha256), _) => {
@@ -91,8 +99,10 @@ impl Selector {
         body.held = self.held_document.clone().into();
         body.held_proofs = self.held_proofs.clone().into();
         let sparing = body.to_json();
-        let body = if check_len(&sparing).is_ok() { sparing } else { bare };
-        Ok((operation, body.into()))
+        if check_len(&sparing).is_err() {
+            return Ok(Asked { operation, body: bare.into(), compressed: false });
+        }
+        Ok(Asked { operation, body: sparing.into(), compressed })
     }
 
     /// `own_form` reads a body that is in a form of the mapping's own.

@@ -39,6 +39,8 @@ pub struct Link {
     storing: usize,
     /// Whether the peer has sent anything since the handshake, and so has accepted us.
     accepted: bool,
+    /// Octets, from the input that is being handled.
+    decompressed: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,6 +98,7 @@ impl Link {
             phase: Phase::Open,
             storing: 0,
             accepted: false,
+            decompressed: 0,
         }
     }
 
@@ -131,9 +134,23 @@ impl Link {
 
     /// Takes whole frames off `input` while it [`wants_input`](Self::wants_input).
     pub fn handle_input(&mut self, input: &mut BytesMut, now: Instant) {
+        self.handle_input_within(input, usize::MAX, now);
+    }
+
+    /// As [`handle_input`](Self::handle_input), but it stops once it has decompressed `budget`
+    /// octets, and says whether it did. Then drain the events, and offer the rest of the input.
+    ///
+    /// A few kilobytes can finish every pull that is open, so use this with many at once.
+    pub fn handle_input_within(
+        &mut self,
+        input: &mut BytesMut,
+        budget: usize,
+        now: Instant,
+    ) -> bool {
         let (len, dropped) = (input.len(), self.session.dropped_frames());
         self.pace.advance(now);
-        while self.wants_input() {
+        self.decompressed = 0;
+        while self.wants_input() && self.decompressed < budget {
             let handled = match self.session.handle_input(input, now) {
                 Ok(None) => break,
                 Ok(Some(event)) => self.on_event(event, now),
@@ -148,6 +165,7 @@ impl Link {
         if input.len() < len && self.session.dropped_frames() == dropped {
             self.liveness.touch(now);
         }
+        self.decompressed >= budget
     }
 
     /// Ends the association because the transport did.
@@ -316,6 +334,7 @@ impl Link {
             return Err(CompressionFault::Unasked);
         };
         if let Some(plain) = documents.handle_compressed(channel, frame_type, &payload, now)? {
+            self.decompressed = self.decompressed.saturating_add(plain.len());
             let routes = &self.config.carriage.routes;
             let plain = || plain;
             trace::compressed(

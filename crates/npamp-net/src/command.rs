@@ -8,7 +8,15 @@ use npamp_wire::Channel;
 use tokio::sync::{mpsc, oneshot};
 
 pub(crate) enum Command {
-    Pull(Exchange, ProtocolId, Selector, Effect, Reply),
+    Pull {
+        exchange: Exchange,
+        id: ProtocolId,
+        selector: Selector,
+        effect: Effect,
+        reply: Reply,
+        /// With this, the set holds up further input until it is taken.
+        taken: Option<Taken>,
+    },
     Push(Exchange, ProtocolId, Arc<DocumentSet>, Reply),
     PushFile(Exchange, ProtocolId, Arc<DocumentSet>, Reply),
     Notify(Channel, ProtocolId, Arc<DocumentSet>, Reply),
@@ -26,3 +34,6 @@ pub(crate) enum Command {
 }
 
 pub(crate) type Reply = oneshot::Sender<Result<Received, npamp_cc_doc::Error>>;
+
+/// Closes once whoever asked for a set has it, or has given up.
+pub(crate) type Taken = oneshot::Receiver<()>;

@@ -8,9 +8,9 @@ use npamp_cc_doc::{
 use npamp_origin::{AtOnce, Held, Origin, Root, Verifier};
 use npamp_trust::{ListedFile, Policy, Verified, VerifiedBundle};
 use npamp_wire::Channel;
-use tokio::sync::RwLock;
+use tokio::sync::{RwLock, oneshot};
 
-use crate::command::Command;
+use crate::command::{Command, Taken};
 use crate::{Association, Error, LocatorError};
 
 /// A peer's documents of one mapping and catalog entry. Clones share the association.
@@ -81,12 +81,12 @@ impl Remote {
 
     /// A set that matches its digest. Its proofs are **not** verified.
     pub async fn pull(&self, role: Role) -> Result<DocumentSet, Error> {
-        self.pull_set(Selector::new(self.entry.clone(), role)).await
+        self.pull_set(Selector::new(self.entry.clone(), role), None).await
     }
 
     /// A document in Class OPAQUE, for which only the association vouches.
     pub async fn pull_opaque(&self, role: Role) -> Result<opaque::Payload, Error> {
-        match self.request(Selector::new(self.entry.clone(), role)).await? {
+        match self.request(Selector::new(self.entry.clone(), role), None).await? {
             Received::Opaque(payload) => Ok(payload),
             _ => Err(LocatorError::Missing("class=opaque").into()),
         }
@@ -119,9 +119,13 @@ impl Remote {
         &self.route
     }
 
-    async fn pull_set(&self, selector: Selector) -> Result<DocumentSet, Error> {
+    async fn pull_set(
+        &self,
+        selector: Selector,
+        taken: Option<Taken>,
+    ) -> Result<DocumentSet, Error> {
         self.route.binding_tag().ok_or(LocatorError::Opaque)?;
-        match self.request(selector).await? {
+        match self.request(selector, taken).await? {
             Received::Set(set) => Ok(set),
             _ => Err(LocatorError::Opaque.into()),
         }
@@ -130,14 +134,15 @@ impl Remote {
     /// One of many pulls at once. If together they pass the association's limit, it goes again alone.
     async fn pull_among_others(&self, selector: Selector) -> Result<DocumentSet, Error> {
         let among_others = self.turn.read().await;
-        match self.pull_set(selector.clone()).await {
+        let (_until_return, taken) = oneshot::channel();
+        match self.pull_set(selector.clone(), Some(taken)).await {
             Err(Error::Carriage(npamp_cc_doc::Error::SetIncomplete(
                 Incomplete::AssociationSize(_),
             ))) => drop(among_others),
             outcome => return outcome,
         }
         let _alone = self.turn.write().await;
-        self.pull_set(selector).await
+        self.pull_set(selector, None).await
     }
 
     /// A source, of which the peer need not send what is `known`.
@@ -173,9 +178,10 @@ impl Remote {
         }
     }
 
-    async fn request(&self, selector: Selector) -> Result<Received, Error> {
-        let id = self.route.protocol_id();
-        let command = |exchange, reply| Command::Pull(exchange, id, selector, self.effect, reply);
+    async fn request(&self, selector: Selector, taken: Option<Taken>) -> Result<Received, Error> {
+        let (id, effect) = (self.route.protocol_id(), self.effect);
+        let command =
+            |exchange, reply| Command::Pull { exchange, id, selector, effect, reply, taken };
         self.association.exchange(self.channel, command).await
     }
 
@@ -199,7 +205,7 @@ impl Origin for Remote {
     async fn pull_root(&self, _: &Held) -> Result<Root, Error> {
         let mut selector = Selector::new(self.entry.clone(), Role::Main);
         selector.with_listing = self.mapping().crawl().is_some();
-        let (main, tree) = Tree::split_from(self.pull_set(selector).await?)?;
+        let (main, tree) = Tree::split_from(self.pull_set(selector, None).await?)?;
         Ok(Root { main: Arc::new(main), tree })
     }
 

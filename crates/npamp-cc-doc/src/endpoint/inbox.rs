@@ -135,6 +135,11 @@ impl Inbox {
         };
         if size > open.size {
             (open.size, open.progressed) = (size, now);
+            if open.is_pull() {
+                // The producer's sets take turns, and on a slow link one round can outlast the limit.
+                let pulls = self.open.values_mut().filter(|open| open.is_pull());
+                pulls.for_each(|pull| pull.progressed = now);
+            }
         }
         if size > self.limits.set_size {
             return Err(Incomplete::SetSize(self.limits.set_size).into());

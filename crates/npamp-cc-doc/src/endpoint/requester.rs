@@ -11,6 +11,7 @@ use npamp_wire::Channel;
 
 use super::inbox::{Awaited, Open};
 use super::{Endpoint, Event, Exchange, Received};
+use crate::selector::Asked;
 use crate::{
     Assembly, Delivery, DocumentSet, Emitter, Error, Incomplete, Operation, Route, Selector,
 };
@@ -20,6 +21,7 @@ pub(super) struct Queued {
     request: Envelope,
     frame: Encoded,
     awaited: Awaited,
+    compressed: bool,
     pushed: Option<Emitter>,
 }
 
@@ -40,7 +42,7 @@ impl Endpoint {
         effect: Effect,
     ) -> Result<(), Error> {
         let route = self.route(protocol_id)?;
-        let (operation, body) = selector.encode(self.compression)?;
+        let Asked { operation, body, compressed } = selector.encode(self.compression)?;
         let request = self.request(&exchange, &route, operation)?;
         let frame =
             Message::new(request.clone(), body).with_effect(effect).encode(self.generation)?;
@@ -48,7 +50,7 @@ impl Endpoint {
             Some(tag) => Awaited::Set(Box::new(Assembly::new(tag, self.config.registry.clone()))),
             None => Awaited::Opaque(opaque::Reassembly::default()),
         };
-        self.enqueue(Queued { exchange, request, frame, awaited, pushed: None });
+        self.enqueue(Queued { exchange, request, frame, awaited, compressed, pushed: None });
         Ok(())
     }
 
@@ -85,7 +87,7 @@ impl Endpoint {
             Message::new(request.clone(), Default::default()).with_effect(Effect::IdempotentWrite);
         let pushed = Some(self.emitter(set, &route, request.clone(), Delivery::Push)?);
         let (frame, awaited) = (message.encode(self.generation)?, Awaited::Acknowledgement);
-        self.enqueue(Queued { exchange, request, frame, awaited, pushed });
+        self.enqueue(Queued { exchange, request, frame, awaited, compressed: false, pushed });
         Ok(())
     }
 
@@ -149,16 +151,14 @@ impl Endpoint {
             let Some(queued) = self.queued.pop_front_if(|_| has_room || may_go_ahead) else {
                 return;
             };
-            let Queued { exchange, request, frame, awaited, pushed } = queued;
+            let Queued { exchange, request, frame, awaited, compressed, pushed } = queued;
             self.reserved.remove(&exchange);
             self.outbox.push_frame(exchange.clone(), frame);
             let mut open = Open::new(request, true, awaited, now);
-            match pushed {
-                Some(emitter) => self.outbox.push_set(exchange.clone(), emitter),
-                None => {
-                    open.compressed = self.compression;
-                    self.has_asked_for_compression |= self.compression;
-                }
+            open.compressed = compressed;
+            self.has_asked_for_compression |= compressed;
+            if let Some(emitter) = pushed {
+                self.outbox.push_set(exchange.clone(), emitter);
             }
             if has_room {
                 self.inbox.open(exchange, open);

@@ -139,6 +139,12 @@ fn comp_that_was_not_asked_for_is_refused() {
     peer.feed(message(MessageKind::Request, 3, PUSH, b"").with_effect(Effect::IdempotentWrite));
     assert_eq!(feed(&mut peer, &document(MessageKind::StreamEnd, 3)), unasked);
 
+    let mut no_room = compressing(|_| {});
+    let long = Selector::new(Some("e".repeat(1010)), Role::Main);
+    no_room.end.pull(exchange(1), ID, &long, Effect::ReadOnly).unwrap();
+    assert_eq!(no_room.sent().len(), 1);
+    assert_eq!(feed(&mut no_room, &document(MessageKind::Response, 1)), unasked);
+
     peer.end.cancel(exchange(1));
     assert_eq!(feed(&mut peer, &document(MessageKind::Response, 1)), Ok(()), "it was on its way");
 }

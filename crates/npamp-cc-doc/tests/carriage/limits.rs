@@ -94,6 +94,19 @@ fn cc_doc_7_5_a_stall_a_trickle_and_empty_chunks_run_out_of_time() {
 }
 
 #[test]
+fn a_pull_that_waits_for_its_turn_is_not_stalled() {
+    let set = set("{}", &[]);
+    let mut peer = Peer::new().pulling(1).pulling(2);
+    for _ in 0..5 {
+        peer.wait(20);
+        peer.feed(part(StreamData, 1, &binding(&set, Part::Document), b" "));
+    }
+    assert!(peer.events().is_empty());
+    peer.wait(30);
+    assert_eq!(peer.events().len(), 2);
+}
+
+#[test]
 fn a_push_that_advances_is_not_stalled() {
     let mut peer = Peer::with(|config| config.chunk_len = 1);
     peer.end.push(exchange(1), ID, set("123", &[])).unwrap();

@@ -3,6 +3,7 @@
 mod jobs;
 mod requests;
 mod socket;
+mod untaken;
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -190,8 +191,14 @@ impl Driver {
     }
 
     fn read(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
-        // Frames that back-pressure held come first.
-        self.link.handle_input(&mut self.socket.input, now);
+        let limit = self.shared.link.carriage.limits.set_size;
+        if self.requests.untaken.poll_room(cx, limit).is_pending() {
+            return false;
+        }
+        // Frames that back-pressure or the budget held come first.
+        if self.link.handle_input_within(&mut self.socket.input, DECOMPRESSED_PER_TURN, now) {
+            return true;
+        }
         if !self.link.wants_input() {
             return false;
         }
@@ -199,7 +206,7 @@ impl Driver {
             Poll::Pending => return false,
             Poll::Ready(Ok(len @ 1..)) => {
                 self.metrics.received.inc_by(len as u64);
-                self.link.handle_input(&mut self.socket.input, now);
+                self.link.handle_input_within(&mut self.socket.input, DECOMPRESSED_PER_TURN, now);
             }
             Poll::Ready(Err(error)) if error.kind() != std::io::ErrorKind::UnexpectedEof => {
                 self.link.handle_loss(error.to_string(), now);
@@ -309,3 +316,4 @@ impl Driver {
 
 /// Passes before other tasks get a turn.
 const TURNS: usize = 32;
+const DECOMPRESSED_PER_TURN: usize = 4 << 20;

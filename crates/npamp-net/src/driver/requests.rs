@@ -6,29 +6,39 @@ use npamp_cc_doc::{Exchange, Received};
 use npamp_disc::{Record, RequestId};
 use tokio::sync::mpsc;
 
+use super::untaken::Untaken;
 use crate::Link;
-use crate::command::{Command, Reply};
+use crate::command::{Command, Reply, Taken};
 
 /// Who waits for what. Dropping it tells them that the association ended.
 #[derive(Default)]
 pub(super) struct Requests {
-    exchanges: HashMap<Exchange, Reply>,
+    exchanges: HashMap<Exchange, Waiter>,
+    pub(super) untaken: Untaken,
     listings: HashMap<RequestId, mpsc::Sender<npamp_disc::Event>>,
     announced: Option<mpsc::Sender<Vec<Record>>>,
+}
+
+struct Waiter {
+    reply: Reply,
+    taken: Option<Taken>,
 }
 
 impl Requests {
     pub(super) fn start(&mut self, link: &mut Link, command: Command, now: std::time::Instant) {
         let Some(documents) = link.documents() else { return };
         match command {
-            Command::Pull(exchange, id, selector, effect, reply) => {
-                self.wait(documents.pull(exchange.clone(), id, &selector, effect), exchange, reply);
+            Command::Pull { exchange, id, selector, effect, reply, taken } => {
+                let started = documents.pull(exchange.clone(), id, &selector, effect);
+                self.wait(started, exchange, Waiter { reply, taken });
             }
             Command::Push(exchange, id, set, reply) => {
-                self.wait(documents.push(exchange.clone(), id, set), exchange, reply);
+                let started = documents.push(exchange.clone(), id, set);
+                self.wait(started, exchange, Waiter { reply, taken: None });
             }
             Command::PushFile(exchange, id, file, reply) => {
-                self.wait(documents.push_file(exchange.clone(), id, file), exchange, reply);
+                let started = documents.push_file(exchange.clone(), id, file);
+                self.wait(started, exchange, Waiter { reply, taken: None });
             }
             Command::Notify(channel, id, set, reply) => {
                 let _ = reply.send(documents.notify(channel, id, set).map(|()| Received::Stored));
@@ -58,9 +68,11 @@ impl Requests {
         exchange: &Exchange,
         outcome: Result<Received, npamp_cc_doc::Error>,
     ) {
-        if let Some(reply) = self.exchanges.remove(exchange) {
-            let _ = reply.send(outcome);
+        let Some(Waiter { reply, taken }) = self.exchanges.remove(exchange) else { return };
+        if let (Some(taken), Ok(Received::Set(set))) = (taken, &outcome) {
+            self.untaken.add(taken, set.size());
         }
+        let _ = reply.send(outcome);
     }
 
     pub(super) fn on_discovery(&mut self, link: &mut Link, event: npamp_disc::Event) {
@@ -81,10 +93,15 @@ impl Requests {
         }
     }
 
-    fn wait(&mut self, started: Result<(), npamp_cc_doc::Error>, exchange: Exchange, reply: Reply) {
+    fn wait(
+        &mut self,
+        started: Result<(), npamp_cc_doc::Error>,
+        exchange: Exchange,
+        waiter: Waiter,
+    ) {
         match started {
-            Ok(()) => drop(self.exchanges.insert(exchange, reply)),
-            Err(error) => drop(reply.send(Err(error))),
+            Ok(()) => drop(self.exchanges.insert(exchange, waiter)),
+            Err(error) => drop(waiter.reply.send(Err(error))),
         }
     }
 }

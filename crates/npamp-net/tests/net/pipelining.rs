@@ -111,6 +111,26 @@ async fn sources_that_together_pass_the_associations_limit_come_in_turn() {
 }
 
 #[tokio::test]
+async fn compressed_files_that_nobody_has_taken_hold_up_the_rest() {
+    let bundle = release_of((0..40).map(|n| vec![n; 1 << 20]).collect(), 1);
+    let files: Vec<_> = bundle.sources.values().map(|set| listed(set, "a".into())).collect();
+    let locator = serve(Catalog::single(bundle)).await;
+    let mut config = config(2);
+    config.carriage.limits.set_size = 2 << 20;
+    let remote = Client::new(config, AgentsJson).connect(&locator).await.unwrap();
+    let pull_all = || files.iter().map(|file| remote.pull_file(file).boxed()).collect::<Vec<_>>();
+    // After this the server has every answer ready, and they fit in one read.
+    bounded(try_join_all(pull_all())).await.unwrap();
+
+    let mut pulls = pull_all();
+    pulls.retain_mut(|pull| pull.now_or_never().is_none());
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    pulls.retain_mut(|pull| tokio::task::unconstrained(pull).now_or_never().is_none());
+    assert!(pulls.len() >= 32, "{} arrived", 40 - pulls.len());
+    assert!(bounded(try_join_all(pulls)).await.unwrap().iter().all(Option::is_some));
+}
+
+#[tokio::test]
 async fn a_set_is_compressed_when_first_asked_for_and_then_strongly() {
     let bundle = release_of(vec![vec![b'x'; 300_000], vec![b'y'; 300_000]], 0);
     let [asked, other] = ["0", "1"].map(|id| bundle.sources[id].clone());
