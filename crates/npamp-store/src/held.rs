@@ -114,7 +114,7 @@ fn has_tree(root: &Path) -> bool {
         && found(layout::TREE).is_ok()
 }
 
-/// The first room has the name of the only one that version 0.1 knows.
+/// The first room has the name of the only one that version 0.1.0 knows.
 pub(crate) fn room_name(number: u64) -> String {
     if number == 0 { WAITING.to_owned() } else { format!("{WAITING}-{number}") }
 }

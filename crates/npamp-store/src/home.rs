@@ -163,7 +163,7 @@ impl LockedHistory {
 }
 
 const RELEASES: &str = "releases.json";
-// These have files of their own, since version 0.1 would drop them when it rewrites that one.
+// These have files of their own, since version 0.1.0 would drop them when it rewrites that one.
 const SIGNERS: &str = "signers.json";
 const REVOCATIONS: &str = "revocations.json";
 const MAX_STATE_LEN: u64 = 64 << 20;

@@ -58,7 +58,7 @@ impl History {
         state::write(&self.0)
     }
 
-    /// The serials alone, which is all that version 0.1 knows, and all that it keeps when it writes.
+    /// The serials alone, which is all that version 0.1.0 knows, and all that it keeps when it writes.
     pub fn serials_to_json(&self) -> Vec<u8> {
         state::write(&Json { serials: self.0.serials.clone(), ..Json::default() })
     }

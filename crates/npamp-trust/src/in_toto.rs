@@ -30,7 +30,7 @@ pub(crate) struct Predicate {
     pub(crate) name: String,
     pub(crate) serial: u64,
     pub(crate) expires: String,
-    /// Not a subject, since version 0.1 refuses any but the main document and the sources.
+    /// Not a subject, since version 0.1.0 refuses any but the main document and the sources.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) tree: Option<TreeDigest>,
 }

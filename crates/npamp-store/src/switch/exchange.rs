@@ -152,7 +152,7 @@ fn retire(switch: &Switch<'_>, old: &Path, linked: &Linked) -> Result<(), Error>
     remove(&switch.dir.join(FLAG)).map_err(&failed)
 }
 
-/// Version 0.1 stages under another name, and locks the parent folder while it does.
+/// Version 0.1.0 stages under another name, and locks the parent folder while it does.
 fn remove_first_staging(dir: &Path) {
     let staging = beside(dir, FIRST_STAGING);
     if !is_folder(&staging) {
