@@ -1,6 +1,8 @@
 //! Checks against other programs. `.ci/run` installs them, and runs these.
 
-use std::process::Stdio;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use crate::crash::Writers;
 use crate::support::*;
@@ -61,11 +63,7 @@ const CHANGES: [&str; 7] =
     ["write", "fsync", "mkdir", "rename", "renameat", "renameat2", "unlinkat"];
 
 /// `npamp`, with `fault` in place of each thread's `nth` call of one kind.
-fn injecting(
-    it: &Sandbox,
-    (call, nth, fault): (&str, u32, &str),
-    line: &str,
-) -> std::process::Command {
+fn injecting(it: &Sandbox, (call, nth, fault): (&str, u32, &str), line: &str) -> Command {
     it.program(
         "strace",
         &format!(
@@ -88,13 +86,20 @@ fn a_kill_or_a_full_disk_at_each_system_call_leaves_no_mix() {
                 for nth in 1..40 {
                     writers.reset();
                     let mut command = injecting(it, (call, nth, fault), &line);
+                    // Threads wake each other by `write` too. No disk can fail that, but strace does.
+                    let may_hang = (call, fault) == ("write", "error=ENOSPC");
+                    let patience = Duration::from_secs(if may_hang { 2 } else { 60 });
                     let succeeded = if line.starts_with("receive") {
-                        push_main(it, &mut command)
+                        push_main(it, &mut command, patience)
                     } else {
-                        Run::of(&mut command).status == Some(0)
+                        succeeds(&mut command, patience)
                     };
+                    assert!(
+                        succeeded.is_some() || may_hang,
+                        "{fault} at {call} {nth} hangs {line}"
+                    );
                     outcomes.push(writers.check_after(&line));
-                    if succeeded {
+                    if succeeded == Some(true) {
                         break;
                     }
                 }
@@ -109,15 +114,26 @@ fn a_kill_or_a_full_disk_at_each_system_call_leaves_no_mix() {
     }
 }
 
+/// `None` if it had to be killed.
+fn succeeds(command: &mut Command, patience: Duration) -> Option<bool> {
+    let mut running = Daemon::start(command.stdout(Stdio::null()));
+    let started = Instant::now();
+    while started.elapsed() < patience {
+        if let Some(status) = running.child.try_wait().unwrap() {
+            return Some(status.success());
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    None
+}
+
 /// Pushes the new agents.json without its sources, which is one set.
-fn push_main(it: &Sandbox, receiver: &mut std::process::Command) -> bool {
+fn push_main(it: &Sandbox, receiver: &mut Command, patience: Duration) -> Option<bool> {
     it.write("lone/agents.json", manifest(2));
     let mut receiver = Daemon::start(receiver.stdout(Stdio::piped()));
-    let mut locator = String::new();
-    std::io::BufRead::read_line(
-        &mut std::io::BufReader::new(receiver.child.stdout.take().unwrap()),
-        &mut locator,
-    )
-    .unwrap();
-    Run::of(&mut it.command(&format!("push lone {locator} {SIGN}"))).status == Some(0)
+    let output = BufReader::new(receiver.child.stdout.take().unwrap());
+    let (sender, first_line) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(output.lines().next()));
+    let Some(Ok(locator)) = first_line.recv_timeout(patience).ok()? else { return Some(false) };
+    succeeds(&mut it.command(&format!("push lone {locator} {SIGN}")), patience)
 }
