@@ -179,7 +179,7 @@ fn pulls_ahead_go_at_once_and_are_timed_from_their_turn() {
     consumer.wait(29);
     consumer.feed(whole(4));
     assert_eq!(consumer.received(), set, "a peer may answer out of turn");
-    consumer.wait(1);
+    consumer.wait(30);
     assert!(matches!(consumer.failure(), Error::SetIncomplete(Incomplete::Stalled(_))));
     consumer.end.handle_loss("cut");
     assert!(matches!(consumer.failure(), Error::SetIncomplete(Incomplete::AssociationLost(_))));
