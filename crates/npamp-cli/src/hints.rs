@@ -23,7 +23,7 @@ pub fn next_step(error: &Error) -> Option<&'static str> {
             "have the publisher put those files in the folder and publish again; or pass --keep-external"
         }
         Error::Unbundlable(_) => {
-            "--bundle takes an OpenAPI document; for an agents.json, name one with --source ID"
+            "a bundled view takes an OpenAPI document; for an agents.json, name one with --source ID"
         }
         Error::Pin(error) => return after_pin(error),
         Error::NotTrusted(refusal) => after_refusal(refusal),
@@ -364,7 +364,7 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
             return None;
         }
         Error::Key { cause: crypto::Error::WrongPassphrase, .. } => {
-            "try again; if NPAMP_PASSPHRASE is set, it is used for every key"
+            "try again; a passphrase that is given beforehand, such as NPAMP_PASSPHRASE, is used for every key"
         }
         Error::Key { cause: crypto::Error::Encryption | crypto::Error::CostlyKey, .. } => {
             "if the key is yours, encrypt it anew with `openssl pkcs8 -topk8 -scrypt -in KEY -out NEW`"

@@ -3,6 +3,7 @@
 use std::os::fd::RawFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -10,7 +11,7 @@ use pyo3::types::PyDict;
 
 use crate::arguments::{Arguments, Rejected};
 use crate::failure::Failure;
-use crate::logs::Sink;
+use crate::logs::{Line, Sink};
 use crate::mailbox::{Mailbox, Message};
 use crate::verbs;
 use crate::worker::Link;
@@ -64,7 +65,11 @@ impl Call {
         let Some(message) = self.link()?.mailbox.take() else { return Ok(None) };
         Ok(Some(match message {
             Message::Log(line) => ("log", line.into_pyobject(py)?.into_any().unbind()),
-            Message::Report(report) => {
+            Message::Update { valid_until: Some(end), .. } if end <= SystemTime::now() => {
+                self.link()?.asked.notify_one();
+                ("log", Line::of_expired().into_pyobject(py)?.into_any().unbind())
+            }
+            Message::Report(report) | Message::Update { report, .. } => {
                 self.is_asked = false;
                 ("report", report.into_python(py)?)
             }

@@ -30,6 +30,10 @@ pub(crate) struct Sink {
 struct Forwarder;
 
 impl Line {
+    pub(crate) fn of_expired() -> Self {
+        Self { level: WARNING, text: "an update expired before it was taken".to_owned() }
+    }
+
     pub(crate) fn of_dropped(count: usize) -> Self {
         Self {
             level: WARNING,

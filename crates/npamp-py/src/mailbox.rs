@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use crate::failure::Failure;
 use crate::logs::Line;
@@ -13,6 +14,11 @@ use crate::reports::Report;
 pub(crate) enum Message {
     Log(Line),
     Report(Box<dyn Report>),
+    /// A watch's report. After an interrupted wait, it may lie here until it has expired.
+    Update {
+        report: Box<dyn Report>,
+        valid_until: Option<SystemTime>,
+    },
     Failure(Failure),
     /// The last one.
     End,

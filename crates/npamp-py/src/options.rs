@@ -154,6 +154,11 @@ pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(Failure::local)
 }
 
+/// A place to write to, which stays the same if the program changes its folder meanwhile.
+pub(crate) fn anchored(arguments: &Arguments<'_>, name: &str) -> Read<PathBuf> {
+    Ok(absolute(&arguments.required(name, Arguments::path)?)?)
+}
+
 fn local(arguments: &Arguments<'_>) -> Read<Settings> {
     let mut settings = Settings::default();
     settings.home = arguments.path("home")?.as_deref().map(absolute).transpose()?;

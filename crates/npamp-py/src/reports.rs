@@ -3,6 +3,7 @@
 //! A path is an `OsString`, since making a `pathlib` path would run Python code.
 
 use std::ffi::OsString;
+use std::time::SystemTime;
 use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
@@ -21,6 +22,23 @@ pub(crate) trait Report: Send {
 impl<T: for<'py> IntoPyObject<'py> + Send> Report for T {
     fn into_python(self: Box<Self>, py: Python<'_>) -> PyResult<Py<PyAny>> {
         (*self).into_py_any(py)
+    }
+}
+
+/// What a watch reports.
+pub(crate) trait Expiring {
+    fn valid_until(&self) -> Option<SystemTime>;
+}
+
+impl Expiring for report::Fetched {
+    fn valid_until(&self) -> Option<SystemTime> {
+        self.document.verified.valid_until()
+    }
+}
+
+impl Expiring for report::Mirrored {
+    fn valid_until(&self) -> Option<SystemTime> {
+        self.documents.iter().filter_map(|stored| stored.document.verified.valid_until()).min()
     }
 }
 

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use crate::failure::{Failure, Result};
 use crate::logs::Sink;
 use crate::mailbox::{Mailbox, Message};
-use crate::reports::Report;
+use crate::reports::{Expiring, Report};
 
 /// A verb whose arguments have been read.
 pub(crate) struct Work(Box<dyn FnOnce(Link) -> Task + Send>);
@@ -40,8 +40,8 @@ impl Work {
         }))
     }
 
-    /// A watch, which starts when it is first asked and advances only while it is.
-    pub(crate) fn watch<T: Send + 'static, R: Report + From<T> + 'static>(
+    /// A watch, which starts when it is first asked, and looks for one update each time.
+    pub(crate) fn watch<T: Expiring + Send + 'static, R: Report + From<T> + 'static>(
         start: impl Future<Output = Result<npamp_sdk::Watch<T>>> + Send + 'static,
     ) -> Self {
         Self(Box::new(|link| {
@@ -49,7 +49,10 @@ impl Work {
                 link.asked.notified().await;
                 let mut watch = start.await?;
                 while let Some(update) = watch.next().await {
-                    link.mailbox.post(Message::Report(Box::new(R::from(update?))));
+                    let update = update?;
+                    let valid_until = update.valid_until();
+                    let report = Box::new(R::from(update));
+                    link.mailbox.post(Message::Update { report, valid_until });
                     link.asked.notified().await;
                 }
                 Ok(())

@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -130,6 +131,32 @@ def test_a_watch_keeps_its_folders_when_the_program_leaves_them(tides, tmp_path,
         monkeypatch.chdir("site")
         assert next(watch).documents[0].file == tmp_path / "copy/agents.json"
     assert b"again" in (tmp_path / "copy/agents.json").read_bytes()
+
+
+def test_a_mirror_keeps_its_folder_when_the_program_leaves_it(tides, host, tmp_path, monkeypatch):
+    host.open.clear()
+    with ThreadPoolExecutor(1) as pool:
+        mirroring = pool.submit(npamp.mirror, host.url, "copy")
+        assert host.asked.wait(PATIENCE)
+        monkeypatch.chdir("tides")
+        host.open.set()
+        mirroring.result(PATIENCE)
+    assert (tmp_path / "copy/agents.json").exists() and not Path("copy").exists()
+
+
+def test_an_update_that_expires_after_a_cancelled_wait_is_not_given(tides):
+    async def main():
+        async with npamp.aio.watch("tides", **tides.policy) as watch:
+            await anext(watch)
+            with pytest.raises(asyncio.TimeoutError):
+                await asyncio.wait_for(anext(watch), 0.05)
+            short = timedelta(seconds=2)
+            npamp.publish("tides", name="tides", key="ed.key.pem", serial=2, expires=short)
+            await asyncio.sleep(3)
+            npamp.publish("tides", name="tides", key="ed.key.pem", serial=3)
+            assert (await anext(watch)).release.serial == 3
+
+    asyncio.run(asyncio.wait_for(main(), PATIENCE))
 
 
 def test_a_watch_that_fails_is_over():

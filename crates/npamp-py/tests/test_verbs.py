@@ -36,7 +36,7 @@ def test_get_gives_the_exact_octets_from_each_kind_of_origin(tides, host, locato
 def test_mirror_verify_bundle_and_inspect(tides):
     copy = npamp.mirror("site", Path("copy"), **tides.policy)
     files = [Path("agents.json"), Path("sources/tides.yaml")]
-    assert [stored.file for stored in copy.documents] == ["copy" / file for file in files]
+    assert [stored.file for stored in copy.documents] == [Path.cwd() / "copy" / f for f in files]
     assert [stored.file for stored in npamp.verify("copy", **tides.policy).documents] == files
     view = npamp.bundle("copy", source="tides", **tides.policy)
     assert (view.json()["openapi"], view.document.checked) == ("3.1.0", "release")
@@ -210,7 +210,8 @@ def test_publish_takes_its_terms(tides, monkeypatch):
     assert published.release == npamp.Release("tides", 7, expires)
     assert list(published.documents) == ["agents.json", "openapi.yaml"]
     exported = npamp.export("tides", "site", prune=True)
-    assert (exported.index, exported.release) == (Path("site/npamp/index.json"), published.release)
+    assert exported.index == Path.cwd() / "site/npamp/index.json"
+    assert exported.release == published.release
     assert len(npamp.get("site", trust=[keys.handle, "ed.pub.pem"]).vouched_by) == 2
 
     life = npamp.publish("tides", name="tides", key="ed.key.pem", expires=timedelta(days=3))
@@ -244,7 +245,8 @@ def test_a_sigstore_identity_is_a_policy(data):
 
 def test_a_path_need_not_be_utf_8(tides):
     name = os.fsdecode(b"\xff")
-    assert npamp.mirror("site", name, **tides.policy).documents[0].file == Path(name, "agents.json")
+    copy = npamp.mirror("site", name, **tides.policy)
+    assert copy.documents[0].file == Path.cwd() / name / "agents.json"
     assert npamp.get(name, **tides.policy).checked == "release"
 
 

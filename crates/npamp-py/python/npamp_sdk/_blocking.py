@@ -109,7 +109,10 @@ def watch(
 def watch_mirror(
     origin: StrPath, dir: StrPath, *, poll: Seconds | None = None, **options: Unpack[FetchOptions]
 ) -> Watch[Folder]:
-    """As `mirror`, now and after each change. `dir` changes only after an update is asked for."""
+    """As `mirror`, now and after each change. `dir` changes only after an update is asked for.
+
+    A wait that is interrupted has still asked.
+    """
     return Watch(start("watch_mirror", _reading.folder, options, origin=origin, dir=dir, poll=poll))
 
 

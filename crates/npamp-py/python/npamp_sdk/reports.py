@@ -130,7 +130,7 @@ class Pin:
     _pinned: _native.Pinned = field(repr=False, compare=False)
 
     def json(self) -> Any:
-        """Parses the main document as JSON."""
+        """Parses the main document as JSON. For an OpenAPI description in YAML, use `openapi`."""
         return json.loads(self.main)
 
     def openapi(self, source: str | None = None, *, keep_external: bool = False) -> dict[str, Any]:

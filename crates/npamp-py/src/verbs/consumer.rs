@@ -41,7 +41,7 @@ pub(super) fn bundle(arguments: &Arguments<'_>) -> Read<Work> {
 
 pub(super) fn mirror(arguments: &Arguments<'_>) -> Read<Work> {
     let request = Request::new(arguments)?;
-    let dir = arguments.required("dir", Arguments::path)?;
+    let dir = options::anchored(arguments, "dir")?;
     Ok(Work::once(async move {
         let Ready { consumer, origin } = request.read().await?;
         Ok(Folder::from(consumer.mirror(origin, dir).await?))
@@ -53,16 +53,16 @@ pub(super) fn watch(arguments: &Arguments<'_>) -> Read<Work> {
     let role = role(arguments)?;
     Ok(Work::watch::<_, Document>(async move {
         let Ready { consumer, origin } = request.read().await?;
-        Ok(consumer.watch(anchored(origin)?, role).await?)
+        Ok(consumer.watch(anchored_origin(origin)?, role).await?)
     }))
 }
 
 pub(super) fn watch_mirror(arguments: &Arguments<'_>) -> Read<Work> {
     let request = Request::to_watch(arguments)?;
-    let dir = absolute(&arguments.required("dir", Arguments::path)?)?;
+    let dir = options::anchored(arguments, "dir")?;
     Ok(Work::watch::<_, Folder>(async move {
         let Ready { consumer, origin } = request.read().await?;
-        Ok(consumer.watch_mirror(anchored(origin)?, dir).await?)
+        Ok(consumer.watch_mirror(anchored_origin(origin)?, dir).await?)
     }))
 }
 
@@ -127,7 +127,7 @@ fn role(arguments: &Arguments<'_>) -> Read<Role> {
     Ok(arguments.text("source")?.map_or(Role::Main, Role::Source))
 }
 
-fn anchored(origin: Origin) -> Result<Origin> {
+fn anchored_origin(origin: Origin) -> Result<Origin> {
     match origin {
         Origin::Folder(path) => Ok(Origin::Folder(absolute(&path)?)),
         remote => Ok(remote),

@@ -94,7 +94,7 @@ pub(super) fn approve(arguments: &Arguments<'_>) -> Read<Work> {
 impl Place {
     fn new(arguments: &Arguments<'_>) -> Read<Self> {
         Ok(Self {
-            start: arguments.path("project")?.unwrap_or_else(|| ".".into()),
+            start: options::absolute(&arguments.path("project")?.unwrap_or_else(|| ".".into()))?,
             reaching: Reaching::new(arguments)?,
         })
     }

@@ -10,7 +10,7 @@ use crate::worker::{Work, blocking, within};
 
 pub(super) fn keygen(arguments: &Arguments<'_>) -> Read<Work> {
     let alg: KeyAlg = arguments.required("alg", Arguments::parsed)?;
-    let out = arguments.required("out", Arguments::path)?;
+    let out = options::anchored(arguments, "out")?;
     let passphrase = options::passphrase(arguments)?;
     Ok(Work::once(blocking(move || {
         let pair = match passphrase {
@@ -22,7 +22,7 @@ pub(super) fn keygen(arguments: &Arguments<'_>) -> Read<Work> {
 }
 
 pub(super) fn publish(arguments: &Arguments<'_>) -> Read<Work> {
-    let dir = arguments.required("dir", Arguments::path)?;
+    let dir = options::anchored(arguments, "dir")?;
     let mut draft = Draft::from(&arguments.required("name", Arguments::text)?[..]);
     draft.serial = arguments.count("serial")?;
     draft.expires = expiry(arguments)?;
@@ -42,8 +42,8 @@ pub(super) fn publish(arguments: &Arguments<'_>) -> Read<Work> {
 }
 
 pub(super) fn export(arguments: &Arguments<'_>) -> Read<Work> {
-    let dir = arguments.required("dir", Arguments::path)?;
-    let out = arguments.required("out", Arguments::path)?;
+    let dir = options::anchored(arguments, "dir")?;
+    let out = options::anchored(arguments, "out")?;
     let earlier = if arguments.flag("prune")? { Earlier::Prune } else { Earlier::Keep };
     let publisher = Publisher::new([]).with_settings(options::folder(arguments)?);
     Ok(Work::once(async move { Ok(Exported::from(publisher.export(dir, out, earlier).await?)) }))

@@ -122,11 +122,12 @@ impl<J: Gated> Watcher<J> {
                 self.keeper.settings.events.warn(Warning::GateRefused { copy });
                 return Ok(None);
             }
-            if !arrival.is_current() {
-                self.warn_once("the update expired while the gate looked at it".into());
-                return Ok(None);
-            }
             arrival.has_passed_gate = true;
+        }
+        // The gate takes time, and so may a caller who has stopped polling.
+        if !arrival.is_current() {
+            self.warn_once("the update expired before it could be kept".into());
+            return Ok(None);
         }
         self.keep(arrival).await.map(Some)
     }
