@@ -126,7 +126,8 @@ fn cut(octets: &[u8]) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut start = 0;
     let mut reach = MAX_PIECE_LEN;
-    while start < octets.len() {
+    let mut kept = 0;
+    while start < octets.len() && kept + MAX_FRAME_LEN <= MAX_KEPT_LEN {
         let range = start..octets.len().min(start + reach);
         let Some(frame) = compress(&octets[range.clone()], Effort::Quick) else { break };
         // Aim a little short, so that the next attempt rarely overshoots.
@@ -137,6 +138,7 @@ fn cut(octets: &[u8]) -> Vec<Piece> {
         }
         start = range.end;
         if frame.len() <= range.len() / 8 * 7 {
+            kept += frame.len();
             pieces.push(Piece { range, frame });
         }
     }
@@ -172,3 +174,5 @@ fn compress(octets: &[u8], effort: Effort) -> Option<Bytes> {
 const MIN_LEN: usize = 256;
 /// One batch of a link's output, which is what a slow reader can make a server hold.
 const MAX_FRAME_LEN: usize = 128 << 10;
+/// What one document's compressed form may add to a server's memory. The rest goes as it is.
+const MAX_KEPT_LEN: usize = 16 << 20;

@@ -84,6 +84,20 @@ fn cc_doc_4_comp_gives_back_the_exact_octets_in_bounded_frames() {
 }
 
 #[test]
+fn a_document_keeps_at_most_16_mib_compressed_and_still_arrives() {
+    let mut halves = noise(40 << 20);
+    halves.iter_mut().for_each(|octet| *octet &= 0x0f);
+    let set = set(halves, &[]);
+    set.compress(Effort::Quick);
+    let mut consumer = compressing(|_| {});
+    let frames = answer(&mut consumer, compressing(|_| {}), 1, &set);
+    let kept: usize = frames.iter().filter(|it| it.compressed).map(|it| it.body.len()).sum();
+    assert!((15 << 20..=16 << 20).contains(&kept), "{kept}");
+    frames.iter().for_each(|frame| feed(&mut consumer, frame).unwrap());
+    assert!(consumer.received() == set);
+}
+
+#[test]
 fn every_peer_gets_the_same_compressed_octets_whatever_it_chose() {
     let set = set([vec![7; 16], text(3 << 20)].concat(), &[]);
     set.compress(Effort::Quick);
