@@ -19,7 +19,7 @@ use std::ffi::OsString;
 
 use clap::Parser;
 
-use crate::commands::Command;
+use crate::commands::{Command, Fetch};
 pub use crate::hints::next_step;
 use crate::logging::Logging;
 
@@ -33,11 +33,22 @@ struct Cli {
     logging: Logging,
 }
 
+#[derive(Parser)]
+struct FetchCli {
+    #[command(subcommand)]
+    fetch: Fetch,
+    #[command(flatten)]
+    logging: Logging,
+}
+
 /// Runs the command and gives its exit status. The first argument is the program's name.
 ///
 /// It takes over the process's logging and signals, and may end the process, so call it once.
 pub fn run(arguments: Vec<OsString>) -> u8 {
-    let Cli { command, logging } = arguments::parse(arguments);
+    let Cli { command, logging } = match arguments::parse_if_plain(&arguments) {
+        Some(FetchCli { fetch, logging }) => Cli { command: fetch.into(), logging },
+        None => arguments::parse(arguments),
+    };
     match command {
         Command::Demo(_) => logging.quietened().start(),
         _ => logging.start(),
