@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 /// The first argument that makes this program the server.
 pub(crate) const SERVE: &str = "--mcp-server";
-pub(crate) const WORK: &str = "mcp guard";
 
 struct Host {
     input: ChildStdin,

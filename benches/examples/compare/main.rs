@@ -5,6 +5,7 @@ mod baseline;
 #[expect(dead_code, reason = "no file changes here")]
 mod description;
 mod floor;
+mod guard;
 mod library;
 mod link;
 mod memory;
@@ -16,12 +17,17 @@ use npamp_testkit::process::sandbox;
 use self::table::Row;
 
 fn main() {
+    if std::env::args().nth(1).as_deref() == Some(guard::SERVE) {
+        return guard::serve();
+    }
     let only = std::env::args().nth(2).unwrap_or_default();
     match only.as_str() {
         "" => {
             loopback("");
             link::report(&sandbox(), "");
+            guard::report(&sandbox());
         }
+        "guard" => guard::report(&sandbox()),
         "loopback" => loopback(""),
         _ => match only.strip_prefix("link") {
             Some(rest) => link::report(&sandbox(), rest.trim_start_matches(':')),
@@ -35,6 +41,7 @@ fn loopback(only: &str) {
     let mut rows: Vec<Row<'_>> = baseline::rows(&sandbox);
     rows.extend(library::rows());
     rows.retain(|row| row.work.contains(only));
+    assert!(!rows.is_empty(), "no row has {only:?}");
     let results = table::measure(rows, ROUNDS);
     print!("{}", table::markdown(&results));
     if only.is_empty() {
