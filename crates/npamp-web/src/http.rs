@@ -1,7 +1,6 @@
 //! One GET: its redirects, its retries and its limits.
 
 use std::collections::HashMap;
-use std::error::Error as _;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,20 +8,19 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use reqwest::header::{self, HeaderValue};
-use reqwest::{Certificate, Response, StatusCode, Version, redirect};
+use reqwest::{Response, StatusCode, Version};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use url::Url;
 
 use crate::address::{self, Reach, shown};
 use crate::fetched::Fetched;
+use crate::pools::{GRACE, Pools, cause};
 use crate::retry::{Retry, retry_after};
 use crate::{Config, Error};
 
 pub(crate) struct Http {
-    client: reqwest::Client,
-    /// For plain HTTP on loopback, which a proxy would take off this machine.
-    direct: reqwest::Client,
+    pools: Pools,
     has_policy: bool,
     timeout: Duration,
     /// Requests in progress. Each needs a connection of its own until the host shows HTTP/2.
@@ -67,16 +65,8 @@ enum Step {
 impl Http {
     /// It blocks, to read the system's roots.
     pub(crate) fn new(config: &Config) -> Result<Self, Error> {
-        let failed = |error: reqwest::Error| Error::Setup(cause(error));
-        let direct = client_builder(config).no_proxy().tls_certs_only([]);
-        let mut builder = client_builder(config);
-        if !config.authorities.is_empty() {
-            let roots = config.authorities.iter().map(|der| Certificate::from_der(der));
-            builder = builder.tls_certs_only(roots.collect::<Result<Vec<_>, _>>().map_err(failed)?);
-        }
         Ok(Self {
-            client: builder.build().map_err(failed)?,
-            direct: direct.build().map_err(failed)?,
+            pools: Pools::new(config)?,
             has_policy: config.has_policy,
             timeout: config.timeout.min(LONGEST),
             places: Semaphore::new(CONNECTIONS),
@@ -99,6 +89,7 @@ impl Http {
 
     /// Forgets the responses that the last round did not use.
     pub(crate) fn start_round(&self) {
+        self.pools.start_round();
         let mut validated = self.validated();
         validated.previous = std::mem::take(&mut validated.current);
     }
@@ -135,9 +126,8 @@ impl Http {
     }
 
     async fn request(&self, url: &Url, ask: Ask<'_>, deadline: Instant) -> Result<Step, Error> {
+        let client = self.pools.of(url).await?;
         let left = deadline.saturating_duration_since(Instant::now());
-        let is_local = url.scheme() == "http" && address::is_loopback(url);
-        let client = if is_local { &self.direct } else { &self.client };
         let mut request = client.get(url.clone()).timeout(left + GRACE);
         let mut known = None;
         if ask.is_mutable {
@@ -161,8 +151,11 @@ impl Http {
                 }));
             }
         };
-        if response.version() == Version::HTTP_2 && !self.is_multiplexed.swap(true, Relaxed) {
-            self.places.add_permits(STREAMS - CONNECTIONS);
+        if response.version() == Version::HTTP_2 {
+            self.pools.count_http2_answer(url);
+            if !self.is_multiplexed.swap(true, Relaxed) {
+                self.places.add_permits(STREAMS - CONNECTIONS);
+            }
         }
         let refused = Error::Status { url: shown(url), status: response.status().as_u16() };
         let tagged = match (response.status(), known) {
@@ -225,16 +218,6 @@ pub(crate) fn is_absence(status: u16) -> bool {
     matches!(status, 403 | 404 | 410)
 }
 
-fn client_builder(config: &Config) -> reqwest::ClientBuilder {
-    reqwest::Client::builder()
-        .user_agent(concat!("npamp/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .http2_initial_stream_window_size(WINDOW)
-        .http2_initial_connection_window_size(WINDOW)
-        .connect_timeout(config.timeout.min(STALL))
-        .read_timeout(STALL.saturating_add(GRACE))
-}
-
 fn location(url: &Url, response: &Response) -> Option<Url> {
     let location = str::from_utf8(response.headers().get(header::LOCATION)?.as_bytes()).ok()?;
     let mut to = url.join(location).ok()?;
@@ -246,22 +229,10 @@ fn broke_off(url: &Url, error: reqwest::Error) -> Error {
     Error::Transfer { url: shown(url), cause: cause(error) }
 }
 
-/// The innermost cause, which is the one that says what happened.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
-}
-
 const CONNECTIONS: usize = 6;
 const STREAMS: usize = 128;
-/// A window that starts small costs a round trip each time that it grows. Bodies are read as they come.
-const WINDOW: u32 = 16 << 20;
 const MAX_REDIRECTS: usize = 10;
 /// The longest that `Retry-After` can silence a watch.
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);
-const STALL: Duration = Duration::from_secs(30);
-/// Lets a connection that never opens fail as such, before the request's own time runs out.
-const GRACE: Duration = Duration::from_millis(100);
 /// Keeps a deadline within what an `Instant` can hold.
 const LONGEST: Duration = Duration::from_hours(366 * 24);

@@ -10,6 +10,7 @@ mod feed;
 mod fetched;
 mod http;
 mod plain;
+mod pools;
 mod retry;
 mod site;
 

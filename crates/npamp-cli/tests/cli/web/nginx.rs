@@ -43,6 +43,36 @@ for section in ('paths', 'webhooks'):
                 with operation.open() as found:
                     print(section, name, method, found['operationId'], *sorted(found['responses']))";
 
+fn start(it: &Sandbox, config: &str) -> (Daemon, String) {
+    let [certificate, key] = npamp_testkit::raw::certificate();
+    let address = format!("127.0.0.1:{}", free_port());
+    it.write("tls.pem", certificate);
+    it.write("tls.key", key);
+    it.write("nginx.conf", config.replace("ADDRESS", &address));
+    let nginx = Daemon::start(it.program("nginx", "-e stderr -c nginx.conf -p").arg(it.path("")));
+    assert!(soon(|| std::net::TcpStream::connect(&address).is_ok()), "{}", nginx.log());
+    (nginx, address)
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn a_host_that_ends_its_connection_gets_one_more_and_not_one_for_each_request() {
+    let it = sandbox();
+    let paths = (0..2500).map(|n| format!("  /{n}: {{$ref: p/{n}.yaml}}\n")).collect::<String>();
+    it.write("big/openapi.yaml", format!("openapi: 3.1.0\npaths:\n{paths}"));
+    (0..2500).for_each(|n| it.write(&format!("big/p/{n}.yaml"), format!("summary: s{n}\n")));
+    it.ok(&format!("publish big --name big {KEYS}"));
+    it.ok("export big site/big");
+    let (_nginx, address) = start(&it, &CONFIG.replace("$server_protocol", "$connection"));
+
+    it.ok(&format!("mirror https://{address}/big copy {TRUST} --release big --tls-ca tls.pem"));
+    let log = it.read("access.log");
+    let connections = log.lines().map(|line| line.split(' ').next());
+    let connections: std::collections::BTreeSet<_> = connections.collect();
+    let last = connections.iter().flatten().map(|id| id.parse::<u32>().unwrap()).max().unwrap();
+    assert!(connections.len() >= 3 && last < 12, "{connections:?}");
+}
+
 #[npamp_testkit::needs_data]
 #[test]
 #[ignore = "needs nginx, and Python with openapi-spec-validator"]
@@ -52,14 +82,7 @@ fn cafe_goes_through_nginx_and_a_third_party_loader_finds_the_same_operations() 
     it.ok(&format!("publish cafe --name cafe {KEYS}"));
     it.ok("export cafe site/cafe");
 
-    let [certificate, key] = npamp_testkit::raw::certificate();
-    let address = format!("127.0.0.1:{}", free_port());
-    it.write("tls.pem", certificate);
-    it.write("tls.key", key);
-    it.write("nginx.conf", CONFIG.replace("ADDRESS", &address));
-    let nginx = Daemon::start(it.program("nginx", "-e stderr -c nginx.conf -p").arg(it.path("")));
-    assert!(soon(|| std::net::TcpStream::connect(&address).is_ok()), "{}", nginx.log());
-
+    let (_nginx, address) = start(&it, CONFIG);
     let from = format!("https://{address}/cafe {TRUST} --release cafe --tls-ca tls.pem");
     let report = it.ok(&format!("mirror {from} copy --json")).json();
     assert_eq!(report["documents"][0]["checked"], "release");
