@@ -243,6 +243,13 @@ def test_a_sigstore_identity_is_a_policy(data):
             npamp.verify("a.txt", **{"trust_identity": identity, "trust_issuer": issuer, **wrong})
 
 
+def test_a_bucket_is_no_folder(tides, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT", "no scheme")
+    with pytest.raises(npamp.UsageError, match="AWS_ENDPOINT"):
+        npamp.export("tides", "s3://docs/api")
+    assert not Path("s3:").exists()
+
+
 def test_a_path_need_not_be_utf_8(tides):
     name = os.fsdecode(b"\xff")
     copy = npamp.mirror("site", name, **tides.policy)

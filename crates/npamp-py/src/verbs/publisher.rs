@@ -43,7 +43,9 @@ pub(super) fn publish(arguments: &Arguments<'_>) -> Read<Work> {
 
 pub(super) fn export(arguments: &Arguments<'_>) -> Read<Work> {
     let dir = options::anchored(arguments, "dir")?;
-    let out = options::anchored(arguments, "out")?;
+    let out = arguments.required("out", Arguments::path)?;
+    let is_bucket = out.to_str().is_some_and(|out| out.starts_with("s3://"));
+    let out = if is_bucket { out } else { options::absolute(&out)? };
     let earlier = if arguments.flag("prune")? { Earlier::Prune } else { Earlier::Keep };
     let publisher = Publisher::new([]).with_settings(options::folder(arguments)?);
     Ok(Work::once(async move { Ok(Exported::from(publisher.export(dir, out, earlier).await?)) }))
