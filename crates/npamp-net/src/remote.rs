@@ -75,6 +75,8 @@ impl Remote {
     /// The main document and its sources, all of one release if there is one.
     ///
     /// Without a release, a source that the peer does not serve is left out.
+    ///
+    /// Poll it or drop it: sources that wait for it hold up the association.
     pub async fn fetch_all(&self, policy: &Policy) -> Result<VerifiedBundle, Error> {
         self.verifier(policy).fetch_all(self).await
     }

@@ -95,7 +95,10 @@ fn a_document_that_hides_a_catalog_is_named_once() {
     site.s3.write("apis/agents.json", "{}");
     replica.await_log("withdrew api");
     site.s3.write("apis/notes.txt", "");
-    assert!(soon(|| site.s3.take_calls().iter().any(|call| call.verb == "LIST")));
+    site.s3.take_calls();
+    for _ in 0..2 {
+        assert!(soon(|| site.s3.take_calls().iter().any(|call| call.verb == "LIST")));
+    }
     assert_eq!(replica.log().matches("the entries below it are not served").count(), 1);
 }
 
