@@ -41,7 +41,9 @@ impl Fuzz {
             output(&mut cargo(&format!(
                 "fuzz run --sanitizer none --features libfuzzer {name} -- {limits}"
             )))
-            .context("a finding is in fuzz/artifacts; or `cargo install --locked cargo-fuzz` is needed")?;
+            .context(
+                "a finding is in fuzz/artifacts; or `cargo install --locked cargo-fuzz` is needed",
+            )?;
             println!("{name}: nothing found in {} s", self.seconds);
         }
         Ok(())
