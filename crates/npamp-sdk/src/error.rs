@@ -45,7 +45,7 @@ pub enum Error {
     #[error("not trusted: {0}")]
     NotTrusted(#[from] Refusal),
     /// A folder's files are not those that were signed.
-    #[error("not trusted: {}", describe_altered(.refusal.as_deref(), .causes))]
+    #[error("not trusted: {}{}", .refusal.as_ref().map(|refusal| format!("{refusal}; ")).unwrap_or_default(), Printable(.causes.join("; ")))]
     Altered {
         /// What the policy made of them, if it has keys.
         refusal: Option<Box<Refusal>>,
@@ -241,14 +241,6 @@ fn web_kind(error: &npamp_web::Error) -> ErrorKind {
             ErrorKind::NotTrusted
         }
         _ => ErrorKind::Carriage,
-    }
-}
-
-fn describe_altered(refusal: Option<&Refusal>, causes: &[String]) -> String {
-    let causes = Printable(causes.join("; ")).to_string();
-    match refusal.map(Refusal::to_string) {
-        Some(refusal) if !causes.contains(&refusal) => format!("{refusal}; {causes}"),
-        _ => causes,
     }
 }
 
