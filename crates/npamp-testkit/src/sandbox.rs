@@ -238,7 +238,13 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
+        let ended = self.child.try_wait();
         let _ = self.child.kill().and_then(|()| self.child.wait());
+        // A test that waited in vain has nothing else to show.
+        if std::thread::panicking() {
+            let log = fs::read_to_string(self.log.path()).unwrap_or_default();
+            eprintln!("a daemon with the status {ended:?} said:\n{log}");
+        }
     }
 }
 
