@@ -29,6 +29,8 @@ struct Entry {
     seen: Folder,
     has_document: bool,
     has_failed: bool,
+    /// A file that came and went during the last load has left no change to find.
+    was_disturbed: bool,
     /// That of the snapshot in service.
     expiry: Expiry,
 }
@@ -70,7 +72,8 @@ impl Shelf {
     pub(super) fn is_due(&mut self, name: &Name, loading: Loading) -> bool {
         let Some(entry) = self.entries.get_mut(name) else { return true };
         entry.expiry.announce(name.as_deref(), SystemTime::now());
-        (entry.has_failed && loading == Loading::ChangedOrFailed)
+        entry.was_disturbed
+            || (entry.has_failed && loading == Loading::ChangedOrFailed)
             || entry.seen.check_unchanged().is_err()
     }
 
@@ -146,7 +149,9 @@ impl Shelf {
             let _ = seen.list("");
         }
         let expiry = self.entries.get(name).map(|entry| entry.expiry).unwrap_or_default();
-        self.entries.insert(name.clone(), Entry { seen, has_document, has_failed: false, expiry });
+        let was_disturbed = matches!(loaded, Err(Error::Unstable(_)));
+        let entry = Entry { seen, has_document, has_failed: false, was_disturbed, expiry };
+        self.entries.insert(name.clone(), entry);
         loaded
     }
 

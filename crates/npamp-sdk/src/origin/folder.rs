@@ -79,7 +79,7 @@ pub(crate) struct FolderFeed {
 /// One load, and the files that it read.
 struct Reading {
     seen: Arc<Folder>,
-    loaded: Result<Loaded, npamp_store::Error>,
+    loaded: Result<Loaded>,
 }
 
 impl FolderFeed {
@@ -95,27 +95,33 @@ impl FolderFeed {
         if !is_first {
             let _ = tokio::time::timeout(retry.unwrap_or(Duration::MAX), self.changed()).await;
         }
-        let loaded = loop {
-            let Reading { seen, loaded } = self.read().await?;
-            self.seen = Some(seen.clone());
-            // A release that matches is whole. Anything else may still be being copied.
-            if is_first || loaded.as_ref().is_ok_and(matches_its_release) {
-                break loaded?;
-            }
-            tokio::time::sleep(SETTLE).await;
-            if !has_changed(seen).await {
-                break loaded?;
-            }
-        };
+        let loaded = self.read_settled(is_first).await?;
         let loaded = match &self.previous {
             Some(previous) if loaded.release.is_none() => loaded.replacing(previous)?,
             _ => loaded,
         };
-        if self.previous.is_none() {
-            check_named_file(&self.path, &self.loader, &loaded)?;
-        }
         self.previous = Some(loaded.bundle.clone());
         Snapshot::new(&self.loader, loaded, &self.policy)
+    }
+
+    /// Reads until no writer is in the way. A failure counts only once the folder is quiet, since
+    /// it ends a watch that has no copy yet.
+    async fn read_settled(&mut self, is_first: bool) -> Result<Loaded> {
+        loop {
+            let Reading { seen, loaded } = self.read().await?;
+            self.seen = Some(seen.clone());
+            // A release that matches is whole. Anything else may still be being copied.
+            if loaded.as_ref().is_ok_and(|loaded| is_first || matches_its_release(loaded)) {
+                return loaded;
+            }
+            tokio::time::sleep(SETTLE).await;
+            // A file that came and went during the load has left no change to find.
+            let was_disturbed =
+                matches!(loaded, Err(Error::Store(npamp_store::Error::Unstable(_))));
+            if !was_disturbed && !has_changed(seen).await {
+                return loaded;
+            }
+        }
     }
 
     async fn changed(&self) {
@@ -129,9 +135,16 @@ impl FolderFeed {
         self.seen = None;
         let loader = self.loader.clone();
         let path = self.path.clone();
+        let is_known_document = self.previous.is_some();
         task::blocking(move || {
             let (mut seen, main) = Folder::holding(&path)?;
-            let loaded = loader.load(&mut seen, main.as_deref());
+            let loaded = match loader.load(&mut seen, main.as_deref()) {
+                Ok(loaded) if is_known_document => Ok(loaded),
+                Ok(loaded) => {
+                    check_named_file(&path, &loader, &loaded).map(|()| loaded).map_err(Error::from)
+                }
+                Err(error) => Err(error.into()),
+            };
             Ok(Reading { seen: Arc::new(seen), loaded })
         })
         .await

@@ -2,6 +2,7 @@
 
 mod consumer;
 mod examples;
+mod overlap;
 mod publisher;
 mod servers;
 mod support;
