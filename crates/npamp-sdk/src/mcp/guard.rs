@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use npamp_cc_doc::Mapping;
 use npamp_map_mcp_tools::McpTools;
@@ -23,7 +23,7 @@ pub async fn guard(
     host: Host<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
     stop: impl Future<Output = ()>,
 ) -> Result<Ending> {
-    let approvals = Approvals { project, name, stamps: stamps(project), retry: None };
+    let approvals = Approvals { project, name, stamps: stamps(project), has_failed: false };
     let approved = approvals.load().await?;
     let config = capture::config(project.settings());
     let guard = Guard::new(name, approved, &config, std::process::id());
@@ -35,8 +35,8 @@ struct Approvals<'a> {
     name: &'a str,
     /// Taken before the last load, so that a change during it is not missed.
     stamps: [Option<Stamp>; 2],
-    /// When to load again after a failure, which a change to `pinned/` alone may mend.
-    retry: Option<Instant>,
+    /// Each poll then loads again: `approve` changes `pinned/` after the files that are stamped.
+    has_failed: bool,
 }
 
 /// Enough of a file's metadata to tell that it was written or replaced.
@@ -61,22 +61,21 @@ impl Approvals<'_> {
 impl Operator for Approvals<'_> {
     async fn poll_approval(&mut self) -> Option<Catalog> {
         let stamps = stamps(self.project);
-        let is_due = self.retry.is_some_and(|retry| retry <= Instant::now());
-        if stamps == self.stamps && !is_due {
+        if stamps == self.stamps && !self.has_failed {
             return None;
         }
         self.stamps = stamps;
         let error = match self.load().await {
             Ok(approved) => {
-                self.retry = None;
+                self.has_failed = false;
                 return Some(approved);
             }
             Err(error) => error,
         };
-        if self.retry.is_none() {
+        if !self.has_failed {
             self.notify(Notice::Unloadable(error.to_string()));
         }
-        self.retry = Some(Instant::now() + RETRY);
+        self.has_failed = true;
         // The approval may have been withdrawn.
         Some(Catalog::default())
     }
@@ -95,5 +94,3 @@ fn stamp(path: &Path) -> Option<Stamp> {
     let metadata = path.metadata().ok()?;
     Some(Stamp { inode: metadata.ino(), len: metadata.len(), modified: metadata.modified().ok() })
 }
-
-const RETRY: Duration = Duration::from_millis(400);

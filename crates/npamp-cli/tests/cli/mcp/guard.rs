@@ -84,6 +84,20 @@ fn a_change_is_withheld_until_it_is_approved_and_needs_no_restart() {
 }
 
 #[test]
+fn a_pin_that_was_caught_half_installed_works_from_the_next_message() {
+    let it = pinned();
+    let mut host = Host::start(&it);
+    assert!(host.ask(CALL)["result"].is_object());
+    // `approve` writes the lock, and then the folder.
+    let tools = it.read("pinned/pin/tools.json");
+    it.write("pinned/pin/tools.json", r#"{"tools":[]}"#);
+    it.write("npamp.lock", it.read("npamp.lock") + "\n");
+    assert_eq!(host.ask(CALL)["error"]["code"], -32602);
+    it.write("pinned/pin/tools.json", tools);
+    assert!(host.ask(CALL)["result"].is_object());
+}
+
+#[test]
 fn nothing_starts_without_a_sound_pin() {
     let it = pinned();
     it.write("api/agents.json", r#"{"sources":[]}"#);
