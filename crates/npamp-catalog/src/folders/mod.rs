@@ -33,6 +33,8 @@ pub struct Folders {
     skipped: BTreeMap<String, Skipped>,
     /// The root as last listed, if it is a catalog.
     index: Option<Folder>,
+    /// The listing may still have an entry that was withdrawn since, and so hide its return.
+    is_index_behind: bool,
     names: BTreeSet<Name>,
     /// Present once the catalog is too large to compare whole each time.
     sweep: Option<Sweep>,
@@ -70,6 +72,7 @@ impl Folders {
             mappings: Mappings::new(served, known),
             skipped: BTreeMap::new(),
             index: None,
+            is_index_behind: false,
             names: BTreeSet::new(),
             sweep: None,
         };
@@ -106,7 +109,8 @@ impl Folders {
     pub fn refresh(&mut self, all: bool) -> Duration {
         let started = Instant::now();
         let mut due = self.hinted();
-        if self.index.as_ref().is_some_and(|index| all || index.check_unchanged().is_err()) {
+        let must_list = std::mem::take(&mut self.is_index_behind) || all;
+        if self.index.as_ref().is_some_and(|index| must_list || index.check_unchanged().is_err()) {
             due.extend(self.list_root());
         }
         if self.start_sweep_if_large() || all || self.sweep.is_none() {
@@ -242,6 +246,7 @@ impl Folders {
         tracing::info!("withdrew {}", Printable(folder));
         let name = Some(folder.to_owned());
         self.names.remove(&name);
+        self.is_index_behind = true;
         self.skipped.remove(folder);
         self.shelves.iter_mut().for_each(|shelf| shelf.forget(&name));
         if let Some(sweep) = &mut self.sweep {
