@@ -181,6 +181,7 @@ impl<J: Gated> Watcher<J> {
     fn is_fatal(&self, error: &Error) -> bool {
         match error {
             Error::Connect(ConnectError::WrongPeer { .. }) => !self.has_copy,
+            Error::Store(npamp_store::Error::Unstable(_)) => false,
             _ if error.kind() == ErrorKind::Local => !self.has_copy,
             _ => error.kind() == ErrorKind::Usage,
         }

@@ -1,6 +1,7 @@
 //! Where a consumer's documents come from. Each kind gives sets that nobody has verified.
 
 mod folder;
+mod folder_feed;
 pub(crate) mod web;
 
 use std::fmt;
@@ -15,8 +16,8 @@ use npamp_origin::{AtOnce, Held, Root};
 use npamp_trust::{ListedFile, Policy, Refusal};
 use npamp_web::{Poller, Site, Url};
 
-use self::folder::FolderFeed;
 pub(crate) use self::folder::Snapshot;
+use self::folder_feed::FolderFeed;
 use crate::dial::{self, Caller};
 use crate::report::Via;
 use crate::{Error, Misuse, Result, Settings};
@@ -212,9 +213,7 @@ impl Followed {
                 let client = web::client(&url, policy, settings).await?;
                 Self::Web(Box::new(Poller::new(client, url, settings.poll)))
             }
-            Origin::Folder(path) => {
-                Self::Folder(Box::new(FolderFeed::new(path, policy, settings).await?))
-            }
+            Origin::Folder(path) => Self::Folder(Box::new(FolderFeed::new(path, policy, settings))),
         })
     }
 }

@@ -4,7 +4,11 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use npamp_cc_doc::{DocumentSet, Source, parse_json};
+use npamp_net::Folders;
+use npamp_store::Loader;
+use npamp_testkit::sandbox::soon;
 use serde_json::Value;
 
 use crate::support::*;
@@ -63,10 +67,23 @@ fn flicker(it: &Scene) -> impl FnOnce() + Send + use<> {
     move || {
         fs::write(&file, "").unwrap();
         std::thread::spawn(move || {
-            std::thread::sleep(Duration::from_millis(50));
+            std::thread::sleep(A_MOMENT);
             fs::remove_file(file)
         });
     }
+}
+
+const A_MOMENT: Duration = Duration::from_millis(60);
+
+/// What a new watch of `api` gives first, if `write` follows its first look.
+async fn first_update_after(it: &Scene, write: impl FnOnce()) -> Vec<u8> {
+    let consumer = it.consumer(Policy::digest_only());
+    let mut updates = consumer.watch(it.path("api"), Role::Main).await.unwrap();
+    // One poll starts the look, and the watch gets no further without another.
+    assert!(updates.next().now_or_never().is_none());
+    tokio::time::sleep(A_MOMENT).await;
+    write();
+    bounded(updates.next()).await.unwrap().unwrap().octets().to_vec()
 }
 
 /// What a new watch of `path` gives first.
@@ -104,6 +121,47 @@ async fn a_watch_reads_again_after_a_file_that_came_and_went() {
 }
 
 #[tokio::test]
+async fn a_watch_that_starts_on_a_half_copied_folder_does_not_pass_it_on() {
+    let it = Scene::new();
+    it.files.write("api/agents.json", &manifest(1)[..9]);
+    assert_eq!(first_update_after(&it, || it.write_api("api", 1)).await, manifest(1).as_bytes());
+}
+
+#[tokio::test]
+async fn a_watch_that_starts_while_its_folder_is_replaced_waits_for_the_new_one() {
+    const DESCRIPTION: &[u8] = b"openapi: 3.1.0\n";
+    for was_there in [true, false] {
+        let it = Scene::new();
+        if was_there {
+            fs::create_dir(it.path("api")).unwrap();
+        }
+        let write = || it.files.write("api/openapi.yaml", DESCRIPTION);
+        assert_eq!(first_update_after(&it, write).await, DESCRIPTION);
+    }
+}
+
+#[tokio::test]
+async fn a_watch_says_so_when_a_writer_never_pauses() {
+    let it = scene("log");
+    let consumer = it.consumer(Policy::digest_only());
+    let mut updates = consumer.watch(it.path("api/main.json"), Role::Main).await.unwrap();
+    let write = async {
+        for line in 0.. {
+            it.files.write("api/main.json", format!("log {line}"));
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    let is_wanted = |warning: &Warning| warning.to_string().contains("changed while");
+    tokio::select! {
+        // A write comes before each look, however late this thread runs.
+        biased;
+        () = write => {}
+        () = bounded(it.await_warning(is_wanted)) => {}
+        ended = updates.next() => panic!("{:?}", ended.map(|outcome| outcome.err())),
+    }
+}
+
+#[tokio::test]
 async fn a_fault_that_stays_still_ends_a_new_watch() {
     let it = scene("[1,");
     let mapping = Overlapped::new("[1,", rewrite(&it, "[1,2,"));
@@ -121,4 +179,29 @@ async fn a_service_reloads_again_after_a_file_that_came_and_went() {
     assert_eq!(&bounded(updates.next()).await.unwrap().unwrap().octets()[..], b"[1]");
     it.files.write("api/main.json", "[2]");
     assert_eq!(&bounded(updates.next()).await.unwrap().unwrap().octets()[..], b"[2]");
+}
+
+#[test]
+fn an_entry_that_was_away_for_a_moment_is_served_again() {
+    let it = Scene::new();
+    it.files.write("all/a/main.json", "[1]");
+    it.files.write("all/b/main.json", "[2]");
+    let (place, away) = (it.path("all/a"), it.path("away"));
+    let mapping = Overlapped::new("[4]", move || fs::rename(place, away).unwrap());
+    let mut folders = Folders::open(Loader::new(mapping), &it.path("all")).unwrap();
+    let catalog = folders.catalog();
+
+    // It goes after the root was compared, while its reload waits to go into service.
+    it.files.write("all/a/main.json", "[3]");
+    folders.refresh(false);
+    std::thread::sleep(Duration::from_millis(300));
+    it.files.write("all/b/main.json", "[4]");
+    folders.refresh(false);
+    assert!(catalog.get(Some("a")).is_err());
+
+    fs::rename(it.path("away"), it.path("all/a")).unwrap();
+    assert!(soon(|| {
+        folders.refresh(false);
+        catalog.get(Some("a")).is_ok()
+    }));
 }
