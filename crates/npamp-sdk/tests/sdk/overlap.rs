@@ -176,9 +176,9 @@ async fn a_service_reloads_again_after_a_file_that_came_and_went() {
     let server = it.serve("api").await;
     let consumer = it.consumer(Policy::digest_only());
     let mut updates = consumer.watch(server.locator(), Role::Main).await.unwrap();
-    assert_eq!(&bounded(updates.next()).await.unwrap().unwrap().octets()[..], b"[1]");
+    assert_eq!(bounded(updates.next()).await.unwrap().unwrap().octets(), b"[1]");
     it.files.write("api/main.json", "[2]");
-    assert_eq!(&bounded(updates.next()).await.unwrap().unwrap().octets()[..], b"[2]");
+    assert_eq!(bounded(updates.next()).await.unwrap().unwrap().octets(), b"[2]");
 }
 
 #[test]
