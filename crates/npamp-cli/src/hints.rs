@@ -301,9 +301,17 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
             "wait for any cache to let go of the older release, fetch from a server that has the newer one, or ask the publisher for a new one"
         }
         Refusal::Source(_, refusal) => after_refusal(refusal),
+        Refusal::Revoked { failure: KeyFailure::RevokedItself, .. } => ROOT_REVOKED,
         Refusal::Revoked { .. } => REVOKED,
         Refusal::Unsigned { failures, .. }
-            if failures.iter().any(|(_, failure)| is_revoked(failure)) =>
+            if failures.iter().any(|(_, failure)| *failure == KeyFailure::RevokedItself) =>
+        {
+            ROOT_REVOKED
+        }
+        Refusal::Unsigned { failures, .. }
+            if failures
+                .iter()
+                .any(|(_, failure)| matches!(failure, KeyFailure::Revoked { .. })) =>
         {
             REVOKED
         }
@@ -320,10 +328,6 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
             "check --trust against the publisher's keys; if they are right, do not use these documents"
         }
     }
-}
-
-fn is_revoked(failure: &KeyFailure) -> bool {
-    matches!(failure, KeyFailure::Revoked { .. } | KeyFailure::RevokedItself)
 }
 
 fn after_store(error: &store::Error) -> Option<&'static str> {
@@ -391,3 +395,7 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
 
 const REVOKED: &str =
     "do not use these documents; get the publisher's new release, from another origin if need be";
+
+/// Whoever stole a root can revoke it too, and offer a key of their own.
+const ROOT_REVOKED: &str = "do not use these documents; ask the publisher for their new key \
+    by the way that you got this one, never from this origin";

@@ -210,6 +210,24 @@ fn a_revoked_key_signs_nothing_more_in_that_folder() {
 }
 
 #[test]
+fn consumers_of_a_stolen_root_are_sent_for_the_next_one() {
+    let it = theft();
+    let get = |root: &str| format!("get site --trust {root}.pub.pem --release api");
+    it.ok("export api site");
+    it.ok(&get("ed"));
+
+    it.ok("revoke api --root ed.key.pem --key ed.pub.pem");
+    it.ok("export api site");
+    it.exits(5, "for their new key", &get("ed"));
+
+    it.ok("bind api --root ml.key.pem --key fresh.pub.pem");
+    it.ok("publish api --name api --key fresh.key.pem");
+    it.ok("export api site");
+    it.exits(5, "for their new key", &get("ed"));
+    it.ok(&get("ml"));
+}
+
+#[test]
 fn a_likely_mistake_is_warned_of() {
     let it = theft();
     it.exits(0, "check both keys", "revoke api --root ml.key.pem --key stolen.pub.pem");
