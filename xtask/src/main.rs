@@ -58,8 +58,9 @@ fn main() -> anyhow::Result<()> {
 
 /// Runs one of the programs in `benches/` on an optimised `npamp`.
 fn measure(program: &str, only: Option<String>) -> anyhow::Result<()> {
-    let binaries =
-        cargo::build("--release --package npamp-cli --package npamp-benches --bins --examples")?;
+    let binaries = cargo::build(&format!(
+        "--release --package npamp-cli --package npamp-benches --bins --example {program}"
+    ))?;
     let (program, npamp) = (cargo::named(&binaries, program)?, cargo::named(&binaries, "npamp")?);
     let status = std::process::Command::new(program).arg(npamp).args(only).status()?;
     anyhow::ensure!(status.success(), "it ended with {status}");
