@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 
 use crate::armor::{Block, PRIVATE, PUBLIC};
 use crate::key::Secret;
-use crate::{Error, KeyAlg, PublicKey, SigningKey};
+use crate::{Error, KeyAlg, PeerHandle, PublicKey, SigningKey};
 
 impl PublicKey {
     /// Reads an SPKI PEM block. A BOM, CRLF and text around the block do not matter.
@@ -23,11 +23,8 @@ impl PublicKey {
 
     /// Reads SPKI DER.
     pub fn from_der(der: &[u8]) -> Result<Self, Error> {
-        let info = SubjectPublicKeyInfoRef::from_der(der).map_err(|_| Error::Malformed)?;
-        Self::from_raw(
-            key_alg(&info.algorithm)?,
-            info.subject_public_key.as_bytes().ok_or(Error::Malformed)?,
-        )
+        let Spki { alg, raw } = Spki::from_der(der)?;
+        Self::from_raw(alg, raw)
     }
 
     /// The key as SPKI DER.
@@ -47,6 +44,28 @@ impl PublicKey {
     /// The key as SPKI PEM.
     pub fn to_pem(&self) -> String {
         armor(PUBLIC, &self.to_der())
+    }
+}
+
+impl PeerHandle {
+    /// The handle of the key in SPKI DER, without the cost of checking that it is a valid key.
+    pub fn from_der(der: &[u8]) -> Result<Self, Error> {
+        let Spki { alg, raw } = Spki::from_der(der)?;
+        Ok(Self::of(alg, raw))
+    }
+}
+
+struct Spki<'a> {
+    alg: KeyAlg,
+    raw: &'a [u8],
+}
+
+impl<'a> Spki<'a> {
+    fn from_der(der: &'a [u8]) -> Result<Self, Error> {
+        let info = SubjectPublicKeyInfoRef::from_der(der).map_err(|_| Error::Malformed)?;
+        let alg = key_alg(&info.algorithm)?;
+        let raw = info.subject_public_key.as_bytes().ok_or(Error::Malformed)?;
+        Ok(Self { alg, raw })
     }
 }
 

@@ -157,6 +157,7 @@ mod tests {
 
     use super::*;
     use crate::dsse::VERIFICATIONS;
+    use crate::key_hint::KEYS_READ;
     use crate::{Context, Policy};
 
     fn key(alg: KeyAlg, seed: u8) -> SigningKey {
@@ -238,6 +239,14 @@ mod tests {
         let [stranger, working] = [3, 2].map(ed);
         let junk = |set| (0..40).map(|n| binding(&stranger, &working, set * 100 + n)).collect();
         assert_eq!(checks_with(junk), GENUINE + 32);
+    }
+
+    #[test]
+    fn no_stranger_s_key_is_read() {
+        let junk = |_| (3..40).map(|seed| binding(&ed(seed), &ed(2), 9)).collect();
+        KEYS_READ.set(0);
+        checks_with(junk);
+        assert_eq!(KEYS_READ.get(), 0);
     }
 
     #[test]

@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use data_encoding::{BASE64, BASE64_NOPAD, Encoding};
 use npamp_cc_doc::{Proof, parse_json};
-use npamp_crypto::{Digest, ProofAlg, PublicKey, SigningKey};
+use npamp_crypto::{Digest, PeerHandle, ProofAlg, PublicKey, SigningKey};
 use serde::{Deserialize, Serialize};
 
 use crate::FormatError;
+use crate::key_hint::KeyHint;
 
 /// What a [`Signed`] envelope can hold: a [`Release`](crate::Release), a
 /// [`KeyBinding`](crate::KeyBinding) or a [`Revocation`](crate::Revocation).
@@ -51,7 +52,7 @@ struct Signature {
     keyid: String,
     octets: Vec<u8>,
     /// Our addition to DSSE, so that a consumer needs only the key's handle.
-    key: Option<PublicKey>,
+    hint: Option<KeyHint>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -140,7 +141,7 @@ impl<T: Statement> Signed<T> {
             return Err(FormatError::TooManySignatures(MAX_SIGNATURES));
         }
         let octets = key.sign_protocol(&signing_input(self.payload_type, &self.payload))?;
-        self.signatures.push(Signature { keyid, octets, key: Some(key.public_key().clone()) });
+        self.signatures.push(Signature { keyid, octets, hint: Some(key.public_key().into()) });
         Ok(())
     }
 
@@ -151,13 +152,19 @@ impl<T: Statement> Signed<T> {
 
     /// The keys that the signatures claim to be from.
     pub fn claimed_keys(&self) -> impl Iterator<Item = &PublicKey> {
-        self.signatures.iter().filter_map(|signature| signature.key.as_ref())
+        self.signatures.iter().filter_map(Signature::key)
+    }
+
+    /// The key with this handle, if a signature claims to be from it. No other key is read.
+    pub(crate) fn claimed_key(&self, handle: PeerHandle) -> Option<&PublicKey> {
+        let mut hints = self.signatures.iter().filter_map(|signature| signature.hint.as_ref());
+        hints.find(|hint| hint.names(handle))?.key()
     }
 
     /// As [`claimed_keys`](Self::claimed_keys), with each claim checked.
     pub fn claimed_signers(&self) -> Vec<ClaimedSigner> {
         let check = |signature: &Signature| {
-            let key = signature.key.clone()?;
+            let key = signature.key()?.clone();
             Some(ClaimedSigner { holds: self.verify(&key, &signature.octets), key })
         };
         self.signatures.iter().filter_map(check).collect()
@@ -205,27 +212,30 @@ fn signing_input(payload_type: &str, payload: &[u8]) -> Vec<u8> {
 impl Signature {
     fn read(json: SignatureJson) -> Result<Self, FormatError> {
         let octets = base64(&json.sig)?;
-        let key = json.public_key.as_deref().and_then(hinted_key);
-        Ok(Self { keyid: json.keyid, octets, key })
+        let hint = json.public_key.as_deref().and_then(key_hint);
+        Ok(Self { keyid: json.keyid, octets, hint })
+    }
+
+    fn key(&self) -> Option<&PublicKey> {
+        self.hint.as_ref()?.key()
     }
 
     fn claims(&self, key: &PublicKey) -> bool {
-        self.key.as_ref() == Some(key)
+        self.hint.as_ref().is_some_and(|hint| hint.names(key.handle()))
     }
 
     fn write(&self) -> SignatureJson {
         SignatureJson {
             keyid: self.keyid.clone(),
             sig: BASE64.encode(&self.octets),
-            public_key: self.key.as_ref().map(|key| BASE64.encode(&key.to_der())),
+            public_key: self.key().map(|key| BASE64.encode(&key.to_der())),
         }
     }
 }
 
 /// A hint that cannot be read is no hint, and does not spoil the envelope.
-fn hinted_key(text: &str) -> Option<PublicKey> {
-    let der = base64(text).ok()?;
-    PublicKey::from_der(&der).ok()
+fn key_hint(text: &str) -> Option<KeyHint> {
+    KeyHint::from_der(base64(text).ok()?)
 }
 
 /// DSSE allows both alphabets.

@@ -95,18 +95,19 @@ impl<'a> Evidence<'a> {
 
     /// The key with this handle, wherever the set carries it. The handle itself proves it.
     pub(crate) fn key(&self, handle: PeerHandle) -> Option<&PublicKey> {
-        self.carried_keys().map(|key| key.content).find(|key| key.handle() == handle)
+        self.copies_of_key(handle).next().map(|key| key.content)
     }
 
-    /// Every key that is a proof of its own, or that a signature in an envelope claims to be from.
-    pub(crate) fn carried_keys(&self) -> impl Iterator<Item = Carried<&PublicKey>> {
-        let alone = self.keys.iter().map(|key| Carried { index: key.index, content: &key.content });
-        let in_release = self
-            .readable_release()
-            .into_iter()
-            .flat_map(|release| claimed_keys(release.index, &release.content));
+    /// That key as a proof of its own, and in each envelope with a signature that claims to be its.
+    pub(crate) fn copies_of_key(
+        &self,
+        handle: PeerHandle,
+    ) -> impl Iterator<Item = Carried<&PublicKey>> {
+        let alone = self.keys.iter().filter(move |key| key.content.handle() == handle);
+        let alone = alone.map(|key| Carried { index: key.index, content: &key.content });
+        let in_release = self.readable_release().and_then(|release| claimed_key(release, handle));
         let in_bindings =
-            self.bindings.iter().flat_map(|binding| claimed_keys(binding.index, &binding.content));
+            self.bindings.iter().filter_map(move |binding| claimed_key(binding, handle));
         alone.chain(in_release).chain(in_bindings)
     }
 
@@ -173,11 +174,12 @@ impl<'a> Evidence<'a> {
     }
 }
 
-fn claimed_keys(
-    index: usize,
-    envelope: &Signed<impl Statement>,
-) -> impl Iterator<Item = Carried<&PublicKey>> {
-    envelope.claimed_keys().map(move |content| Carried { index, content })
+fn claimed_key(
+    envelope: &Carried<Arc<Signed<impl Statement>>>,
+    handle: PeerHandle,
+) -> Option<Carried<&PublicKey>> {
+    let content = envelope.content.claimed_key(handle)?;
+    Some(Carried { index: envelope.index, content })
 }
 
 fn keyless_verdict(holds: bool, index: usize, proof: &Proof) -> Result<Verdict, Refusal> {

@@ -14,6 +14,7 @@ mod history;
 mod identity;
 mod in_toto;
 mod key_binding;
+mod key_hint;
 mod listing;
 mod path;
 mod policy;

@@ -120,7 +120,7 @@ impl<'a> Retention<'a> {
 
     /// A trusted handle needs its key, which may have come inside a stranger's envelope.
     fn rescue_key(&mut self, handle: PeerHandle) {
-        let mut copies = self.evidence.carried_keys().filter(|key| key.content.handle() == handle);
+        let mut copies = self.evidence.copies_of_key(handle);
         if !copies.any(|key| self.kept.contains(&key.index)) {
             self.rescued_keys.extend(self.evidence.key(handle));
         }

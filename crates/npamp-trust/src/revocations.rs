@@ -116,7 +116,7 @@ impl Revocations {
         };
         let has_signed_through_a_binding = |root| {
             bindings.iter().any(|binding| {
-                binding.claimed_keys().any(|key| key.handle() == root && binding.is_signed_by(key))
+                binding.claimed_key(root).is_some_and(|key| binding.is_signed_by(key))
                     && release.is_signed_by(binding.unverified().key())
             })
         };

@@ -67,6 +67,6 @@ impl Revoking {
 fn key_of<'a>(trusted: &'a TrustedKey, envelope: &'a Signed<Revocation>) -> Option<&'a PublicKey> {
     match trusted {
         TrustedKey::Key(key) => Some(key),
-        TrustedKey::Handle(handle) => envelope.claimed_keys().find(|key| key.handle() == *handle),
+        TrustedKey::Handle(handle) => envelope.claimed_key(*handle),
     }
 }

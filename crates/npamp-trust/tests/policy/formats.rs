@@ -85,6 +85,22 @@ fn each_rule_of_a_statement_is_checked() {
 }
 
 #[test]
+fn a_hint_that_is_no_key_claims_nothing_and_spoils_nothing() {
+    let key = ed(1);
+    let mut off_curve = key.public_key().to_der();
+    let raw = off_curve.last_chunk_mut::<32>().unwrap();
+    *raw = [0; 32];
+    raw[0] = 2;
+    let mut written = envelope(&release("mail", 5, &[&key]));
+    written["signatures"][0]["publicKey"] = BASE64.encode(&off_curve).into();
+
+    let signed = parse(&written).unwrap();
+    assert!(signed.is_signed_by(key.public_key()));
+    assert_eq!(signed.claimed_keys().count(), 0);
+    assert!(envelope(&signed)["signatures"][0].get("publicKey").is_none());
+}
+
+#[test]
 fn an_envelope_has_limits_and_only_its_signatures_count() {
     let key = ed(1);
     let mut written = envelope(&release("mail", 5, &[&key, &key]));
