@@ -16,6 +16,7 @@ pub(crate) struct Anchor<'a> {
     pub(crate) candidates: Vec<Candidate<'a>>,
     /// Whether the limit on checks left a binding unchecked, and so uncounted.
     pub(crate) over_limit: bool,
+    pub(crate) has_revoked_itself: bool,
 }
 
 /// A key whose signature would count for an anchor, unless its authority has lapsed.
@@ -53,7 +54,9 @@ impl<'a> Anchor<'a> {
         checks: &mut Checks,
     ) -> Self {
         let handle = trusted.handle();
-        let mut anchor = Self { handle, candidates: Vec::new(), over_limit: false };
+        let has_revoked_itself = revocations.failure_of(SignerId::new(handle, handle)).is_some();
+        let mut anchor =
+            Self { handle, candidates: Vec::new(), over_limit: false, has_revoked_itself };
         let root = match trusted {
             TrustedKey::Key(key) => Some(key),
             TrustedKey::Handle(_) => evidence.key(handle),

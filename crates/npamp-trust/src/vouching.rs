@@ -161,11 +161,11 @@ impl<'a> Assignment<'a> {
 
 /// The most telling reason that `anchor` has no witness.
 fn why_no_witness(anchor: &Anchor<'_>, signatures: &Signatures, over: Over<'_>) -> KeyFailure {
-    let Some(root) = anchor.candidates.first() else { return KeyFailure::NotCarried };
     // Whoever signed, since the owner has by then moved to a root that this consumer lacks.
-    if let Authority::Lapsed(KeyFailure::RevokedItself) = root.authority(over) {
+    if anchor.has_revoked_itself {
         return KeyFailure::RevokedItself;
     }
+    let Some(root) = anchor.candidates.first() else { return KeyFailure::NotCarried };
     for candidate in &anchor.candidates {
         if let Authority::Lapsed(failure) = candidate.authority(over)
             && signatures.by(candidate.key).is_ok()

@@ -212,19 +212,21 @@ fn a_revoked_key_signs_nothing_more_in_that_folder() {
 #[test]
 fn consumers_of_a_stolen_root_are_sent_for_the_next_one() {
     let it = theft();
-    let get = |root: &str| format!("get site --trust {root}.pub.pem --release api");
-    it.ok("export api site");
-    it.ok(&get("ed"));
+    let get = |root: &str| format!("get site --trust {root} --release api");
+    let handle = it.ok("id ed.pub.pem").stdout;
+    it.ok("export thief site");
+    it.ok(&get("ed.pub.pem"));
 
-    it.ok("revoke api --root ed.key.pem --key ed.pub.pem");
-    it.ok("export api site");
-    it.exits(5, "for their new key", &get("ed"));
+    // The owner has restored the documents, and left the thief's release.
+    write_api(&it, "thief", 2);
+    it.ok("revoke thief --root ed.key.pem --key ed.pub.pem");
+    it.ok("bind thief --root ml.key.pem --key fresh.pub.pem --name api");
+    it.ok("publish thief --name api --key fresh.key.pem");
+    it.ok("export thief site");
 
-    it.ok("bind api --root ml.key.pem --key fresh.pub.pem");
-    it.ok("publish api --name api --key fresh.key.pem");
-    it.ok("export api site");
-    it.exits(5, "for their new key", &get("ed"));
-    it.ok(&get("ml"));
+    it.exits(5, "for their new key", &get("ed.pub.pem"));
+    it.exits(5, "for their new key", &get(handle.trim()));
+    assert_eq!(it.ok(&get("ml.pub.pem")).stdout, manifest(2));
 }
 
 #[test]
