@@ -38,10 +38,12 @@ impl Fuzz {
                 "-max_total_time={} -timeout=10 -verbosity=0 -print_final_stats=1",
                 self.seconds
             );
-            output(&mut cargo(&format!(
+            let mut fuzzer = cargo(&format!(
                 "fuzz run --sanitizer none --features libfuzzer {name} -- {limits}"
-            )))
-            .context(
+            ));
+            // With the release profile's LTO, each target takes minutes to link.
+            fuzzer.env("CARGO_PROFILE_RELEASE_LTO", "false");
+            output(&mut fuzzer).context(
                 "a finding is in fuzz/artifacts; or `cargo install --locked cargo-fuzz` is needed",
             )?;
             println!("{name}: nothing found in {} s", self.seconds);
