@@ -1,6 +1,6 @@
 //! What a policy makes of an identity's verdicts. Real bundles are tested where they are verified.
 
-use npamp_cc_doc::{Proof, Role};
+use npamp_cc_doc::{Bundle, Proof, Role};
 use npamp_crypto::ProofAlg;
 use npamp_trust::*;
 
@@ -117,6 +117,31 @@ fn with_keys_too_both_must_sign_the_release() {
         verify(&no_keys, attested("ci", &signed)),
         Err(Refusal::Unsatisfiable { .. })
     ));
+}
+
+#[test]
+fn a_release_says_which_sources_belong_only_if_the_identity_or_a_trusted_key_signed_it() {
+    let key = ed(1);
+    let by_identity = Policy::attested_by(echo("ci"));
+    let by_both = trusting(&[&key]).and_attested_by(echo("ci"));
+    let with_unlisted_source = |released: &[Proof]| {
+        let signed = |text| {
+            set(text, [released, &[over_document("ci", text), signature(&key, text)]].concat())
+        };
+        let mut bundle = Bundle::new(signed("main"));
+        bundle.sources.extend(["a", "b", "c"].map(|id| (id.to_owned(), signed(id))));
+        bundle
+    };
+    let refusal =
+        |policy, released: &[Proof]| verify_bundle(policy, with_unlisted_source(released)).err();
+    let unlisted = Some(Refusal::NotListed(source("c")));
+
+    let strangers = release("n", 1, &[&ed(2)]);
+    for policy in [&by_identity, &by_both] {
+        assert_eq!(refusal(policy, &[strangers.to_proof()]), None);
+        assert_eq!(refusal(policy, &attested("ci", &strangers)), unlisted);
+    }
+    assert_eq!(refusal(&by_both, &[release("n", 1, &[&key]).to_proof()]), unlisted);
 }
 
 #[test]

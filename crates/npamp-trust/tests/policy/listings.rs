@@ -95,6 +95,9 @@ fn the_limits_are_exact() {
     assert!(listing(&paths).unwrap().to_json().is_ok());
     let deep: Vec<_> = paths.iter().take(10_001).map(|path| format!("{path}/a/b")).collect();
     assert_eq!(listing(&deep), Err(ListingError::TooManyFiles));
+    assert!(listing(&deep[1..]).is_ok());
+    let long: Vec<_> = paths.iter().map(|path| format!("{:0>255}/{path:0>255}", "")).collect();
+    assert_eq!(listing(&long).unwrap().to_json(), Err(ListingError::TooLarge));
     paths.push("more".into());
     assert_eq!(listing(&paths), Err(ListingError::TooManyFiles));
     assert_eq!(Listing::from_json(&vec![b' '; Listing::MAX_LEN + 1]), Err(ListingError::TooLarge));
@@ -106,6 +109,10 @@ fn only_listed_files_are_vouched_for() {
     let tree = verified.vouched_bundle().tree.unwrap();
     let kept: BTreeSet<_> = tree.files().map(|file| &file.octets()[..]).collect();
     assert_eq!(kept, ["a", "b", "c", "main"].map(str::as_bytes).into());
+
+    let checked = verified.references().tree().unwrap();
+    assert_eq!(checked.octets(&file("c")).unwrap(), "c");
+    assert_eq!(checked.octets(&file("extra")), None);
 }
 
 #[test]
@@ -115,6 +122,28 @@ fn a_listing_has_every_source_of_its_release() {
     assert!(
         matches!(main.verify_tree(tree.as_ref()), Err(Refusal::NotInListing(role)) if role == source("b"))
     );
+}
+
+#[test]
+fn a_listing_other_than_the_release_s_is_refused_with_keys_or_without() {
+    let mut bundle = released(&["a", "b"]);
+    bundle.tree = released(&["a"]).tree;
+    for policy in [trusting(&[&ed(1)]), Policy::digest_only()] {
+        assert_eq!(verify_bundle(&policy, bundle.clone()).unwrap_err(), Refusal::WrongListing);
+    }
+}
+
+#[test]
+fn without_a_release_a_listing_must_still_have_each_document() {
+    let mut unsigned = bundle(&[]);
+    unsigned.tree = released(&["a", "b"]).tree;
+    let refusal = |bundle| verify_bundle(&Policy::digest_only(), bundle).err();
+    assert_eq!(refusal(unsigned.clone()), None);
+
+    unsigned.sources.insert("b".into(), set("other", []));
+    assert_eq!(refusal(unsigned.clone()), Some(Refusal::NotInListing(source("b"))));
+    unsigned.main = set("other", []);
+    assert_eq!(refusal(unsigned), Some(Refusal::NotInListing(Role::Main)));
 }
 
 fn seeded() -> ProptestConfig {

@@ -123,6 +123,14 @@ fn without_keys_a_release_is_kept_as_it_is() {
 }
 
 #[test]
+fn a_revocation_that_cannot_be_read_is_not_kept() {
+    let mut revocation = Revocation::draft(ed(2).public_key().handle(), 1).unwrap();
+    revocation.sign(&ed(1)).unwrap();
+    let proofs = [revocation.to_proof(), Proof::new(ProofAlg::REVOCATION, "{}")];
+    assert_eq!(kept(&Policy::digest_only(), &proofs), proofs[..1]);
+}
+
+#[test]
 fn a_trusted_handle_keeps_its_key_when_the_proof_that_carried_it_goes() {
     let key = ed(1);
     let policy = Policy::signed_by([key.public_key().handle()]);

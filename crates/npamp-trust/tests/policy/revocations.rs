@@ -77,6 +77,22 @@ fn junk_displaces_no_revocation_of_a_trusted_key() {
 }
 
 #[test]
+fn a_revocation_counts_whether_it_names_its_root_by_key_or_by_handle() {
+    let [root, stolen] = [1, 2].map(ed);
+    for absent in ["publicKey", "keyid"] {
+        let mut envelope: serde_json::Value =
+            serde_json::from_slice(&revocation(&root, &stolen, 1).octets).unwrap();
+        envelope["signatures"][0].as_object_mut().unwrap().remove(absent).unwrap();
+        let proofs = [
+            signature(&stolen, "main"),
+            binding_until(&root, &stolen, 3000),
+            Proof::new(ProofAlg::REVOCATION, envelope.to_string()),
+        ];
+        assert_eq!(failure(verify(&trusting(&[&root]), proofs)), revoked(&stolen), "{absent}");
+    }
+}
+
+#[test]
 fn a_damaged_revocation_refuses_the_set() {
     let root = ed(1);
     let with = |proof| verify(&trusting(&[&root]), [signature(&root, "main"), proof]).unwrap_err();
@@ -142,6 +158,21 @@ fn a_serial_without_its_signer_is_lowered_until_it_is_seen_again() {
 }
 
 #[test]
+fn a_serial_that_0_1_0_raised_counts_above_the_last_one_with_a_signer() {
+    let [root, honest, stolen] = [1, 2, 3].map(ed);
+    let policy = trusting(&[&root]);
+    let having_seen = |serial| {
+        let mut history = History::default();
+        history.admit(&policy, &released(serial, &honest, &[])).unwrap();
+        history
+    };
+    let mut history = History::from_json(&having_seen(99).serials_to_json()).unwrap();
+    history.read_signers(&having_seen(50).signers_to_json()).unwrap();
+    assert_eq!(floor(&history, &policy, &[]), 99);
+    assert_eq!(floor(&history, &policy, &[revocation(&root, &stolen, 10)]), 50);
+}
+
+#[test]
 fn a_serial_that_two_signed_is_lowered_under_both() {
     let [root, stolen, second] = [1, 2, 3].map(ed);
     let policy = trusting(&[&root, &second]);
@@ -202,6 +233,20 @@ fn an_envelope_counts_only_for_the_root_that_signed_it() {
     assert!(Revocations::signed_in([&forged(&first.octets, &second.octets)]).is_empty());
     assert_eq!(known(&first).by([root.public_key().handle()]), known(&first));
     assert!(known(&first).by([other.public_key().handle()]).is_empty());
+}
+
+#[test]
+fn what_is_learnt_is_new_once_and_reads_back() {
+    let [root, stolen, lost] = [1, 2, 3].map(ed);
+    let [first, second] = [&stolen, &lost].map(|key| known(&revocation(&root, key, 5)));
+    let mut both = first.clone();
+    assert!(both.learn(&second));
+    assert!(!both.learn(&first));
+    assert_eq!(both.besides(&first), second);
+    assert_eq!(Revocations::from_json(&both.to_json()).unwrap(), both);
+
+    let counted = |serial| both.counted_serial(&release("n", serial, &[&stolen]), &[]);
+    assert_eq!([counted(3), counted(9)], [3, 5]);
 }
 
 #[test]
