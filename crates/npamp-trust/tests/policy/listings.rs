@@ -125,6 +125,23 @@ fn a_listing_has_every_source_of_its_release() {
 }
 
 #[test]
+fn a_listing_has_no_source_beyond_its_release() {
+    let refusal = verify_bundle(&trusting(&[&ed(1)]), released(&["a", "b", "c"])).unwrap_err();
+    assert_eq!(refusal, Refusal::NotListed(source("c")));
+}
+
+#[test]
+fn a_listing_s_size_counts_each_path_and_does_not_wrap() {
+    let size = |sizes: [u64; 2]| {
+        let copy = |(path, size): (&str, u64)| ListedFile::new(path.into(), size, file("a").sha256);
+        let files = ["a", "b"].into_iter().zip(sizes).map(copy).collect();
+        Listing::new([(Role::Main, "a".into())].into(), files).unwrap().size()
+    };
+    assert_eq!(size([7, 7]), 14);
+    assert_eq!(size([u64::MAX, 7]), u64::MAX);
+}
+
+#[test]
 fn a_listing_other_than_the_release_s_is_refused_with_keys_or_without() {
     let mut bundle = released(&["a", "b"]);
     bundle.tree = released(&["a"]).tree;
