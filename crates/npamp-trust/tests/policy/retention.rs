@@ -124,9 +124,7 @@ fn without_keys_a_release_is_kept_as_it_is() {
 
 #[test]
 fn a_revocation_that_cannot_be_read_is_not_kept() {
-    let mut revocation = Revocation::draft(ed(2).public_key().handle(), 1).unwrap();
-    revocation.sign(&ed(1)).unwrap();
-    let proofs = [revocation.to_proof(), Proof::new(ProofAlg::REVOCATION, "{}")];
+    let proofs = [revocation(&ed(1), &ed(2), 1), Proof::new(ProofAlg::REVOCATION, "{}")];
     assert_eq!(kept(&Policy::digest_only(), &proofs), proofs[..1]);
 }
 

@@ -4,12 +4,6 @@ use npamp_trust::*;
 
 use crate::support::*;
 
-fn revocation(root: &SigningKey, key: &SigningKey, serial: u64) -> Proof {
-    let mut revocation = Revocation::draft(key.public_key().handle(), serial).unwrap();
-    revocation.sign(root).unwrap();
-    revocation.to_proof()
-}
-
 fn revoked(key: &SigningKey) -> KeyFailure {
     KeyFailure::Revoked { key: key.public_key().handle() }
 }
@@ -18,6 +12,13 @@ fn revoked(key: &SigningKey) -> KeyFailure {
 fn released(serial: u64, key: &SigningKey, more: &[Proof]) -> Verified {
     let proofs = [release("n", serial, &[key]).to_proof(), binding_until(&ed(1), key, 3000)];
     verify(&trusting(&[&ed(1)]), proofs.into_iter().chain(more.to_vec())).unwrap()
+}
+
+/// `envelope`, without this member of its first signature.
+fn without_hint(envelope: &[u8], member: &str) -> String {
+    let mut envelope: serde_json::Value = serde_json::from_slice(envelope).unwrap();
+    envelope["signatures"][0].as_object_mut().unwrap().remove(member).unwrap();
+    envelope.to_string()
 }
 
 fn floor(history: &History, policy: &Policy, more: &[Proof]) -> u64 {
@@ -80,13 +81,11 @@ fn junk_displaces_no_revocation_of_a_trusted_key() {
 fn a_revocation_counts_whether_it_names_its_root_by_key_or_by_handle() {
     let [root, stolen] = [1, 2].map(ed);
     for absent in ["publicKey", "keyid"] {
-        let mut envelope: serde_json::Value =
-            serde_json::from_slice(&revocation(&root, &stolen, 1).octets).unwrap();
-        envelope["signatures"][0].as_object_mut().unwrap().remove(absent).unwrap();
+        let envelope = without_hint(&revocation(&root, &stolen, 1).octets, absent);
         let proofs = [
             signature(&stolen, "main"),
             binding_until(&root, &stolen, 3000),
-            Proof::new(ProofAlg::REVOCATION, envelope.to_string()),
+            Proof::new(ProofAlg::REVOCATION, envelope),
         ];
         assert_eq!(failure(verify(&trusting(&[&root]), proofs)), revoked(&stolen), "{absent}");
     }
@@ -254,10 +253,8 @@ fn a_release_is_capped_only_by_a_key_that_did_sign_it() {
     let [root, stolen, other] = [1, 2, 3].map(ed);
     let binding = binding_until(&root, &stolen, 3000).octets;
     let bindings = [Signed::from_json(&binding).unwrap()];
-    let mut unnamed: serde_json::Value =
-        serde_json::from_slice(&release("n", 9, &[&stolen]).to_json()).unwrap();
-    unnamed["signatures"][0].as_object_mut().unwrap().remove("publicKey");
-    let unnamed = Signed::from_json(unnamed.to_string().as_bytes()).unwrap();
+    let unnamed = without_hint(&release("n", 9, &[&stolen]).to_json(), "publicKey");
+    let unnamed = Signed::from_json(unnamed.as_bytes()).unwrap();
 
     for revoked in [&stolen, &root] {
         let revocations = known(&revocation(&root, revoked, 5));

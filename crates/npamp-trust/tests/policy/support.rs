@@ -90,6 +90,12 @@ pub(crate) fn binding_until(root: &SigningKey, working: &SigningKey, end: u64) -
     binding.to_proof()
 }
 
+pub(crate) fn revocation(root: &SigningKey, key: &SigningKey, serial: u64) -> Proof {
+    let mut revocation = Revocation::draft(key.public_key().handle(), serial).unwrap();
+    revocation.sign(root).unwrap();
+    revocation.to_proof()
+}
+
 pub(crate) fn verify_bundle(policy: &Policy, bundle: Bundle) -> Result<VerifiedBundle, Refusal> {
     policy.verify_bundle(bundle, &Context::new(&AgentsJson, &Registry::default(), at(NOW)))
 }
