@@ -4,18 +4,20 @@ use std::time::Duration;
 
 use npamp_net::Folders;
 use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::s3::{self, Bucket};
-use crate::task;
 
 pub(super) async fn folders(mut folders: Folders, mut reload: watch::Receiver<()>) {
     let mut pause = Duration::from_millis(100);
     loop {
         let is_asked = timeout(pause, reload.changed()).await.is_ok();
-        let refreshed = task::blocking(move || Ok((folders.refresh(is_asked), folders))).await;
+        let refreshed = spawn_blocking(move || (folders.refresh(is_asked), folders)).await;
         (pause, folders) = match refreshed {
             Ok(next) => next,
+            // Only a runtime that is shutting down cancels it.
+            Err(error) if error.is_cancelled() => return,
             Err(error) => return tracing::error!("nothing is reloaded from now on: {error}"),
         };
     }
@@ -32,5 +34,38 @@ pub(super) async fn bucket(bucket: Bucket, poll: Duration, mut reload: watch::Re
             _ => {}
         }
         was_up = outcome.is_ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+
+    use futures_util::FutureExt;
+    use npamp_map_agents_json::AgentsJson;
+    use npamp_store::Loader;
+    use tokio::runtime::Runtime;
+
+    use super::*;
+
+    #[test]
+    fn a_reload_that_meets_the_runtime_s_end_logs_nothing() {
+        let root = tempfile::tempdir().unwrap();
+        fs::write(root.path().join("agents.json"), "{}").unwrap();
+        let served = Folders::open(Loader::new(AgentsJson), root.path()).unwrap();
+        let (ask, asked) = watch::channel(());
+        ask.send_replace(());
+
+        let runtime = Runtime::new().unwrap();
+        let ended = runtime.handle().clone();
+        drop(runtime);
+        let _within = ended.enter();
+
+        let log = root.path().join("log");
+        let logger = tracing_subscriber::fmt().with_writer(File::create(&log).unwrap()).finish();
+        let outcome =
+            tracing::subscriber::with_default(logger, || folders(served, asked).now_or_never());
+        assert_eq!(outcome, Some(()));
+        assert_eq!(fs::read_to_string(log).unwrap(), "");
     }
 }
