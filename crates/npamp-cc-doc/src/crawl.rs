@@ -31,6 +31,9 @@ pub trait Crawl: Send {
     /// Gives a place's octets, before or after a reference is resolved to it. The first call counts.
     fn provide(&mut self, place: &str, octets: Bytes);
 
+    /// Says at which URL a place was served, for what a format resolves from there.
+    fn served_at(&mut self, _place: &str, _url: &str) {}
+
     /// What the crawl found. Whatever is still owed makes a file [`Unreadable`].
     fn finish(self: Box<Self>) -> Findings;
 
@@ -44,14 +47,36 @@ pub trait Crawl: Send {
 pub struct Reference {
     /// The place of the file that refers.
     pub from: String,
-    /// The URI reference as written: not decoded, without its fragment, and never empty.
+    /// The URI reference, relative to that file: not decoded, without its fragment, and never empty.
+    ///
+    /// It is as written, unless the file gives itself another base, as by a schema's `$id`.
     pub target: String,
+    /// Whether a reader needs what it names.
+    pub kind: ReferenceKind,
+}
+
+/// Whether a reader needs what a [`Reference`] names.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[non_exhaustive]
+pub enum ReferenceKind {
+    /// The format says that it is read. The description is not covered without it.
+    Required,
+    /// It stands in an example or a default, where the format says that it is data. Bundlers read
+    /// it all the same, so it is followed if it names a file that is there.
+    InData,
+    /// Where a reader that ignores `$id` and `$self` looks. It is followed if that file is there.
+    Alternative,
 }
 
 impl Reference {
-    /// A reference in the file at `from`.
+    /// A required reference in the file at `from`.
     pub fn new(from: impl Into<String>, target: impl Into<String>) -> Self {
-        Self { from: from.into(), target: target.into() }
+        Self { from: from.into(), target: target.into(), kind: ReferenceKind::Required }
+    }
+
+    /// The same reference, of another kind.
+    pub fn of_kind(self, kind: ReferenceKind) -> Self {
+        Self { kind, ..self }
     }
 }
 

@@ -29,7 +29,7 @@ pub use bundle::Bundle;
 pub use classes::{Class, Classes, Field, Naming, Shape};
 pub use compression::{CompressionFault, Effort, decompress};
 pub use config::{Config, Limits, Route};
-pub use crawl::{Bundled, Crawl, Findings, Outline, Reference, Unreadable};
+pub use crawl::{Bundled, Crawl, Findings, Outline, Reference, ReferenceKind, Unreadable};
 pub use emitter::{Delivery, Emitter};
 pub use endpoint::{Endpoint, Event, Exchange, Received};
 pub use error::{BindingFault, Error, Incomplete};
