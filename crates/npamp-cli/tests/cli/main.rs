@@ -26,6 +26,7 @@ mod service;
 mod signers;
 mod sigstore;
 mod sparing;
+mod stored;
 mod support;
 mod trees;
 mod web;

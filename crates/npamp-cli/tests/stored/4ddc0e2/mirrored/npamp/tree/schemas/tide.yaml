@@ -1,0 +1,1 @@
+title: Tide 7
