@@ -16,7 +16,8 @@ use self::sections::{Dialect, Sections};
 use crate::context::{self, Context, Object};
 use crate::graph::{FileId, Graph, Link, Node};
 use crate::output::{Content, Output, Slot};
-use crate::reference::{Parts, Written};
+use crate::reference::Written;
+use crate::uri::Parts;
 use crate::warnings::quoted;
 
 pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
@@ -181,9 +182,8 @@ impl<'a> Bundler<'a> {
                 continue;
             }
             let slot = self.output.add(at.slot, key.into())?;
-            if self.is_reference(map, key, member, at.context) {
-                let context = if key == "$ref" { at.context } else { Context::One(Object::Schema) };
-                self.write_reference(map, member, slot, context)?;
+            if let Some(written) = self.reference(map, key, member, at.context) {
+                self.write_reference(map, written, slot)?;
                 continue;
             }
             let context = at.context.member(key, member);
@@ -193,6 +193,7 @@ impl<'a> Bundler<'a> {
             self.write(map.at(member), inner)?;
             // As in `$ref: {$ref: url.txt}`, inlined text may be a reference that no crawl has seen.
             if member.is_collection()
+                && at.context != Context::LITERAL
                 && let Some(text) = self.output.text(slot)
                 && Written::with_text(at.context, key, member, text, self.top).is_some()
             {
@@ -202,25 +203,35 @@ impl<'a> Bundler<'a> {
         Ok(())
     }
 
-    /// Whether the crawl took a member for a reference, or a reader of the bundle would. The two
-    /// differ when an extension holds a copy of something that the crawl knew better.
-    fn is_reference(&self, map: Node, key: &str, member: Value<'_>, context: Context) -> bool {
-        if member.kind() != Kind::String {
-            return false;
+    /// The reference that a member is. In data there is one only if the crawl followed it.
+    fn reference(
+        &self,
+        map: Node,
+        key: &str,
+        member: Value<'a>,
+        context: Context,
+    ) -> Option<Written<'a>> {
+        let written = Written::of(context, key, member, self.top)?;
+        if context != Context::LITERAL {
+            return Some(written);
         }
-        self.graph.sites.contains(&map.site(member))
-            || context != Context::LITERAL && Written::of(context, key, member, self.top).is_some()
+        if key != "$ref" {
+            return None;
+        }
+        if self.graph[map.file].referring.contains(map.id) {
+            return Some(written);
+        }
+        self.graph.link_of(map).map(|_| Written::in_data(written.text))
     }
 
     fn write_reference(
         &mut self,
         map: Node,
-        member: Value<'a>,
+        written: Written<'a>,
         slot: Slot,
-        context: Context,
     ) -> Result<(), String> {
-        let Some(Link::Value { node, pointer }) = self.graph.links.get(&map.site(member)) else {
-            let text = member.text().unwrap_or_default();
+        let Written { text, context, .. } = written;
+        let Some(Link::Value { node, pointer }) = self.graph.link(map, written) else {
             // One that points nowhere in the root still does so, and names no other file.
             if map.file != self.root || !Parts::of(text).file.is_empty() {
                 self.external.insert(text.into());
@@ -289,9 +300,6 @@ impl<'a> Bundler<'a> {
     /// Whether a `$ref` may stand here. Where none may, it still does once copies nest, since that
     /// is a cycle or would multiply.
     fn may_point(&self, at: Position) -> bool {
-        if at.context == Context::LITERAL {
-            return false;
-        }
         if at.in_extension || at.copies >= MAX_NESTED_COPIES {
             return true;
         }

@@ -6,7 +6,7 @@
 
 use npamp_value::{Kind, Value};
 
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Context {
     One(Object),
     /// A list of them, or a map whose keys are names.
@@ -14,7 +14,7 @@ pub(crate) enum Context {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Object {
     Root,
     Components,
@@ -32,12 +32,14 @@ pub(crate) enum Object {
     Callback,
     Example,
     Link,
+    Server,
     SecurityScheme,
+    SecurityRequirement,
     Schema,
     Discriminator,
     /// A discriminator's text that names a schema, or refers to one.
     SchemaName,
-    /// Data, such as an example's value. A `$ref` in it is data too.
+    /// Data, such as an example's value. Only bundlers read a `$ref` in it.
     Literal,
 }
 
@@ -86,6 +88,9 @@ impl Object {
             (Components | Response, "links") => Each(Link),
             (Components | Parameter | Header | MediaType, "examples") => Each(Example),
             (Components, "mediaTypes") => Each(MediaType),
+            (Root | PathItem | Operation, "servers") => Each(Server),
+            (Link, "server") => One(Server),
+            (Root | Operation, "security") => Each(SecurityRequirement),
 
             (Paths | Callback, _) => One(PathItem),
             (PathItem, "additionalOperations") => Each(Operation),
@@ -119,6 +124,28 @@ impl Object {
 
             _ => Unknown,
         }
+    }
+}
+
+/// The versions that differ in how references are read.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Version {
+    Swagger,
+    V3_0,
+    V3_1,
+    V3_2,
+}
+
+impl Version {
+    /// One that is unknown is read as the newest.
+    pub(crate) fn of(root: Value<'_>) -> Option<Self> {
+        let mut numbers = version(root)?.split('.');
+        Some(match (numbers.next(), numbers.next()) {
+            (Some("2"), _) => Self::Swagger,
+            (Some("3"), None | Some("0")) => Self::V3_0,
+            (Some("3"), Some("1")) => Self::V3_1,
+            _ => Self::V3_2,
+        })
     }
 }
 

@@ -1,20 +1,23 @@
 //! The exchange with the caller, and the order of the work.
 //!
-//! Whatever has a known context is walked first. The rest (extensions, and the parts of a file that
-//! no pointer reaches) waits until nothing is owed, and is then walked in one round that skips
-//! what is known by then. So an example stays an example whichever file arrives first.
+//! Whatever has a known context is walked at once. Work whose outcome depends on what else is known
+//! waits until nothing is owed, and is then done in one round, so the order of the answers cannot
+//! change it. An example stays an example whichever file arrives first. Data comes last of all,
+//! so that what a description needs is never asked for as mere data.
 
 mod follow;
+mod land;
 mod walk;
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::{fmt, mem};
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundled, Crawl, Findings, Reference, Role, Unreadable};
+use npamp_cc_doc::{Bundled, Crawl, Findings, Reference, ReferenceKind, Role, Unreadable};
 
-use self::follow::Edge;
-use crate::context::{Context, Object};
+use self::follow::{Edge, Held};
+use self::land::Landing;
+use crate::context::{Context, Object, Version};
 use crate::graph::{FileId, Graph, Node};
 use crate::warnings::{Warnings, quoted};
 use crate::{bundle, outline};
@@ -24,19 +27,28 @@ use crate::{bundle, outline};
 pub struct Crawler {
     skips_main: bool,
     roots: BTreeMap<Role, FileId>,
+    /// Of the roots. A file that declares no version is read by it.
+    newest_version: Option<Version>,
     graph: Graph,
+    /// The map that declares each absolute URI, by `$id` or `$self`.
+    declared: HashMap<String, Node>,
 
     answers: HashMap<Question, Answer>,
     unasked: VecDeque<Question>,
     /// The number of answers that are [`Answer::Owed`].
     unanswered: usize,
     /// The places that are owed, with the edges that lead into each.
-    awaited: HashMap<FileId, Vec<Edge>>,
+    awaited: HashMap<FileId, Vec<Landing>>,
+    ready: Vec<Landing>,
 
-    ready: Vec<Work>,
-    deferred: Vec<Node>,
-    /// The visits in a known context.
-    visited: HashSet<(Node, Context)>,
+    // What waits for each round, in the order of the rounds.
+    recognised: Vec<Node>,
+    held: Vec<Held>,
+    requirements: Vec<Node>,
+    unknown: Vec<Node>,
+    merging: Vec<FileId>,
+    undeclared: BTreeMap<String, Vec<Held>>,
+    literals: Vec<Node>,
 
     warnings: Warnings,
     /// The reason for each unreadable place.
@@ -47,6 +59,13 @@ pub struct Crawler {
 struct Question {
     from: FileId,
     target: String,
+    kind: ReferenceKind,
+}
+
+impl Question {
+    fn new(from: FileId, target: &str, kind: ReferenceKind) -> Self {
+        Self { from, target: target.into(), kind }
+    }
 }
 
 enum Answer {
@@ -54,11 +73,6 @@ enum Answer {
     Owed(Vec<Edge>),
     NotFollowed,
     LeadsTo(FileId),
-}
-
-enum Work {
-    Visit(Node, Context),
-    Land(Edge, FileId),
 }
 
 impl Crawler {
@@ -75,45 +89,65 @@ impl Crawler {
     /// Works until there is a question to ask, or nothing more can be done.
     fn advance(&mut self) {
         loop {
-            while let Some(work) = self.ready.pop() {
-                match work {
-                    Work::Visit(node, context) => self.visit(node, context),
-                    Work::Land(edge, file) => self.land(edge, file),
-                }
+            while let Some(landing) = self.ready.pop() {
+                self.land(landing);
             }
-            let is_owed = self.unanswered > 0 || !self.awaited.is_empty();
-            if is_owed || self.deferred.is_empty() {
+            if self.is_owed() {
                 return;
             }
-            for node in mem::take(&mut self.deferred) {
-                self.visit(node, Context::Unknown);
-            }
+            let Some(round) = self.next_round() else { return };
+            round(self);
         }
     }
 
-    fn schedule(&mut self, node: Node, context: Context) {
-        match context {
-            Context::LITERAL => {}
-            Context::Unknown => self.deferred.push(node),
-            _ => self.ready.push(Work::Visit(node, context)),
-        }
+    fn is_owed(&self) -> bool {
+        self.unanswered > 0 || !self.awaited.is_empty()
     }
 
-    /// Sends an edge on to the file that `target` names in `from`, once that is known.
-    fn dispatch(&mut self, edge: Edge, from: FileId, target: &str) {
-        if target.is_empty() {
-            return self.ready.push(Work::Land(edge, from));
-        }
-        let question = Question { from, target: target.into() };
-        match self.answers.get_mut(&question) {
-            Some(Answer::NotFollowed) => {}
-            Some(&mut Answer::LeadsTo(file)) => self.ready.push(Work::Land(edge, file)),
-            Some(Answer::Owed(edges)) => edges.push(edge),
+    fn next_round(&self) -> Option<fn(&mut Self)> {
+        Some(match self {
+            _ if !self.recognised.is_empty() => Self::walk_recognised,
+            _ if !self.held.is_empty() => Self::release_held,
+            _ if !self.requirements.is_empty() => Self::walk_requirements,
+            _ if !self.unknown.is_empty() => Self::walk_unknown,
+            _ if !self.merging.is_empty() => Self::walk_overridden,
+            _ if !self.undeclared.is_empty() => Self::ask_for_undeclared,
+            _ if !self.literals.is_empty() => Self::walk_literals,
+            _ => return None,
+        })
+    }
+
+    /// Sends an edge on to the file that a question names, once that is known.
+    fn dispatch(&mut self, edge: Edge, question: Question) {
+        let is_required = question.kind == ReferenceKind::Required;
+        let file = match self.answers.get_mut(&question) {
+            _ if question.target.is_empty() => question.from,
+            Some(&mut Answer::LeadsTo(file)) => file,
+            Some(Answer::NotFollowed) => return self.hold_unfollowed(edge, &question),
+            Some(Answer::Owed(edges)) => return edges.push(edge),
             None => {
                 self.unasked.push_back(question.clone());
                 self.answers.insert(question, Answer::Owed(vec![edge]));
                 self.unanswered += 1;
+                return;
             }
+        };
+        self.ready.push(Landing { edge, file, resource: None, is_required });
+    }
+
+    fn queue_landing(&mut self, edge: Edge, resource: Node) {
+        let Node { file, id } = resource;
+        self.ready.push(Landing { edge, file, resource: Some(id), is_required: true });
+    }
+
+    fn answer(&mut self, question: &Question, given: Answer) {
+        let Some(answer) = self.answers.get_mut(question) else { return };
+        let Answer::Owed(edges) = answer else { return };
+        let edges = mem::take(edges);
+        *answer = given;
+        self.unanswered -= 1;
+        for edge in edges {
+            self.dispatch(edge, question.clone());
         }
     }
 
@@ -138,39 +172,31 @@ impl Crawl for Crawler {
         match self.parse(file) {
             Ok(parsed) => {
                 let root = Node { file, id: parsed.document.root().id() };
-                self.schedule(root, Context::One(Object::Root));
+                self.newest_version = self.newest_version.max(Some(parsed.version));
+                self.take_as_part(file, &parsed);
+                self.enter(&parsed, root, Context::One(Object::Root));
             }
-            Err(reason) => self.fail(file, reason),
+            Err(unparsed) => self.fail(file, unparsed.reason),
         }
     }
 
     fn poll_reference(&mut self) -> Option<Reference> {
         self.advance();
-        let Question { from, target } = self.unasked.pop_front()?;
-        Some(Reference::new(&self.graph[from].place, target))
+        let Question { from, target, kind } = self.unasked.pop_front()?;
+        Some(Reference::new(&self.graph[from].place, target).of_kind(kind))
     }
 
     fn resolve(&mut self, reference: &Reference, place: Option<&str>) {
         let Some(from) = self.graph.find(&reference.from) else { return };
-        let question = Question { from, target: reference.target.clone() };
-        let Some(answer) = self.answers.get_mut(&question) else { return };
-        let Answer::Owed(edges) = answer else { return };
-        let edges = mem::take(edges);
-        self.unanswered -= 1;
-        let Some(place) = place else {
-            *answer = Answer::NotFollowed;
-            return;
-        };
-        let file = self.graph.find_or_add(place);
-        *answer = Answer::LeadsTo(file);
-        self.ready.extend(edges.into_iter().map(|edge| Work::Land(edge, file)));
+        let answer = place
+            .map_or(Answer::NotFollowed, |place| Answer::LeadsTo(self.graph.find_or_add(place)));
+        self.answer(&Question::new(from, &reference.target, reference.kind), answer);
     }
 
     fn provide(&mut self, place: &str, octets: Bytes) {
         let file = self.graph.find_or_add(place);
         self.graph[file].octets.get_or_insert(octets);
-        let edges = self.awaited.remove(&file).unwrap_or_default();
-        self.ready.extend(edges.into_iter().map(|edge| Work::Land(edge, file)));
+        self.ready.extend(self.awaited.remove(&file).unwrap_or_default());
     }
 
     fn finish(mut self: Box<Self>) -> Findings {
@@ -201,7 +227,7 @@ impl Crawl for Crawler {
         // What is owed will not come. Every reference must still be found, to be listed.
         loop {
             self.advance();
-            if self.deferred.is_empty() {
+            if !self.is_owed() {
                 break;
             }
             self.awaited.clear();

@@ -1,20 +1,28 @@
 //! The files of a crawl, and where their references lead.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use npamp_value::{Id, Value};
 
+use crate::context::Context;
 use crate::file::File;
+use crate::reference::{Usage, Written};
 
 #[derive(Default)]
 pub(crate) struct Graph {
     files: Vec<File>,
     places: HashMap<String, FileId>,
-    /// Every member that is a reference.
-    pub(crate) sites: HashSet<Site>,
-    /// Where those lead that lead somewhere.
-    pub(crate) links: HashMap<Site, Link>,
+    references: HashMap<Site, Known>,
+}
+
+/// What is known of one reference.
+#[derive(Default)]
+struct Known {
+    /// What it was followed as.
+    contexts: Vec<Context>,
+    link: Option<Link>,
 }
 
 impl Graph {
@@ -26,7 +34,7 @@ impl Graph {
         if let Some(file) = self.find(place) {
             return file;
         }
-        let file = FileId(self.files.len());
+        let file = FileId(u32::try_from(self.files.len()).expect("memory ends before 2^32 files"));
         self.files.push(File::new(place));
         self.places.insert(place.into(), file);
         file
@@ -44,9 +52,60 @@ impl Graph {
         self[node.file].document().expect("a node comes from a parsed file").value(node.id)
     }
 
+    pub(crate) fn site(&self, map: Node, written: Written<'_>) -> Site {
+        let resource = self[map.file].parsed().and_then(|parsed| parsed.scopes.resource(map.id));
+        Site { file: map.file, resource, usage: written.usage, text: written.text.into() }
+    }
+
+    /// Notes that a reference is followed, and says whether that is new in this context.
+    pub(crate) fn note(&mut self, site: Site, context: Context) -> bool {
+        let contexts = &mut self.references.entry(site).or_default().contexts;
+        let is_new = !contexts.contains(&context);
+        if is_new {
+            contexts.push(context);
+        }
+        is_new
+    }
+
+    /// A value wins over a text, whichever is found first.
+    pub(crate) fn set_link(&mut self, site: &Site, link: Link) {
+        let Some(known) = self.references.get_mut(site) else { return };
+        if known.link.is_none() || matches!(link, Link::Value { .. }) {
+            known.link = Some(link);
+        }
+    }
+
+    /// Where a reference in `map` leads.
+    pub(crate) fn link(&self, map: Node, written: Written<'_>) -> Option<&Link> {
+        self.references.get(&self.site(map, written))?.link.as_ref()
+    }
+
     /// Where a map's `$ref` leads.
     pub(crate) fn link_of(&self, map: Node) -> Option<&Link> {
-        self.links.get(&map.site(self.value(map).get("$ref")?))
+        let text = self.value(map).get("$ref")?.text()?;
+        let is_data = !self[map.file].referring.contains(map.id);
+        let usage = if is_data { Usage::Data } else { Usage::Part };
+        self.link(map, Written { text, usage, context: Context::Unknown })
+    }
+
+    /// The value that a map's `$ref` leads to.
+    pub(crate) fn target_of(&self, map: Node) -> Option<Node> {
+        match self.link_of(map)? {
+            Link::Value { node, .. } => Some(*node),
+            Link::Leaf(_) => None,
+        }
+    }
+
+    /// A member of a map, or of what its `$ref` leads to.
+    pub(crate) fn member(&self, map: Node, key: &str) -> Option<Node> {
+        std::iter::successors(Some(map), |&map| self.target_of(map))
+            .take(MAX_CHAIN)
+            .find_map(|map| Some(map.at(self.value(map).get(key)?)))
+    }
+
+    /// The component with this name, in the section that `path` leads to from a file's root.
+    pub(crate) fn named(&self, file: FileId, path: &[&str], name: &str) -> Option<Node> {
+        path.iter().chain([&name]).try_fold(self.root(file)?, |map, key| self.member(map, key))
     }
 }
 
@@ -54,18 +113,18 @@ impl Index<FileId> for Graph {
     type Output = File;
 
     fn index(&self, file: FileId) -> &File {
-        &self.files[file.0]
+        &self.files[file.0 as usize]
     }
 }
 
 impl IndexMut<FileId> for Graph {
     fn index_mut(&mut self, file: FileId) -> &mut File {
-        &mut self.files[file.0]
+        &mut self.files[file.0 as usize]
     }
 }
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-pub(crate) struct FileId(usize);
+pub(crate) struct FileId(u32);
 
 /// A value in some file.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -79,26 +138,27 @@ impl Node {
     pub(crate) fn at(self, value: Value<'_>) -> Self {
         Self { file: self.file, id: value.id() }
     }
-
-    /// The member of this map that has the value `text`.
-    pub(crate) fn site(self, text: Value<'_>) -> Site {
-        Site { map: self, text: text.id() }
-    }
 }
 
-/// Where a reference is written.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+/// A reference, with all that decides where it leads. Repeats of it share one.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(crate) struct Site {
-    pub(crate) map: Node,
-    pub(crate) text: Id,
+    pub(crate) file: FileId,
+    /// The map that declares its base URI.
+    resource: Option<Id>,
+    pub(crate) usage: Usage,
+    pub(crate) text: Arc<str>,
 }
 
 pub(crate) enum Link {
     Value {
         node: Node,
         /// The fragment that names it from its file's root, as written, if it was found by one.
-        pointer: Option<String>,
+        pointer: Option<Arc<str>>,
     },
     /// A file that is taken as text.
     Leaf(FileId),
 }
+
+/// The most references in a row that the search for a member follows.
+const MAX_CHAIN: usize = 16;

@@ -10,6 +10,7 @@ mod outline;
 mod output;
 mod reference;
 mod scopes;
+mod uri;
 mod warnings;
 
 pub use crawler::Crawler;

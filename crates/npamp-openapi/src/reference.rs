@@ -1,32 +1,47 @@
-//! Which members are references, and the parts of one.
+//! Which members are references.
 
-use npamp_value::Value;
+use npamp_value::{Kind, Value};
 
 use crate::context::{Context, Object};
 use crate::file::has_data_extension;
+use crate::uri::Uri;
 
 /// The longest reference, in octets.
 pub(crate) const MAX_LEN: usize = 4096;
 
-/// A member whose text is a URI reference.
+/// A text that is a URI reference.
 #[derive(Clone, Copy)]
 pub(crate) struct Written<'a> {
     pub(crate) text: &'a str,
+    pub(crate) usage: Usage,
     /// What it should lead to.
     pub(crate) context: Context,
+}
+
+/// How a reference is read. One text may lead to different things in each.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum Usage {
+    /// It names a part of the description.
+    Part,
+    /// It is an `externalValue`, and names a file of any content.
+    Octets,
+    /// It is a `$ref` in data, which only bundlers read.
+    Data,
 }
 
 impl<'a> Written<'a> {
     /// The reference that a member is, in a map of `context`, in the document of `root`.
     ///
-    /// A property named `$ref` is none, since its value is a schema and no string.
+    /// A property named `$ref` is none, since its value is a schema. A number counts, since YAML 1.1
+    /// reads some, such as `1e3`, as strings.
     pub(crate) fn of(
         context: Context,
         key: &str,
         value: Value<'a>,
         root: Value<'_>,
     ) -> Option<Self> {
-        Self::with_text(context, key, value, value.as_str()?, root)
+        let text = value.text().filter(|_| matches!(value.kind(), Kind::String | Kind::Number))?;
+        Self::with_text(context, key, value, text, root)
     }
 
     /// The same, if the member's value were replaced by `text`.
@@ -37,34 +52,28 @@ impl<'a> Written<'a> {
         text: &'a str,
         root: Value<'_>,
     ) -> Option<Self> {
-        let schema = Self { text, context: Context::One(Object::Schema) };
-        match key {
-            "$ref" => Some(Self { text, context }),
-            "$dynamicRef" if !text.starts_with('#') => Some(schema),
+        match (context, key) {
+            (_, "$ref") => Some(Self { text, usage: Usage::Part, context }),
+            (_, "$dynamicRef" | "$recursiveRef") if !text.starts_with('#') => {
+                Some(Self::to(Object::Schema, text))
+            }
+            (Context::One(Object::Link), "operationRef") => Some(Self::to(Object::Operation, text)),
+            // A `data:` URL holds its content.
+            (Context::One(Object::Example), "externalValue") => (!Uri::of(text)
+                .has_scheme(&["data"]))
+            .then_some(Self { text, usage: Usage::Octets, context: Context::LITERAL }),
             _ if context.member(key, value) != Context::One(Object::SchemaName) => None,
             _ if is_schema_name(text, root) => None,
-            _ => Some(schema),
+            _ => Some(Self::to(Object::Schema, text)),
         }
     }
-}
 
-/// A URI reference, cut at its `#`.
-pub(crate) struct Parts<'a> {
-    /// Empty for the same file.
-    pub(crate) file: &'a str,
-    pub(crate) fragment: &'a str,
-}
-
-impl<'a> Parts<'a> {
-    pub(crate) fn of(text: &'a str) -> Self {
-        let (file, fragment) = text.split_once('#').unwrap_or((text, ""));
-        Self { file, fragment }
+    pub(crate) fn to(object: Object, text: &'a str) -> Self {
+        Self { text, usage: Usage::Part, context: Context::One(object) }
     }
 
-    /// Whether it names another file by a path, which a base URI then completes.
-    pub(crate) fn is_relative_file(&self) -> bool {
-        let first_segment = self.file.split('/').next().unwrap_or_default();
-        !self.file.is_empty() && !first_segment.contains(':')
+    pub(crate) fn in_data(text: &'a str) -> Self {
+        Self { text, usage: Usage::Data, context: Context::LITERAL }
     }
 }
 
@@ -74,5 +83,6 @@ fn is_schema_name(text: &str, root: Value<'_>) -> bool {
         return false;
     }
     let schemas = root.pointer("/components/schemas");
-    !has_data_extension(text) || schemas.is_some_and(|schemas| schemas.get(text).is_some())
+    let looks_like_uri = has_data_extension(text) || text.contains(':');
+    !looks_like_uri || schemas.is_some_and(|schemas| schemas.get(text).is_some())
 }

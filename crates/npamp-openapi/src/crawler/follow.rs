@@ -1,171 +1,151 @@
-//! Taking a reference to the value that it names.
+//! Deciding where a reference may lead.
+//!
+//! Loaders are of two sorts: some resolve by `$id` and `$self`, and some take the text as written.
+//! A reference is sent down both ways where they differ. A URI that either sort would fetch is always
+//! asked for, so a declaration cannot make a remote file look covered.
 
-use std::borrow::Cow;
+use std::mem;
+use std::sync::Arc;
 
-use npamp_value::{Value, pointer};
-use percent_encoding::percent_decode_str;
+use npamp_cc_doc::ReferenceKind;
 
-use super::Crawler;
-use crate::context::{Context, Object};
+use super::{Crawler, Question};
+use crate::context::Context;
 use crate::file::Parsed;
-use crate::graph::{FileId, Link, Node, Site};
-use crate::reference::{self, Parts, Written};
-use crate::warnings::quoted;
+use crate::graph::{FileId, Node, Site};
+use crate::reference::{self, Usage, Written};
+use crate::uri::{self, Parts};
 
 /// A reference on its way.
+#[derive(Clone)]
 pub(super) struct Edge {
-    site: Site,
-    context: Context,
+    pub(super) site: Site,
+    pub(super) context: Context,
+    /// Whether it goes the way of a loader that ignores `$id`. What it finds is walked, but not linked.
+    pub(super) ignores_ids: bool,
     /// What is left to look up in the next file, as written.
-    fragment: String,
+    pub(super) fragment: Arc<str>,
     /// The other references that its pointer has passed through.
-    hops: usize,
+    pub(super) hops: u8,
 }
 
-/// How far a fragment leads.
-enum Lookup<'a> {
-    Found(Value<'a>),
-    /// Its pointer goes on, with `rest`, in whatever the `$ref` of a map on its way names.
-    Through {
-        reference: &'a str,
-        rest: &'a str,
-    },
+/// An edge to a URI that another file of the crawl may declare.
+pub(super) struct Held {
+    edge: Edge,
+    from: FileId,
+    uri: String,
 }
 
 impl Crawler {
-    pub(super) fn follow(&mut self, parsed: &Parsed, site: Site, written: Written<'_>) {
-        let from = site.map.file;
+    pub(super) fn follow(&mut self, parsed: &Parsed, map: Node, written: Written<'_>) {
+        let is_in_data = written.usage == Usage::Data;
         if written.text.len() > reference::MAX_LEN {
-            let limit = reference::MAX_LEN;
-            return self.fail(from, format!("a reference passes the limit of {limit} octets"));
+            if !is_in_data {
+                let limit = reference::MAX_LEN;
+                self.fail(map.file, format!("a reference passes the limit of {limit} octets"));
+            }
+            return;
         }
-        self.graph.sites.insert(site);
-        let parts = Parts::of(written.text);
-        if parts.is_relative_file()
-            && let Some(id) = parsed.scopes.enclosing(site.map.id).and_then(|scope| scope.moved_by)
+        if !is_in_data {
+            self.graph[map.file].referring.insert(map.id);
+        }
+        let site = self.graph.site(map, written);
+        if !self.graph.note(site.clone(), written.context) {
+            return;
+        }
+        let fragment = Parts::of(written.text).fragment.into();
+        let edge = Edge { site, context: written.context, ignores_ids: false, fragment, hops: 0 };
+        self.route(parsed, edge, map, Parts::of(written.text).file);
+    }
+
+    /// Sends an edge towards `written`, a reference without its fragment that stands in `map`.
+    pub(super) fn route(&mut self, parsed: &Parsed, edge: Edge, map: Node, written: &str) {
+        let from = map.file;
+        if edge.site.usage == Usage::Data {
+            return self.dispatch(edge, Question::new(from, written, ReferenceKind::InData));
+        }
+        if edge.ignores_ids {
+            return self.route_as_written(edge, from, written);
+        }
+        if written.is_empty() {
+            let resource = parsed.scopes.resource(map.id);
+            return match resource {
+                Some(id) => self.route_to_declared(edge, Node { file: from, id }, written),
+                None => self.dispatch(edge, Question::new(from, written, ReferenceKind::Required)),
+            };
+        }
+
+        let uri = uri::join(parsed.scopes.base(map.id).unwrap_or_default(), written);
+        if edge.site.usage == Usage::Part
+            && let Some(declared) = parsed.scopes.declared(&uri)
+            && (declared.is_certain || uri::is_only_a_name(&uri))
         {
-            let base = quoted(parsed.document.value(id).text().unwrap_or_default());
-            self.warn(
-                from,
-                format_args!(
-                    "has a relative reference under the $id {base}. It is followed from this \
-                     file, but a JSON Schema reader would look for it from there"
-                ),
-            );
+            return self.route_to_declared(edge, Node { file: from, id: declared.map }, written);
         }
-        let edge =
-            Edge { site, context: written.context, fragment: parts.fragment.into(), hops: 0 };
-        self.dispatch(edge, from, parts.file);
-    }
-
-    /// Looks up an edge's fragment in `file`, once that is provided.
-    pub(super) fn land(&mut self, edge: Edge, file: FileId) {
-        if self.graph[file].octets.is_none() {
-            return self.awaited.entry(file).or_default().push(edge);
+        let is_moved = uri != uri::join("", written);
+        if is_moved {
+            self.route_as_written(edge.clone(), from, written);
         }
-        let is_data = self.graph[file].is_data();
-        if !is_data && !edge.needs_structure() {
-            return self.land_on_leaf(&edge, file);
+        if edge.site.usage == Usage::Part && uri::is_only_a_name(&uri) {
+            return self.held.push(Held { edge, from, uri });
         }
-        match self.parse(file) {
-            Ok(parsed) if is_data || parsed.document.root().is_collection() => {
-                self.land_in_document(&edge, file, &parsed);
-            }
-            Err(reason) if is_data => self.fail(file, reason),
-            _ => {
-                self.warn(file, format_args!("stands for an object, but is neither JSON nor YAML"));
-                self.land_on_leaf(&edge, file);
-            }
+        let target = if is_moved { &uri } else { written };
+        self.dispatch(edge, Question::new(from, target, ReferenceKind::Required));
+    }
+
+    fn route_to_declared(&mut self, edge: Edge, resource: Node, written: &str) {
+        self.route_as_written(edge.clone(), resource.file, written);
+        self.queue_landing(edge, resource);
+    }
+
+    fn route_as_written(&mut self, edge: Edge, from: FileId, written: &str) {
+        if uri::is_only_a_name(written) {
+            return;
         }
-    }
-
-    fn land_on_leaf(&mut self, edge: &Edge, file: FileId) {
-        self.graph.links.entry(edge.site).or_insert(Link::Leaf(file));
-    }
-
-    fn land_in_document(&mut self, edge: &Edge, file: FileId, parsed: &Parsed) {
-        let root = parsed.document.root();
-        let in_resource = self.resource_of(edge, parsed).filter(|start| start.id() != root.id());
-        let in_resource = in_resource.and_then(|start| look_up(parsed, start, &edge.fragment));
-        let is_from_root = in_resource.is_none();
-        match in_resource.or_else(|| look_up(parsed, root, &edge.fragment)) {
-            Some(Lookup::Found(value)) => {
-                let node = Node { file, id: value.id() };
-                let is_pointer = edge.fragment.is_empty() || edge.fragment.starts_with('/');
-                let pointer = (is_from_root && is_pointer).then(|| edge.fragment.clone());
-                self.graph.links.insert(edge.site, Link::Value { node, pointer });
-                self.schedule(node, edge.context);
-            }
-            Some(Lookup::Through { reference, rest })
-                if edge.hops < MAX_HOPS && reference.len() <= reference::MAX_LEN =>
-            {
-                let parts = Parts::of(reference);
-                let fragment = format!("{}{rest}", parts.fragment);
-                self.dispatch(Edge { fragment, hops: edge.hops + 1, ..*edge }, file, parts.file);
-            }
-            _ => {
-                let text = quoted(self.text_of(edge.site));
-                self.warn(
-                    edge.site.map.file,
-                    format_args!("refers to {text}, which points nowhere"),
-                );
-            }
-        }
-    }
-
-    /// The schema whose `$id` a reference with only a fragment is relative to.
-    fn resource_of<'a>(&self, edge: &Edge, parsed: &'a Parsed) -> Option<Value<'a>> {
-        if edge.hops > 0 || !self.text_of(edge.site).starts_with('#') {
-            return None;
-        }
-        Some(parsed.document.value(parsed.scopes.enclosing(edge.site.map.id)?.resource))
-    }
-
-    fn text_of(&self, site: Site) -> &str {
-        self.graph.value(Node { file: site.map.file, id: site.text }).text().unwrap_or_default()
-    }
-}
-
-impl Edge {
-    /// Whether a loader would parse the file, whatever its name, to make sense of this reference.
-    fn needs_structure(&self) -> bool {
-        let may_be_text = matches!(self.context, Context::Unknown | Context::One(Object::Example));
-        !may_be_text || self.fragment.starts_with('/')
-    }
-}
-
-fn look_up<'a>(parsed: &'a Parsed, start: Value<'a>, fragment: &'a str) -> Option<Lookup<'a>> {
-    if fragment.is_empty() {
-        return Some(Lookup::Found(start));
-    }
-    if let Some(found) = look_up_pointer(start, fragment) {
-        return Some(found);
-    }
-    // RFC 6901 §6 decodes before it splits, so `%2F` separates tokens. Loaders also take it as a key's `/`.
-    let decoded = decode(fragment);
-    let anchored =
-        || parsed.scopes.anchor(start.id(), &decoded).map(|id| parsed.document.value(id));
-    start.pointer(&decoded).or_else(anchored).map(Lookup::Found)
-}
-
-fn look_up_pointer<'a>(start: Value<'a>, fragment: &'a str) -> Option<Lookup<'a>> {
-    let mut value = start;
-    let mut rest = fragment;
-    while !rest.is_empty() {
-        let tokens = rest.strip_prefix('/')?;
-        let (token, after) = tokens.split_at(tokens.find('/').unwrap_or(tokens.len()));
-        let Some(child) = value.child(&pointer::unescape(&decode(token))) else {
-            return Some(Lookup::Through { reference: value.get("$ref")?.as_str()?, rest });
+        let kind = match uri::is_remote(written) {
+            true => ReferenceKind::Required,
+            false => ReferenceKind::Alternative,
         };
-        value = child;
-        rest = after;
+        self.dispatch(Edge { ignores_ids: true, ..edge }, Question::new(from, written, kind));
     }
-    Some(Lookup::Found(value))
-}
 
-fn decode(text: &str) -> Cow<'_, str> {
-    percent_decode_str(text).decode_utf8_lossy()
-}
+    /// A URL that was not followed may still be declared by a file, which then serves the bundle.
+    pub(super) fn hold_unfollowed(&mut self, edge: Edge, question: &Question) {
+        let target = &question.target;
+        let is_url = uri::is_absolute(target) && !uri::is_only_a_name(target);
+        if is_url && edge.site.usage == Usage::Part && !edge.ignores_ids {
+            self.held.push(Held { edge, from: question.from, uri: uri::join("", target) });
+        }
+    }
 
-/// The most references that one pointer may pass through.
-const MAX_HOPS: usize = 16;
+    /// Notes the absolute URIs that a file declares. Of two files, the first by place has it.
+    pub(super) fn register(&mut self, file: FileId, parsed: &Parsed) {
+        for (uri, declared) in parsed.scopes.declarations().filter(|(uri, _)| uri::is_absolute(uri))
+        {
+            let node = Node { file, id: declared.map };
+            let known = self.declared.entry(uri.into()).or_insert(node);
+            if self.graph[file].place < self.graph[known.file].place {
+                *known = node;
+            }
+            self.held.extend(self.undeclared.remove(uri).unwrap_or_default());
+        }
+    }
+
+    pub(super) fn release_held(&mut self) {
+        for held in mem::take(&mut self.held) {
+            match self.declared.get(&held.uri) {
+                Some(&resource) => self.queue_landing(held.edge, resource),
+                None => self.undeclared.entry(held.uri.clone()).or_default().push(held),
+            }
+        }
+    }
+
+    /// Asks for the names that no file declares. The URLs among them were asked for already.
+    pub(super) fn ask_for_undeclared(&mut self) {
+        for Held { edge, from, uri } in mem::take(&mut self.undeclared).into_values().flatten() {
+            if uri::is_only_a_name(&uri) {
+                self.dispatch(edge, Question::new(from, &uri, ReferenceKind::Required));
+            }
+        }
+    }
+}

@@ -38,14 +38,14 @@ fn schemas_keep_their_cycles_siblings_and_mappings_under_unique_names() {
                 "oneOf: [{$ref: Dog.yaml, title: t}, {$ref: '../b/my c.yaml'}]
 discriminator: {mapping: {dog: ./Dog.yaml, name: Dog}}",
             ),
-            ("a/Dog.yaml", "items: {$ref: pet.yaml}\nexample: {$ref: pet.yaml}"),
+            ("a/Dog.yaml", "items: {$ref: pet.yaml}\nexample: {$ref: gone.yaml}"),
             ("b/my c.yaml", "not: {$ref: '../openapi.yaml#/components/schemas/Dog'}"),
         ],
         "{openapi: 3.1.0, components: {schemas: {
           Pet: {oneOf: [{$ref: '#/components/schemas/Dog-2', title: t}, {$ref: '#/components/schemas/my_c'}],
                 discriminator: {mapping: {dog: '#/components/schemas/Dog-2', name: Dog}}},
           Dog: {type: string},
-          Dog-2: {items: {$ref: '#/components/schemas/Pet'}, example: {$ref: pet.yaml}},
+          Dog-2: {items: {$ref: '#/components/schemas/Pet'}, example: {$ref: gone.yaml}},
           my_c: {not: {$ref: '#/components/schemas/Dog'}}}}}",
     );
 }

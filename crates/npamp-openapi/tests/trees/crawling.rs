@@ -1,11 +1,7 @@
 use npamp_cc_doc::{Crawl, Role};
 use npamp_openapi::{Crawler, Warnings};
 
-use crate::{ROOT, Tree};
-
-fn with_schema(schema: &str) -> String {
-    format!("openapi: 3.1.0\ncomponents: {{schemas: {{S: {schema}}}}}")
-}
+use crate::{ROOT, Tree, with_schema};
 
 #[test]
 fn references_are_asked_once_and_as_written() {
@@ -21,7 +17,7 @@ x-webhooks: {w: {$ref: 'https://example.com/w.yaml#/w'}}";
         &[
             ("paths/a_{id}.yaml", "get: {x-codeSamples: [{source: {$ref: ../get.php}}]}"),
             ("my b.yaml", "/b/{id}: {$ref: 'openapi.yaml#/paths/~1c'}\nc d: {}"),
-            ("intro.md", "$ref: secret.yaml"),
+            ("intro.md", "Write a `$ref` to secret.yaml."),
             ("get.php", "{ no: data"),
         ],
     );
@@ -32,7 +28,7 @@ x-webhooks: {w: {$ref: 'https://example.com/w.yaml#/w'}}";
 }
 
 #[test]
-fn data_is_no_reference_but_a_name_that_looks_like_a_keyword_hides_none() {
+fn data_requires_nothing_but_a_name_that_looks_like_a_keyword_hides_none() {
     let schema = "{example: &d {$ref: data}, default: *d, const: *d, enum: [*d], examples: [*d],
       properties: {$ref: {$ref: a}, example: {$ref: b}, default: {$ref: c}, x-d: {default: *d}},
       items: [{enum: {$ref: d}}], $dynamicRef: 'e#meta'}";
@@ -95,14 +91,11 @@ fn what_a_reader_could_take_otherwise_is_warned_of() {
     for (schema, expected) in [
         ("{$ref: 'a.yaml#/y'}", r#""openapi.yaml" refers to "a.yaml#/y", which points nowhere"#),
         ("{$ref: '#/components/schemas/S/x'}", "points nowhere"),
-        ("{$id: 'https://example.com/s', not: {$ref: a.yaml}}", "under the $id"),
-        ("{$id: sub/, not: {$id: t, $ref: a.yaml}}", r#"under the $id "sub/""#),
-        ("{$ref: b.xsd}", "neither JSON nor YAML"),
+        ("{$ref: b.xsd}", "is plain text"),
         ("{$ref: c.json}", "valid only as YAML"),
     ] {
         assert!(warnings(&with_schema(schema)).contains(expected), "{schema}");
     }
-    assert!(warnings("components: {examples: {e: {externalValue: e.json}}}").contains("e.json"));
     for clean in [
         "{$id: s.json, not: {$ref: 'a.yaml#here'}}",
         "{$id: 'https://example.com/s', $defs: {d: {}}, not: {$ref: '#/$defs/d'}}",

@@ -1,12 +1,13 @@
 //! Crawling and bundling whole trees.
 
 mod bundling;
+mod coverage;
 mod crawling;
 mod public;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use npamp_cc_doc::{Crawl, Findings, Reference, Role};
+use npamp_cc_doc::{Crawl, Findings, Reference, ReferenceKind, Role};
 use npamp_openapi::Crawler;
 
 const ROOT: &str = "openapi.yaml";
@@ -57,19 +58,34 @@ impl Tree {
         self.crawl().crawl.finish()
     }
 
-    /// The targets that are asked for, which must not depend on the order of the answers.
-    fn targets(&self) -> Vec<String> {
+    /// The targets of one kind that are asked for, which must not depend on the order of the answers.
+    fn asked(&self, kind: ReferenceKind) -> Vec<String> {
         let [oldest, newest] = [false, true].map(|order| {
             let mut asked = self.crawl_in_order(order).asked;
-            asked.sort_by(|a, b| a.target.cmp(&b.target));
-            Vec::from_iter(asked.into_iter().map(|reference| reference.target))
+            asked.sort();
+            asked
         });
         assert_eq!(oldest, newest);
-        oldest
+        assert!(oldest.windows(2).all(|pair| pair[0] != pair[1]));
+        let of_kind = oldest.into_iter().filter(|reference| reference.kind == kind);
+        let mut targets = Vec::from_iter(of_kind.map(|reference| reference.target));
+        targets.sort();
+        targets
+    }
+
+    fn targets(&self) -> Vec<String> {
+        self.asked(ReferenceKind::Required)
     }
 }
 
+fn with_schema(schema: &str) -> String {
+    format!("openapi: 3.1.0\ncomponents: {{schemas: {{S: {schema}}}}}")
+}
+
 fn join(reference: &Reference) -> String {
+    if reference.target.contains(':') {
+        return reference.target.clone();
+    }
     let mut path: Vec<&str> = reference.from.split('/').collect();
     path.pop();
     for segment in reference.target.split('/') {

@@ -20,6 +20,22 @@ fn read(folder: &Path, prefix: &str, files: &mut BTreeMap<String, Vec<u8>>) {
 
 #[needs_data]
 #[test]
+fn no_published_description_requires_a_file_that_it_lacks() {
+    let mut files = BTreeMap::new();
+    for folder in ["agents-json", "openai"] {
+        read(&data(folder), &format!("{folder}/"), &mut files);
+    }
+    files.retain(|place, _| place.contains("openapi."));
+    assert!(files.len() >= 6);
+    for (place, octets) in files {
+        let crawled = Tree([(ROOT.into(), octets)].into()).crawl();
+        assert_eq!(crawled.asked, [], "{place}");
+        assert_eq!(crawled.crawl.bundle(ROOT).unwrap().external, [""; 0], "{place}");
+    }
+}
+
+#[needs_data]
+#[test]
 fn the_cafe_is_reached_whole_and_its_bundle_has_the_same_operations() {
     let mut tree = Tree(BTreeMap::new());
     read(&data("openapi/cafe"), "", &mut tree.0);
