@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use npamp_cc_doc::{Crawl, Reference, Role};
+use npamp_cc_doc::{Crawl, Reference, ReferenceKind, Role};
 use npamp_openapi::Crawler;
 use npamp_value::{Document, Format, Kind, Value, member_kinds};
 
@@ -27,7 +27,7 @@ pub fn value(input: &[u8]) {
 
 /// Files named `0.yaml`, `1.yaml`, `2.json` and `3.md`, with a NUL between them. The first is the root.
 ///
-/// The order of the answers changes nothing, and a bundle refers to no file that it does not list.
+/// The order of the answers changes nothing, and a bundle requires no file that it does not list.
 pub fn tree(input: &[u8]) {
     let files: Vec<&[u8]> = input.split(|&octet| octet == 0).collect();
     let first = crawl(&files, VecDeque::pop_front);
@@ -37,11 +37,14 @@ pub fn tree(input: &[u8]) {
     assert_eq!(findings, second.crawl.finish());
     assert!(!findings.warnings.concat().contains(char::is_control));
 
-    let Ok(bundled) = crawl(&files, VecDeque::pop_front).crawl.bundle(NAMES[0]) else { return };
+    let bundle = |pick| crawl(&files, pick).crawl.bundle(NAMES[0]);
+    let bundled = bundle(VecDeque::pop_front);
+    assert_eq!(bundled, bundle(VecDeque::pop_back));
+    let Ok(bundled) = bundled else { return };
     assert!(findings.unreadable.is_empty());
     serde_json::from_slice::<serde::de::IgnoredAny>(&bundled.json).unwrap();
     let again = crawl(&[&bundled.json], VecDeque::pop_front);
-    for reference in &again.asked {
+    for reference in again.asked.iter().filter(|asked| asked.kind == ReferenceKind::Required) {
         let names_it = |text: &String| text.split('#').next() == Some(&reference.target);
         assert!(bundled.external.iter().any(names_it), "{reference:?}");
     }

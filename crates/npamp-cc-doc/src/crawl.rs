@@ -31,7 +31,8 @@ pub trait Crawl: Send {
     /// Gives a place's octets, before or after a reference is resolved to it. The first call counts.
     fn provide(&mut self, place: &str, octets: Bytes);
 
-    /// Says at which URL a place was served, for what a format resolves from there.
+    /// Says at which URL a place was served, for what a format resolves from there. The first
+    /// call counts. The URL's query and credentials never reach a bundle.
     fn served_at(&mut self, _place: &str, _url: &str) {}
 
     /// What the crawl found. Whatever is still owed makes a file [`Unreadable`].
@@ -127,7 +128,8 @@ pub struct Outline {
 pub struct Bundled {
     /// The document.
     pub json: Vec<u8>,
-    /// The references that remain as written, because what they name was not provided.
+    /// The references that still leave it, because what they name was not provided or has no
+    /// place in it. A relative one starts from the root's place.
     pub external: Vec<String>,
 }
 

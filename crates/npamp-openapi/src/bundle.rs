@@ -2,52 +2,48 @@
 //!
 //! The root is copied as it stands. What may be shared, such as a schema, moves into its section and
 //! stays a `$ref`. Anything else takes its reference's place, and a later use points to that copy
-//! wherever a `$ref` is allowed.
+//! wherever a `$ref` is allowed. Where the view cannot mean what the tree means, there is none.
 
+mod discriminators;
+mod examples;
+mod identifiers;
+mod references;
 mod sections;
+mod servers;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use npamp_cc_doc::Bundled;
-use npamp_value::{Document, Kind, Value, pointer};
-use percent_encoding::percent_decode_str;
+use npamp_value::{Document, Kind, Value};
 
+use self::discriminators::Discriminators;
+use self::examples::Inlined;
+use self::references::{OperationLink, Pending};
 use self::sections::{Dialect, Sections};
-use crate::context::{self, Context, Object};
+use self::servers::Server;
+use crate::context::{self, Context, Object, Version};
 use crate::graph::{FileId, Graph, Link, Node};
 use crate::output::{Content, Output, Slot};
-use crate::reference::Written;
-use crate::uri::Parts;
+use crate::reference::{Usage, Written};
 use crate::warnings::quoted;
 
 pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
     let no_description = || format!("{} is no OpenAPI description", quoted(&graph[root].place));
     let top = graph.root(root).ok_or_else(no_description)?;
-    let dialect = match context::version(graph.value(top)) {
-        Some(version) if version.starts_with('2') => Dialect::Swagger,
-        _ => Dialect::OpenApi,
-    };
-    let input_len = graph.files().iter().flat_map(|file| &file.octets).map(|octets| octets.len());
-    let mut bundler = Bundler {
-        graph,
-        root,
-        top: graph.value(top),
-        dialect,
-        output: Output::new(input_len.sum()),
-        sections: Sections::new(dialect),
-        written: HashSet::new(),
-        homes: HashMap::new(),
-        pending: VecDeque::new(),
-        rewritten: 0,
-        external: BTreeSet::new(),
-    };
+    let version = graph[root].parsed().ok_or_else(no_description)?.version;
+    let mut bundler = Bundler::new(graph, top, version);
     bundler.write(top, Position::new(Output::ROOT, Context::One(Object::Root), 0))?;
     if bundler.output.members(Output::ROOT).is_none() {
         return Err(no_description());
     }
-    bundler.house_pending()?;
-    let external = bundler.external.into_iter().collect();
-    Ok(Bundled::new(bundler.output.into_json()?, external))
+    bundler.house_with_heirs()?;
+    bundler.map_renamed_schemas()?;
+    bundler.settle_operation_links()?;
+    bundler.anchor_servers()?;
+
+    let json = bundler.output.into_json()?;
+    references::check_dangling(&json, &bundler.dangling)?;
+    Ok(Bundled::new(json, bundler.external.into_iter().collect()))
 }
 
 struct Bundler<'a> {
@@ -55,25 +51,31 @@ struct Bundler<'a> {
     root: FileId,
     /// The root's outermost value.
     top: Value<'a>,
+    version: Version,
     dialect: Dialect,
+    /// How many schemas of the tree have each `$dynamicAnchor`.
+    dynamic_anchors: HashMap<&'a str, usize>,
+
     output: Output<'a>,
     sections: Sections,
     /// The collections that stand in the output, perhaps merged with the siblings of a `$ref`.
     written: HashSet<(Node, Context)>,
     /// Where each stands unmerged, so that a pointer may name it.
     homes: HashMap<(Node, Context), Slot>,
-    pending: VecDeque<Pending>,
-    /// How many references have become pointers so far.
-    rewritten: usize,
-    external: BTreeSet<String>,
-}
+    /// How many references the output has so far.
+    references: usize,
+    /// The `$id`s and the anchors that the output has.
+    ids: HashSet<&'a str>,
+    anchors: HashSet<&'a str>,
 
-/// A reference whose target may have no home yet.
-struct Pending {
-    slot: Slot,
-    target: Node,
-    context: Context,
-    name: String,
+    // What is settled once the root is written.
+    pending: VecDeque<Pending>,
+    discriminators: Discriminators,
+    operation_links: Vec<OperationLink>,
+    servers: Vec<Server>,
+    /// The decoded fragments that point nowhere in the root.
+    dangling: BTreeSet<String>,
+    external: BTreeSet<String>,
 }
 
 /// Where a value is about to be written.
@@ -85,15 +87,52 @@ struct Position {
     in_extension: bool,
     /// The number of second copies that it is inside.
     copies: usize,
+    /// Whether the siblings of a `$ref` are merged into it.
+    is_merged: bool,
 }
 
 impl Position {
     fn new(slot: Slot, context: Context, depth: usize) -> Self {
-        Self { slot, context, depth, in_extension: false, copies: 0 }
+        Self { slot, context, depth, in_extension: false, copies: 0, is_merged: false }
     }
 }
 
 impl<'a> Bundler<'a> {
+    fn new(graph: &'a Graph, top: Node, version: Version) -> Self {
+        let dialect = if version == Version::Swagger { Dialect::Swagger } else { Dialect::OpenApi };
+        let inputs = graph.files().iter().flat_map(|file| &file.octets);
+        let mut discriminators = Discriminators::default();
+        if let Some(section) = dialect.section(Context::One(Object::Schema)) {
+            discriminators.note_components(graph, section);
+        }
+        let mut dynamic_anchors = HashMap::new();
+        let parts = graph.files().iter().filter(|file| file.is_part).filter_map(|it| it.parsed());
+        for name in parts.flat_map(|parsed| parsed.scopes.dynamic_anchors()) {
+            *dynamic_anchors.entry(name).or_default() += 1;
+        }
+        Self {
+            graph,
+            root: top.file,
+            top: graph.value(top),
+            version,
+            dialect,
+            dynamic_anchors,
+            output: Output::new(inputs.map(|octets| octets.len()).sum()),
+            sections: Sections::new(dialect),
+            written: HashSet::new(),
+            homes: HashMap::new(),
+            references: 0,
+            ids: HashSet::new(),
+            anchors: HashSet::new(),
+            pending: VecDeque::new(),
+            discriminators,
+            operation_links: Vec::new(),
+            servers: Vec::new(),
+            dangling: BTreeSet::new(),
+            external: BTreeSet::new(),
+        }
+    }
+
     fn write(&mut self, node: Node, mut at: Position) -> Result<(), String> {
         let graph = self.graph;
         if !graph.value(node).is_collection() {
@@ -102,11 +141,16 @@ impl<'a> Bundler<'a> {
         if at.depth >= Document::MAX_DEPTH {
             return Err(format!("the bundle passes the limit of {} levels", Document::MAX_DEPTH));
         }
+        // A pointer into the root, as into an extension, says what stands there.
+        if at.context == Context::Unknown && node.file == self.root {
+            let mut known = graph[node.file].contexts_of(node.id);
+            at.context = known.find(|&it| it != Context::LITERAL).unwrap_or(at.context);
+        }
         if at.copies > 0
             && self.may_point(at)
             && let Some(&home) = self.homes.get(&(node, at.context))
         {
-            self.rewritten += 1;
+            self.references += 1;
             let reference = self.output.add(at.slot, "$ref".into())?;
             return self.output.set(reference, Content::PointerTo(home));
         }
@@ -114,13 +158,13 @@ impl<'a> Bundler<'a> {
         // The map, then each target that takes the place of the `$ref` before it.
         let mut layers = vec![node];
         let mut last = node;
-        let mut is_merged = false;
+        at.is_merged = false;
         loop {
             self.written.insert((last, at.context));
-            if !is_merged {
+            if !at.is_merged {
                 self.homes.entry((last, at.context)).or_insert(at.slot);
             }
-            is_merged |= graph.value(last).members().len() > 1;
+            at.is_merged |= graph.value(last).members().len() > 1;
             let target = match graph.link_of(last) {
                 Some(&Link::Leaf(file)) => match graph[file].text() {
                     Some(text) => return self.output.set(at.slot, Content::Text(text.into())),
@@ -133,11 +177,10 @@ impl<'a> Bundler<'a> {
                 return self.write(target, at);
             }
             let is_internal = last.file == self.root && target.file == self.root;
-            let inlines = self.inlines(target, at, is_merged) || self.has_stray_siblings(last, at);
-            if is_internal || layers.len() == MAX_LAYERS || !inlines {
+            if is_internal || layers.len() == MAX_LAYERS || !self.inlines(target, at) {
                 break;
             }
-            self.output.charge(LAYER_COST)?;
+            self.output.charge(STEP_COST)?;
             at.copies += usize::from(self.is_repeat(target, at.context));
             layers.push(target);
             last = target;
@@ -146,12 +189,17 @@ impl<'a> Bundler<'a> {
         if graph.value(last).kind() == Kind::List {
             return self.write_items(last, at);
         }
-        let rewritten = self.rewritten;
+        let references = self.references;
+        at.is_merged =
+            layers[..layers.len() - 1].iter().any(|&it| graph.value(it).members().len() > 1);
         self.write_members(&layers, 0, at)?;
-        // Our pointers start from the document, and under an `$id` they would start from there.
+        // Our references start from the document, and under an `$id` they would start from there.
         let has_id =
             |&layer: &Node| graph.value(layer).get("$id").and_then(Value::as_str).is_some();
-        if self.rewritten > rewritten && layers.iter().any(has_id) {
+        if self.references > references
+            && at.context != Context::LITERAL
+            && layers.iter().any(has_id)
+        {
             self.output.remove(at.slot, "$id");
         }
         Ok(())
@@ -178,119 +226,91 @@ impl<'a> Bundler<'a> {
             }
             let overrides = |&layer: &Node| graph.value(layer).get(key).is_some();
             if key != "$ref" && layers[..index].iter().any(overrides) {
-                self.output.charge(LAYER_COST)?;
+                self.output.charge(STEP_COST)?;
                 continue;
             }
-            let slot = self.output.add(at.slot, key.into())?;
-            if let Some(written) = self.reference(map, key, member, at.context) {
-                self.write_reference(map, written, slot)?;
-                continue;
-            }
-            let context = at.context.member(key, member);
-            let is_extension = context == Context::Unknown && context::is_extension(key);
-            let in_extension = at.in_extension || is_extension;
-            let inner = Position { slot, context, depth: at.depth + 1, in_extension, ..at };
-            self.write(map.at(member), inner)?;
-            // As in `$ref: {$ref: url.txt}`, inlined text may be a reference that no crawl has seen.
-            if member.is_collection()
-                && at.context != Context::LITERAL
-                && let Some(text) = self.output.text(slot)
-                && Written::with_text(at.context, key, member, text, self.top).is_some()
-            {
-                self.external.insert(text.into());
-            }
+            self.write_member(map, key, member, at)?;
         }
         Ok(())
     }
 
-    /// The reference that a member is. In data there is one only if the crawl followed it.
-    fn reference(
-        &self,
-        map: Node,
-        key: &str,
-        member: Value<'a>,
-        context: Context,
-    ) -> Option<Written<'a>> {
-        let written = Written::of(context, key, member, self.top)?;
-        if context != Context::LITERAL {
-            return Some(written);
-        }
-        if key != "$ref" {
-            return None;
-        }
-        if self.graph[map.file].referring.contains(map.id) {
-            return Some(written);
-        }
-        self.graph.link_of(map).map(|_| Written::in_data(written.text))
-    }
-
-    fn write_reference(
+    /// Adds a member of `map` to the map at `at`.
+    fn write_member(
         &mut self,
         map: Node,
-        written: Written<'a>,
-        slot: Slot,
+        key: &'a str,
+        member: Value<'a>,
+        at: Position,
     ) -> Result<(), String> {
-        let Written { text, context, .. } = written;
-        let Some(Link::Value { node, pointer }) = self.graph.link(map, written) else {
-            // One that points nowhere in the root still does so, and names no other file.
-            if map.file != self.root || !Parts::of(text).file.is_empty() {
-                self.external.insert(text.into());
-            }
-            return self.output.set(slot, Content::Text(text.into()));
-        };
-        self.rewritten += 1;
-        if let Some(pointer) = pointer.as_ref().filter(|_| node.file == self.root) {
-            return self.output.set(slot, Content::Text(format!("#{pointer}").into()));
+        if member.as_str().is_some_and(|text| self.drops(map, key, text, at.context)) {
+            return Ok(());
         }
-        let name = name_for(&self.graph[node.file].place, pointer.as_deref());
-        self.output.charge(name.len())?;
-        self.pending.push_back(Pending { slot, target: *node, context, name });
-        Ok(())
-    }
+        if at.context == Context::One(Object::Schema) {
+            self.check_static(map, key, member)?;
+        }
+        let reference = self.reference(map, key, member, at.context);
+        if let Some(written) = reference.filter(|written| written.usage == Usage::Octets)
+            && let Some(Inlined { key, content }) = self.inlined_example(map, written, at)
+        {
+            let slot = self.output.add(at.slot, key.into())?;
+            return self.output.set(slot, content);
+        }
+        let slot = self.output.add(at.slot, key.into())?;
+        match reference {
+            Some(written) if key == "operationRef" => {
+                return self.write_operation_link(map, written, slot);
+            }
+            Some(written) => return self.write_reference(map, written, slot),
+            None => {}
+        }
 
-    /// Points each pending reference at its target, which goes into a section if it has no home.
-    fn house_pending(&mut self) -> Result<(), String> {
-        while let Some(Pending { slot, target, context, name }) = self.pending.pop_front() {
-            let home = match self.homes.get(&(target, context)) {
-                Some(&home) => home,
-                None => {
-                    let home = self.sections.add(&mut self.output, context, &name)?;
-                    let depth = self.output.keys_above(home).count();
-                    self.write(target, Position::new(home, context, depth))?;
-                    self.homes.insert((target, context), home);
-                    home
-                }
-            };
-            self.output.set(slot, Content::PointerTo(home))?;
+        let context = at.context.member(key, member);
+        let is_extension = context == Context::Unknown && context::is_extension(key);
+        let in_extension = at.in_extension || is_extension;
+        let inner = Position { slot, context, depth: at.depth + 1, in_extension, ..at };
+        self.write(map.at(member), inner)?;
+        // As in `$ref: {$ref: url.txt}`, an inlined scalar may be a reference that no crawl has seen.
+        if member.is_collection()
+            && at.context != Context::LITERAL
+            && let Some(text) = self.output.scalar(slot)
+            && Written::with_text(at.context, key, member, text, self.top).is_some()
+        {
+            self.references += 1;
+            self.external.insert(text.into());
+        }
+
+        match (at.context, key, member.as_str()) {
+            (Context::One(Object::Server), "url", _) => {
+                self.servers.push(Server { slot: at.slot, file: map.file });
+            }
+            (Context::One(Object::Schema), "discriminator", _) => {
+                // It may gain a mapping, whose pointers no `$id` must capture.
+                self.references += 1;
+                self.discriminators.note(map, slot);
+            }
+            (Context::One(Object::SecurityRequirement), _, None) => {
+                self.keep_name(map, key, slot, Object::SecurityScheme)?;
+            }
+            (_, _, Some(name)) if context == Context::One(Object::SchemaName) => {
+                self.keep_name(map, name, slot, Object::Schema)?;
+            }
+            _ => {}
         }
         Ok(())
     }
 
     /// Whether `target` takes the place of a reference to it.
-    fn inlines(&self, target: Node, at: Position, has_siblings: bool) -> bool {
+    fn inlines(&self, target: Node, at: Position) -> bool {
         if !self.may_point(at) {
             return true;
         }
         if self.is_repeat(target, at.context) {
             return false;
         }
-        // `Pet: {$ref: pet.yaml}` in a section gives the target its name. Beside a schema's `$ref`,
-        // siblings apply as well as the target, so the two are not merged.
-        self.dialect.section(at.context).is_none() || self.is_entry(at) && !has_siblings
-    }
-
-    /// Whether a Reference Object has members that it may not have, such as `required`. Validators
-    /// refuse those, so they go into a copy of the target.
-    fn has_stray_siblings(&self, reference: Node, at: Position) -> bool {
-        let is_reference_object = at.context != Context::One(Object::Schema)
-            && self.dialect.section(at.context).is_some();
-        let is_allowed = |key: &str| match self.dialect {
-            Dialect::Swagger => key == "$ref",
-            Dialect::OpenApi => matches!(key, "$ref" | "summary" | "description"),
-        };
-        is_reference_object
-            && at.copies < MAX_NESTED_COPIES
-            && !self.graph.value(reference).members().all(|(key, _)| is_allowed(key))
+        // `Pet: {$ref: pet.yaml}` in a section gives the target its name. Readers differ on
+        // the siblings of such a `$ref`, so each reader gets them as they were, and not merged.
+        self.dialect.section(at.context).is_none()
+            || self.is_entry(at.slot, at.context) && !at.is_merged
     }
 
     fn is_repeat(&self, target: Node, context: Context) -> bool {
@@ -306,30 +326,20 @@ impl<'a> Bundler<'a> {
         match (self.dialect, at.context) {
             (_, Context::One(Object::PathItem | Object::Schema)) => true,
             // Swagger's sections of parameters and responses take no `$ref`.
-            (Dialect::Swagger, _) if self.is_entry(at) => false,
+            (Dialect::Swagger, _) if self.is_entry(at.slot, at.context) => false,
             _ => self.dialect.section(at.context).is_some(),
         }
     }
 
-    fn is_entry(&self, at: Position) -> bool {
-        let Some(path) = self.dialect.section(at.context) else { return false };
-        self.output.keys_above(at.slot).skip(1).eq(path.iter().rev().copied())
+    /// Whether a slot is directly in the section for its context.
+    fn is_entry(&self, slot: Slot, context: Context) -> bool {
+        let Some(path) = self.dialect.section(context) else { return false };
+        self.output.keys_above(slot).skip(1).eq(path.iter().rev().copied())
     }
-}
-
-/// The last token of the pointer, or else the file's name. A discriminator without a mapping relies
-/// on that name.
-fn name_for(place: &str, pointer: Option<&str>) -> String {
-    if let Some((_, token)) = pointer.and_then(|pointer| pointer.rsplit_once('/')) {
-        return pointer::unescape(&percent_decode_str(token).decode_utf8_lossy()).into_owned();
-    }
-    let path = place.split('?').next().unwrap_or_default();
-    let name = path.rsplit('/').next().unwrap_or_default();
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned()
 }
 
 const MAX_NESTED_COPIES: usize = 3;
 /// The longest chain of references that is merged into one value. A longer one stays a `$ref`.
 const MAX_LAYERS: usize = 8;
 /// What work that writes nothing is charged, so that the size limit bounds the time too.
-const LAYER_COST: usize = 16;
+const STEP_COST: usize = 16;

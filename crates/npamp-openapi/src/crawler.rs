@@ -199,6 +199,11 @@ impl Crawl for Crawler {
         self.ready.extend(self.awaited.remove(&file).unwrap_or_default());
     }
 
+    fn served_at(&mut self, place: &str, url: &str) {
+        let file = self.graph.find_or_add(place);
+        self.graph[file].served_at.get_or_insert_with(|| url.into());
+    }
+
     fn finish(mut self: Box<Self>) -> Findings {
         self.advance();
         for file in mem::take(&mut self.awaited).into_keys() {

@@ -15,6 +15,8 @@ use crate::uri::Uri;
 pub(crate) struct File {
     pub(crate) place: String,
     pub(crate) octets: Option<Bytes>,
+    /// The URL that it was served at, if the caller said so.
+    pub(crate) served_at: Option<String>,
     pub(crate) is_root: bool,
     /// Whether it is a part of a description, and not only named in data.
     pub(crate) is_part: bool,

@@ -22,6 +22,8 @@ pub(crate) struct Graph {
 struct Known {
     /// What it was followed as.
     contexts: Vec<Context>,
+    /// The file from whose root its fragment starts.
+    start: Option<FileId>,
     link: Option<Link>,
 }
 
@@ -44,8 +46,16 @@ impl Graph {
         &self.files
     }
 
+    pub(crate) fn ids(&self) -> impl Iterator<Item = FileId> {
+        self.places.values().copied()
+    }
+
+    pub(crate) fn top(&self, file: FileId) -> Option<Value<'_>> {
+        Some(self[file].document()?.root())
+    }
+
     pub(crate) fn root(&self, file: FileId) -> Option<Node> {
-        Some(Node { file, id: self[file].document()?.root().id() })
+        Some(Node { file, id: self.top(file)?.id() })
     }
 
     pub(crate) fn value(&self, node: Node) -> Value<'_> {
@@ -75,6 +85,17 @@ impl Graph {
         }
     }
 
+    pub(crate) fn set_start(&mut self, site: &Site, file: FileId) {
+        if let Some(known) = self.references.get_mut(site) {
+            known.start = Some(file);
+        }
+    }
+
+    /// The file from whose root a reference's fragment starts.
+    pub(crate) fn start_of(&self, map: Node, written: Written<'_>) -> Option<FileId> {
+        self.references.get(&self.site(map, written))?.start
+    }
+
     /// Where a reference in `map` leads.
     pub(crate) fn link(&self, map: Node, written: Written<'_>) -> Option<&Link> {
         self.references.get(&self.site(map, written))?.link.as_ref()
@@ -96,16 +117,25 @@ impl Graph {
         }
     }
 
-    /// A member of a map, or of what its `$ref` leads to.
-    pub(crate) fn member(&self, map: Node, key: &str) -> Option<Node> {
-        std::iter::successors(Some(map), |&map| self.target_of(map))
-            .take(MAX_CHAIN)
-            .find_map(|map| Some(map.at(self.value(map).get(key)?)))
+    /// A value, and then each that the `$ref` before it leads to.
+    pub(crate) fn chain(&self, node: Node) -> impl Iterator<Item = Node> {
+        std::iter::successors(Some(node), |&map| self.target_of(map)).take(MAX_CHAIN)
+    }
+
+    /// The section that `path` leads to from a file's root, through any `$ref`.
+    pub(crate) fn section(&self, file: FileId, path: &[&str]) -> Option<Node> {
+        self.chain(self.descend(self.root(file)?, path)?).last()
     }
 
     /// The component with this name, in the section that `path` leads to from a file's root.
     pub(crate) fn named(&self, file: FileId, path: &[&str], name: &str) -> Option<Node> {
-        path.iter().chain([&name]).try_fold(self.root(file)?, |map, key| self.member(map, key))
+        self.descend(self.descend(self.root(file)?, path)?, &[name])
+    }
+
+    fn descend(&self, start: Node, path: &[&str]) -> Option<Node> {
+        path.iter().try_fold(start, |map, key| {
+            self.chain(map).find_map(|map| Some(map.at(self.value(map).get(key)?)))
+        })
     }
 }
 
@@ -160,5 +190,5 @@ pub(crate) enum Link {
     Leaf(FileId),
 }
 
-/// The most references in a row that the search for a member follows.
+/// The most references in a row that a chain has.
 const MAX_CHAIN: usize = 16;

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use npamp_value::{Kind, Value, pointer};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use crate::warnings::quoted;
+
 pub(crate) struct Output<'a> {
     slots: Vec<Entry<'a>>,
     /// The octets that it may still take.
@@ -23,7 +25,7 @@ struct Entry<'a> {
 }
 
 pub(crate) enum Content<'a> {
-    /// `null`, a boolean or a number.
+    /// JSON as it is written, such as a number.
     Bare(Cow<'a, str>),
     Text(Cow<'a, str>),
     /// The fragment that names a slot.
@@ -77,6 +79,17 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
+    /// Gives a member another key, which its map must not have yet.
+    pub(crate) fn rename(&mut self, member: Slot, key: String) -> Result<(), String> {
+        let map = self.slots[member.0].parent.unwrap_or(Self::ROOT);
+        self.charge(key.len() + self.members(map).unwrap_or_default().len())?;
+        if self.member(map, &key).is_some_and(|other| other != member) {
+            return Err(format!("two members of one object would both be {}", quoted(&key)));
+        }
+        self.slots[member.0].key = key.into();
+        Ok(())
+    }
+
     /// Takes the member with this key out of a map.
     pub(crate) fn remove(&mut self, map: Slot, key: &str) {
         let Some(members) = self.members(map) else { return };
@@ -87,6 +100,37 @@ impl<'a> Output<'a> {
     pub(crate) fn members(&self, map: Slot) -> Option<&[Slot]> {
         match &self.slots[map.0].content {
             Content::Map(members) => Some(members),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn member(&self, map: Slot, key: &str) -> Option<Slot> {
+        self.members(map)?.iter().copied().find(|&member| self.key(member) == key)
+    }
+
+    /// Whether it is a map that stands for itself, so that a member may be added.
+    pub(crate) fn is_plain_map(&self, slot: Slot) -> bool {
+        self.members(slot).is_some() && self.member(slot, "$ref").is_none()
+    }
+
+    pub(crate) fn items(&self, list: Slot) -> Option<&[Slot]> {
+        match &self.slots[list.0].content {
+            Content::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn pointee(&self, slot: Slot) -> Option<Slot> {
+        match self.slots[slot.0].content {
+            Content::PointerTo(target) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// A string's content, or any other scalar as it is written.
+    pub(crate) fn scalar(&self, slot: Slot) -> Option<&str> {
+        match &self.slots[slot.0].content {
+            Content::Text(text) | Content::Bare(text) => Some(text),
             _ => None,
         }
     }
@@ -107,6 +151,11 @@ impl<'a> Output<'a> {
         std::iter::successors(Some(slot), |slot| self.slots[slot.0].parent)
             .filter(|&slot| slot != Self::ROOT)
             .map(|slot| self.key(slot))
+    }
+
+    /// Fails if it could not be charged this much.
+    pub(crate) fn check(&self, octets: usize) -> Result<(), String> {
+        if octets > self.budget { Err(too_large()) } else { Ok(()) }
     }
 
     pub(crate) fn charge(&mut self, octets: usize) -> Result<(), String> {

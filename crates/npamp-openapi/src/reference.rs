@@ -54,6 +54,7 @@ impl<'a> Written<'a> {
     ) -> Option<Self> {
         match (context, key) {
             (_, "$ref") => Some(Self { text, usage: Usage::Part, context }),
+            (Context::One(Object::Schema), "$dynamicRef") => Some(Self::to(Object::Schema, text)),
             (_, "$dynamicRef" | "$recursiveRef") if !text.starts_with('#') => {
                 Some(Self::to(Object::Schema, text))
             }

@@ -3,7 +3,7 @@
 //! The scan does not know what the file stands for, so it errs on the safe side twice. Every `$id`
 //! is a base for the references below it, but only one that is surely a schema's spares a question.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use npamp_value::{Id, IdSet, Kind, Value};
 
@@ -19,6 +19,7 @@ pub(crate) struct Scopes {
     /// By their URIs.
     declared: HashMap<String, Declared>,
     anchors: HashMap<Anchor, Id>,
+    dynamic_anchors: HashSet<Anchor>,
 }
 
 /// A map that gives itself a URI.
@@ -29,7 +30,7 @@ pub(crate) struct Declared {
     pub(crate) is_certain: bool,
 }
 
-#[derive(Eq, Hash, PartialEq)]
+#[derive(Clone, Eq, Hash, PartialEq)]
 struct Anchor {
     /// The schema whose `$id` it is under, or else the file's root.
     resource: Id,
@@ -66,6 +67,11 @@ impl Scopes {
 
     pub(crate) fn declarations(&self) -> impl Iterator<Item = (&str, Declared)> {
         self.declared.iter().map(|(uri, &declared)| (uri.as_str(), declared))
+    }
+
+    /// The name of each `$dynamicAnchor`, once for each schema resource that has it.
+    pub(crate) fn dynamic_anchors(&self) -> impl Iterator<Item = &str> {
+        self.dynamic_anchors.iter().map(|anchor| anchor.name.as_str())
     }
 
     pub(crate) fn anchor(&self, resource: Id, name: &str) -> Option<Id> {
@@ -111,8 +117,12 @@ impl Scan {
             } else if let ("$anchor" | "$dynamicAnchor", Some(name)) = (key, member.as_str())
                 && at.context != Context::LITERAL
             {
-                let resource = at.resource.unwrap_or(self.root);
-                self.scopes.anchors.insert(Anchor { resource, name: name.into() }, value.id());
+                let anchor =
+                    Anchor { resource: at.resource.unwrap_or(self.root), name: name.into() };
+                if key == "$dynamicAnchor" {
+                    self.scopes.dynamic_anchors.insert(anchor.clone());
+                }
+                self.scopes.anchors.insert(anchor, value.id());
             }
         }
         for item in value.items().filter(|item| item.is_collection()) {

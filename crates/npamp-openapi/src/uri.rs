@@ -36,8 +36,14 @@ impl<'a> Uri<'a> {
         self.scheme.is_some_and(|own| schemes.iter().any(|known| own.eq_ignore_ascii_case(known)))
     }
 
+    /// Without its credentials and its query, which may hold a token.
+    pub(crate) fn without_secrets(self) -> Self {
+        let host = self.authority.and_then(|authority| authority.rsplit('@').next());
+        Self { authority: host, query: None, ..self }
+    }
+
     /// Its path up to and with the last `/`.
-    pub(crate) fn folder(&self) -> &'a str {
+    fn folder(&self) -> &'a str {
         match self.path.rfind('/') {
             Some(last) => &self.path[..=last],
             None if self.authority.is_some() => "/",
@@ -90,6 +96,19 @@ pub(crate) fn join(base: &str, reference: &str) -> String {
         Uri { path: &merged, query: own.query, ..base }
     };
     Uri { path: &without_dots(target), ..target }.to_string()
+}
+
+/// A reference that leads from one place to another, and holds none of their secrets.
+pub(crate) fn route(from: &str, to: &str) -> String {
+    let [from, to] = [from, to].map(|place| Uri::of(place).without_secrets());
+    if from.scheme != to.scheme || from.authority != to.authority {
+        return to.to_string();
+    }
+    let mut left = from.folder().split_inclusive('/').peekable();
+    let mut entered = to.path.split_inclusive('/').peekable();
+    while left.next_if(|folder| entered.next_if_eq(folder).is_some()).is_some() {}
+    let path: String = left.map(|_| "../").chain(entered).collect();
+    join("", &format!("./{path}"))
 }
 
 /// Whether it has a scheme, so that no base changes it.

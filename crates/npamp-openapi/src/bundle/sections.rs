@@ -38,6 +38,8 @@ impl Dialect {
 pub(super) struct Sections {
     dialect: Dialect,
     opened: HashMap<Path, Section>,
+    /// The names that no new entry may take.
+    reserved: HashSet<String>,
 }
 
 struct Section {
@@ -49,7 +51,11 @@ struct Section {
 
 impl Sections {
     pub(super) fn new(dialect: Dialect) -> Self {
-        Self { dialect, opened: HashMap::new() }
+        Self { dialect, opened: HashMap::new(), reserved: HashSet::new() }
+    }
+
+    pub(super) fn reserve(&mut self, name: &str) {
+        self.reserved.insert(name.into());
     }
 
     /// A new entry for a value of `context`, named as nearly like `wanted` as it can be.
@@ -66,7 +72,7 @@ impl Sections {
                 self.opened.insert(path, section);
             }
             if let Some(section) = self.opened.get_mut(path) {
-                let name = section.claim(wanted);
+                let name = section.claim(wanted, &self.reserved);
                 return output.add(section.slot, name.into());
             }
         }
@@ -77,16 +83,13 @@ impl Sections {
 impl Section {
     /// Finds or makes the section. There is none if a `$ref` or no map stands on its path.
     fn open(output: &mut Output<'_>, path: Path) -> Result<Option<Self>, String> {
-        let find = |output: &Output<'_>, map: Slot, key: &str| {
-            output.members(map)?.iter().copied().find(|&member| output.key(member) == key)
-        };
         let mut slot = Output::ROOT;
         for &key in path {
-            slot = match find(output, slot, key) {
+            slot = match output.member(slot, key) {
                 Some(member) => member,
                 None => output.add(slot, key.into())?,
             };
-            if output.members(slot).is_none() || find(output, slot, "$ref").is_some() {
+            if !output.is_plain_map(slot) {
                 return Ok(None);
             }
         }
@@ -95,7 +98,7 @@ impl Section {
         Ok(Some(Self { slot, names, suffixes: HashMap::new() }))
     }
 
-    fn claim(&mut self, wanted: &str) -> String {
+    fn claim(&mut self, wanted: &str, reserved: &HashSet<String>) -> String {
         // The characters that OpenAPI allows in a component's name.
         let allowed = |c: char| if c.is_ascii_alphanumeric() || ".-".contains(c) { c } else { '_' };
         let mut base: String = wanted.chars().take(MAX_NAME_LEN).map(allowed).collect();
@@ -104,7 +107,7 @@ impl Section {
         }
         let suffix = self.suffixes.entry(base.clone()).or_insert(1);
         let mut name = base.clone();
-        while !self.names.insert(name.clone()) {
+        while reserved.contains(&name) || !self.names.insert(name.clone()) {
             *suffix += 1;
             name = format!("{base}-{suffix}");
         }

@@ -91,6 +91,9 @@ impl Crawler {
         let is_from_root =
             resource.is_none() || in_resource.is_none() && edge.site.text.starts_with('#');
         let found = if is_from_root { look_up(parsed, root, &edge.fragment) } else { in_resource };
+        if edge.hops == 0 && is_from_root && !edge.ignores_ids {
+            self.graph.set_start(&edge.site, *file);
+        }
         match found {
             Some(Lookup::Found(value)) => {
                 let node = Node { file: *file, id: value.id() };

@@ -43,7 +43,8 @@ discriminator: {mapping: {dog: ./Dog.yaml, name: Dog}}",
         ],
         "{openapi: 3.1.0, components: {schemas: {
           Pet: {oneOf: [{$ref: '#/components/schemas/Dog-2', title: t}, {$ref: '#/components/schemas/my_c'}],
-                discriminator: {mapping: {dog: '#/components/schemas/Dog-2', name: Dog}}},
+                discriminator: {mapping: {dog: '#/components/schemas/Dog-2', name: Dog,
+                  my c: '#/components/schemas/my_c'}}},
           Dog: {type: string},
           Dog-2: {items: {$ref: '#/components/schemas/Pet'}, example: {$ref: gone.yaml}},
           my_c: {not: {$ref: '#/components/schemas/Dog'}}}}}",
@@ -69,12 +70,12 @@ paths: {'/a/{id}': {$ref: a.yaml}, /b: {$ref: a.yaml}, /c: {summary: own, $ref: 
 }
 
 #[test]
-fn siblings_that_a_reference_may_not_have_go_into_a_copy() {
+fn the_siblings_of_a_reference_object_are_not_merged() {
     assert_bundle(
         "openapi: 3.1.0
 paths: {/a: {parameters: [{$ref: p.yaml, required: true}, {$ref: p.yaml, description: d}]}}",
         &[("p.yaml", "{name: p, required: false}")],
-        "{openapi: 3.1.0, paths: {/a: {parameters: [{name: p, required: true},
+        "{openapi: 3.1.0, paths: {/a: {parameters: [{$ref: '#/components/parameters/p', required: true},
             {$ref: '#/components/parameters/p', description: d}]}},
           components: {parameters: {p: {name: p, required: false}}}}",
     );

@@ -3,6 +3,7 @@
 mod bundling;
 mod coverage;
 mod crawling;
+mod meaning;
 mod public;
 
 use std::collections::{BTreeMap, BTreeSet};
