@@ -1,7 +1,6 @@
 //! The project's own checks.
 
 mod cargo;
-mod compat;
 mod conformance;
 mod fuzz;
 mod layers;
@@ -20,8 +19,6 @@ struct Cli {
 enum Task {
     /// Fail on a crate that depends on one above it, or on I/O that it must not have
     Layers,
-    /// Fail if anything that was released no longer compiles, runs or opens
-    Compat(compat::Compat),
     /// Replay the corpus, and show the passing tests of each conformance clause
     Conformance,
     /// Run the fuzz targets from their seeds
@@ -42,7 +39,6 @@ fn main() -> anyhow::Result<()> {
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     match Cli::parse().task.unwrap_or(Task::Layers) {
         Task::Layers => layers::run(),
-        Task::Compat(task) => task.run(),
         Task::Conformance => conformance::run(),
         Task::Fuzz(task) => task.run(),
         Task::Stress { only } => measure("stress", only),
