@@ -24,14 +24,14 @@ use self::servers::Server;
 use crate::context::{self, Context, Object, Version};
 use crate::graph::{FileId, Graph, Link, Node};
 use crate::output::{Content, Output, Slot};
-use crate::reference::{Usage, Written};
+use crate::reference::Usage;
 use crate::warnings::quoted;
 
 pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
     let no_description = || format!("{} is no OpenAPI description", quoted(&graph[root].place));
     let top = graph.root(root).ok_or_else(no_description)?;
     let version = graph[root].parsed().ok_or_else(no_description)?.version;
-    let mut bundler = Bundler::new(graph, top, version);
+    let mut bundler = Bundler::new(graph, root, version);
     bundler.write(top, Position::new(Output::ROOT, Context::One(Object::Root), 0))?;
     if bundler.output.members(Output::ROOT).is_none() {
         return Err(no_description());
@@ -49,8 +49,6 @@ pub(crate) fn of(graph: &Graph, root: FileId) -> Result<Bundled, String> {
 struct Bundler<'a> {
     graph: &'a Graph,
     root: FileId,
-    /// The root's outermost value.
-    top: Value<'a>,
     version: Version,
     dialect: Dialect,
     /// How many schemas of the tree have each `$dynamicAnchor`.
@@ -98,7 +96,7 @@ impl Position {
 }
 
 impl<'a> Bundler<'a> {
-    fn new(graph: &'a Graph, top: Node, version: Version) -> Self {
+    fn new(graph: &'a Graph, root: FileId, version: Version) -> Self {
         let dialect = if version == Version::Swagger { Dialect::Swagger } else { Dialect::OpenApi };
         let inputs = graph.files().iter().flat_map(|file| &file.octets);
         let mut discriminators = Discriminators::default();
@@ -112,8 +110,7 @@ impl<'a> Bundler<'a> {
         }
         Self {
             graph,
-            root: top.file,
-            top: graph.value(top),
+            root,
             version,
             dialect,
             dynamic_anchors,
@@ -269,15 +266,6 @@ impl<'a> Bundler<'a> {
         let in_extension = at.in_extension || is_extension;
         let inner = Position { slot, context, depth: at.depth + 1, in_extension, ..at };
         self.write(map.at(member), inner)?;
-        // As in `$ref: {$ref: url.txt}`, an inlined scalar may be a reference that no crawl has seen.
-        if member.is_collection()
-            && at.context != Context::LITERAL
-            && let Some(text) = self.output.scalar(slot)
-            && Written::with_text(at.context, key, member, text, self.top).is_some()
-        {
-            self.references += 1;
-            self.external.insert(text.into());
-        }
 
         match (at.context, key, member.as_str()) {
             (Context::One(Object::Server), "url", _) => {

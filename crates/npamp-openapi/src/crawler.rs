@@ -9,7 +9,7 @@ mod follow;
 mod land;
 mod walk;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::{fmt, mem};
 
 use bytes::Bytes;
@@ -19,6 +19,7 @@ use self::follow::{Edge, Held};
 use self::land::Landing;
 use crate::context::{Context, Object, Version};
 use crate::graph::{FileId, Graph, Node};
+use crate::uri::Parts;
 use crate::warnings::{Warnings, quoted};
 use crate::{bundle, outline};
 
@@ -243,8 +244,31 @@ impl Crawl for Crawler {
         if let Some((place, reason)) = self.unreadable.first_key_value() {
             return Err(format!("{} cannot be read, since {reason}", quoted(place)));
         }
-        bundle::of(&self.graph, file)
+        let bundled = bundle::of(&self.graph, file)?;
+        drop(self);
+        list_all_external(bundled)
     }
+}
+
+/// Crawls the view itself, so that it lists whatever it requires. A value may become a reference only
+/// in its new place, as the text that `$ref: {$ref: url.txt}` brings in does.
+fn list_all_external(bundled: Bundled) -> Result<Bundled, String> {
+    let json = Bytes::from(bundled.json);
+    let listed: BTreeSet<&str> = bundled.external.iter().map(|text| Parts::of(text).file).collect();
+    let mut external = BTreeSet::from_iter(bundled.external.iter().cloned());
+    let mut crawl = Crawler::new();
+    crawl.start(&Role::Main, "", json.clone());
+    while let Some(reference) = crawl.poll_reference() {
+        crawl.resolve(&reference, None);
+        if reference.kind == ReferenceKind::Required && !listed.contains(&*reference.target) {
+            external.insert(reference.target);
+        }
+    }
+    if let Some((_, reason)) = crawl.unreadable.pop_first() {
+        return Err(format!("the bundle could not be read, since {reason}"));
+    }
+    drop(crawl);
+    Ok(Bundled::new(json.into(), external.into_iter().collect()))
 }
 
 impl fmt::Debug for Crawler {

@@ -41,17 +41,6 @@ impl<'a> Written<'a> {
         root: Value<'_>,
     ) -> Option<Self> {
         let text = value.text().filter(|_| matches!(value.kind(), Kind::String | Kind::Number))?;
-        Self::with_text(context, key, value, text, root)
-    }
-
-    /// The same, if the member's value were replaced by `text`.
-    pub(crate) fn with_text(
-        context: Context,
-        key: &str,
-        value: Value<'_>,
-        text: &'a str,
-        root: Value<'_>,
-    ) -> Option<Self> {
         match (context, key) {
             (_, "$ref") => Some(Self { text, usage: Usage::Part, context }),
             (Context::One(Object::Schema), "$dynamicRef") => Some(Self::to(Object::Schema, text)),
