@@ -1,80 +1,81 @@
 //! Turns a parser's events into a [`Document`], and holds it to the limits.
 //!
-//! Offsets fit 32 bits: the input has at most 2^27 octets, each octet gives at most two nodes, and
-//! merges add at most `3 * MAX_MERGED_PER_OCTET` slots for each.
+//! Offsets fit 32 bits: the input has at most 2^27 octets, each takes at most 14 of the tape, and
+//! merges add at most 15 for each.
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::document::{AsideSlot, Node};
+use crate::asides::AsideList;
+use crate::tape::Tape;
 use crate::{Document, Error, Format, Id, Kind, pointer};
 
 pub(crate) struct Builder {
     document: Document,
     open: Vec<Open>,
     /// The children so far of every open collection, outermost first.
-    children: Vec<u32>,
+    children: Vec<Id>,
     expansion: usize,
     merges_left: usize,
-    /// The scalars so far, keys included.
-    scalar_count: usize,
+    /// The octets that the pointers to repeated keys may still take.
+    pointers_left: usize,
 }
 
 /// A finished value, measured as if its aliases were expanded.
 #[derive(Clone, Copy)]
 pub(crate) struct Built {
-    node: u32,
-    weight: usize,
-    height: usize,
+    id: Id,
+    weight: u32,
+    height: u8,
 }
 
 struct Open {
     kind: Kind,
     first_child: usize,
-    weight: usize,
-    height: usize,
+    weight: u32,
+    height: u8,
     /// The positions of the members whose key is a merge key, in order.
     merges: Vec<usize>,
 }
 
 impl Builder {
     pub(crate) fn new(format: Format, input_len: usize) -> Self {
-        // The first node is the root of an empty document.
-        let nodes = vec![Node { kind: Kind::Null, start: 0, len: 0 }];
+        let mut tape = Tape::default();
+        // That of an empty document.
+        let root = tape.push_scalar(Kind::Null, "", false);
         let document = Document {
-            nodes,
-            slots: Vec::new(),
-            text: String::new(),
-            root: Id(0),
+            tape,
+            root,
             format,
             duplicate_keys: Vec::new(),
-            aside_text: String::new(),
-            asides: Vec::new(),
+            asides: AsideList::default(),
             overridden: BTreeSet::new(),
+            disputed_key: None,
         };
-        let merges_left = input_len * Document::MAX_MERGED_PER_OCTET;
         Self {
             document,
             open: Vec::new(),
             children: Vec::new(),
             expansion: 0,
-            merges_left,
-            scalar_count: 0,
+            merges_left: input_len * Document::MAX_MERGED_PER_OCTET,
+            pointers_left: input_len,
         }
     }
 
     pub(crate) fn scalar(&mut self, kind: Kind, text: &str) -> Built {
-        let node = self.push_node(kind, self.document.text.len(), text.len());
-        self.document.text.push_str(text);
-        self.scalar_count += 1;
-        self.attach(Built { node, weight: VALUE_WEIGHT + text.len(), height: 0 })
+        self.push_scalar(kind, text, false)
+    }
+
+    /// A scalar of YAML whose type a reader tells from its text.
+    pub(crate) fn unquoted_scalar(&mut self, kind: Kind, text: &str) -> Built {
+        self.push_scalar(kind, text, true)
     }
 
     pub(crate) fn alias(&mut self, anchored: Built) -> Result<Built, Error> {
-        self.expansion += anchored.weight;
+        self.expansion += anchored.weight as usize;
         if self.expansion > Document::MAX_EXPANSION {
             return Err(Error::TooManyAliases);
         }
-        if self.open.len() + anchored.height > Document::MAX_DEPTH {
+        if self.open.len() + usize::from(anchored.height) > Document::MAX_DEPTH {
             return Err(Error::TooDeep);
         }
         Ok(self.attach(anchored))
@@ -91,12 +92,12 @@ impl Builder {
 
     pub(crate) fn close(&mut self) -> Result<Built, Error> {
         let open = self.open.pop().expect("a parser closes only what it opened");
-        let node = match open.kind {
+        let id = match open.kind {
             Kind::Map => self.close_map(&open)?,
-            _ => self.close_list(&open),
+            _ => self.document.tape.push_list(&self.children[open.first_child..]),
         };
         self.children.truncate(open.first_child);
-        Ok(self.attach(Built { node, weight: open.weight, height: open.height }))
+        Ok(self.attach(Built { id, weight: open.weight, height: open.height }))
     }
 
     pub(crate) fn expects_key(&self) -> bool {
@@ -112,64 +113,61 @@ impl Builder {
         }
     }
 
+    /// Whether an alias of this value is a merge key, where it stands as a key.
+    pub(crate) fn is_merge_key(&self, anchored: Built) -> bool {
+        let value = self.document.value(anchored.id);
+        value.as_str() == Some(MERGE_KEY) && value.is_disputed()
+    }
+
+    pub(crate) fn note_disputed_key(&mut self, scalar: Built) {
+        self.document.disputed_key.get_or_insert(scalar.id);
+    }
+
     pub(crate) fn aside(&mut self, sign: &str, text: &str, line: usize) {
-        let start = self.document.aside_text.len();
-        self.document.aside_text.extend([sign, text]);
-        let end = self.document.aside_text.len();
-        self.document.asides.push(AsideSlot { start, end, line, place: self.scalar_count });
+        self.document.asides.push(sign, text, line);
     }
 
     pub(crate) fn finish(mut self) -> Document {
-        self.document.nodes.shrink_to_fit();
-        self.document.slots.shrink_to_fit();
-        self.document.text.shrink_to_fit();
+        self.document.tape.shrink_to_fit();
         self.document
     }
 
-    fn close_list(&mut self, open: &Open) -> u32 {
-        let start = self.document.slots.len();
-        self.document.slots.extend(&self.children[open.first_child..]);
-        self.push_node(Kind::List, start, self.children.len() - open.first_child)
+    fn push_scalar(&mut self, kind: Kind, text: &str, is_unquoted: bool) -> Built {
+        let id = self.document.tape.push_scalar(kind, text, is_unquoted);
+        self.document.asides.pass_scalar(id);
+        self.attach(Built { id, weight: VALUE_WEIGHT + text.len() as u32, height: 0 })
     }
 
-    fn close_map(&mut self, open: &Open) -> Result<u32, Error> {
+    fn close_map(&mut self, open: &Open) -> Result<Id, Error> {
         if open.merges.len() > 1 {
             self.report_duplicate(open, self.children[open.first_child + 2 * open.merges[0]]);
         }
+        let mut as_written = None;
         if !open.merges.is_empty() {
+            let pairs = &self.children[open.first_child..];
+            let index = Index::of(&self.document.tape, pairs);
+            as_written = Some(self.document.tape.push_map(pairs, &index.positions, None));
             let merged = self.merge(open)?;
             self.children.truncate(open.first_child);
             self.children.extend(merged);
         }
         let pairs = &self.children[open.first_child..];
-        let len = pairs.len() / 2;
-        let key_node = |position: u32| pairs[2 * position as usize];
-        let key = |position: u32| self.document.text_of(key_node(position));
-        let mut sorted: Vec<u32> = (0..len as u32).collect();
-        sorted.sort_by_key(|&position| key(position));
-        let repeated: Vec<u32> = sorted
-            .chunk_by(|&a, &b| key(a) == key(b))
-            .filter(|equal| equal.len() > 1)
-            .map(|equal| key_node(equal[0]))
-            .collect();
-
-        let start = self.document.slots.len();
-        self.document.slots.extend(pairs);
-        self.document.slots.extend(sorted);
-        for key in repeated {
+        let index = Index::of(&self.document.tape, pairs);
+        let id = self.document.tape.push_map(pairs, &index.positions, as_written);
+        for key in index.repeated_keys {
             self.report_duplicate(open, key);
         }
-        Ok(self.push_node(Kind::Map, start, len))
+        Ok(id)
     }
 
     /// The map's members with merged ones in place of each merge key. Its own keys win, then the
     /// earliest map's (yaml.org/type/merge.html).
-    fn merge(&mut self, open: &Open) -> Result<Vec<u32>, Error> {
+    fn merge(&mut self, open: &Open) -> Result<Vec<Id>, Error> {
         let document = &self.document;
         let written = self.children[open.first_child..].chunks_exact(2).enumerate();
         let is_merge = |position: usize| open.merges.binary_search(&position).is_ok();
         let own = written.clone().filter(|&(position, _)| !is_merge(position));
-        let mut keys: HashSet<&str> = own.map(|(_, pair)| document.text_of(pair[0])).collect();
+        let mut keys: HashSet<&str> = own.map(|(_, pair)| document.tape.text(pair[0])).collect();
 
         let mut pairs = Vec::new();
         let mut overridden = BTreeSet::new();
@@ -178,7 +176,7 @@ impl Builder {
                 pairs.extend(pair);
                 continue;
             }
-            let value = document.value(Id(pair[1]));
+            let value = document.value(pair[1]);
             let maps = match value.kind() {
                 Kind::List => value.items().collect(),
                 _ => vec![value],
@@ -190,11 +188,15 @@ impl Builder {
                 let left = self.merges_left.checked_sub(map.members().len());
                 self.merges_left = left.ok_or(Error::TooManyMerges)?;
                 // From the end, since the last of a repeated key counts.
-                let offered = map.member_slots().pairs.chunks_exact(2).rev();
-                let (new, known): (Vec<_>, Vec<_>) =
-                    offered.partition(|pair| keys.insert(document.text_of(pair[0])));
-                pairs.extend(new.into_iter().rev().flatten());
-                overridden.extend(known.into_iter().map(|pair| (pair[0], pair[1])));
+                let first = pairs.len();
+                for (key, value) in map.entries().rev() {
+                    if keys.insert(key.own_text()) {
+                        pairs.extend([value.id(), key.id()]);
+                    } else {
+                        overridden.insert((key.id(), value.id()));
+                    }
+                }
+                pairs[first..].reverse();
             }
         }
         self.document.overridden.extend(overridden);
@@ -202,8 +204,9 @@ impl Builder {
     }
 
     /// Notes the pointer to `key` in `map`, which has just left the stack.
-    fn report_duplicate(&mut self, map: &Open, key: u32) {
-        if self.document.duplicate_keys.len() == Document::MAX_DUPLICATE_KEYS {
+    fn report_duplicate(&mut self, map: &Open, key: Id) {
+        let is_full = self.document.duplicate_keys.len() == Document::MAX_DUPLICATE_KEYS;
+        if is_full || self.pointers_left == 0 {
             return;
         }
         let mut path = String::new();
@@ -211,17 +214,13 @@ impl Builder {
         for (outer, inner) in self.open.iter().zip(inner) {
             let siblings = &self.children[outer.first_child..inner.first_child];
             match (outer.kind, siblings.last()) {
-                (Kind::Map, Some(&key)) => pointer::push(&mut path, self.document.text_of(key)),
+                (Kind::Map, Some(&key)) => pointer::push(&mut path, self.document.tape.text(key)),
                 _ => pointer::push(&mut path, &siblings.len().to_string()),
             }
         }
-        pointer::push(&mut path, self.document.text_of(key));
+        pointer::push(&mut path, self.document.tape.text(key));
+        self.pointers_left = self.pointers_left.saturating_sub(path.len());
         self.document.duplicate_keys.push(path);
-    }
-
-    fn push_node(&mut self, kind: Kind, start: usize, len: usize) -> u32 {
-        self.document.nodes.push(Node { kind, start: start as u32, len: len as u32 });
-        self.document.nodes.len() as u32 - 1
     }
 
     fn attach(&mut self, built: Built) -> Built {
@@ -229,9 +228,9 @@ impl Builder {
             Some(parent) => {
                 parent.weight = parent.weight.saturating_add(built.weight);
                 parent.height = parent.height.max(built.height + 1);
-                self.children.push(built.node);
+                self.children.push(built.id);
             }
-            None => self.document.root = Id(built.node),
+            None => self.document.root = built.id,
         }
         built
     }
@@ -243,4 +242,34 @@ impl Built {
     }
 }
 
-const VALUE_WEIGHT: usize = 8;
+/// A map's keys in order.
+struct Index {
+    /// That of each distinct key's last member.
+    positions: Vec<u32>,
+    /// As many as can be reported.
+    repeated_keys: Vec<Id>,
+}
+
+impl Index {
+    fn of(tape: &Tape, pairs: &[Id]) -> Self {
+        let key = |position: u32| pairs[2 * position as usize];
+        let text = |position: u32| tape.text(key(position));
+        let mut positions: Vec<u32> = (0..(pairs.len() / 2) as u32).collect();
+        // In place, with the last of equal keys first.
+        positions.sort_unstable_by(|&a, &b| text(a).cmp(text(b)).then(b.cmp(&a)));
+        let mut repeated_keys = Vec::new();
+        positions.dedup_by(|&mut earlier, &mut last| {
+            let is_repeated = text(earlier) == text(last);
+            let has_room = repeated_keys.len() < Document::MAX_DUPLICATE_KEYS;
+            if is_repeated && has_room && repeated_keys.last() != Some(&key(last)) {
+                repeated_keys.push(key(last));
+            }
+            is_repeated
+        });
+        positions.shrink_to_fit();
+        Self { positions, repeated_keys }
+    }
+}
+
+pub(crate) const MERGE_KEY: &str = "<<";
+const VALUE_WEIGHT: u32 = 8;

@@ -3,23 +3,21 @@ mod value;
 use std::collections::BTreeSet;
 
 pub use self::value::{Id, IdSet, Kind, Value};
+use crate::Aside;
+use crate::asides::AsideList;
+use crate::tape::Tape;
 
-/// One parsed document. It is three flat buffers, so dropping it does not recurse.
+/// One parsed document. It is flat, so dropping it does not recurse.
 #[derive(Clone, Debug)]
 pub struct Document {
-    pub(crate) nodes: Vec<Node>,
-    /// A list's items. For a map: each key and value in turn, then its positions sorted by key.
-    pub(crate) slots: Vec<u32>,
-    /// The text of every scalar.
-    pub(crate) text: String,
+    pub(crate) tape: Tape,
     pub(crate) root: Id,
     pub(crate) format: Format,
     pub(crate) duplicate_keys: Vec<String>,
-    /// The text of every aside, one after another.
-    pub(crate) aside_text: String,
-    pub(crate) asides: Vec<AsideSlot>,
+    pub(crate) asides: AsideList,
     /// The key and value of each merged member that another overrides.
-    pub(crate) overridden: BTreeSet<(u32, u32)>,
+    pub(crate) overridden: BTreeSet<(Id, Id)>,
+    pub(crate) disputed_key: Option<Id>,
 }
 
 impl Document {
@@ -30,8 +28,9 @@ impl Document {
     /// The most that aliases may stand for. A value counts as its text and 8 octets more.
     pub const MAX_EXPANSION: usize = 64 << 20;
     /// The most members that merge keys may bring in, for each octet of input.
-    pub const MAX_MERGED_PER_OCTET: usize = 4;
-    /// The most repeated keys that are reported.
+    pub const MAX_MERGED_PER_OCTET: usize = 1;
+    /// The most repeated keys that are reported. Once their pointers are as long as the input, no
+    /// more are.
     pub const MAX_DUPLICATE_KEYS: usize = 16;
 
     /// The outermost value. That of an empty document is null.
@@ -60,21 +59,18 @@ impl Document {
     /// What its YAML says beside the values. Only [`parse_with_asides`](Self::parse_with_asides)
     /// keeps them.
     pub fn asides(&self) -> impl Iterator<Item = Aside<'_>> {
-        self.asides.iter().map(|slot| Aside {
-            text: &self.aside_text[slot.start..slot.end],
-            line: slot.line,
-            place: slot.place,
-        })
+        self.asides.iter()
     }
 
     /// The members that a merge key offered in vain, since the map had their keys already.
     pub fn overridden_members(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
-        self.overridden.iter().map(|&(key, value)| (self.text_of(key), self.value(Id(value))))
+        self.overridden.iter().map(|&(key, value)| (self.tape.text(key), self.value(value)))
     }
 
-    pub(crate) fn text_of(&self, node: u32) -> &str {
-        let Node { start, len, .. } = self.nodes[node as usize];
-        &self.text[start as usize..][..len as usize]
+    /// The first unquoted text in YAML's `{…}` or `[…]` that starts with `?`. PyYAML takes what
+    /// follows for a key, so `{?a: 1}` has the member `a` there.
+    pub fn disputed_key(&self) -> Option<&str> {
+        self.disputed_key.map(|key| self.tape.text(key))
     }
 }
 
@@ -86,32 +82,4 @@ pub enum Format {
     Json,
     /// YAML 1.2 with the core schema and merge keys.
     Yaml,
-}
-
-/// A YAML comment, directive, anchor or tag: text of the file that is in no value.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub struct Aside<'a> {
-    /// Its text, from its `#`, `%`, `&` or `!`.
-    pub text: &'a str,
-    /// Its line, from 1.
-    pub line: usize,
-    /// How many keys and scalars come before it. White space and quoting do not change that.
-    pub place: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct AsideSlot {
-    pub(crate) start: usize,
-    pub(crate) end: usize,
-    pub(crate) line: usize,
-    pub(crate) place: usize,
-}
-
-/// A scalar's range of `text`, or a collection's first slot and its number of items or members.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Node {
-    pub(crate) kind: Kind,
-    pub(crate) start: u32,
-    pub(crate) len: u32,
 }

@@ -32,7 +32,7 @@ pub enum Error {
     TooManyAliases,
     /// Its merge keys pass [`Document::MAX_MERGED_PER_OCTET`].
     #[error(
-        "its merge keys pass the limit of {} members for each octet of the file",
+        "its merge keys pass the limit of {} member for each octet of the file",
         Document::MAX_MERGED_PER_OCTET
     )]
     TooManyMerges,

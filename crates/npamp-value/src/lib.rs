@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+mod asides;
 mod builder;
+mod dialect;
 mod document;
 mod encoding;
 mod error;
@@ -8,8 +10,10 @@ mod json;
 mod number;
 mod parse;
 pub mod pointer;
+mod tape;
 mod yaml;
 
-pub use document::{Aside, Document, Format, Id, IdSet, Kind, Value};
+pub use asides::Aside;
+pub use document::{Document, Format, Id, IdSet, Kind, Value};
 pub use error::Error;
 pub use json::member_kinds;

@@ -1,10 +1,8 @@
 //! YAML, as far as it has JSON's data model.
 
-use std::collections::HashMap;
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
 
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
-
-use crate::builder::{Builder, Built};
+use crate::builder::{Builder, Built, MERGE_KEY};
 use crate::{Document, Error, Format, Kind, number};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,8 +14,8 @@ pub(crate) enum Asides {
 pub(crate) fn read(text: &str, asides: Asides) -> Result<Document, Error> {
     let mut reader = Reader {
         builder: Builder::new(Format::Yaml, text.len()),
-        anchors: HashMap::new(),
-        open_anchors: Vec::new(),
+        anchors: Vec::new(),
+        open: Vec::new(),
         has_document: false,
         line: 1,
     };
@@ -43,11 +41,17 @@ pub(crate) fn read(text: &str, asides: Asides) -> Result<Document, Error> {
 
 struct Reader {
     builder: Builder,
-    anchors: HashMap<usize, Built>,
-    /// The anchor of each open collection.
-    open_anchors: Vec<usize>,
+    /// By their ids, which the parser counts up.
+    anchors: Vec<Option<Built>>,
+    open: Vec<Collection>,
     has_document: bool,
     line: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Collection {
+    anchor_id: usize,
+    style: StructureStyle,
 }
 
 impl Reader {
@@ -90,15 +94,15 @@ impl Reader {
                 self.anchor(anchor_id, built);
             }
             Event::Alias { anchor_id, .. } => self.alias(anchor_id)?,
-            Event::SequenceStart { anchor_id, tag, .. } => {
-                self.open(Kind::List, anchor_id, tag.as_deref())?;
+            Event::SequenceStart { anchor_id, style, tag, .. } => {
+                self.open(Kind::List, Collection { anchor_id, style }, tag.as_deref())?;
             }
-            Event::MappingStart { anchor_id, tag, .. } => {
-                self.open(Kind::Map, anchor_id, tag.as_deref())?;
+            Event::MappingStart { anchor_id, style, tag, .. } => {
+                self.open(Kind::Map, Collection { anchor_id, style }, tag.as_deref())?;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let built = self.builder.close()?;
-                let anchor_id = self.open_anchors.pop().unwrap_or(NO_ANCHOR);
+                let anchor_id = self.open.pop().map_or(NO_ANCHOR, |closed| closed.anchor_id);
                 self.anchor(anchor_id, built);
             }
             _ => {}
@@ -113,11 +117,13 @@ impl Reader {
         tag: Option<&Tag>,
     ) -> Result<Built, Error> {
         let name = tag.map(tag_name);
-        let is_plain = matches!(style, ScalarStyle::Plain { .. }) && name.is_none();
-        let is_merge = text == "<<" && (is_plain || name.as_deref() == Some("!!merge"));
+        let is_plain = matches!(style, ScalarStyle::Plain { .. });
+        // PyYAML tells the type from the text after a lone `!` too, even if that is quoted.
+        let is_unquoted = name.as_deref().map_or(is_plain, |name| name == "!");
+        let is_merge = text == MERGE_KEY && (is_unquoted || name.as_deref() == Some("!!merge"));
         if is_merge && self.builder.expects_key() {
             self.builder.mark_merge();
-            return Ok(self.builder.scalar(Kind::String, text));
+            return Ok(self.builder.unquoted_scalar(Kind::String, text));
         }
         let kind = match (name.as_deref(), plain_kind(text)) {
             (None, kind) if is_plain => kind,
@@ -127,21 +133,32 @@ impl Reader {
             | (Some("!!int" | "!!float"), kind @ Kind::Number) => kind,
             _ => return Err(self.unsupported("a tag")),
         };
-        Ok(self.builder.scalar(kind, text))
+        let built = match is_unquoted {
+            true => self.builder.unquoted_scalar(kind, text),
+            false => self.builder.scalar(kind, text),
+        };
+        let is_in_flow = self.open.last().is_some_and(|open| open.style == StructureStyle::Flow);
+        if is_plain && is_in_flow && text.starts_with('?') {
+            self.builder.note_disputed_key(built);
+        }
+        Ok(built)
     }
 
     fn alias(&mut self, anchor_id: usize) -> Result<(), Error> {
         // The parser refuses an unknown anchor, so one that we lack is still open.
-        let Some(&anchored) = self.anchors.get(&anchor_id) else {
+        let Some(&Some(anchored)) = self.anchors.get(anchor_id) else {
             return Err(self.unsupported("a value that contains itself"));
         };
         if anchored.is_collection() && self.builder.expects_key() {
             return Err(self.unsupported(COLLECTION_AS_KEY));
         }
+        if self.builder.expects_key() && self.builder.is_merge_key(anchored) {
+            self.builder.mark_merge();
+        }
         self.builder.alias(anchored).map(drop)
     }
 
-    fn open(&mut self, kind: Kind, anchor_id: usize, tag: Option<&Tag>) -> Result<(), Error> {
+    fn open(&mut self, kind: Kind, collection: Collection, tag: Option<&Tag>) -> Result<(), Error> {
         if self.builder.expects_key() {
             return Err(self.unsupported(COLLECTION_AS_KEY));
         }
@@ -149,14 +166,18 @@ impl Reader {
         if tag.map(tag_name).is_some_and(|name| name != own_tag && name != "!") {
             return Err(self.unsupported("a tag"));
         }
-        self.open_anchors.push(anchor_id);
+        self.open.push(collection);
         self.builder.open(kind)
     }
 
     fn anchor(&mut self, anchor_id: usize, built: Built) {
-        if anchor_id != NO_ANCHOR {
-            self.anchors.insert(anchor_id, built);
+        if anchor_id == NO_ANCHOR {
+            return;
         }
+        if anchor_id >= self.anchors.len() {
+            self.anchors.resize(anchor_id + 1, None);
+        }
+        self.anchors[anchor_id] = Some(built);
     }
 
     fn unsupported(&self, what: &'static str) -> Error {

@@ -133,3 +133,54 @@ fn member_kinds_sees_only_the_outermost_object() {
     assert_eq!(member_kinds(br#"["a", 1]"#, ["a"]), Ok([None]));
     assert!(member_kinds(b"a: 1", ["a"]).is_err());
 }
+
+#[test]
+fn values_are_found_at_every_width_of_a_record() {
+    for len in [0, 1, 6, 7, 63, 64, 127, 128, 4096, 16_384] {
+        let long = "é".repeat(len / 2) + &"x".repeat(len % 2);
+        let members: String = (0..len).map(|key| format!("\"{key}\":[{key}],")).collect();
+        let document = Document::parse(format!("{{{members}\"\":\"{long}\"}}").as_bytes()).unwrap();
+        assert_eq!(document.root().get("").unwrap().as_str(), Some(&long[..]));
+        for key in (0..len).map(|key| key.to_string()) {
+            assert_eq!(document.root().pointer(&format!("/{key}/0")).unwrap().text(), Some(&*key));
+        }
+        assert!(document.root().get(&len.to_string()).is_none());
+    }
+}
+
+#[test]
+fn pointers_to_repeated_keys_stop_at_the_size_of_the_input() {
+    let repeats: String = ('a'..='z').map(|key| format!("{key},{key},")).collect();
+    let text = format!("{}: {{{repeats}}}", "k".repeat(1000));
+    assert_eq!(Document::parse(text.as_bytes()).unwrap().duplicate_keys().len(), 2);
+}
+
+/// PyYAML 6.0.3 and ruamel.yaml were the judges of these.
+#[test]
+fn unquoted_text_that_readers_take_differently_is_disputed() {
+    let is_disputed = |text: &str| {
+        let document = Document::parse(format!("- {text}").as_bytes()).unwrap();
+        document.root().child("0").unwrap().is_disputed()
+    };
+    let disputed = "no|ON|y|=|<<|010|08|0o7|1e3|1.0e3|-.5|1_000|0b11|-0x1F|1:30|1:30.5|1_0.5|\
+                    2001-01-01|2001-1-1 1:00:00 +1|2001-01-01T00:00:00Z";
+    for text in disputed.split('|') {
+        assert!(is_disputed(text) && !is_disputed(&format!("'{text}'")), "{text}");
+    }
+    for text in
+        "nO|true|~|0|10|0.5|1.0e+3|0x1e|3.0.1|1:300|a:30|2001-01|2001-01-01 was|[no]".split('|')
+    {
+        assert!(!is_disputed(text), "{text}");
+    }
+}
+
+#[test]
+fn whatever_pyyaml_merges_is_merged_and_kept_as_written() {
+    for key in ["<<", "! <<", "! '<<'", "!!merge <<", "*m "] {
+        let document =
+            Document::parse(format!("- &m <<: {{}}\n- {key}: {{a: 1}}").as_bytes()).unwrap();
+        let map = document.root().child("1").unwrap();
+        assert_eq!(format!("{map:?}"), r#"{"a": 1}"#, "{key}");
+        assert_eq!(format!("{:?}", map.as_written()), r#"{"<<": {"a": 1}}"#);
+    }
+}

@@ -1,8 +1,10 @@
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 
-use super::{Document, Node};
-use crate::{number, pointer};
+use super::Document;
+use crate::tape::{Members, Tape};
+use crate::{dialect, number, pointer};
 
 /// A value in a [`Document`].
 #[derive(Clone, Copy)]
@@ -19,7 +21,7 @@ impl<'a> Value<'a> {
 
     /// Its type.
     pub fn kind(self) -> Kind {
-        self.node().kind
+        self.tape().kind(self.id)
     }
 
     /// Whether it is a list or a map.
@@ -29,18 +31,17 @@ impl<'a> Value<'a> {
 
     /// A string's content, or any other scalar as it was written.
     pub fn text(self) -> Option<&'a str> {
-        (!self.is_collection()).then(|| self.document.text_of(self.id.0))
+        (!self.is_collection()).then(|| self.own_text())
     }
 
     /// Its content, if it is a string.
     pub fn as_str(self) -> Option<&'a str> {
-        (self.kind() == Kind::String).then(|| self.document.text_of(self.id.0))
+        (self.kind() == Kind::String).then(|| self.own_text())
     }
 
     /// Its truth, if it is a boolean.
     pub fn as_bool(self) -> Option<bool> {
-        (self.kind() == Kind::Bool)
-            .then(|| self.document.text_of(self.id.0).starts_with(['t', 'T']))
+        (self.kind() == Kind::Bool).then(|| self.own_text().starts_with(['t', 'T']))
     }
 
     /// A number in JSON's spelling. YAML's `.inf`, `.nan` and a `0x` or `0o` over 128 bits have none.
@@ -48,31 +49,65 @@ impl<'a> Value<'a> {
         if self.kind() != Kind::Number {
             return None;
         }
-        number::to_json(self.document.text_of(self.id.0))
+        number::to_json(self.own_text())
+    }
+
+    /// Whether it is unquoted YAML in which some readers find another type or value than we do.
+    ///
+    /// To PyYAML, `no` is false, `010` is eight, `1:30` is ninety and `2001-01-01` is a date.
+    pub fn is_disputed(self) -> bool {
+        self.tape().is_unquoted(self.id) && dialect::is_disputed(self.kind(), self.own_text())
+    }
+
+    /// A map with its merge keys as members, as a reader without them sees it. Any other value is
+    /// itself.
+    pub fn as_written(self) -> Self {
+        self.tape().as_written(self.id).map_or(self, |id| self.at(id))
     }
 
     /// A list's items. Any other value has none.
     pub fn items(self) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator {
-        self.item_slots().iter().map(move |&item| self.at(item))
+        let items = self.tape().items(self.id);
+        (0..items.len()).map(move |position| self.at(items.get(position)))
     }
 
     /// A map's members in order, with repeated keys. A key such as `200` is given as its text.
     pub fn members(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> + DoubleEndedIterator {
-        (0..self.member_slots().sorted.len()).map(move |position| self.member(position))
+        self.entries().map(|(key, value)| (key.own_text(), value))
+    }
+
+    /// The same with each key as a value, since one of YAML has a type.
+    pub fn entries(self) -> impl ExactSizeIterator<Item = (Self, Self)> + DoubleEndedIterator {
+        let members = self.tape().members(self.id);
+        (0..members.len()).map(move |position| self.entry_at(members, position))
     }
 
     /// A map's members in order, without those that a later one of the same key overrides.
     pub fn unique_members(self) -> impl Iterator<Item = (&'a str, Self)> {
-        let is_unambiguous = self.document.duplicate_keys.is_empty();
-        self.members()
+        self.unique_entries().map(|(key, value)| (key.own_text(), value))
+    }
+
+    /// The same with each key as a value.
+    pub fn unique_entries(self) -> impl Iterator<Item = (Self, Self)> {
+        let members = self.tape().members(self.id);
+        let is_unambiguous = members.index.len == members.len();
+        self.entries()
             .enumerate()
-            .filter(move |&(position, (key, _))| is_unambiguous || self.find(key) == Some(position))
-            .map(|(_, member)| member)
+            .filter(move |&(position, (key, _))| {
+                is_unambiguous || self.find(members, key.own_text()) == Some(position)
+            })
+            .map(|(_, entry)| entry)
     }
 
     /// A map's last member with this key, in logarithmic time.
     pub fn get(self, key: &str) -> Option<Self> {
-        self.find(key).map(|position| self.member(position).1)
+        self.entry(key).map(|(_, value)| value)
+    }
+
+    /// The same with its key as a value.
+    pub fn entry(self, key: &str) -> Option<(Self, Self)> {
+        let members = self.tape().members(self.id);
+        self.find(members, key).map(|position| self.entry_at(members, position))
     }
 
     /// The member or item that one token of a JSON pointer names, once it is unescaped.
@@ -80,7 +115,9 @@ impl<'a> Value<'a> {
         if self.kind() == Kind::Map {
             return self.get(token);
         }
-        self.item_slots().get(pointer::index(token)?).map(|&item| self.at(item))
+        let items = self.tape().items(self.id);
+        let position = pointer::index(token).filter(|&position| position < items.len())?;
+        Some(self.at(items.get(position)))
     }
 
     /// The value that a JSON pointer (RFC 6901) names.
@@ -92,42 +129,35 @@ impl<'a> Value<'a> {
         tokens.try_fold(self, |value, token| value.child(&pointer::unescape(token)))
     }
 
-    fn find(self, key: &str) -> Option<usize> {
-        let MemberSlots { pairs, sorted } = self.member_slots();
-        let key_at = |position: u32| self.document.text_of(pairs[2 * position as usize]);
-        let end = sorted.partition_point(|&position| key_at(position) <= key);
-        let &last = sorted[..end].last()?;
-        (key_at(last) == key).then_some(last as usize)
-    }
-
-    fn member(self, position: usize) -> (&'a str, Self) {
-        let pairs = self.member_slots().pairs;
-        (self.document.text_of(pairs[2 * position]), self.at(pairs[2 * position + 1]))
-    }
-
-    fn item_slots(self) -> &'a [u32] {
-        match self.node() {
-            Node { kind: Kind::List, start, len } => {
-                &self.document.slots[start as usize..][..len as usize]
+    fn find(self, members: Members<'_>, key: &str) -> Option<usize> {
+        let mut candidates = 0..members.index.len;
+        while !candidates.is_empty() {
+            let middle = candidates.start.midpoint(candidates.end);
+            let position = members.index.get(middle);
+            match self.tape().text(members.key(position)).cmp(key) {
+                Ordering::Less => candidates.start = middle + 1,
+                Ordering::Equal => return Some(position),
+                Ordering::Greater => candidates.end = middle,
             }
-            _ => &[],
         }
+        None
     }
 
-    pub(crate) fn member_slots(self) -> MemberSlots<'a> {
-        let Node { kind: Kind::Map, start, len } = self.node() else {
-            return MemberSlots { pairs: &[], sorted: &[] };
-        };
-        let (pairs, rest) = self.document.slots[start as usize..].split_at(2 * len as usize);
-        MemberSlots { pairs, sorted: &rest[..len as usize] }
+    fn entry_at(self, members: Members<'_>, position: usize) -> (Self, Self) {
+        (self.at(members.key(position)), self.at(members.value(position)))
     }
 
-    fn at(self, node: u32) -> Self {
-        self.document.value(Id(node))
+    /// That of a scalar.
+    pub(crate) fn own_text(self) -> &'a str {
+        self.tape().text(self.id)
     }
 
-    fn node(self) -> Node {
-        self.document.nodes[self.id.0 as usize]
+    fn at(self, id: Id) -> Self {
+        self.document.value(id)
+    }
+
+    fn tape(self) -> &'a Tape {
+        &self.document.tape
     }
 }
 
@@ -137,8 +167,8 @@ impl fmt::Debug for Value<'_> {
             Kind::Map => f.debug_map().entries(self.members()).finish(),
             Kind::List => f.debug_list().entries(self.items()).finish(),
             Kind::Null => f.write_str("null"),
-            Kind::String => write!(f, "{:?}", self.document.text_of(self.id.0)),
-            Kind::Bool | Kind::Number => f.write_str(self.document.text_of(self.id.0)),
+            Kind::String => write!(f, "{:?}", self.own_text()),
+            Kind::Bool | Kind::Number => f.write_str(self.own_text()),
         }
     }
 }
@@ -147,7 +177,14 @@ impl fmt::Debug for Value<'_> {
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct Id(pub(crate) u32);
 
-/// A set of one document's values, at one bit for each.
+impl Id {
+    /// Where its record starts in the tape.
+    pub(crate) fn offset(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A set of one document's values. It takes at most an eighth of the document's memory.
 #[derive(Clone, Debug, Default)]
 pub struct IdSet(Vec<u64>);
 
@@ -155,7 +192,7 @@ impl IdSet {
     /// Adds a value, and says whether it is new.
     pub fn insert(&mut self, id: Id) -> bool {
         let is_new = !self.contains(id);
-        let word = id.0 as usize / 64;
+        let word = id.offset() / 64;
         if word >= self.0.len() {
             self.0.resize(word + 1, 0);
         }
@@ -165,7 +202,7 @@ impl IdSet {
 
     /// Whether a value was added.
     pub fn contains(&self, id: Id) -> bool {
-        self.0.get(id.0 as usize / 64).is_some_and(|word| word & (1 << (id.0 % 64)) != 0)
+        self.0.get(id.offset() / 64).is_some_and(|word| word & (1 << (id.0 % 64)) != 0)
     }
 }
 
@@ -184,11 +221,4 @@ pub enum Kind {
     List,
     /// An object, or mapping.
     Map,
-}
-
-pub(crate) struct MemberSlots<'a> {
-    /// Each key and its value, in turn.
-    pub(crate) pairs: &'a [u32],
-    /// The members' positions by key, and equal keys by position.
-    sorted: &'a [u32],
 }
