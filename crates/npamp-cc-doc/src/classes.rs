@@ -86,17 +86,31 @@ pub struct Shape {
     pub naming: Option<Naming>,
     /// What it leads to, if it is a string that refers to something as a `$ref` does.
     pub refers_to: Option<&'static Shape>,
+    /// What it leads to is always named by a URI, and never by a mere name.
+    pub is_uri: bool,
+    /// What its keys lead to, where they are URIs.
+    pub keys_refer_to: Option<&'static Shape>,
+    /// JSON pointers to the maps whose keys are mere names when they are keys of this one.
+    pub key_names: &'static [&'static str],
+    /// Keys that give a member another shape than [`each`](Self#structfield.each).
+    exception: Option<Exception>,
+    /// For what no reference reaches: a file whose root has one of these members has that shape.
+    pub document: Option<Field>,
+    /// Its keywords match in any case, with or without underscores.
+    pub is_loosely_spelled: bool,
     /// What it holds is added and removed one by one, and a capability that leaves it is a removal.
     pub is_listing: bool,
     /// A new order of its items is `other`.
     pub is_unordered: bool,
     /// A `$ref` anywhere inside it is data.
     pub is_data: bool,
+    /// A `$ref` anywhere inside it is data by the format, but bundlers follow it.
+    pub is_literal: bool,
     /// A `$ref` inside it that has only a fragment starts here.
     pub is_resource: bool,
     /// It gives way wherever a reference says what the value is.
     pub is_guess: bool,
-    /// A `data:` URI here is `other`, since nothing is fetched.
+    /// A `data:` URI here is `other`, or has the shape that it refers to, since nothing is fetched.
     pub may_embed: bool,
 }
 
@@ -110,9 +124,16 @@ impl Shape {
             key: &[],
             naming: None,
             refers_to: None,
+            is_uri: false,
+            keys_refer_to: None,
+            key_names: &[],
+            exception: None,
+            document: None,
+            is_loosely_spelled: false,
             is_listing: false,
             is_unordered: false,
             is_data: false,
+            is_literal: false,
             is_resource: false,
             is_guess: false,
             may_embed: false,
@@ -149,6 +170,31 @@ impl Shape {
         Self { refers_to: Some(shape), ..self }
     }
 
+    /// Sets [`refers_to`](Self#structfield.refers_to) and [`is_uri`](Self::is_uri).
+    pub const fn uri_of(self, shape: &'static Self) -> Self {
+        Self { refers_to: Some(shape), is_uri: true, ..self }
+    }
+
+    /// Sets [`keys_refer_to`](Self#structfield.keys_refer_to) and [`key_names`](Self::key_names).
+    pub const fn keys_refer_to(self, shape: &'static Self, names: &'static [&'static str]) -> Self {
+        Self { keys_refer_to: Some(shape), key_names: names, ..self }
+    }
+
+    /// Gives this shape in place of [`each`](Self#structfield.each) to members with such a key.
+    pub const fn except(self, applies_to: fn(&str) -> bool, shape: &'static Self) -> Self {
+        Self { exception: Some(Exception { applies_to, shape }), ..self }
+    }
+
+    /// Sets [`document`](Self#structfield.document).
+    pub const fn document(self, members: &'static [&'static str], shape: &'static Self) -> Self {
+        Self { document: Some((members, shape)), ..self }
+    }
+
+    /// Sets [`is_loosely_spelled`](Self::is_loosely_spelled).
+    pub const fn loosely_spelled(self) -> Self {
+        Self { is_loosely_spelled: true, ..self }
+    }
+
     /// Sets [`is_listing`](Self::is_listing) and [`is_unordered`](Self::is_unordered).
     pub const fn listing(self) -> Self {
         Self { is_listing: true, is_unordered: true, ..self }
@@ -162,6 +208,11 @@ impl Shape {
     /// Sets [`is_data`](Self::is_data).
     pub const fn data(self) -> Self {
         Self { is_data: true, ..self }
+    }
+
+    /// Sets [`is_literal`](Self::is_literal).
+    pub const fn literal(self) -> Self {
+        Self { is_literal: true, ..self }
     }
 
     /// Sets [`is_resource`](Self::is_resource).
@@ -181,15 +232,45 @@ impl Shape {
 
     /// The shape of a map's member, if it has one.
     pub fn member(&self, key: &str) -> Option<&'static Self> {
-        let matches = |pattern: &&str| match (pattern.strip_prefix('*'), pattern.strip_suffix('*'))
-        {
-            (Some(end), _) => key.ends_with(end),
-            (_, Some(start)) => key.starts_with(start),
-            _ => key == *pattern,
+        let field = if self.is_loosely_spelled {
+            let key = Self::folded(key);
+            self.field(|pattern| matches_folded(pattern, &key))
+        } else {
+            self.field(|pattern| matches(pattern, key))
         };
-        let field = self.fields.iter().find(|(patterns, _)| patterns.iter().any(matches));
-        field.map(|&(_, shape)| shape).or(self.each)
+        let exception = || self.exception.filter(|it| (it.applies_to)(key)).map(|it| it.shape);
+        field.or_else(exception).or(self.each)
     }
+
+    /// What the spellings of a key have in common, where a shape is loosely spelled.
+    ///
+    /// ProtoJSON takes `icon_url` for `iconUrl`. Go takes any case, and so `ſ` for `s`.
+    pub fn folded(key: &str) -> String {
+        let letters = key.chars().filter(|&c| c != '_');
+        letters.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+    }
+
+    fn field(&self, is_match: impl Fn(&str) -> bool) -> Option<&'static Self> {
+        let field = self.fields.iter().find(|(patterns, _)| patterns.iter().any(|it| is_match(it)));
+        field.map(|&(_, shape)| shape)
+    }
+}
+
+fn matches(pattern: &str, key: &str) -> bool {
+    match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
+        (Some(end), _) => key.ends_with(end),
+        (_, Some(start)) => key.starts_with(start),
+        _ => key == pattern,
+    }
+}
+
+/// Keywords are ASCII, so they are folded as they are compared.
+fn matches_folded(pattern: &str, key: &str) -> bool {
+    let word = pattern.bytes().filter(|it| !b"*_".contains(it)).map(|it| it.to_ascii_lowercase());
+    let len = word.clone().count();
+    let skipped = if pattern.starts_with('*') { key.len().saturating_sub(len) } else { 0 };
+    let taken = if pattern.ends_with('*') { len } else { key.len() };
+    key.as_bytes()[skipped..].iter().copied().take(taken).eq(word)
 }
 
 // Shapes form cycles, which a derived `Debug` would follow.
@@ -201,6 +282,12 @@ impl fmt::Debug for Shape {
 
 /// Keywords, and the shape of their values. A `*` at either end of one stands for any text.
 pub type Field = (&'static [&'static str], &'static Shape);
+
+#[derive(Clone, Copy)]
+struct Exception {
+    applies_to: fn(&str) -> bool,
+    shape: &'static Shape,
+}
 
 /// How a value gives a label to the changes inside it. Nothing inside a tool or operation does.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

@@ -11,6 +11,7 @@ mod number;
 mod parse;
 pub mod pointer;
 mod tape;
+pub mod uri;
 mod yaml;
 
 pub use asides::Aside;
