@@ -14,6 +14,46 @@ pub(crate) struct Alignment {
     pub(crate) origins: Vec<Option<usize>>,
     /// For each old item, whether a new one has it as its origin.
     pub(crate) is_kept: Vec<bool>,
+    /// The new items that have changed places with one of the same key.
+    pub(crate) swapped: Vec<usize>,
+}
+
+/// How many items two lists have in common at their start, and after those at their end.
+///
+/// These need no [`Alignment`], which takes far more memory than a list of small items does.
+pub(crate) struct Ends {
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+impl Ends {
+    pub(crate) fn of(old: Value<'_>, new: Value<'_>, budget: &Budget) -> Result<Self> {
+        let start = count_equal(old.items().zip(new.items()), budget)?;
+        let rest = old.items().len().min(new.items().len()) - start;
+        let end = count_equal(old.items().rev().zip(new.items().rev()).take(rest), budget)?;
+        Ok(Self { start, end })
+    }
+
+    /// The items of a list that lie between them.
+    pub(crate) fn between<'a>(&self, list: Value<'a>, budget: &Budget) -> Result<Vec<Value<'a>>> {
+        let len = list.items().len() - self.start - self.end;
+        budget.align(len)?;
+        Ok(list.items().skip(self.start).take(len).collect())
+    }
+}
+
+fn count_equal<'a>(
+    pairs: impl Iterator<Item = (Value<'a>, Value<'a>)>,
+    budget: &Budget,
+) -> Result<usize> {
+    let mut count = 0;
+    for (old, new) in pairs {
+        if digest(old, budget)? != digest(new, budget)? {
+            break;
+        }
+        count += 1;
+    }
+    Ok(count)
 }
 
 /// How a list's items are identified.
@@ -36,13 +76,11 @@ impl Alignment {
         };
         let old_contents = contents(old)?;
         let new_contents = contents(new)?;
-        if old_contents == new_contents {
-            let origins = (0..new.len()).map(Some).collect();
-            return Ok(Self { origins, is_kept: vec![true; old.len()] });
-        }
-
-        let mut alignment =
-            Self { origins: vec![None; new.len()], is_kept: vec![false; old.len()] };
+        let mut alignment = Self {
+            origins: vec![None; new.len()],
+            is_kept: vec![false; old.len()],
+            swapped: Vec::new(),
+        };
         let old_keys: Vec<_> = old.iter().map(|&item| key.of(item)).collect();
         let new_keys: Vec<_> = new.iter().map(|&item| key.of(item)).collect();
         alignment.pair_equal(&old_contents, &new_contents);
@@ -50,6 +88,7 @@ impl Alignment {
         alignment.pair_neighbours(|old, new| {
             !key.is_strict || old_keys[old].is_none() || new_keys[new].is_none()
         });
+        alignment.find_swapped(&new_keys);
         Ok(alignment)
     }
 
@@ -87,6 +126,19 @@ impl Alignment {
             }
             if let Some(origin) = self.origins[position] {
                 next = origin + 1;
+            }
+        }
+    }
+
+    fn find_swapped(&mut self, new_keys: &[Option<u64>]) {
+        let mut last_of_key = HashMap::new();
+        for (position, key) in new_keys.iter().enumerate() {
+            if key.is_some()
+                && self.origins[position].is_some()
+                && let Some(namesake) = last_of_key.insert(key, position)
+                && self.origins[namesake] > self.origins[position]
+            {
+                self.swapped.extend([namesake, position]);
             }
         }
     }

@@ -3,7 +3,8 @@
 use npamp_value::Document;
 
 use crate::budget::{Budget, Result};
-use crate::{Change, Json, edits};
+use crate::edits::Editor;
+use crate::{Change, Json};
 
 struct Line {
     text: String,
@@ -16,12 +17,13 @@ pub(crate) fn compare(
     old: Option<&Document>,
     new: &Document,
     blank: &Change,
+    editor: &mut Editor,
     budget: &Budget,
 ) -> Result<Vec<Change>> {
     let old = old.map_or(Ok(Vec::new()), |old| lines(old, budget))?;
     let new = lines(new, budget)?;
     let mut changes = Vec::new();
-    for edit in edits::between(&texts(&old), &texts(&new)) {
+    for edit in editor.between(&texts(&old), &texts(&new)) {
         let old = &old[edit.old];
         let new = &new[edit.new];
         let note = match new.first().or(old.first()) {
@@ -32,19 +34,6 @@ pub(crate) fn compare(
         changes.push(Change { old: joined(old), new: joined(new), ..blank.clone() }.noted(note));
     }
     Ok(changes)
-}
-
-/// An entry like `blank` for each that is beside another value now. The two differ in nothing else.
-pub(crate) fn moved(
-    old: &Document,
-    new: &Document,
-    blank: &Change,
-) -> impl Iterator<Item = Change> {
-    let pairs = old.asides().zip(new.asides());
-    pairs.filter(|(old, new)| old.place != new.place).map(|(old, new)| {
-        let note = format!("{} moved from line {} to line {}", kind(new.text), old.line, new.line);
-        Change { new: Some(Json::string(new.text)), ..blank.clone() }.noted(note)
-    })
 }
 
 fn lines(document: &Document, budget: &Budget) -> Result<Vec<Line>> {
@@ -63,7 +52,7 @@ fn lines(document: &Document, budget: &Budget) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-fn kind(text: &str) -> &'static str {
+pub(crate) fn kind(text: &str) -> &'static str {
     match text.chars().next() {
         Some('#') => "a comment",
         Some('%') => "a directive",

@@ -25,6 +25,11 @@ impl Budget {
         self.spend(RECORD + text_len)
     }
 
+    /// Pays for the memory in which this many items of a list are aligned.
+    pub(crate) fn align(&self, items: usize) -> Result {
+        self.spend(items.saturating_mul(ALIGNED_ITEM))
+    }
+
     /// Pays for lines that a reviewer will be shown, indented to this depth.
     pub(crate) fn show(&self, lines: usize, depth: usize) -> Result {
         self.spend(lines.saturating_mul(LINE + 2 * depth))
@@ -41,5 +46,6 @@ const BASE: usize = 64 << 20;
 const PER_OCTET: usize = 16;
 const VISIT: usize = 8;
 const LINE: usize = 32;
+const ALIGNED_ITEM: usize = 32;
 const RECORD: usize = 256;
 const OCTETS_READ_PER_UNIT: usize = 16;

@@ -30,10 +30,23 @@ pub struct Change {
     /// What happened, where the values do not show it.
     #[serde(skip)]
     pub(crate) note: String,
-    /// For a reference that points elsewhere, the differences between its targets.
+    /// For a reference that leads elsewhere, the job that compared its targets.
     #[serde(skip)]
-    pub(crate) details: Option<Arc<[Change]>>,
+    pub(crate) job: Option<JobId>,
+    /// Those of all jobs. They refer to each other, so only a change outside them has them.
+    #[serde(skip)]
+    pub(crate) findings: Option<Arc<[Findings]>>,
 }
+
+/// What one job found behind a reference.
+#[derive(Debug, Eq, PartialEq)]
+pub(crate) struct Findings {
+    pub(crate) changes: Vec<Change>,
+    /// The jobs that found something in what its new values refer to.
+    pub(crate) searches: Vec<JobId>,
+}
+
+pub(crate) type JobId = usize;
 
 impl Change {
     /// A change between two texts that the caller found itself, such as in a trust policy.
@@ -56,7 +69,8 @@ impl Change {
             old: old.map(Json::string),
             new: new.map(Json::string),
             note: String::new(),
-            details: None,
+            job: None,
+            findings: None,
         }
     }
 

@@ -8,10 +8,12 @@ use npamp_value::{Document, pointer};
 
 use crate::budget::{Budget, Exhausted, Result};
 use crate::cursor::shortened;
+use crate::edits::Editor;
 use crate::files::{File, FileId};
+use crate::survey::{Operation, OperationId};
 use crate::version::Version;
 use crate::walk::Walk;
-use crate::{Change, Json, Side, asides};
+use crate::{Change, Json, Side, asides, layout};
 
 /// Every change from `old` to `new`, ranked by class and then in the order of the documents.
 ///
@@ -29,6 +31,7 @@ pub fn compare(mapping: &dyn Mapping, old: &Side, new: &Side) -> Vec<Change> {
         changes.insert(0, Change::new(main, "", label, Class::Unreadable, None, None));
     }
     drop_repeats(&mut changes);
+    drop_needless_formats(&mut changes);
     changes.sort_by_key(|change| change.class);
     changes
 }
@@ -44,8 +47,14 @@ fn compare_within(
     let old = &Version::of(old, classes, budget)?;
     let new = &Version::of(new, classes, budget)?;
     let dropped = if classes.is_some() { Class::Removal } else { Class::Other };
-    let mut comparison =
-        Comparison { old, new, budget, walk: Walk::new(old, new, budget), dropped };
+    let mut comparison = Comparison {
+        old,
+        new,
+        budget,
+        walk: Walk::new(old, new, budget),
+        editor: Editor::default(),
+        dropped,
+    };
     let outcome = comparison.run();
     changes.extend(comparison.walk.into_changes());
     outcome
@@ -56,6 +65,7 @@ struct Comparison<'a> {
     new: &'a Version<'a>,
     budget: &'a Budget,
     walk: Walk<'a>,
+    editor: Editor,
     /// The class of a file that is gone.
     dropped: Class,
 }
@@ -70,7 +80,35 @@ impl Comparison<'_> {
                 self.dropped_file(old)?;
             }
         }
-        self.walk.settle_retargets()
+        self.shared_operation_ids()?;
+        self.walk.settle()
+    }
+
+    /// A flow or a link names an operation by its id. Readers take the first that has it, or the last.
+    fn shared_operation_ids(&mut self) -> Result {
+        for (id, new) in self.new.operations().iter().filter(|(_, all)| all.len() > 1) {
+            let description = self.old.files.find(self.new.files[id.description].identity);
+            let old_id =
+                description.map(|description| OperationId { description, text: id.text.clone() });
+            let Some(old) = old_id.and_then(|id| self.old.operations().get(&id)) else { continue };
+            let ends = [old.first().zip(new.first()), old.last().zip(new.last())];
+            for (old, new) in ends.into_iter().flatten() {
+                self.shared_operation_id(old, new)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn shared_operation_id(&mut self, old: &Operation, new: &Operation) -> Result {
+        let is_same_file =
+            self.old.files[old.node.file].identity == self.new.files[new.node.file].identity;
+        if is_same_file && old.pointer == new.pointer {
+            return Ok(());
+        }
+        let why =
+            "a duplicate operationId now names another operation; readers differ on which counts";
+        let operation = Json::of(self.new.files.value(new.node), self.budget)?;
+        self.fault(new.node.file, &new.pointer, why, Some(operation))
     }
 
     fn file(&mut self, old: Option<FileId>, new: FileId) -> Result {
@@ -106,18 +144,23 @@ impl Comparison<'_> {
             (_, None) => {}
         }
         let blank = self.new.change_of(new, Class::Other)?;
-        for change in asides::compare(old_document, document, &blank, self.budget)? {
+        for change in
+            asides::compare(old_document, document, &blank, &mut self.editor, self.budget)?
+        {
             self.walk.push(change)?;
         }
         if let Some(old_document) = old_document
-            && self.walk.entry_count() == first
+            && !self.walk.has_entry_since(first)
         {
-            for change in asides::moved(old_document, document, &blank) {
+            for change in layout::compare(old_document, document, &blank, self.budget)? {
                 self.walk.push(change)?;
             }
         }
-        if self.walk.entry_count() > first {
+        if self.walk.has_entry_since(first) {
             return Ok(());
+        }
+        if new_file.has_disputed_break() || old_file.is_some_and(File::has_disputed_break) {
+            return self.walk.push(blank.noted(format!("restyled, and it has {DISPUTED_BREAK}")));
         }
         let note = "only white space, quoting or the order of keys";
         self.walk.push(Change { class: Class::Format, ..blank }.noted(note))
@@ -127,6 +170,11 @@ impl Comparison<'_> {
     fn ambiguities(&mut self, old: Option<&Document>, file: FileId, new: &Document) -> Result {
         if self.new.files[file].only_seems_json() {
             self.fault(file, "", "it seems to be JSON, but is valid only as YAML", None)?;
+        }
+        if let Some(key) = new.disputed_key() {
+            self.fault(file, "", DISPUTED_KEY, Some(Json::string(key)))?;
+        } else if old.and_then(Document::disputed_key).is_some() {
+            self.fault(file, "", &format!("the old one has {DISPUTED_KEY}"), None)?;
         }
         for pointer in new.duplicate_keys() {
             let values = self.repeated_values(new, pointer)?;
@@ -142,12 +190,11 @@ impl Comparison<'_> {
 
     /// What follows such a break in a comment or a text may be new members to another reader.
     fn disputed_breaks(&mut self, old: Option<&File<'_>>, new: FileId) -> Result {
-        let why = "a character that only YAML 1.1 takes for a line break";
         if let Some(line) = self.new.files[new].line_with_disputed_break() {
-            return self.fault(new, "", why, Some(Json::string(line)));
+            return self.fault(new, "", DISPUTED_BREAK, Some(Json::string(line)));
         }
         if old.and_then(File::line_with_disputed_break).is_some() {
-            return self.fault(new, "", &format!("the old one has {why}"), None);
+            return self.fault(new, "", &format!("the old one has {DISPUTED_BREAK}"), None);
         }
         Ok(())
     }
@@ -237,11 +284,18 @@ fn drop_repeats(changes: &mut Vec<Change>) {
             let values = [&change.old, &change.new].map(|value| value.as_ref().map(Json::as_json));
             // Entries for a whole file differ in what they say of it.
             let says = change.pointer.is_empty().then_some([&change.label, &change.note]);
-            seen.insert((&change.file, &change.pointer, change.class, values, says))
+            seen.insert((&change.file, &change.pointer, change.class, values, says, change.job))
         })
         .collect();
     let mut is_first = is_first.into_iter();
     changes.retain(|_| is_first.next().unwrap_or(true));
+}
+
+/// A file with equal values may still turn out to have a reference that leads elsewhere.
+fn drop_needless_formats(changes: &mut Vec<Change>) {
+    let ranked = changes.iter().filter(|change| change.class != Class::Format);
+    let files: HashSet<String> = ranked.map(|change| change.file.clone()).collect();
+    changes.retain(|change| change.class != Class::Format || !files.contains(&change.file));
 }
 
 fn content(file: &File<'_>) -> Json {
@@ -255,3 +309,6 @@ fn content(file: &File<'_>) -> Json {
 fn as_saved_plainly(text: &str) -> String {
     text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n")
 }
+
+const DISPUTED_BREAK: &str = "a character that only YAML 1.1 takes for a line break";
+const DISPUTED_KEY: &str = "a `?` that only some readers of YAML take for the start of a key";

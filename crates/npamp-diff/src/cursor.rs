@@ -5,7 +5,7 @@ use std::iter;
 use std::rc::Rc;
 
 use npamp_cc_doc::{Class, Naming, Shape};
-use npamp_value::{Value, pointer};
+use npamp_value::{Id, Value, pointer};
 
 use crate::files::{FileId, Node};
 use crate::reading::Reading;
@@ -18,8 +18,10 @@ pub(crate) struct Cursor<'a> {
     pub(crate) owner: Option<Owner>,
     /// Whether the owner is this very value.
     pub(crate) is_owner: bool,
-    /// The schema in which a fragment is first looked up.
-    pub(crate) resource: Option<Value<'a>>,
+    /// Whether a reference leads to it.
+    pub(crate) is_target: bool,
+    /// The schema that it is in, if that stands alone so that `#` is its own root.
+    pub(crate) standalone: Option<Id>,
     step: Step<'a>,
     parent: Option<&'a Cursor<'a>>,
 }
@@ -29,6 +31,8 @@ enum Step<'a> {
     /// The start of a walk, at this pointer.
     Start(&'a str),
     Member(&'a str),
+    /// The key itself, where that is a reference.
+    Key(&'a str),
     Item(usize),
 }
 
@@ -54,9 +58,17 @@ impl<'a> Cursor<'a> {
         pointer: &'a str,
         readings: Vec<Reading>,
     ) -> Self {
-        let step = Step::Start(pointer);
-        let (owner, resource, parent) = (None, None, None);
-        Self { file, value, readings, owner, is_owner: false, resource, step, parent }
+        Self {
+            file,
+            value,
+            readings,
+            owner: None,
+            is_owner: false,
+            is_target: false,
+            standalone: None,
+            step: Step::Start(pointer),
+            parent: None,
+        }
     }
 
     pub(crate) fn member<'b>(&'b self, key: &'b str, value: Value<'b>) -> Cursor<'b> {
@@ -68,9 +80,19 @@ impl<'a> Cursor<'a> {
         self.child(Step::Item(index), value, self.readings.iter().map(|reading| reading.item()))
     }
 
+    /// One of its keys, if they are references.
+    pub(crate) fn key<'b>(&'b self, key: Value<'b>) -> Option<Cursor<'b>> {
+        let mut readings = self.readings.iter().filter_map(|reading| reading.key()).peekable();
+        readings.peek()?;
+        Some(self.child(Step::Key(key.text()?), key, readings))
+    }
+
+    /// Its members and items, and the keys that are references.
     pub(crate) fn children(&self) -> impl Iterator<Item = Cursor<'_>> {
+        let keys = self.value.entries().map_while(|(key, _)| self.key(key));
         let members = self.value.members().map(|(key, value)| self.member(key, value));
-        members.chain(self.value.items().enumerate().map(|(index, item)| self.item(index, item)))
+        let items = self.value.items().enumerate().map(|(index, item)| self.item(index, item));
+        keys.chain(members).chain(items)
     }
 
     pub(crate) fn add_reading(&mut self, reading: Reading) {
@@ -85,7 +107,12 @@ impl<'a> Cursor<'a> {
 
     /// The highest class among its readings.
     pub(crate) fn class(&self) -> Class {
-        self.readings.iter().map(|reading| reading.class).min().unwrap_or(Class::Other)
+        let classes = self.readings.iter().flat_map(|it| [Some(it.class), it.own_class()]);
+        classes.flatten().min().unwrap_or(Class::Other)
+    }
+
+    pub(crate) fn is_key(&self) -> bool {
+        matches!(self.step, Step::Key(_))
     }
 
     pub(crate) fn is_reference(&self) -> bool {
@@ -123,7 +150,7 @@ impl<'a> Cursor<'a> {
         let mut text = self.parent.map(Self::pointer).unwrap_or_default();
         match self.step {
             Step::Start(start) => text.push_str(start),
-            Step::Member(key) => pointer::push(&mut text, key),
+            Step::Member(key) | Step::Key(key) => pointer::push(&mut text, key),
             Step::Item(index) => pointer::push(&mut text, &index.to_string()),
         }
         text
@@ -135,8 +162,8 @@ impl<'a> Cursor<'a> {
         let mut trail = parent.trail();
         _ = match self.step {
             Step::Start(_) => Ok(()),
-            Step::Member(key) if trail.is_empty() => write!(trail, "{key}"),
-            Step::Member(key) => write!(trail, ".{key}"),
+            Step::Member(key) | Step::Key(key) if trail.is_empty() => write!(trail, "{key}"),
+            Step::Member(key) | Step::Key(key) => write!(trail, ".{key}"),
             Step::Item(index) => match name_of(self.value, &[]) {
                 Some(name) => write!(trail, "[{}]", shortened(name)),
                 None => write!(trail, "[{index}]"),
@@ -145,13 +172,17 @@ impl<'a> Cursor<'a> {
         trail
     }
 
-    /// The key of the outermost member that holds it.
-    pub(crate) fn section(&self) -> Option<&str> {
-        let keys = self.ancestry().filter_map(|cursor| match cursor.step {
+    /// Its key, if it is a member.
+    pub(crate) fn name(&self) -> Option<&str> {
+        match self.step {
             Step::Member(key) => Some(key),
             _ => None,
-        });
-        keys.last()
+        }
+    }
+
+    /// The key of the outermost member that holds it.
+    pub(crate) fn section(&self) -> Option<&str> {
+        self.ancestry().filter_map(Self::name).last()
     }
 
     fn child<'b>(
@@ -166,15 +197,14 @@ impl<'a> Cursor<'a> {
             readings: Vec::new(),
             owner: self.owner.clone(),
             is_owner: false,
-            resource: self.resource,
+            is_target: false,
+            standalone: self.standalone,
             step,
             parent: Some(self),
         };
         readings.for_each(|reading| child.add_reading(reading));
-        let has_id =
-            value.get("$id").and_then(Value::as_str).is_some_and(|id| !id.starts_with('#'));
-        if has_id || child.shapes().any(|shape| shape.is_resource) {
-            child.resource = Some(value);
+        if child.shapes().any(|shape| shape.is_resource) {
+            child.standalone = Some(value.id());
         }
         if let Some(owner) = self.owner_of(&child) {
             child.owner = Some(owner);
@@ -189,10 +219,7 @@ impl<'a> Cursor<'a> {
         if outer.is_some_and(|owner| owner.kind == OwnerKind::Callable) || child.is_reference() {
             return None;
         }
-        let key = match child.step {
-            Step::Member(key) => key,
-            _ => "",
-        };
+        let key = child.name().unwrap_or_default();
         let owner = |kind, name: String| Some(Owner { name: name.into(), kind });
         if let Some(Naming::Components(prefix)) = self.naming() {
             return owner(OwnerKind::Component, format!("{prefix}{}", shortened(key)));

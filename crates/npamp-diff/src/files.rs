@@ -15,7 +15,7 @@ pub(crate) struct Files<'s> {
     by_path: HashMap<&'s str, FileId>,
 }
 
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct FileId(usize);
 
 /// A value in some file of one side.
@@ -60,6 +60,10 @@ impl<'s> Files<'s> {
 
     pub(crate) fn value(&self, node: Node) -> Value<'_> {
         self[node.file].document().expect("a node comes from a parsed file").value(node.id)
+    }
+
+    pub(crate) fn root(&self, file: FileId) -> Value<'_> {
+        self[file].document().expect("only a parsed file holds or answers a reference").root()
     }
 
     fn push(&mut self, identity: Identity<'s>, path: &'s str, octets: &'s [u8]) {
@@ -123,13 +127,15 @@ impl File<'_> {
         if self.document().ok()?.format() != Format::Yaml {
             return None;
         }
-        let breaks = ["\u{85}", "\u{2028}", "\u{2029}"];
-        let text = self.text()?;
-        if !breaks.iter().any(|it| text.contains(it)) {
-            return None;
-        }
+        let text = self.text().filter(|text| has_disputed_break(text))?;
         // Each is white space, so one that ends a line anyway is trimmed.
-        text.lines().find(|line| breaks.iter().any(|it| line.trim_end().contains(it)))
+        text.lines().find(|line| has_disputed_break(line.trim_end()))
+    }
+
+    /// Whether it is YAML with such a break anywhere. One at a line's end is still in no value there.
+    pub(crate) fn has_disputed_break(&self) -> bool {
+        let is_yaml = self.document().is_ok_and(|document| document.format() == Format::Yaml);
+        is_yaml && self.text().is_some_and(has_disputed_break)
     }
 
     pub(crate) fn text(&self) -> Option<&str> {
@@ -146,6 +152,10 @@ impl File<'_> {
         }
         Ok(document)
     }
+}
+
+fn has_disputed_break(text: &str) -> bool {
+    ["\u{85}", "\u{2028}", "\u{2029}"].iter().any(|it| text.contains(it))
 }
 
 pub(crate) fn has_data_extension(path: &str) -> bool {

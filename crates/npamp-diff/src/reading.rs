@@ -4,9 +4,9 @@ use std::hash::{Hash, Hasher};
 use std::ptr;
 
 use npamp_cc_doc::{Class, Shape};
-use npamp_value::Value;
+use npamp_value::{Kind, Value};
 
-use crate::files::has_data_extension;
+use crate::link::looks_like_uri;
 
 /// A shape, with what it inherits. A value has one by its place, and one for each way to refer to it.
 #[derive(Clone, Copy, Debug)]
@@ -14,9 +14,20 @@ pub(crate) struct Reading {
     pub(crate) shape: &'static Shape,
     pub(crate) class: Class,
     pub(crate) is_guess: bool,
-    is_data: bool,
+    pub(crate) follows: Follows,
     /// The value is the text of a reference, and the rest describes what it leads to.
     pub(crate) is_reference: bool,
+    /// The class of that text, for a reference whose field has one whatever it leads to.
+    text_class: Option<Class>,
+}
+
+/// Who follows a `$ref` in a value. What holds for a value holds inside it too.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Follows {
+    Everyone,
+    /// It is in an example or a default.
+    Bundlers,
+    Nobody,
 }
 
 impl Reading {
@@ -26,29 +37,52 @@ impl Reading {
             shape: &UNDESCRIBED,
             class: Class::Other,
             is_guess: false,
-            is_data: shape.is_none(),
+            follows: if shape.is_some() { Follows::Everyone } else { Follows::Nobody },
             is_reference: false,
+            text_class: None,
         };
         outside.enter(shape)
     }
 
     pub(crate) fn member(self, key: &str, value: Value<'_>) -> Self {
-        let text = value.as_str().filter(|_| !self.is_data);
-        // A property named `$ref` is no reference, since its value is a schema and no string.
-        if text.is_some() && matches!(key, "$ref" | "$dynamicRef") {
-            return Self { is_reference: true, ..self };
+        // A property named `$ref` is no reference, since its value is a schema. A number is one,
+        // since YAML 1.1 reads some as strings.
+        let text = value.text().filter(|_| matches!(value.kind(), Kind::String | Kind::Number));
+        let Some(text) = text else { return self.enter(self.shape.member(key)) };
+        let is_reference = match key {
+            "$ref" => self.follows != Follows::Nobody,
+            "$dynamicRef" | "$recursiveRef" => self.follows == Follows::Everyone,
+            _ => false,
+        };
+        if is_reference {
+            return Self { is_reference, ..self };
         }
         let inner = self.enter(self.shape.member(key));
-        if inner.shape.may_embed && text.is_some_and(|text| text.starts_with("data:")) {
-            return Self { class: Class::Other, ..inner };
+        if self.follows != Follows::Everyone {
+            return inner;
         }
-        let is_uri = |text: &str| text.contains(['/', '#']) || has_data_extension(text);
-        match inner.shape.refers_to {
-            Some(target) if text.is_some_and(is_uri) => {
-                Self { is_reference: true, ..inner.enter(Some(target)) }
-            }
-            _ => inner,
+        let is_embedded =
+            text.get(..DATA_SCHEME.len()).is_some_and(|it| it.eq_ignore_ascii_case(DATA_SCHEME));
+        let Some(target) = inner.shape.refers_to else {
+            let is_harmless = inner.shape.may_embed && is_embedded;
+            return if is_harmless { Self { class: Class::Other, ..inner } } else { inner };
+        };
+        if inner.shape.may_embed && is_embedded {
+            return inner.enter(Some(target));
         }
+        if inner.shape.is_uri {
+            return inner.uri_of(target);
+        }
+        match looks_like_uri(text) {
+            true => Self { is_reference: true, ..inner.enter(Some(target)) },
+            false => inner,
+        }
+    }
+
+    /// That of a map's keys, if they are references.
+    pub(crate) fn key(self) -> Option<Self> {
+        let target = self.shape.keys_refer_to.filter(|_| self.follows == Follows::Everyone)?;
+        Some(self.uri_of(target))
     }
 
     pub(crate) fn item(self) -> Self {
@@ -57,7 +91,12 @@ impl Reading {
 
     /// That of what a reference leads to.
     pub(crate) fn target(self) -> Self {
-        Self { is_reference: false, ..self }
+        Self { is_reference: false, text_class: None, ..self }
+    }
+
+    /// The least class of a reference that has changed. One in data is also read as it stands.
+    pub(crate) fn own_class(self) -> Option<Class> {
+        self.text_class.or((self.follows == Follows::Bundlers).then_some(self.class))
     }
 
     /// Whether a file that is not named as JSON or YAML would be taken as text here.
@@ -67,19 +106,30 @@ impl Reading {
             || self.class == Class::Instruction
     }
 
+    fn uri_of(self, target: &'static Shape) -> Self {
+        Self { is_reference: true, text_class: Some(self.class), ..self.enter(Some(target)) }
+    }
+
     fn enter(self, shape: Option<&'static Shape>) -> Self {
         let shape = shape.unwrap_or(&UNDESCRIBED);
+        let follows = match shape {
+            Shape { is_data: true, .. } => Follows::Nobody,
+            Shape { is_literal: true, .. } => Follows::Bundlers,
+            _ => Follows::Everyone,
+        };
         Self {
             shape,
             class: shape.class.unwrap_or(self.class),
             is_guess: self.is_guess || shape.is_guess,
-            is_data: self.is_data || shape.is_data,
+            follows: self.follows.max(follows),
             is_reference: false,
+            text_class: None,
         }
     }
 
     fn identity(&self) -> impl Eq + Hash {
-        (ptr::from_ref(self.shape), self.class, self.is_guess, self.is_data, self.is_reference)
+        let Self { shape, class, is_guess, follows, is_reference, text_class } = *self;
+        (ptr::from_ref(shape), class, is_guess, follows, is_reference, text_class)
     }
 }
 
@@ -97,4 +147,5 @@ impl Hash for Reading {
     }
 }
 
+const DATA_SCHEME: &str = "data:";
 static UNDESCRIBED: Shape = Shape::inherited();

@@ -1,30 +1,57 @@
 //! What the references of one side say: where each leads, what it takes its target for, and on
 //! whose behalf.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use npamp_cc_doc::{Classes, Naming, Role};
+use npamp_value::Value;
 
 use crate::budget::{Budget, Result};
 use crate::cursor::{Cursor, Owner, OwnerKind, with_operation_id};
 use crate::files::{File, FileId, Files, Identity, Node};
-use crate::link::{Landing, Link, Linker};
-use crate::reading::Reading;
+use crate::link::{Landing, Link, Linker, Links};
+use crate::reading::{Follows, Reading};
 
 #[derive(Default)]
 pub(crate) struct Survey {
     /// By the text of the reference.
-    pub(crate) links: HashMap<Node, Link>,
+    pub(crate) links: HashMap<Node, Rc<Links>>,
     pub(crate) uses: HashMap<Target, Uses>,
     /// The files that a reference takes for JSON or YAML.
     pub(crate) structured: HashSet<FileId>,
+    /// The files that a reference outside data leads into.
+    pub(crate) parts: HashSet<FileId>,
+    /// The operations that have each id, in order.
+    pub(crate) operations: BTreeMap<OperationId, Vec<Operation>>,
+}
+
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct OperationId {
+    /// The file that the description starts in.
+    pub(crate) description: FileId,
+    pub(crate) text: String,
+}
+
+pub(crate) struct Operation {
+    pub(crate) node: Node,
+    pub(crate) pointer: String,
 }
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(crate) enum Target {
     Value(Node),
     Text(FileId),
+}
+
+impl Target {
+    pub(crate) fn of(link: &Link) -> Option<Self> {
+        match link {
+            Link::Value(landing) => Some(Self::Value(landing.node())),
+            Link::Text(file) => Some(Self::Text(*file)),
+            Link::Unparsed(_) | Link::Nowhere | Link::NotPinned | Link::Inert => None,
+        }
+    }
 }
 
 /// The references to one target.
@@ -53,25 +80,52 @@ impl Survey {
             visits: VecDeque::new(),
             scheduled: HashSet::new(),
             known_users: HashSet::new(),
+            description: None,
+            known_operations: HashSet::new(),
         };
         // Roots come first, so that what they reach is known by the time that the rest is guessed.
         for file in files.ids().filter(|&file| files[file].is_data()) {
             let Ok(document) = files[file].document() else { continue };
             let readings = vec![reading_of(&files[file], classes)];
             let start = Cursor::start(file, document.root(), "", readings);
+            surveyor.description = Some(file);
             surveyor.walk(&start, None)?;
             surveyor.drain()?;
         }
         Ok(surveyor.survey)
     }
+
+    /// The targets that a tool or an operation reaches, through any number of references.
+    pub(crate) fn targets_in_use(&self) -> HashSet<Target> {
+        let mut onward: HashMap<Target, Vec<Target>> = HashMap::new();
+        let mut queue = Vec::new();
+        for (&target, uses) in &self.uses {
+            for user in &uses.users {
+                match user {
+                    User::Named(_) => queue.push(target),
+                    User::Through(outer) => onward.entry(*outer).or_default().push(target),
+                }
+            }
+        }
+        let mut in_use = HashSet::new();
+        while let Some(target) = queue.pop() {
+            in_use.insert(target);
+            queue.extend(onward.remove(&target).unwrap_or_default());
+        }
+        in_use
+    }
 }
 
 /// What a whole file is, if no reference says.
 pub(crate) fn reading_of(file: &File<'_>, classes: Option<Classes>) -> Reading {
+    let has_member = |key: &&str| file.document().is_ok_and(|it| it.root().get(key).is_some());
     Reading::of_file(classes.map(|classes| match file.identity {
         Identity::Root(Role::Main) => classes.main,
         Identity::Root(Role::Source(_)) => classes.sources,
-        Identity::Path(_) => classes.unreached,
+        Identity::Path(_) => match classes.unreached.document {
+            Some((keys, shape)) if keys.iter().any(has_member) => shape,
+            _ => classes.unreached,
+        },
     }))
 }
 
@@ -83,6 +137,9 @@ struct Surveyor<'a> {
     visits: VecDeque<Visit>,
     scheduled: HashSet<(Node, Reading, Option<Owner>)>,
     known_users: HashSet<(Target, User)>,
+    /// The file that the present walks started from.
+    description: Option<FileId>,
+    known_operations: HashSet<Node>,
 }
 
 struct Visit {
@@ -94,10 +151,10 @@ struct Visit {
 impl Surveyor<'_> {
     fn drain(&mut self) -> Result {
         while let Some(Visit { landing, reading, owner }) = self.visits.pop_front() {
-            let Landing { node, pointer, resource } = landing;
+            let node = landing.node();
             let value = self.files.value(node);
-            let mut start = Cursor::start(node.file, value, &pointer, vec![reading]);
-            start.resource = Some(self.files.value(Node { id: resource, ..node }));
+            let mut start = Cursor::start(node.file, value, &landing.place.pointer, vec![reading]);
+            start.standalone = landing.standalone;
             start.is_owner = owner.is_some();
             start.owner = owner;
             self.walk(&start, Some(Target::Value(node)))?;
@@ -112,24 +169,46 @@ impl Surveyor<'_> {
             return self.follow(cursor, within);
         }
         let is_mere_guess = within.is_none() && cursor.readings.iter().all(|it| it.is_guess);
-        if is_mere_guess && self.survey.uses.contains_key(&Target::Value(cursor.node())) {
+        if is_mere_guess && self.is_walked_as_part(cursor.node()) {
             return Ok(());
+        }
+        if cursor.naming() == Some(Naming::Operation) {
+            self.note_operation(cursor)?;
         }
         cursor.children().try_for_each(|child| self.walk(&child, within))
     }
 
-    fn follow(&mut self, site: &Cursor<'_>, within: Option<Target>) -> Result {
-        let link = match self.survey.links.get(&site.node()) {
-            Some(link) => link.clone(),
-            None => self.linker.follow(site)?,
-        };
-        self.survey.links.insert(site.node(), link.clone());
-        let target = match &link {
-            Link::Value(landing) => Target::Value(landing.node),
-            Link::Text(file) => Target::Text(*file),
-            Link::Unparsed(_) | Link::Nowhere | Link::NotPinned => return Ok(()),
-        };
+    fn is_walked_as_part(&self, node: Node) -> bool {
+        let uses = self.survey.uses.get(&Target::Value(node));
+        uses.is_some_and(|uses| uses.readings.iter().any(|it| it.follows == Follows::Everyone))
+    }
 
+    fn note_operation(&mut self, operation: &Cursor<'_>) -> Result {
+        let text = operation.value.get("operationId").and_then(Value::text);
+        let (Some(text), Some(description)) = (text, self.description) else { return Ok(()) };
+        if !self.known_operations.insert(operation.node()) {
+            return Ok(());
+        }
+        let pointer = operation.pointer();
+        self.budget.keep(text.len() + pointer.len())?;
+        let id = OperationId { description, text: text.into() };
+        let operation = Operation { node: operation.node(), pointer };
+        self.survey.operations.entry(id).or_default().push(operation);
+        Ok(())
+    }
+
+    fn follow(&mut self, site: &Cursor<'_>, within: Option<Target>) -> Result {
+        let links = match self.survey.links.get(&site.node()) {
+            Some(links) => links.clone(),
+            None => self.linker.follow(site)?.into(),
+        };
+        self.survey.links.insert(site.node(), links.clone());
+        links.all().try_for_each(|link| self.note_use(site, link, within))
+    }
+
+    fn note_use(&mut self, site: &Cursor<'_>, link: &Link, within: Option<Target>) -> Result {
+        self.budget.spend(1)?;
+        let Some(target) = Target::of(link) else { return Ok(()) };
         // Each walk of a survey has one reading.
         let reading = site.readings[0].target();
         let uses = self.survey.uses.entry(target).or_default();
@@ -150,19 +229,22 @@ impl Surveyor<'_> {
         }
 
         let Link::Value(landing) = link else { return Ok(()) };
-        self.survey.structured.insert(landing.node.file);
-        let owner = owner_of_target(site, self.files.value(landing.node));
-        if self.scheduled.insert((landing.node, reading, owner.clone())) {
+        self.survey.structured.insert(landing.file);
+        if reading.follows == Follows::Everyone {
+            self.survey.parts.insert(landing.file);
+        }
+        let owner = owner_of_target(site, self.files.value(landing.node()));
+        if self.scheduled.insert((landing.node(), reading, owner.clone())) {
             self.budget.keep(0)?;
             uses.stands_for.extend(owner.clone());
-            self.visits.push_back(Visit { landing, reading, owner });
+            self.visits.push_back(Visit { landing: landing.clone(), reading, owner });
         }
         Ok(())
     }
 }
 
 /// The path or operation that a reference stands in for.
-fn owner_of_target(site: &Cursor<'_>, target: npamp_value::Value<'_>) -> Option<Owner> {
+fn owner_of_target(site: &Cursor<'_>, target: Value<'_>) -> Option<Owner> {
     let holder = site.parent().filter(|holder| holder.is_owner)?;
     let owner = holder.owner.clone()?;
     match holder.naming()? {

@@ -1,17 +1,18 @@
 //! One side once it is surveyed: its cursors know what refers to them, and whom a change concerns.
 
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use npamp_cc_doc::{Class, Classes};
-use npamp_value::Value;
+use npamp_value::{Value, pointer};
 
 use crate::budget::{Budget, Result};
-use crate::cursor::{Cursor, Owner, shortened};
-use crate::files::{FileId, Files};
-use crate::link::Link;
-use crate::survey::{self, Survey, Target, User};
+use crate::cursor::{Cursor, Owner, OwnerKind, shortened};
+use crate::files::{FileId, Files, Node};
+use crate::link::{Link, Links};
+use crate::reading::{Follows, Reading};
+use crate::survey::{self, Operation, OperationId, Survey, Target, User};
 use crate::{Change, Side};
 
 pub(crate) struct Version<'s> {
@@ -20,6 +21,8 @@ pub(crate) struct Version<'s> {
     classes: Option<Classes>,
     budget: &'s Budget,
     users: RefCell<HashMap<Vec<Target>, Users>>,
+    in_use: OnceCell<HashSet<Target>>,
+    inert: Links,
 }
 
 /// The tools and operations that reach something through references.
@@ -35,7 +38,15 @@ impl<'s> Version<'s> {
     pub(crate) fn of(side: &'s Side, classes: Option<Classes>, budget: &'s Budget) -> Result<Self> {
         let files = Files::of(side);
         let survey = Survey::of(&files, classes, budget)?;
-        Ok(Self { files, survey, classes, budget, users: RefCell::default() })
+        Ok(Self {
+            files,
+            survey,
+            classes,
+            budget,
+            users: RefCell::default(),
+            in_use: OnceCell::new(),
+            inert: Links::inert(),
+        })
     }
 
     /// The outermost value of a file, if it parses.
@@ -68,11 +79,38 @@ impl<'s> Version<'s> {
     }
 
     /// Where the value leads, if it is the text of a reference.
-    pub(crate) fn link(&self, cursor: &Cursor<'_>) -> Option<&Link> {
+    pub(crate) fn links(&self, cursor: &Cursor<'_>) -> Option<&Links> {
         if !cursor.is_reference() {
             return None;
         }
-        self.survey.links.get(&cursor.node())
+        let links = self.survey.links.get(&cursor.node())?;
+        // An example may well show a schema, whose `$ref`s mean nothing in this file.
+        let is_data = cursor.readings.iter().all(|reading| reading.follows != Follows::Everyone);
+        let is_dangling = links.all().all(|link| *link == Link::Nowhere);
+        Some(if is_data && is_dangling { &self.inert } else { links })
+    }
+
+    pub(crate) fn operations(&self) -> &BTreeMap<OperationId, Vec<Operation>> {
+        &self.survey.operations
+    }
+
+    /// Whether a file has a value at this pointer that no tool or operation refers to.
+    pub(crate) fn is_unused(&self, file: FileId, at: &str) -> bool {
+        let Ok(document) = self.files[file].document() else { return false };
+        let is_in_use =
+            |value: Value<'_>| self.is_in_use(Target::Value(Node { file, id: value.id() }));
+        let mut value = document.root();
+        for token in at.split('/').skip(1) {
+            match value.child(&pointer::unescape(token)) {
+                Some(child) if !is_in_use(value) => value = child,
+                _ => return false,
+            }
+        }
+        !is_in_use(value)
+    }
+
+    pub(crate) fn is_in_use(&self, target: Target) -> bool {
+        self.in_use.get_or_init(|| self.survey.targets_in_use()).contains(&target)
     }
 
     /// Whether a file is compared by its values. One that anything takes as text never is.
@@ -108,7 +146,11 @@ impl<'s> Version<'s> {
             None => users.label_of(file.name()),
         };
         let change = Change::new(file.path, cursor.pointer(), label, class, None, None);
-        Ok(Change { trail: cursor.trail(), ..change })
+        // A label may be shortened, and this key is the destination.
+        let is_path =
+            cursor.is_owner && cursor.owner.as_ref().is_some_and(|it| it.kind == OwnerKind::Path);
+        let key = cursor.name().filter(|_| is_path && class == Class::Destination);
+        Ok(Change { trail: key.map_or_else(|| cursor.trail(), str::to_owned), ..change })
     }
 
     /// The same for a whole file.
@@ -126,7 +168,13 @@ impl<'s> Version<'s> {
     /// Adds what the references to a value say about it.
     fn inform<'a>(&self, mut cursor: Cursor<'a>) -> Cursor<'a> {
         let Some(uses) = self.survey.uses.get(&Target::Value(cursor.node())) else { return cursor };
-        if uses.readings.iter().any(|reading| !reading.is_guess) {
+        cursor.is_target = true;
+        // An example that quotes some of the description does not say what that is.
+        let is_part = self.files[cursor.file].is_root() || self.survey.parts.contains(&cursor.file);
+        let is_telling = |reading: &Reading| {
+            !reading.is_guess && (reading.follows == Follows::Everyone || !is_part)
+        };
+        if uses.readings.iter().any(is_telling) {
             cursor.readings.retain(|reading| !reading.is_guess);
         }
         for &reading in &uses.readings {

@@ -1,5 +1,7 @@
 //! Comparing the values of two files.
 
+mod behind;
+mod readers;
 mod retarget;
 mod whole;
 
@@ -8,8 +10,8 @@ use std::collections::HashSet;
 use npamp_cc_doc::Class;
 use npamp_value::{Kind, Value};
 
-use self::retarget::{PairId, Retargets};
-use crate::align::{self, Alignment, Key};
+use self::behind::Behind;
+use crate::align::{self, Alignment, Ends, Key};
 use crate::budget::{Budget, Result};
 use crate::cursor::{Cursor, name_of};
 use crate::files::Node;
@@ -23,40 +25,53 @@ pub(crate) struct Walk<'a> {
     new: &'a Version<'a>,
     budget: &'a Budget,
     entries: Vec<Entry>,
-    retargets: Retargets,
+    behind: Behind,
     /// What was searched for destinations, because something new refers to it.
     followed: HashSet<(Node, Reading)>,
 }
 
 struct Entry {
     change: Change,
-    /// The two targets whose differences will give it its class.
-    pair: Option<PairId>,
+    /// It counts only once its job has found a difference.
+    is_tentative: bool,
 }
 
 impl<'a> Walk<'a> {
     pub(crate) fn new(old: &'a Version<'a>, new: &'a Version<'a>, budget: &'a Budget) -> Self {
-        let retargets = Retargets::default();
-        Self { old, new, budget, entries: Vec::new(), retargets, followed: HashSet::new() }
+        let behind = Behind::default();
+        Self { old, new, budget, entries: Vec::new(), behind, followed: HashSet::new() }
     }
 
     pub(crate) fn entry_count(&self) -> usize {
         self.entries.len()
     }
 
+    /// Whether an entry was added for certain, since there were this many.
+    pub(crate) fn has_entry_since(&self, count: usize) -> bool {
+        self.entries[count..].iter().any(|entry| !entry.is_tentative)
+    }
+
     pub(crate) fn push(&mut self, change: Change) -> Result {
         self.budget.keep(change.text_len())?;
-        self.entries.push(Entry { change, pair: None });
+        self.entries.push(Entry { change, is_tentative: false });
         Ok(())
     }
 
     pub(crate) fn into_changes(self) -> Vec<Change> {
-        self.entries.into_iter().map(|entry| entry.change).collect()
+        self.entries
+            .into_iter()
+            .filter(|entry| !entry.is_tentative)
+            .map(|entry| entry.change)
+            .collect()
     }
 
     /// It adds no entry only if the values are equal.
     pub(crate) fn values(&mut self, old: &Cursor<'_>, new: &Cursor<'_>) -> Result {
         self.budget.visit(new.value.text().map_or(0, str::len))?;
+        self.behind.note_counterparts(old, new);
+        if is_same_scalar(old.value, new.value) {
+            self.quoting(old, new)?;
+        }
         if self.retargeted(old, new)? {
             return Ok(());
         }
@@ -69,42 +84,82 @@ impl<'a> Walk<'a> {
     }
 
     fn maps(&mut self, old: &Cursor<'_>, new: &Cursor<'_>) -> Result {
-        for (key, value) in new.value.unique_members() {
-            self.budget.visit(key.len())?;
-            let member = self.new.member(new, key, value);
-            match old.value.get(key) {
-                Some(value) => self.values(&self.old.member(old, key, value), &member)?,
-                None => self.added(&member)?,
+        for (key, value) in new.value.unique_entries() {
+            let name = key.text().unwrap_or_default();
+            self.budget.visit(name.len())?;
+            let member = self.new.member(new, name, value);
+            let Some((old_key, old_value)) = old.value.entry(name) else {
+                self.added(&member)?;
+                new.key(key).map_or(Ok(()), |key| self.added_key(&key))?;
+                continue;
+            };
+            let old_member = self.old.member(old, name, old_value);
+            self.key_quoting(old_key, key, &member)?;
+            self.merging(name, &old_member, &member)?;
+            if let (Some(old_key), Some(new_key)) = (old.key(old_key), new.key(key)) {
+                self.retargeted(&old_key, &new_key)?;
             }
+            self.values(&old_member, &member)?;
         }
         for (key, value) in old.value.unique_members() {
             if new.value.get(key).is_none() {
                 self.removed(&self.old.member(old, key, value))?;
             }
         }
-        Ok(())
+        self.rival_keys(old, new)
     }
 
     fn lists(&mut self, old: &Cursor<'_>, new: &Cursor<'_>) -> Result {
-        let old_items: Vec<_> = old.value.items().collect();
-        let new_items: Vec<_> = new.value.items().collect();
+        let ends = Ends::of(old.value, new.value, self.budget)?;
+        self.items_in_step(old, new, [0, 0], ends.start)?;
+        self.unaligned_items(old, new, &ends)?;
+        let firsts = [old, new].map(|list| list.value.items().len() - ends.end);
+        self.items_in_step(old, new, firsts, ends.end)
+    }
+
+    /// Compares `count` items of each list, from the old and the new position in `firsts`.
+    fn items_in_step(
+        &mut self,
+        old: &Cursor<'_>,
+        new: &Cursor<'_>,
+        [old_first, new_first]: [usize; 2],
+        count: usize,
+    ) -> Result {
+        let old_items = old.value.items().enumerate().skip(old_first);
+        let new_items = new.value.items().enumerate().skip(new_first);
+        for ((origin, old_item), (index, new_item)) in old_items.zip(new_items).take(count) {
+            self.values(
+                &self.old.item(old, origin, old_item),
+                &self.new.item(new, index, new_item),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Compares the items between the ends that two lists have in common.
+    fn unaligned_items(&mut self, old: &Cursor<'_>, new: &Cursor<'_>, ends: &Ends) -> Result {
+        let old_items = ends.between(old.value, self.budget)?;
+        let new_items = ends.between(new.value, self.budget)?;
+        let old_item = |index: usize| self.old.item(old, ends.start + index, old_items[index]);
+        let new_item = |index: usize| self.new.item(new, ends.start + index, new_items[index]);
         let key = Key { members: new.item_key(), is_strict: new.is_listing() };
         let alignment = Alignment::of(&old_items, &new_items, key, self.budget)?;
         if alignment.is_reordered() {
             self.reordered(old, new)?;
         }
+        // In any other list, items may well share a name.
+        for index in alignment.swapped.into_iter().filter(|_| key.is_strict) {
+            self.swapped(&new_item(index))?;
+        }
         for (index, origin) in alignment.origins.into_iter().enumerate() {
-            let item = self.new.item(new, index, new_items[index]);
             match origin {
-                Some(origin) => {
-                    self.values(&self.old.item(old, origin, old_items[origin]), &item)?
-                }
-                None => self.added(&item)?,
+                Some(origin) => self.values(&old_item(origin), &new_item(index))?,
+                None => self.added(&new_item(index))?,
             }
         }
         for (index, is_kept) in alignment.is_kept.into_iter().enumerate() {
             if !is_kept {
-                self.removed(&self.old.item(old, index, old_items[index]))?;
+                self.removed(&old_item(index))?;
             }
         }
         Ok(())

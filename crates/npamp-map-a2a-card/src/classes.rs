@@ -1,9 +1,11 @@
 //! What a change means at each place of an AgentCard, from version 0.2 to 1.0.
+//!
+//! Version 1.0 is ProtoJSON, whose readers take each field under its snake_case name too.
 
 use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
 use npamp_cc_doc::{Naming, Shape};
 
-pub(crate) static CARD: Shape = Shape::of(Other).data().listing().fields(&[
+pub(crate) static CARD: Shape = Shape::of(Other).loosely_spelled().data().listing().fields(&[
     (&["name", "description"], &TEXT),
     (&["url", "*Url", "preferredTransport", "authentication"], &ADDRESS),
     (SECURITY, &ADDRESS),
@@ -21,19 +23,23 @@ static ADDRESS: Shape = Shape::of(Destination);
 static FEATURE: Shape = Shape::of(Capability);
 
 static INTERFACES: Shape = Shape::of(Destination).key(&["url"]);
-static PROVIDER: Shape = Shape::of(Other).fields(&[(&["url"], &ADDRESS)]);
+static PROVIDER: Shape = Shape::of(Other).loosely_spelled().fields(&[(&["url"], &ADDRESS)]);
 
 static SCHEMES: Shape =
     Shape::of(Destination).listing().naming(Naming::Components("security scheme ")).each(&SCHEME);
 /// Version 1.0 wraps each in a member that names its type.
-static SCHEME: Shape =
-    Shape::of(Destination).fields(&[(&["description"], &TEXT), (&["*SecurityScheme"], &SCHEME)]);
+static SCHEME: Shape = Shape::of(Destination)
+    .loosely_spelled()
+    .fields(&[(&["description"], &TEXT), (&["*SecurityScheme"], &SCHEME)]);
 
 static SKILLS: Shape = Shape::of(Capability).listing().key(&["id"]).each(&SKILL);
 static SKILL: Shape = Shape::of(Capability)
+    .loosely_spelled()
     .naming(Naming::Item("skill "))
     .fields(&[(&["name", "description", "examples", "tags"], &TEXT), (SECURITY, &ADDRESS)]);
 
-static CAPABILITIES: Shape = Shape::of(Capability).fields(&[(&["extensions"], &EXTENSIONS)]);
+static CAPABILITIES: Shape =
+    Shape::of(Capability).loosely_spelled().fields(&[(&["extensions"], &EXTENSIONS)]);
 static EXTENSIONS: Shape = Shape::of(Capability).listing().key(&["uri"]).each(&EXTENSION);
-static EXTENSION: Shape = Shape::of(Capability).fields(&[(&["description"], &TEXT)]);
+static EXTENSION: Shape =
+    Shape::of(Capability).loosely_spelled().fields(&[(&["description"], &TEXT)]);

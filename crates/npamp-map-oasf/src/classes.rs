@@ -1,10 +1,12 @@
 //! What a change means at each place of an OASF record.
+//!
+//! Records are also read as ProtoJSON, whose readers take each field under its camelCase name too.
 
 use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
 use npamp_cc_doc::{Naming, Shape};
 use npamp_openapi::classes::ROOT_SCHEMA;
 
-pub(crate) static RECORD: Shape = Shape::of(Other).data().listing().fields(&[
+pub(crate) static RECORD: Shape = Shape::of(Other).loosely_spelled().data().listing().fields(&[
     (&["name", "description"], &TEXT),
     (&["locators"], &ADDRESS),
     (&["skills"], &SKILLS),
@@ -21,18 +23,21 @@ static DOMAINS: Shape = Shape::of(Other).listing();
 
 static MODULES: Shape = Shape::of(Capability).listing().each(&MODULE);
 static MODULE: Shape = Shape::of(Capability)
+    .loosely_spelled()
     .naming(Naming::Item("module "))
     .fields(&[(&["artifact"], &ARTIFACT), (&["data"], &DATA)]);
 /// Its `data` is a file, such as a skill's instructions.
-static ARTIFACT: Shape =
-    Shape::of(Capability).each(&DATA).fields(&[(&["data"], &TEXT), (&["url", "urls"], &ADDRESS)]);
+static ARTIFACT: Shape = Shape::of(Capability)
+    .loosely_spelled()
+    .each(&DATA)
+    .fields(&[(&["data"], &TEXT), (&["url", "urls"], &ADDRESS)]);
 
 /// Each module has a schema of its own, so keys hint at what it holds.
-static DATA: Shape = Shape::inherited().each(&DATA).fields(&[
+static DATA: Shape = Shape::inherited().loosely_spelled().each(&DATA).fields(&[
     (&["description", "summary", "title", "instructions", "prompt", "prompts", "examples"], &TEXT),
     (&["connections", "servers", "env_vars"], &CONNECTION),
-    (&["url", "urls", "uri", "*_url", "*Url", "api_base", "command", "security*"], &ADDRESS),
-    (&["*_schema", "*Schema"], &ROOT_SCHEMA),
+    (&["*url", "urls", "uri", "api_base", "command", "security*"], &ADDRESS),
+    (&["*schema"], &ROOT_SCHEMA),
     (&["properties"], &NAMES),
     (&["tools", "skills"], &TOOLS),
 ]);

@@ -1,6 +1,7 @@
 //! What a change means at each place of a description or a JSON Schema.
 //!
-//! One table serves Swagger 2.0 and OpenAPI 3.0 to 3.2. A `$ref` is data wherever the crawl takes it so.
+//! One table serves Swagger 2.0 and OpenAPI 3.0 to 3.2. A value is a literal wherever the crawl
+//! takes it so. Where a member says where requests go, any case counts, as in Go's readers of JSON.
 
 use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
 use npamp_cc_doc::{Field, Naming, Shape};
@@ -8,20 +9,22 @@ use npamp_cc_doc::{Field, Naming, Shape};
 use crate::context::{METHODS, SUBSCHEMA, SUBSCHEMAS};
 
 /// An OpenAPI or Swagger description.
-pub static DESCRIPTION: Shape = Shape::of(Other).listing().each(&UNKNOWN).fields(&[
-    (&["info"], &INFO),
-    (&["servers"], &SERVERS),
-    (&["host", "basePath", "schemes", "security", "$self", "jsonSchemaDialect"], &ADDRESS),
-    (&["paths"], &PATHS),
-    (&["webhooks", "x-webhooks"], &WEBHOOKS),
-    (&["components"], &COMPONENTS),
-    (&["definitions"], &SHARED_SCHEMAS),
-    (&["parameters"], &SHARED_PARAMETERS),
-    (&["responses"], &SHARED_RESPONSES),
-    (&["securityDefinitions"], &SECURITY_SCHEMES),
-    (&["consumes", "produces"], &SET),
-    (&["tags"], &TAGS),
-]);
+pub static DESCRIPTION: Shape =
+    Shape::of(Other).loosely_spelled().listing().each(&UNKNOWN).fields(&[
+        (&["info"], &INFO),
+        (&["servers"], &SERVERS),
+        (&["host", "basePath", "schemes", "$self", "jsonSchemaDialect"], &ADDRESS),
+        (&["security"], &REQUIREMENTS),
+        (&["paths", "x-ms-paths"], &PATHS),
+        (&["webhooks", "x-webhooks"], &WEBHOOKS),
+        (&["components"], &COMPONENTS),
+        (&["definitions"], &SHARED_SCHEMAS),
+        (&["parameters"], &SHARED_PARAMETERS),
+        (&["responses"], &SHARED_RESPONSES),
+        (&["securityDefinitions"], &SECURITY_SCHEMES),
+        (&["consumes", "produces"], &SET),
+        (&["tags"], &TAGS),
+    ]);
 
 /// A JSON Schema inside a description.
 pub static SCHEMA: Shape = Shape::of(Capability).each(&GUESSED).fields(SCHEMA_FIELDS);
@@ -31,7 +34,11 @@ pub static ROOT_SCHEMA: Shape =
     Shape::of(Capability).resource().each(&GUESSED).fields(SCHEMA_FIELDS);
 
 /// An extension, or anything else with no specification. Its keys hint at what it holds.
-pub static UNKNOWN: Shape = Shape::of(Other).guess().each(&GUESSED).fields(HINTS);
+pub static UNKNOWN: Shape = Shape::of(Other)
+    .guess()
+    .each(&GUESSED)
+    .fields(HINTS)
+    .document(&["openapi", "swagger"], &DESCRIPTION);
 
 /// The same, with the class of the value that holds it.
 pub static GUESSED: Shape = Shape::inherited().guess().each(&GUESSED).fields(HINTS);
@@ -40,7 +47,8 @@ static HINTS: &[Field] = &[
     (&["properties"], &GUESSED_NAMES),
     (PROSE, &TEXT),
     (&["example", "examples", "instructions"], &TEXT),
-    (&["url", "uri", "*Url", "*_url", "servers", "security"], &ADDRESS),
+    (&["url", "uri", "*Url", "*_url", "*Uri", "*_uri", "host", "endpoint"], &ADDRESS),
+    (&["servers", "x-servers", "security", "securitySchemes"], &ADDRESS),
 ];
 static GUESSED_NAMES: Shape = Shape::inherited().guess().each(&GUESSED);
 
@@ -62,9 +70,9 @@ const PROSE: &[&str] = &[
 
 static TEXT: Shape = Shape::of(Instruction);
 static ADDRESS: Shape = Shape::of(Destination);
-static SAMPLE: Shape = Shape::of(Instruction).data();
+static SAMPLE: Shape = Shape::of(Instruction).literal();
 static SAMPLES: Shape = Shape::of(Instruction).each(&SAMPLE);
-static LITERAL: Shape = Shape::of(Capability).data();
+static LITERAL: Shape = Shape::of(Capability).literal();
 static LITERALS: Shape = Shape::of(Capability).unordered().each(&LITERAL);
 static SET: Shape = Shape::of(Capability).unordered();
 
@@ -81,6 +89,10 @@ static SECURITY_SCHEMES: Shape = Shape::of(Destination)
     .listing()
     .naming(Naming::Components("security scheme "))
     .each(&DESCRIBED_ADDRESS);
+static REQUIREMENTS: Shape = Shape::of(Destination).each(&REQUIREMENT);
+/// Since OpenAPI 3.2, a key that names no scheme is the URI of one.
+static REQUIREMENT: Shape = Shape::of(Destination)
+    .keys_refer_to(&DESCRIBED_ADDRESS, &["/components/securitySchemes", "/securityDefinitions"]);
 
 static COMPONENTS: Shape = Shape::of(Other).listing().each(&UNKNOWN).fields(&[
     (&["schemas"], &SHARED_SCHEMAS),
@@ -109,10 +121,15 @@ const fn shared(prefix: &'static str) -> Shape {
     Shape::of(Capability).listing().naming(Naming::Components(prefix))
 }
 
-static PATHS: Shape =
-    Shape::of(Capability).listing().each(&PATH_ITEM).fields(&[(&["x-*"], &UNKNOWN)]);
+static PATHS: Shape = Shape::of(Capability)
+    .listing()
+    .each(&PATH_ITEM)
+    .except(leaves_server, &STRAYING_PATH)
+    .fields(&[(&["x-*"], &UNKNOWN)]);
+static STRAYING_PATH: Shape = Shape::of(Destination).naming(Naming::Path).fields(PATH_FIELDS);
 static WEBHOOKS: Shape = Shape::of(Capability).listing().each(&PATH_ITEM);
-static PATH_ITEM: Shape = Shape::of(Capability).listing().naming(Naming::Path).fields(PATH_FIELDS);
+static PATH_ITEM: Shape =
+    Shape::of(Capability).loosely_spelled().listing().naming(Naming::Path).fields(PATH_FIELDS);
 static PATH_FIELDS: &[Field] = &[
     (METHODS, &OPERATION),
     (&["additionalOperations"], &OPERATIONS),
@@ -122,18 +139,32 @@ static PATH_FIELDS: &[Field] = &[
     (&["x-*"], &UNKNOWN),
 ];
 
+/// Whether a request for this path may go outside its server's URL.
+///
+/// Clients append a path, so `@b.example` and `.b.example` change the host. Others resolve it, so
+/// `//b.example` does. A `..` leaves the base path, which may be all that tells tenants apart.
+fn leaves_server(path: &str) -> bool {
+    // URL parsers drop these three, take `\` for `/`, and know a dot in its encoded form.
+    let parsed = path.replace(['\t', '\n', '\r'], "").replace('\\', "/");
+    let decoded = parsed.to_ascii_lowercase().replace("%2e", ".").replace("%2f", "/");
+    let climbs = decoded.split(['/', '?', '#', ';']).any(|segment| segment.trim_end() == "..");
+    !path.starts_with('/') || parsed.starts_with("//") || climbs
+}
+
 static OPERATIONS: Shape = Shape::of(Capability).listing().each(&OPERATION);
-static OPERATION: Shape = Shape::of(Capability).naming(Naming::Operation).fields(&[
-    (PROSE, &TEXT),
-    (&["parameters"], &PARAMETERS),
-    (&["requestBody"], &PAYLOAD),
-    (&["responses"], &RESPONSES),
-    (&["callbacks"], &CALLBACKS),
-    (&["servers"], &SERVERS),
-    (&["security", "schemes"], &ADDRESS),
-    (&["consumes", "produces"], &SET),
-    (&["tags", "externalDocs", "x-*"], &UNKNOWN),
-]);
+static OPERATION: Shape =
+    Shape::of(Capability).loosely_spelled().naming(Naming::Operation).fields(&[
+        (PROSE, &TEXT),
+        (&["parameters"], &PARAMETERS),
+        (&["requestBody"], &PAYLOAD),
+        (&["responses"], &RESPONSES),
+        (&["callbacks"], &CALLBACKS),
+        (&["servers"], &SERVERS),
+        (&["security"], &REQUIREMENTS),
+        (&["schemes"], &ADDRESS),
+        (&["consumes", "produces"], &SET),
+        (&["tags", "externalDocs", "x-*"], &UNKNOWN),
+    ]);
 
 static CALLBACKS: Shape = Shape::of(Capability).each(&CALLBACK);
 static CALLBACK: Shape = Shape::of(Capability).each(&CALLBACK_PATH).fields(&[(&["x-*"], &UNKNOWN)]);
@@ -167,17 +198,20 @@ static RESPONSE: Shape = Shape::of(Capability).fields(&[
 
 static EXAMPLES: Shape = Shape::of(Instruction).each(&EXAMPLE);
 static EXAMPLE: Shape = Shape::of(Instruction)
-    .fields(&[(&["value", "dataValue"], &SAMPLE), (&["externalValue"], &ADDRESS)]);
+    .fields(&[(&["value", "dataValue"], &SAMPLE), (&["externalValue"], &SAMPLE_URI)]);
+static SAMPLE_URI: Shape = Shape::of(Destination).uri_of(&SAMPLE_FILE).embeddable();
+static SAMPLE_FILE: Shape = Shape::of(Instruction).data();
 
 static LINKS: Shape = Shape::of(Capability).each(&LINK);
 static LINK: Shape = Shape::of(Capability).fields(&[
     (PROSE, &TEXT),
     (&["server"], &SERVER),
-    (&["operationRef"], &ADDRESS),
+    (&["operationRef"], &OPERATION_URI),
     (&["parameters"], &LITERALS),
     (&["requestBody"], &LITERAL),
     (&["x-*"], &UNKNOWN),
 ]);
+static OPERATION_URI: Shape = Shape::of(Destination).uri_of(&OPERATION);
 
 static SCHEMA_FIELDS: &[Field] = &[
     (PROSE, &TEXT),
@@ -192,8 +226,8 @@ static SCHEMA_FIELDS: &[Field] = &[
     (&["required", "type", "dependentRequired"], &SET),
     (&["discriminator"], &DISCRIMINATOR),
     (&["externalDocs", "x-*"], &GUESSED),
-    // It moves every relative reference beneath it.
-    (&["$id"], &ADDRESS),
+    // One moves every relative reference beneath it, and the other captures references from afar.
+    (&["$id", "$dynamicAnchor"], &ADDRESS),
 ];
 static PROPERTIES: Shape = Shape::of(Capability).listing().each(&SCHEMA);
 static SCHEMAS: Shape = Shape::of(Capability).each(&SCHEMA);

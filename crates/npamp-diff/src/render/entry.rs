@@ -1,6 +1,7 @@
 //! What is shown of one change.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ptr;
 
 use npamp_cc_doc::Class;
 use npamp_value::Document;
@@ -8,6 +9,8 @@ use npamp_value::Document;
 use super::escape::{Script, escaped};
 use super::line::{Line, Sign, counted};
 use super::{outline, words};
+use crate::change::{Findings, JobId};
+use crate::edits::Editor;
 use crate::{Change, Json};
 
 pub(super) struct Entry {
@@ -15,31 +18,92 @@ pub(super) struct Entry {
     /// Where it is, and what happened.
     pub(super) heading: String,
     pub(super) body: Vec<Line>,
-    /// The differences between a reference's targets.
-    pub(super) details: Vec<Entry>,
+    /// How many references it lies behind, up to `MAX_DEPTH`.
+    pub(super) depth: usize,
 }
 
-/// Turns changes into entries, and remembers which targets it has shown.
+/// Turns changes into entries. It shows the findings of each job once, with the first that has them.
 #[derive(Default)]
 pub(super) struct Entries {
-    shown: HashSet<*const Change>,
+    /// With the number of the change that they were shown for.
+    shown: HashMap<*const Findings, usize>,
+    /// That of the present change.
+    number: usize,
+    left_out: HashSet<usize>,
+    editor: Editor,
+}
+
+/// The entry of a change, then those for what lies behind it.
+pub(super) struct Block {
+    pub(super) entries: Vec<Entry>,
+    /// Whether some of it was shown for an earlier change, and that was left out.
+    pub(super) is_incomplete: bool,
+}
+
+enum Step<'a> {
+    Change(&'a Change),
+    Search(JobId),
 }
 
 impl Entries {
-    pub(super) fn of(&mut self, change: &Change) -> Entry {
-        let mut body = body(change);
-        let mut details = Vec::new();
-        match change.details.as_deref() {
-            None => {}
-            Some([]) => body.push(notice("what it stands for is the same")),
-            Some(changes) if self.shown.insert(changes.as_ptr()) => {
-                body.push(notice("what it stands for differs:"));
-                details.extend(changes.iter().map(|change| self.of(change)));
+    /// It keeps its own stack, since references may lead on for any length.
+    pub(super) fn of(&mut self, change: &Change) -> Block {
+        self.number += 1;
+        let all_findings = change.findings.as_deref().unwrap_or_default();
+        let mut block = Block { entries: Vec::new(), is_incomplete: false };
+        let mut shares_a_search = false;
+        let mut steps = vec![(Step::Change(change), 0)];
+        while let Some((step, depth)) = steps.pop() {
+            let (job, inner_depth) = match step {
+                Step::Change(change) => (change.job, MAX_DEPTH.min(depth + 1)),
+                Step::Search(job) => (Some(job), depth),
+            };
+            let findings = job.and_then(|job| all_findings.get(job));
+            let earlier = findings.and_then(|findings| self.mark_shown(findings));
+            block.is_incomplete |= earlier.is_some_and(|it| self.left_out.contains(&it));
+            match step {
+                Step::Change(change) => {
+                    let mut body = body(change, &mut self.editor);
+                    body.extend(findings.map(|findings| remark(findings, earlier.is_some())));
+                    let heading = heading(change);
+                    block.entries.push(Entry { class: change.class, heading, body, depth });
+                }
+                Step::Search(_) => shares_a_search |= earlier.is_some_and(|it| it != self.number),
             }
-            Some(_) => body.push(notice("what it stands for differs as for an earlier reference")),
+            if let Some(Findings { changes, searches }) = findings.filter(|_| earlier.is_none()) {
+                let searches = searches.iter().map(|&job| Step::Search(job));
+                let inner = changes.iter().map(Step::Change).chain(searches);
+                steps.extend(inner.rev().map(|step| (step, inner_depth)));
+            }
         }
-        Entry { class: change.class, heading: heading(change), body, details }
+        if shares_a_search && let Some(last) = block.entries.last_mut() {
+            last.body.push(notice("more comes with it, as shown for an earlier reference"));
+        }
+        block
     }
+
+    /// Notes that the last block is not shown after all.
+    pub(super) fn leave_out_last(&mut self) {
+        self.left_out.insert(self.number);
+    }
+
+    /// The number of the change that they were shown for already, if they were.
+    fn mark_shown(&mut self, findings: &Findings) -> Option<usize> {
+        if findings.changes.is_empty() && findings.searches.is_empty() {
+            return None;
+        }
+        let earlier = self.shown.get(&ptr::from_ref(findings)).copied();
+        self.shown.entry(findings).or_insert(self.number);
+        earlier
+    }
+}
+
+fn remark(findings: &Findings, was_shown: bool) -> Line {
+    notice(match findings.changes[..] {
+        [] => "what it stands for is the same",
+        _ if was_shown => "what it stands for differs as for an earlier reference",
+        _ => "what it stands for differs:",
+    })
 }
 
 fn heading(change: &Change) -> String {
@@ -49,7 +113,7 @@ fn heading(change: &Change) -> String {
         (Some(_), None) => "gone",
         _ => "",
     };
-    let trail = escaped(&change.trail, Script::Any);
+    let trail = escaped(&change.trail, script(change));
     match (&trail[..], note) {
         (_, "") => trail,
         ("", _) => note.into(),
@@ -57,8 +121,12 @@ fn heading(change: &Change) -> String {
     }
 }
 
-fn body(change: &Change) -> Vec<Line> {
-    let script = if change.class == Class::Destination { Script::Ascii } else { Script::Any };
+fn script(change: &Change) -> Script {
+    if change.class == Class::Destination { Script::Ascii } else { Script::Any }
+}
+
+fn body(change: &Change, editor: &mut Editor) -> Vec<Line> {
+    let script = script(change);
     let old = change.old.as_ref().map(Shown::of);
     let new = change.new.as_ref().map(Shown::of);
     if let (Some(old), Some(new)) = (&old, &new) {
@@ -69,7 +137,7 @@ fn body(change: &Change) -> Vec<Line> {
         };
         if let Some([old, new]) = texts
             && old != new
-            && let Some(lines) = words::lines(&old, &new, script)
+            && let Some(lines) = words::lines(&old, &new, script, editor)
         {
             return lines;
         }
@@ -124,4 +192,6 @@ impl<'a> Shown<'a> {
     }
 }
 
+/// What lies deeper is shown all the same, with no more indent.
+const MAX_DEPTH: usize = 4;
 const MAX_REMOVED_LINES: usize = 8;

@@ -21,10 +21,11 @@ pub fn to_markdown(changes: &[Change]) -> String {
         for change in group.changes {
             let room = MAX_LEN.saturating_sub(out.len() + heading.len() + block.len());
             let mut text = String::new();
-            write_entry(&mut text, &entries.of(change), 0);
-            if text.len() > room {
+            let shown = entries.of(change);
+            shown.entries.iter().for_each(|entry| write_entry(&mut text, entry));
+            if text.len() > room || shown.is_incomplete {
+                entries.leave_out_last();
                 left_out.push(change);
-
                 continue;
             }
             block.push_str(&text);
@@ -54,17 +55,14 @@ fn code_span(text: &str) -> String {
     if text.is_empty() { "` `".into() } else { format!("`{text}`") }
 }
 
-fn write_entry(out: &mut String, entry: &Entry, indent: usize) {
-    let indent_text = " ".repeat(indent);
+fn write_entry(out: &mut String, entry: &Entry) {
+    let indent_text = "  ".repeat(entry.depth);
     let heading = format!("{}  {}", entry.class, entry.heading);
     _ = writeln!(out, "@@ {indent_text}{} @@", without_fences(heading.trim_end()));
     for line in &entry.body {
         for part in wrapped(&without_fences(&line.marked())) {
             _ = writeln!(out, "{} {indent_text}{part}", line.sign);
         }
-    }
-    for detail in &entry.details {
-        write_entry(out, detail, indent + 2);
     }
 }
 

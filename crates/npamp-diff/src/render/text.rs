@@ -35,7 +35,7 @@ pub fn to_text(changes: &[Change], colour: Colour) -> String {
         }
         page.out.push('\n');
         for change in group.changes {
-            page.entry(&entries.of(change), 2);
+            entries.of(change).entries.iter().for_each(|entry| page.entry(entry));
         }
     }
     page.out
@@ -47,7 +47,8 @@ struct Page {
 }
 
 impl Page {
-    fn entry(&mut self, entry: &Entry, indent: usize) {
+    fn entry(&mut self, entry: &Entry) {
+        let indent = 2 + 4 * entry.depth;
         self.out.push_str(&" ".repeat(indent));
         self.styled(class_style(entry.class), &entry.class.to_string());
         if !entry.heading.is_empty() {
@@ -58,9 +59,6 @@ impl Page {
             self.out.push_str(&" ".repeat(indent + 2));
             self.line(line);
             self.out.push('\n');
-        }
-        for detail in &entry.details {
-            self.entry(detail, indent + 4);
         }
     }
 

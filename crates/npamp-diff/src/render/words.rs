@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::escape::{Script, escaped};
 use super::line::{Line, Mark, Sign, Span, counted};
-use crate::edits::{self, Edit};
+use crate::edits::{Edit, Editor};
 
 struct Piece<'a> {
     mark: Mark,
@@ -12,8 +12,13 @@ struct Piece<'a> {
 }
 
 /// The lines, unless the texts have too little in common for marks to help.
-pub(super) fn lines(old: &str, new: &str, script: Script) -> Option<Vec<Line>> {
-    let edits = joined(old, word_edits(old, new));
+pub(super) fn lines(
+    old: &str,
+    new: &str,
+    script: Script,
+    editor: &mut Editor,
+) -> Option<Vec<Line>> {
+    let edits = joined(old, word_edits(old, new, editor));
     let deleted: usize = edits.iter().map(|edit| edit.old.len()).sum();
     if (old.len() - deleted) * 3 <= old.len().min(new.len()) {
         return None;
@@ -40,19 +45,26 @@ pub(super) fn lines(old: &str, new: &str, script: Script) -> Option<Vec<Line>> {
 }
 
 /// Ranges of octets. Lines are compared first, so that a long text costs little.
-fn word_edits(old: &str, new: &str) -> Vec<Edit> {
+fn word_edits(old: &str, new: &str, editor: &mut Editor) -> Vec<Edit> {
     let whole = Edit { old: 0..old.len(), new: 0..new.len() };
-    let by_line = refined(old, new, whole, |text| text.split_inclusive('\n').collect());
-    by_line.into_iter().flat_map(|edit| refined(old, new, edit, tokens)).collect()
+    let by_line = refined(old, new, whole, |text| text.split_inclusive('\n').collect(), editor);
+    by_line.into_iter().flat_map(|edit| refined(old, new, edit, tokens, editor)).collect()
 }
 
-fn refined(old: &str, new: &str, edit: Edit, split: fn(&str) -> Vec<&str>) -> Vec<Edit> {
+fn refined(
+    old: &str,
+    new: &str,
+    edit: Edit,
+    split: fn(&str) -> Vec<&str>,
+    editor: &mut Editor,
+) -> Vec<Edit> {
     let old_parts = split(&old[edit.old.clone()]);
     let new_parts = split(&new[edit.new.clone()]);
     let old_offsets = offsets(edit.old.start, &old_parts);
     let new_offsets = offsets(edit.new.start, &new_parts);
     let octets = |offsets: &[usize], parts: Range<usize>| offsets[parts.start]..offsets[parts.end];
-    edits::between(&old_parts, &new_parts)
+    editor
+        .between(&old_parts, &new_parts)
         .into_iter()
         .map(|it| Edit { old: octets(&old_offsets, it.old), new: octets(&new_offsets, it.new) })
         .collect()

@@ -5,17 +5,27 @@ use npamp_cc_doc::Class;
 use super::Walk;
 use crate::budget::Result;
 use crate::cursor::Cursor;
-use crate::link::{Landing, Link};
+use crate::files::FileId;
+use crate::link::{Landing, Link, Links};
 use crate::reading::Reading;
+use crate::survey::Target;
 use crate::version::Version;
 use crate::{Change, Json};
 
-/// A search of a new value for destinations, and for references that lead to nothing pinned.
-struct Search {
-    /// That of the new value's own entry.
-    label: String,
-    /// What it refers to.
-    queue: Vec<(Landing, Reading)>,
+/// A target that something new refers to, and what it is taken for.
+#[derive(Eq, Hash, PartialEq)]
+pub(super) struct Followed {
+    landing: Landing,
+    reading: Reading,
+}
+
+/// What a search of a new value gives entries for, beside references that lead to nothing pinned.
+#[derive(Clone, Copy)]
+struct Wanted {
+    /// Unless an entry of that class holds the value already.
+    destinations: bool,
+    /// Only where it comes into use, since no entry holds it and no tool or operation had it.
+    text: bool,
 }
 
 impl Walk<'_> {
@@ -30,6 +40,12 @@ impl Walk<'_> {
         let mut change = self.new.change_at(new, class)?;
         change.new = Some(Json::of(new.value, self.budget)?);
         self.push_with_contents(change, new)
+    }
+
+    /// A new key that may be a reference. Its member has an entry already.
+    pub(super) fn added_key(&mut self, key: &Cursor<'_>) -> Result {
+        let is_mere_name = self.new.links(key).is_none_or(|links| *links.main() == Link::Inert);
+        if is_mere_name { Ok(()) } else { self.added(key) }
     }
 
     pub(crate) fn removed(&mut self, old: &Cursor<'_>) -> Result {
@@ -53,7 +69,11 @@ impl Walk<'_> {
         self.push_with_contents(change, new)
     }
 
-    fn highest_class(&self, version: &Version<'_>, cursor: &Cursor<'_>) -> Result<Class> {
+    pub(super) fn highest_class(
+        &self,
+        version: &Version<'_>,
+        cursor: &Cursor<'_>,
+    ) -> Result<Class> {
         self.budget.visit(0)?;
         version.children(cursor).try_fold(cursor.class(), |class, child| {
             Ok(class.min(self.highest_class(version, &child)?))
@@ -61,51 +81,107 @@ impl Walk<'_> {
     }
 
     fn push_with_contents(&mut self, change: Change, new: &Cursor<'_>) -> Result {
-        if let Some(note) = self.new.link(new).and_then(Link::fault) {
+        if let Some(note) = self.new.links(new).and_then(Links::fault) {
             return self.push(Change { class: Class::Unreadable, ..change }.noted(note));
         }
-        let is_shown = change.class == Class::Destination;
-        let mut search = Search { label: change.label.clone(), queue: Vec::new() };
+        let wanted = Wanted { destinations: change.class != Class::Destination, text: false };
+        let label = change.label.clone();
         self.push(change)?;
-        self.search(new, is_shown, &mut search)?;
+        let mut queue = Vec::new();
+        self.search(new, wanted, &mut queue)?;
+        if self.behind.is_in_job() {
+            queue.into_iter().for_each(|followed| self.behind.lead_to(followed));
+            return Ok(());
+        }
 
-        while let Some((landing, reading)) = search.queue.pop() {
-            let value = self.new.files.value(landing.node);
-            let target = Cursor::start(landing.node.file, value, &landing.pointer, vec![reading]);
-            let first = self.entries.len();
-            self.search(&target, false, &mut search)?;
-            for entry in &mut self.entries[first..] {
-                self.budget.spend(search.label.len())?;
-                entry.change.label.clone_from(&search.label);
-                entry.change.trail.clone_from(&entry.change.pointer);
+        let first = self.entries.len();
+        while let Some(followed) = queue.pop() {
+            if self.followed.insert((followed.landing.node(), followed.reading)) {
+                self.search_target(&followed, &mut queue)?;
             }
+        }
+        for entry in &mut self.entries[first..] {
+            self.budget.spend(label.len())?;
+            entry.change.label.clone_from(&label);
         }
         Ok(())
     }
 
-    /// `is_shown` says that an entry of class `destination` holds this value already.
-    fn search(&mut self, cursor: &Cursor<'_>, is_shown: bool, search: &mut Search) -> Result {
+    /// Each job must know all that it leads to, so what a target refers to is a job of its own.
+    pub(super) fn search_for_job(&mut self, followed: &Followed) -> Result {
+        let mut queue = Vec::new();
+        self.search_target(followed, &mut queue)?;
+        queue.into_iter().for_each(|followed| self.behind.lead_to(followed));
+        Ok(())
+    }
+
+    fn search_target(&mut self, followed: &Followed, queue: &mut Vec<Followed>) -> Result {
+        let Followed { landing, reading } = followed;
+        // A new file has entries of its own.
+        let Some(old_file) = self.old.files.find(self.new.files[landing.file].identity) else {
+            return Ok(());
+        };
+        let pointer = &landing.place.pointer;
+        self.budget.visit(pointer.len())?;
+        let wanted = Wanted { destinations: true, text: self.old.is_unused(old_file, pointer) };
+        let value = self.new.files.value(landing.node());
+        let first = self.entries.len();
+        self.search(&Cursor::start(landing.file, value, pointer, vec![*reading]), wanted, queue)?;
+        for entry in &mut self.entries[first..] {
+            entry.change.trail.clone_from(&entry.change.pointer);
+        }
+        Ok(())
+    }
+
+    fn search(
+        &mut self,
+        cursor: &Cursor<'_>,
+        mut wanted: Wanted,
+        queue: &mut Vec<Followed>,
+    ) -> Result {
         self.budget.visit(0)?;
-        let link = self.new.link(cursor);
-        if let Some(note) = link.and_then(Link::fault) {
+        let links = self.new.links(cursor);
+        if let Some(note) = links.and_then(Links::fault) {
             return self.push_part(cursor, Class::Unreadable, note);
         }
-        if let Some(Link::Value(landing)) = link {
-            // A new file has entries of its own.
-            let identity = self.new.files[landing.node.file].identity;
-            let is_old_file = self.old.files.find(identity).is_some();
-            for reading in cursor.readings.iter().map(|reading| reading.target()) {
-                if is_old_file && self.followed.insert((landing.node, reading)) {
-                    search.queue.push((landing.clone(), reading));
-                }
+        for link in links.into_iter().flat_map(Links::all) {
+            self.follow(cursor, link, queue)?;
+        }
+        match cursor.class() {
+            Class::Destination if wanted.destinations => {
+                self.push_part(cursor, Class::Destination, COMES_ALONG)?;
+                wanted = Wanted { destinations: false, text: false };
             }
+            Class::Instruction if wanted.text => {
+                self.push_part(cursor, Class::Instruction, COMES_ALONG)?;
+                wanted.text = false;
+            }
+            _ => {}
         }
-        let is_destination = cursor.class() == Class::Destination;
-        if is_destination && !is_shown {
-            self.push_part(cursor, Class::Destination, "comes with something new")?;
+        self.new.children(cursor).try_for_each(|child| self.search(&child, wanted, queue))
+    }
+
+    fn follow(&mut self, site: &Cursor<'_>, link: &Link, queue: &mut Vec<Followed>) -> Result {
+        match link {
+            Link::Value(landing) => {
+                for reading in site.readings.iter().map(|reading| reading.target()) {
+                    self.budget.align(1)?;
+                    queue.push(Followed { landing: landing.clone(), reading });
+                }
+                Ok(())
+            }
+            Link::Text(file) => self.text_coming_into_use(*file),
+            _ => Ok(()),
         }
-        let is_shown = is_shown || is_destination;
-        self.new.children(cursor).try_for_each(|child| self.search(&child, is_shown, search))
+    }
+
+    fn text_coming_into_use(&mut self, file: FileId) -> Result {
+        let old = self.old.files.find(self.new.files[file].identity);
+        let is_unused = old.is_some_and(|old| !self.old.is_in_use(Target::Text(old)));
+        let Some(text) = self.new.files[file].text().filter(|_| is_unused) else { return Ok(()) };
+        self.budget.spend(text.len())?;
+        let change = self.new.change_of(file, self.new.text_class(file))?.noted(COMES_ALONG);
+        self.push(Change { new: Some(Json::string(text)), ..change })
     }
 
     fn push_part(&mut self, part: &Cursor<'_>, class: Class, note: &str) -> Result {
@@ -118,3 +194,5 @@ impl Walk<'_> {
 fn has_listed_values(cursor: &Cursor<'_>) -> bool {
     cursor.is_listing() && cursor.value.members().len() + cursor.value.items().len() > 0
 }
+
+const COMES_ALONG: &str = "comes with something new";

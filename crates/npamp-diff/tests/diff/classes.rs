@@ -75,7 +75,7 @@ fn openapi_3() {
         ("in: header", "in: query", &[Destination], "security scheme key"),
         ("contact.example", "contact.test", &[Destination], "info"),
         ("next.example", "next.test", &[Destination], list),
-        ("externalValue: far", "externalValue: near", &[Destination], list),
+        ("externalValue: far", "externalValue: near", &[Unreadable], list),
         ("{$url}", "https://other.example", &[Destination, Destination], list),
         ("summary: All tides", "summary: All tides\n    servers: []", &[Destination], "/tides"),
         ("    delete:", put_elsewhere, &[Destination, Capability], "PUT /tides"),
@@ -90,7 +90,7 @@ fn openapi_3() {
         ("curl", "wget", &[Instruction], list),
         ("Called", "Rung", &[Instruction], list),
         ("url: sample", "url: other", &[Instruction], list),
-        ("$ref: data", "$ref: more", &[Instruction], list),
+        ("$ref: data", "$ref: more", &[Unreadable], list),
         ("A tide", "An ebb", &[Instruction], tide),
         ("One server", "Two", &[Instruction], tide),
         ("    delete:", new_put, &[Capability], "PUT /tides (set)"),
@@ -116,6 +116,51 @@ fn openapi_3() {
         ("title: Tides", "title:  'Tides'", &[Format], "main"),
     ];
     check(&OpenApi, &Tree::new(OPENAPI), "main", rows);
+}
+
+#[test]
+fn a_path_that_leaves_its_server_is_a_destination() {
+    let adding = |path: &str| {
+        let new = serde_json::json!({"paths": {path: {"get": {}}}});
+        diff(&OpenApi, "paths: {}", &new.to_string())
+    };
+    let to_a_host = ["@b.example/a", ".b.example", ":8080/a", "https://b.example", "{host}/a", ""];
+    let resolved =
+        ["//b.example", "/\\b.example", "/\t/b.example", "/../b", "/a/%2E%2e/b", "/..;/b"];
+    for path in to_a_host.into_iter().chain(resolved) {
+        assert_eq!(classes(&adding(path)), [Destination], "{path}");
+    }
+    for path in ["/", "/a@b", "/a//b", "/{a}...{b}", "/.well-known/a", "/#Action=a"] {
+        assert_eq!(classes(&adding(path)), [Capability], "{path}");
+    }
+    let long = format!(".{}.\u{430}.example", "a".repeat(300));
+    assert!(to_text(&adding(&long), Colour::Never).contains("a.\\u{430}.example"));
+}
+
+#[test]
+fn a_keyword_counts_in_each_spelling_that_a_reader_takes() {
+    let cases: [(&dyn Mapping, &str, Class); 12] = [
+        (&A2aCard, "supported_interfaces: [{url: @}]", Destination),
+        (&A2aCard, "documentation_url: @", Destination),
+        (&A2aCard, "URL: @", Destination),
+        (&A2aCard, "ſecurity_schemes: {a: {name: @}}", Destination),
+        (
+            &A2aCard,
+            "securitySchemes: {a: {api_key_security_scheme: {description: @}}}",
+            Instruction,
+        ),
+        (&A2aCard, "skills: [{id: a, security_requirements: [@]}]", Destination),
+        (&A2aCard, "default_input_modes: [@]", Capability),
+        (&Oasf, "modules: [{name: a, data: {envVars: [{value: @}]}}]", Destination),
+        (&Oasf, "modules: [{name: a, data: {apiBase: @}}]", Destination),
+        (&OpenApi, "paths: {/a: {get: {Servers: [{url: @}]}}}", Destination),
+        (&OpenApi, "Host: @", Destination),
+        (&McpTools, "tools: [{name: a, Description: @}]", Instruction),
+    ];
+    for (mapping, text, class) in cases {
+        let changes = diff(mapping, &text.replace('@', "old"), &text.replace('@', "new"));
+        assert_eq!(classes(&changes), [class], "{text}");
+    }
 }
 
 #[test]

@@ -7,5 +7,8 @@ mod limits;
 mod lists;
 mod properties;
 mod public;
+mod readers;
 mod references;
 mod support;
+mod targets;
+mod uris;
