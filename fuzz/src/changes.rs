@@ -9,7 +9,8 @@ use npamp_value::{Document, Kind, Value};
 
 /// Two sides with the octet 1 between them. Each has the files of `NAMES`, with a NUL between them.
 ///
-/// Each file that differs has an entry, `format` means equal values, and no form has a control character.
+/// Each file that differs has an entry, `format` means equal values to any reader, and no form has a
+/// control character.
 pub fn diff(input: &[u8]) {
     let mut sides = input.splitn(2, |&octet| octet == 1).map(files);
     let old = sides.next().unwrap_or_default();
@@ -61,7 +62,8 @@ fn check_file(name: &str, old: Option<&[u8]>, new: Option<&[u8]>, changes: &[Cha
 }
 
 fn assert_equal(old: Value<'_>, new: Value<'_>) {
-    assert_eq!(old.kind(), new.kind());
+    let [old, new] = [old, new].map(Value::as_written);
+    assert_eq!((old.kind(), old.is_disputed()), (new.kind(), new.is_disputed()));
     assert_eq!(old.items().len(), new.items().len());
     assert_eq!(old.members().len(), new.members().len());
     match old.kind() {
@@ -70,7 +72,11 @@ fn assert_equal(old: Value<'_>, new: Value<'_>) {
         _ => assert_eq!(old.text(), new.text()),
     }
     old.items().zip(new.items()).for_each(|(old, new)| assert_equal(old, new));
-    old.members().for_each(|(key, old)| assert_equal(old, new.get(key).unwrap()));
+    for (old_key, old_value) in old.entries() {
+        let (key, value) = new.entry(old_key.text().unwrap()).unwrap();
+        assert_equal(old_key, key);
+        assert_equal(old_value, value);
+    }
 }
 
 fn check_forms(changes: &[Change]) {

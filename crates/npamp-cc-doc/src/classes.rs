@@ -21,7 +21,7 @@ pub enum Class {
     Removal,
     /// Any other value, or a YAML comment.
     Other,
-    /// Nothing but white space, quoting or the order of keys.
+    /// Nothing but white space, or quoting and an order of keys that change no value.
     Format,
 }
 

@@ -108,6 +108,12 @@ impl File<'_> {
         self.is_root() || has_data_extension(self.path)
     }
 
+    /// Whether it has no extension, and is a map or a list. A loader parses such a file.
+    pub(crate) fn is_unnamed_data(&self) -> bool {
+        let name = self.name().split('?').next().unwrap_or_default();
+        !name.contains('.') && self.document().is_ok_and(|it| it.root().is_collection())
+    }
+
     /// Its values, or why it has none.
     pub(crate) fn document(&self) -> Result<&Document, &str> {
         self.parsed.get_or_init(|| self.parse()).as_ref().map_err(String::as_str)

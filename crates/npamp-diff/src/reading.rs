@@ -51,7 +51,9 @@ impl Reading {
         let Some(text) = text else { return self.enter(self.shape.member(key)) };
         let is_reference = match key {
             "$ref" => self.follows != Follows::Nobody,
-            "$dynamicRef" | "$recursiveRef" => self.follows == Follows::Everyone,
+            "$dynamicRef" => self.follows == Follows::Everyone,
+            // Its `#` is a schema around it, and never the whole description.
+            "$recursiveRef" => self.follows == Follows::Everyone && !text.starts_with('#'),
             _ => false,
         };
         if is_reference {

@@ -130,6 +130,12 @@ impl<'s> Version<'s> {
         }
         let uses = self.survey.uses.get(&Target::Text(file));
         let readings = uses.into_iter().flat_map(|uses| &uses.readings);
+        // The same goes if neither its name nor its reference says that it is only text.
+        if readings.clone().any(|reading| reading.is_guess && reading.class != Class::Instruction)
+            && self.files[file].is_unnamed_data()
+        {
+            return Class::Destination;
+        }
         readings.fold(Class::Instruction, |class, reading| class.min(reading.class))
     }
 

@@ -88,3 +88,21 @@ fn an_example_that_quotes_the_description_lowers_no_class() {
         assert_eq!(to("url: here, $ref: absent.yaml"), Unreadable);
     }
 }
+
+#[test]
+fn a_file_without_an_extension_may_be_anything_in_an_extension() {
+    let old = with_operation("x-proxy: {$ref: proxy}");
+    let changing =
+        |from, to| classes(&old.with("proxy", from).to(&OpenApi, &old.with("proxy", to)));
+    assert_eq!(changing("url: one", "url: two"), [Destination]);
+    assert_eq!(changing("one", "two"), [Instruction]);
+}
+
+#[test]
+fn a_recursive_reference_does_not_make_the_description_a_schema() {
+    let old = with_operation("requestBody: {schema: {items: {$recursiveRef: '#'}}}");
+    assert_eq!(
+        labels(&old.to(&OpenApi, &old.edit("main", "3.2.0", "3.2.1"))),
+        [(Other, "openapi")]
+    );
+}
