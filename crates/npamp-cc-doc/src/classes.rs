@@ -246,6 +246,9 @@ impl Shape {
     ///
     /// ProtoJSON takes `icon_url` for `iconUrl`. Go takes any case, and so `ſ` for `s`.
     pub fn folded(key: &str) -> String {
+        if key.is_ascii() {
+            return key.replace('_', "").to_ascii_lowercase();
+        }
         let letters = key.chars().filter(|&c| c != '_');
         letters.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
     }

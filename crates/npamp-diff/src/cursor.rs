@@ -180,6 +180,11 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// The octets that were read to tell what it is: those of its key, and of its text.
+    pub(crate) fn text_len(&self) -> usize {
+        self.name().map_or(0, str::len) + self.value.text().map_or(0, str::len)
+    }
+
     /// The key of the outermost member that holds it.
     pub(crate) fn section(&self) -> Option<&str> {
         self.ancestry().filter_map(Self::name).last()

@@ -164,7 +164,7 @@ impl Surveyor<'_> {
 
     /// Recursion ends within the depth limit of a document, since references are only queued.
     fn walk(&mut self, cursor: &Cursor<'_>, within: Option<Target>) -> Result {
-        self.budget.visit(0)?;
+        self.budget.visit(cursor.text_len())?;
         if cursor.is_reference() {
             return self.follow(cursor, within);
         }

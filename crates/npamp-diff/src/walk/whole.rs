@@ -74,7 +74,7 @@ impl Walk<'_> {
         version: &Version<'_>,
         cursor: &Cursor<'_>,
     ) -> Result<Class> {
-        self.budget.visit(0)?;
+        self.budget.visit(cursor.text_len())?;
         version.children(cursor).try_fold(cursor.class(), |class, child| {
             Ok(class.min(self.highest_class(version, &child)?))
         })
@@ -139,7 +139,7 @@ impl Walk<'_> {
         mut wanted: Wanted,
         queue: &mut Vec<Followed>,
     ) -> Result {
-        self.budget.visit(0)?;
+        self.budget.visit(cursor.text_len())?;
         let links = self.new.links(cursor);
         if let Some(note) = links.and_then(Links::fault) {
             return self.push_part(cursor, Class::Unreadable, note);
