@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use npamp_bridge::MessageKind::{Response, StreamData, StreamEnd};
+use npamp_cc_doc::Limits;
 use npamp_crypto::Digest;
 use npamp_testkit::process::observe;
 use npamp_testkit::raw::{self, Part, zstd_frame};
@@ -38,7 +39,7 @@ pub(crate) fn hostile(sandbox: &Sandbox) -> Finding {
             observe(&mut sandbox.command(&format!("get {locator} --timeout 3")), 4, limit);
         // Twice the set size limit: a frame of up to 16 MiB is held whole before it is counted.
         (
-            time < 3500.0 && memory < 128.0,
+            time < 3500.0 && memory < 2.0 * mebibytes(Limits::default().set_size),
             format!("{name} refused in {time:.0} ms and {memory:.0} MiB"),
         )
     });
@@ -50,7 +51,7 @@ pub(crate) fn bombs(sandbox: &Sandbox) -> Finding {
     let cases = [
         ("a bomb", 1 << 20, 20, "decompressed size limit", 32.0),
         ("a window", 1, 31, "window limit", 32.0),
-        ("a stream", 32, 22, "set size limit", 128.0),
+        ("a stream", 32, 22, "set size limit", 2.0 * mebibytes(Limits::default().set_size)),
     ];
     let findings = cases.map(|(name, blocks, window_log, limit, most)| {
         let locator = raw::serve(move |peer, request| {
@@ -83,7 +84,9 @@ pub(crate) fn bundle(sandbox: &Sandbox) -> Finding {
     let peaks = (0..3).map(|_| observe(&mut sandbox.command(&mirror), 4, "limit").1);
     let memory = peaks.fold(0.0, f64::max);
     // The bundle, the sets being assembled, and those not yet taken.
-    (memory < 512.0 + 128.0 + 64.0, format!("refused in {memory:.0} MiB at most"))
+    let limits = Limits::default();
+    let bound = limits.bundle_size() + limits.association_size + limits.set_size;
+    (memory < mebibytes(bound), format!("refused in {memory:.0} MiB at most"))
 }
 
 /// A signed document of 6.4 MB, and one of 64 MB.
@@ -114,6 +117,10 @@ pub(crate) fn chunks(sandbox: &Sandbox) -> Finding {
         observe(&mut sandbox.command(&format!("get {locator}")), 0, "checked")
     };
     linear([1, 10_000, 100_000].map(|len| fastest(|| fetch(len))))
+}
+
+fn mebibytes(octets: u64) -> f64 {
+    octets as f64 / f64::from(1 << 20)
 }
 
 fn fastest(run: impl Fn() -> (f64, f64)) -> (f64, f64) {

@@ -10,10 +10,11 @@ mod mappings;
 mod provider;
 
 #[cfg(feature = "object-store")]
-pub use bucket::{Bucket, Uploaded};
+pub use bucket::{Bucket, UploadOptions, Uploaded};
 pub use catalog::Catalog;
 pub use condition::Condition;
 pub use folders::Folders;
 pub use mappings::Mappings;
+pub use npamp_cc_doc as cc_doc;
+pub use npamp_store as store;
 pub use provider::{Listing, Provider, Summary};
-pub use {npamp_cc_doc as cc_doc, npamp_store as store};

@@ -58,10 +58,17 @@ pub struct Limits {
     pub set_time: Duration,
 }
 
+impl Limits {
+    /// The most octets in a document and its sources, and again in the files that they refer to.
+    pub fn bundle_size(&self) -> u64 {
+        self.set_size.saturating_mul(4).max(self.association_size.saturating_mul(2))
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         let (stall, set_time) = (Duration::from_secs(30), Duration::from_mins(10));
-        Self { set_size: 64 << 20, association_size: 128 << 20, open_sets: 16, stall, set_time }
+        Self { set_size: 128 << 20, association_size: 256 << 20, open_sets: 16, stall, set_time }
     }
 }
 

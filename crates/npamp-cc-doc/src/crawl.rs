@@ -120,6 +120,8 @@ pub struct Outline {
     pub operation_ids: BTreeSet<String>,
     /// Whether it may have more, behind a reference that led nowhere or was not followed.
     pub partial: bool,
+    /// Whether where its operations are depends on the URL at which it was served.
+    pub is_relative: bool,
 }
 
 /// One document made of several. It is a view, which no proof covers.

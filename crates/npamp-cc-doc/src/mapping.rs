@@ -26,6 +26,16 @@ pub trait Mapping: Send + Sync + 'static {
         false
     }
 
+    /// Refuses what a host gave in place of a main document, such as an error's text, with the reason.
+    fn check_format(&self, document: &[u8]) -> Result<(), String> {
+        self.review(document, &[]).map(drop)
+    }
+
+    /// Where a site keeps its main document (RFC 8615), as a path without the first `/`.
+    fn well_known_path(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The standards-assigned `protocol_id`, if there is one. Otherwise peers agree on one.
     fn assigned_protocol_id(&self) -> Option<ProtocolId> {
         None
@@ -56,6 +66,15 @@ pub trait Mapping: Send + Sync + 'static {
     /// By id, the URL or relative reference at which a main document says that each source is.
     fn source_references(&self, _document: &[u8]) -> BTreeMap<String, String> {
         BTreeMap::new()
+    }
+
+    /// A view of a main document that says that its sources are at `references`, by id.
+    fn with_source_references(
+        &self,
+        _document: &[u8],
+        _references: &BTreeMap<String, String>,
+    ) -> Result<Vec<u8>, String> {
+        Err(format!("the sources of {} cannot be moved", self.name()))
     }
 
     /// The ids of the sources that only peers on a server's allow list may have.
@@ -130,13 +149,8 @@ impl Source {
 pub enum Location {
     /// A relative path with `/` separators. One that leaves the folder matches nothing.
     Path(String),
-    /// The only file whose name has both parts, in any letter case.
-    Only {
-        /// Text anywhere in the name.
-        containing: String,
-        /// The extension, without its dot.
-        extension: String,
-    },
+    /// As [`Path`](Self::Path), but only if no earlier location has a file.
+    Fallback(String),
     /// As [`Path`](Self::Path), for a name that another source of the document may want too.
     Guess {
         /// The file's name.

@@ -6,8 +6,7 @@ use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
 use npamp_sdk::crypto::SignerError;
 use npamp_sdk::net::{ConnectError, LocatorError};
 use npamp_sdk::store::export::IndexError;
-use npamp_sdk::trust::FormatError;
-use npamp_sdk::trust::KeyFailure;
+use npamp_sdk::trust::{FormatError, KeyFailure};
 use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, mcp, store, web};
 
 /// What the command suggests after `error`, in terms of its flags.
@@ -21,6 +20,15 @@ pub fn next_step(error: &Error) -> Option<&'static str> {
         Error::Mcp(error) => after_mcp(error),
         Error::External(_) => {
             "have the publisher put those files in the folder and publish again; or pass --keep-external"
+        }
+        Error::Uncovered(_) => {
+            "have the publisher put those files in the folder and run `npamp publish`; or accept that with --keep-external, which for a pin is keep-external = true in npamp.toml"
+        }
+        Error::Unproven(_) => {
+            "get the folder with its release, and pass --trust with the publisher's key"
+        }
+        Error::Expiring(_) => {
+            "run `npamp publish` again; if a key binding is what ends, `npamp bind` first"
         }
         Error::Unbundlable(_) => {
             "a bundled view takes an OpenAPI document; for an agents.json, name one with --source ID"
@@ -64,6 +72,7 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         }
         Misuse::PushTarget => "use the line that `npamp receive` printed",
         Misuse::Notification(_) => "push without --notify",
+        Misuse::Url(web::Error::ExposedHeaders { .. }) => "use https",
         Misuse::Url(web::Error::Unprotected { .. }) => "use https, or pass --trust",
         Misuse::Url(_) | Misuse::UrlSyntax(_) => "use a URL such as https://example.com/api/",
         Misuse::NotADocument { .. } => {
@@ -74,6 +83,7 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         }
         Misuse::ExportToUrl => "export to a folder, then upload that with your host's own tool",
         Misuse::Advertise(_) => "pass a name and a port, such as --advertise docs.example.com:7443",
+        Misuse::HeaderWithoutUrl => "leave --header out",
         Misuse::MappingsOfAFile => "serve its folder, or pass --mapping once",
         Misuse::NoSigstore => "install it with `--features sigstore`",
         Misuse::HalfAnIdentity => "pass both --trust-identity and --trust-issuer",
@@ -94,6 +104,10 @@ fn after_mcp(error: &mcp::Error) -> &'static str {
         Error::HeaderSyntax | Error::HeaderValue(_) => {
             "export the whole value, as in TOKEN='Bearer …', and pass --header Authorization=TOKEN"
         }
+        Error::VariableSyntax => {
+            "write --env NAME, or --env NAME=VALUE for a value that is no secret"
+        }
+        Error::VariableUnset(_) => "export it, or take it out of the pin's env",
         Error::HeaderReserved(_) => "leave that --header out",
         Error::Setup(_) => "check --tls-ca, or install the system's CA certificates",
         Error::Catalog(_) => "correct the pin's tools.json at its origin, and approve it",
@@ -113,7 +127,7 @@ fn after_mcp(error: &mcp::Error) -> &'static str {
             "check that the URL is the server's Streamable HTTP endpoint, which often ends in /mcp"
         }
         Error::Ended { .. } | Error::Refused { .. } => {
-            "check the server's arguments and environment; --log debug shows what a program logs"
+            "check the server's arguments, and name each variable that it needs with --env; --log debug shows what a program logs"
         }
         Error::Timeout { .. } => {
             "check that this is an MCP server, and that a program serves on stdio; or raise --timeout"
@@ -151,7 +165,29 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
             "if that release is not yours, revoke its key or delete its .release.json file; if it is, pass a higher --serial"
         }
         Unpublishable::DistantExpiry(_) => {
-            "if that release is not yours, delete its .release.json file; or pass --expires to start a new one"
+            "have its first signer publish again with a nearer --expires"
+        }
+        Unpublishable::ForeignSerial(_) => {
+            "if that release or revocation is not yours, delete its file; if it is, pass a higher --serial"
+        }
+        Unpublishable::BelowRevocation(_) => "raise --serial, or leave it out",
+        Unpublishable::Expired(_) => {
+            "check this machine's clock, and sign again with a later --expires"
+        }
+        Unpublishable::Refused(Refusal::Revoked { failure, .. })
+            if !is_about_a_binding(failure) =>
+        {
+            "bind another key under a root that is not revoked, and sign with that"
+        }
+        Unpublishable::Refused(_) => {
+            "run `npamp bind` for this key again; if consumers trust the key itself, delete its *.binding.json"
+        }
+        Unpublishable::Uncovered(_) => {
+            "put those files in the folder and run `npamp publish`; or accept that with --keep-external, which consumers then need too; nothing was signed"
+        }
+        Unpublishable::Rivals(_) => "remove the file that you do not mean",
+        Unpublishable::NotBound { .. } => {
+            "check --root and --key; if both are right and the binding was deleted, pass --force"
         }
         _ => return None,
     })
@@ -179,6 +215,10 @@ fn after_web(error: &web::Error) -> Option<&'static str> {
         Error::Connect { .. } => "check the URL, HTTPS_PROXY, and for a private CA --tls-ca",
         Error::Transfer { .. } | Error::RetryLater { .. } => "try again later, or raise --timeout",
         Error::Status { status: 429 | 500.., .. } => "try again later; nothing was written",
+        Error::Status { status: 401 | 403, .. } => {
+            "check the URL; if it needs a credential, pass --header NAME=VARIABLE"
+        }
+        Error::PrivateAddress { .. } => "if you trust it, name its origin with --allow-origin",
         Error::TooLarge { .. } => "a document's limit is --max-size",
         Error::Unprotected { .. } => "use https, or pass --trust",
         Error::Page { .. } => {
@@ -227,8 +267,13 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
         }
         PinError::Consent { .. } => "if you trust that, run this again with --allow-command",
         PinError::Secret { .. } => {
-            "leave it out: an MCP server inherits the environment, and --mcp-url takes --header NAME=VARIABLE; if it is no secret, write the pin in npamp.toml, and run `npamp diff`"
+            "keep it in a variable: a command takes --env NAME, and a URL --header NAME=VARIABLE; if it is no secret, write the pin in npamp.toml, and run `npamp diff`"
         }
+        PinError::Query(_) => {
+            "send a token with --header NAME=VARIABLE; if the query is no secret, pass --keep-query"
+        }
+        PinError::Echo { .. } => "tell its author; nothing was written",
+        PinError::Overtaken(_) => "run this again",
         PinError::SeveralCandidates { .. } => "approve the one that you read, as NAME@DIGEST",
         _ => return None,
     })
@@ -302,6 +347,7 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
         }
         Refusal::Source(_, refusal) => after_refusal(refusal),
         Refusal::Revoked { failure: KeyFailure::RevokedItself, .. } => ROOT_REVOKED,
+        Refusal::Revoked { failure, .. } if is_about_a_binding(failure) => BINDING,
         Refusal::Revoked { .. } => REVOKED,
         Refusal::Unsigned { failures, .. }
             if failures.iter().any(|(_, failure)| *failure == KeyFailure::RevokedItself) =>
@@ -314,6 +360,20 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
                 .any(|(_, failure)| matches!(failure, KeyFailure::Revoked { .. })) =>
         {
             REVOKED
+        }
+        Refusal::Unsigned { failures, .. }
+            if failures.iter().any(|(_, it)| is_about_a_binding(it)) =>
+        {
+            BINDING
+        }
+        Refusal::Unreleased(_) => {
+            "ask the publisher to run `npamp publish`; to take them all the same, use a new folder and NPAMP_HOME"
+        }
+        Refusal::Renamed { .. } => {
+            "if the publisher has renamed it, require the new name with --release"
+        }
+        Refusal::MissingListing => {
+            "try again, or use another origin; this one must carry the whole release"
         }
         Refusal::MalformedRevocation(_) | Refusal::FalseRevocation(_) => {
             "a key may have been stolen; do not use these documents, and tell their publisher"
@@ -328,6 +388,11 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
             "check --trust against the publisher's keys; if they are right, do not use these documents"
         }
     }
+}
+
+fn is_about_a_binding(failure: &KeyFailure) -> bool {
+    use KeyFailure::{BindingExpired, BindingNotYetValid, OutOfScope};
+    matches!(failure, BindingExpired { .. } | BindingNotYetValid { .. } | OutOfScope { .. })
 }
 
 fn after_store(error: &store::Error) -> Option<&'static str> {
@@ -349,7 +414,14 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
         | Error::Key { cause: crypto::Error::SeveralKeys(_), .. } => {
             return None;
         }
-        Error::OtherMapping { .. } => "upload to another prefix, or delete this one first",
+        Error::OtherMapping { .. } | Error::OtherRelease { .. } => {
+            "export to another place, since each has one index; or replace it with `npamp export --force`"
+        }
+        Error::NotOurs { .. } => {
+            "check the order of DIR and OUT, and move that file away; or replace it with `npamp export --force`"
+        }
+        Error::Exposed { .. } => "move it out, or export to another folder; nothing was written",
+        Error::RevokedSigner { .. } => "bind another key, and publish with that",
         Error::Superseded { .. } => {
             "publish again with a higher --serial; if a stolen key signed that release, `npamp revoke` it first"
         }
@@ -393,6 +465,8 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
     })
 }
 
+const BINDING: &str =
+    "check this machine's clock, then ask the publisher to renew the key binding with `npamp bind`";
 const REVOKED: &str =
     "do not use these documents; get the publisher's new release, from another origin if need be";
 

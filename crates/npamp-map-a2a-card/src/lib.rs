@@ -36,6 +36,19 @@ impl Mapping for A2aCard {
         kinds == Ok([Some(Kind::String), Some(Kind::List), None, None, None, None])
     }
 
+    fn check_format(&self, document: &[u8]) -> Result<(), String> {
+        let [name, skills] =
+            member_kinds(document, ["name", "skills"]).map_err(|error| error.to_string())?;
+        if name != Some(Kind::String) || skills != Some(Kind::List) {
+            return Err("it does not look like an AgentCard, which has a name and skills".into());
+        }
+        Ok(())
+    }
+
+    fn well_known_path(&self) -> Option<&'static str> {
+        Some(".well-known/agent-card.json")
+    }
+
     fn assigned_protocol_id(&self) -> Option<ProtocolId> {
         Some(ProtocolId(0x02))
     }
@@ -82,20 +95,11 @@ impl Mapping for A2aCard {
         document: &[u8],
         sources: &[(&str, &DocumentSet)],
     ) -> Result<Vec<String>, String> {
-        let [name, skills, signatures] = member_kinds(document, ["name", "skills", "signatures"])
-            .map_err(|error| error.to_string())?;
+        member_kinds(document, []).map_err(|error| error.to_string())?;
         for (id, source) in sources {
             member_kinds(source.octets(), []).map_err(|error| format!("source {id:?}: {error}"))?;
         }
-        let mut warnings = Vec::new();
-        if name != Some(Kind::String) || skills != Some(Kind::List) {
-            warnings.push("it does not look like an AgentCard, which has a name and skills".into());
-        }
-        if signatures.is_some_and(|kind| kind != Kind::Null) {
-            warnings
-                .push("its embedded signatures are carried, but npamp does not check them".into());
-        }
-        Ok(warnings)
+        Ok(self.check_format(document).err().into_iter().collect())
     }
 }
 
@@ -107,15 +111,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_review_names_another_shape_and_an_unchecked_jws() {
+    fn a_review_names_another_shape_and_takes_a_card_with_its_own_signatures() {
         let review =
             |card: &str| A2aCard.review(card.as_bytes(), &[]).map(|warnings| warnings.concat());
         assert_eq!(review(r#"{"name": "a", "skills": []}"#).unwrap(), "");
-        assert!(
-            review(r#"{"name": "a", "skills": [], "signatures": []}"#)
-                .unwrap()
-                .contains("does not check")
-        );
+        assert_eq!(review(r#"{"name": "a", "skills": [], "signatures": []}"#).unwrap(), "");
         assert!(review("[]").unwrap().contains("does not look like"));
         assert!(review("{").is_err());
     }

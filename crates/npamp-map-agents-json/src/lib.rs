@@ -27,15 +27,31 @@ impl Mapping for AgentsJson {
         "agents.json"
     }
 
+    fn recognises(&self, document: &[u8]) -> bool {
+        self.check_format(document).is_ok()
+    }
+
+    fn check_format(&self, document: &[u8]) -> Result<(), String> {
+        manifest::check_marks(document)
+    }
+
+    fn well_known_path(&self) -> Option<&'static str> {
+        Some(".well-known/agents.json")
+    }
+
     fn sources(&self, document: &[u8]) -> Result<Vec<Source>, String> {
         let Manifest { sources } = parse_json(document)?;
         let lone = sources.len() == 1;
         let contested = contested_names(sources.iter().map(|source| &source.path[..]));
         let locate = |path: &str| {
-            if contested.contains(&last_segment(path).to_ascii_lowercase()) {
-                return contested_locations(path);
+            if !path.contains("://") {
+                return vec![Location::Path(path.replace('\\', "/"))];
             }
-            locations(path, lone)
+            let name = last_segment(path);
+            if contested.contains(&name.to_ascii_lowercase()) {
+                return vec![Location::Guess { name, reference: resource(path).to_owned() }];
+            }
+            locations_of_url(name, lone)
         };
         Ok(sources.into_iter().map(|source| Source::new(source.id, locate(&source.path))).collect())
     }
@@ -45,6 +61,14 @@ impl Mapping for AgentsJson {
         // Of two with one id, the first counts, as it does in a folder.
         let named = sources.into_iter().rev().filter(|source| !source.path.is_empty());
         named.map(|source| (source.id, source.path)).collect()
+    }
+
+    fn with_source_references(
+        &self,
+        document: &[u8],
+        references: &BTreeMap<String, String>,
+    ) -> Result<Vec<u8>, String> {
+        manifest::with_paths(document, references)
     }
 
     fn review(
@@ -73,28 +97,11 @@ impl Mapping for AgentsJson {
     }
 }
 
-/// Where a publisher may keep the file that `path` names. A URL is never fetched.
-fn locations(path: &str, lone: bool) -> Vec<Location> {
-    let name = last_segment(path);
-    let only = name.rsplit_once('.').filter(|_| lone);
-    let only = only.map(|(_, extension)| Location::Only {
-        containing: "openapi".into(),
-        extension: extension.into(),
-    });
-    relative(path).into_iter().chain([Location::Path(name)]).chain(only).collect()
-}
-
-/// As [`locations`], when another source's path ends in the same name.
-fn contested_locations(path: &str) -> Vec<Location> {
-    let guess = Location::Guess { name: last_segment(path), reference: resource(path).to_owned() };
-    relative(path).into_iter().chain([guess]).collect()
-}
-
-fn relative(path: &str) -> Option<Location> {
-    if path.contains("://") {
-        return None;
-    }
-    Some(Location::Path(path.replace('\\', "/")))
+/// Where a publisher may keep the file at a URL that ends in `name`. The URL is never fetched.
+fn locations_of_url(name: String, lone: bool) -> Vec<Location> {
+    let extension = name.rsplit_once('.').filter(|_| lone).map(|(_, extension)| extension);
+    let plain = extension.map(|extension| Location::Fallback(format!("openapi.{extension}")));
+    [Location::Path(name)].into_iter().chain(plain).collect()
 }
 
 /// The names, in lowercase, in which the paths of different resources end.
@@ -123,13 +130,39 @@ mod tests {
     #[test]
     fn sources_are_read_past_a_bom() {
         let document = "\u{feff}{\"sources\":[{\"id\":\"a\",\"path\":\"https://x.example/my%20api.yaml?raw=1/2\"}]}\r\n";
-        let only = Location::Only { containing: "openapi".into(), extension: "yaml".into() };
-        let expected = Source::new("a", vec![Location::Path("my api.yaml".into()), only]);
+        let plain = Location::Fallback("openapi.yaml".into());
+        let expected = Source::new("a", vec![Location::Path("my api.yaml".into()), plain]);
         assert_eq!(AgentsJson.sources(document.as_bytes()), Ok(vec![expected]));
+    }
+
+    #[test]
+    fn a_relative_source_is_only_where_the_document_says() {
+        let sources = AgentsJson.sources(br#"{"sources":[{"id":"a","path":"specs/a.json"}]}"#);
         assert_eq!(
-            locations("specs/a.json", false),
-            ["specs/a.json", "a.json"].map(|path| Location::Path(path.into()))
+            sources,
+            Ok(vec![Source::new("a", vec![Location::Path("specs/a.json".into())])])
         );
+    }
+
+    #[test]
+    fn a_view_changes_the_paths_and_no_other_octet() {
+        let document = r#"{"n": 1.50, "sources": [{"path": "https:\/\/x/a", "id": "a"}, {"id": "b", "path": "b"}]}"#;
+        let paths = BTreeMap::from([("a".into(), "./\"a\".json".into())]);
+        let view = AgentsJson.with_source_references(document.as_bytes(), &paths).unwrap();
+        assert_eq!(view, document.replace(r"https:\/\/x/a", r#"./\"a\".json"#).as_bytes());
+    }
+
+    #[test]
+    fn only_an_agents_json_is_recognised() {
+        for (document, expected) in [
+            (r#"{"agentsJson": "0.1.0"}"#, true),
+            ("\u{feff} {\"sources\": []}", true),
+            (r#"{"message": "API rate limit exceeded"}"#, false),
+            (r#"{"openapi": "3.1.0", "sources": []}"#, false),
+            ("[1, 2, null, null]", false),
+        ] {
+            assert_eq!(AgentsJson.recognises(document.as_bytes()), expected, "{document}");
+        }
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use npamp_cc_doc::{Bundle, Crawl, DocumentSet, Findings, Outline, Role, parse_json};
+use npamp_cc_doc::{
+    Bundle, Crawl, DocumentSet, Findings, Outline, ReferenceKind, Role, parse_json,
+};
 use npamp_openapi::{Crawler, Warnings, quoted};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -54,7 +56,7 @@ pub(crate) fn review(
     }
     while let Some(reference) = crawl.poll_reference() {
         let id = ids_by_name.get(&last_segment(&reference.target)).copied();
-        if id.is_none() {
+        if id.is_none() && reference.kind == ReferenceKind::Required {
             let from = quoted(&reference.from);
             let target = quoted(&reference.target);
             warnings.push(format!("source {from} has a $ref to {target}, outside the release"));

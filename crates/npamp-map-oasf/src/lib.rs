@@ -26,6 +26,10 @@ impl Mapping for Oasf {
         kinds == Ok([Some(Kind::String), Some(Kind::String), Some(Kind::List), None, None, None])
     }
 
+    fn check_format(&self, document: &[u8]) -> Result<(), String> {
+        self.review(document, &[])?.into_iter().next().map_or(Ok(()), Err)
+    }
+
     fn method(&self, operation: Operation) -> Option<String> {
         operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
     }

@@ -22,7 +22,7 @@ impl Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            max_size: 64 << 20,
+            max_size: 128 << 20,
             timeout: Duration::from_mins(10),
             authorities: Vec::new(),
             withheld_variables: Vec::new(),

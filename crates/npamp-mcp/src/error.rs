@@ -17,6 +17,12 @@ pub enum Error {
     Url { url: String },
     #[error("a header is given as NAME=VARIABLE, where the environment variable holds its value")]
     HeaderSyntax,
+    #[error(
+        "a variable must be NAME or NAME=VALUE, with a name of letters, digits and underscores"
+    )]
+    VariableSyntax,
+    #[error("the variable {0} is not set, and the server is to get it")]
+    VariableUnset(String),
     #[error("the header {0} belongs to the protocol, and cannot be given")]
     HeaderReserved(String),
     // What stands for the variable may be the secret itself, so it is not shown.

@@ -4,6 +4,7 @@ mod capture;
 mod catalog;
 mod config;
 mod driver;
+mod environment;
 mod error;
 mod events;
 mod guard;
@@ -17,6 +18,7 @@ mod pages;
 mod protocol;
 mod server;
 
+pub use self::environment::Variable;
 pub use catalog::Catalog;
 pub use config::Config;
 pub use driver::{Ending, Host, Operator, capture, relay};

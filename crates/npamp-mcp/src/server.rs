@@ -4,11 +4,12 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use reqwest::header::HeaderName;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::{Host, Url};
 
-use crate::Error;
+use crate::environment::is_variable_name;
 use crate::error::excerpt;
+use crate::{Error, Variable};
 
 /// An MCP server.
 #[derive(Clone, Eq, PartialEq)]
@@ -21,6 +22,8 @@ pub enum Server {
         argv: Vec<String>,
         /// Its working folder, if not ours.
         dir: Option<PathBuf>,
+        /// What it gets of the environment, besides what any program needs to run.
+        variables: Vec<Variable>,
     },
     /// An endpoint of Streamable HTTP.
     #[non_exhaustive]
@@ -37,14 +40,19 @@ pub enum Server {
 /// The variable is read for each request, so this never holds a secret.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Header {
-    pub(crate) name: String,
-    pub(crate) variable: String,
+    name: String,
+    variable: String,
 }
 
 impl Server {
-    /// A program, which inherits the environment. A relative path to it starts from `dir`.
+    /// A program, which gets only the variables that any program needs to run. A relative path to it starts from `dir`.
     pub fn command(argv: Vec<String>, dir: Option<PathBuf>) -> Self {
-        Self::Command { argv, dir }
+        Self::command_with(argv, dir, Vec::new())
+    }
+
+    /// As [`command`](Self::command), with these variables too.
+    pub fn command_with(argv: Vec<String>, dir: Option<PathBuf>, variables: Vec<Variable>) -> Self {
+        Self::Command { argv, dir, variables }
     }
 
     /// An endpoint of Streamable HTTP.
@@ -57,7 +65,7 @@ impl Server {
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Command { argv, dir } => f
+            Self::Command { argv, dir, .. } => f
                 .debug_struct("Command")
                 .field("program", &argv.first())
                 .field("dir", dir)
@@ -69,14 +77,47 @@ impl fmt::Debug for Server {
     }
 }
 
+impl Header {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name of the variable that has its value.
+    pub fn variable(&self) -> &str {
+        &self.variable
+    }
+
+    /// Reads the value of each from the environment. An unset or empty variable is an error.
+    pub fn read_all(headers: &[Self]) -> Result<HeaderMap, Error> {
+        let mut all = HeaderMap::new();
+        for header in headers {
+            let name = HeaderName::from_str(&header.name).map_err(|_| Error::HeaderSyntax)?;
+            all.append(name, header.value()?);
+        }
+        Ok(all)
+    }
+
+    fn value(&self) -> Result<HeaderValue, Error> {
+        let unusable = || Error::HeaderValue(self.name.clone());
+        let value = std::env::var_os(&self.variable).ok_or_else(unusable)?;
+        let value = value.as_encoded_bytes().trim_ascii();
+        if value.is_empty() {
+            return Err(unusable());
+        }
+        let mut value = HeaderValue::from_bytes(value).map_err(|_| unusable())?;
+        value.set_sensitive(true);
+        Ok(value)
+    }
+}
+
 impl FromStr for Header {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let (name, variable) = text.split_once('=').ok_or(Error::HeaderSyntax)?;
         let known = HeaderName::from_str(name).map_err(|_| Error::HeaderSyntax)?;
-        let starts_well = variable.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-        if !starts_well || !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        if !is_variable_name(variable) {
             return Err(Error::HeaderSyntax);
         }
         if RESERVED.contains(&known.as_str()) {

@@ -26,20 +26,24 @@ pub use config::Config;
 pub use error::{ConnectError, Error};
 pub use locator::{Locator, LocatorError, Transport};
 pub use metrics::Metrics;
+pub use npamp_bridge as bridge;
 #[cfg(feature = "object-store")]
-pub use npamp_catalog::{Bucket, Uploaded};
+pub use npamp_catalog::{Bucket, UploadOptions, Uploaded};
 pub use npamp_catalog::{Catalog, Condition, Folders, Listing, Mappings, Provider, Summary};
+pub use npamp_cc_doc as cc_doc;
 pub use npamp_cc_doc::Role;
+pub use npamp_crypto as crypto;
 pub use npamp_crypto::{KeyAlg, PublicKey, SigningKey};
+pub use npamp_disc as disc;
 pub use npamp_link::{Ending, Link, LinkEvent};
+pub use npamp_origin as origin;
+pub use npamp_session as session;
+pub use npamp_store as store;
+pub use npamp_trust as trust;
 pub use npamp_trust::{Policy, Verified, VerifiedBundle};
+pub use npamp_wire as wire;
 pub use receiver::Receiver;
 pub use remote::Remote;
 pub use server::{Server, ServerLimits};
 pub use transport::{Certificate, Tls};
 pub use watch::Subscriber;
-pub use {
-    npamp_bridge as bridge, npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_disc as disc,
-    npamp_origin as origin, npamp_session as session, npamp_store as store, npamp_trust as trust,
-    npamp_wire as wire,
-};

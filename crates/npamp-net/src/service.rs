@@ -27,7 +27,7 @@ pub(crate) struct PushedFiles {
 
 impl PushedFiles {
     pub(crate) fn add(&mut self, shared: &Shared, file: DocumentSet) -> Result<(), Error> {
-        let limit = shared.link.carriage.limits.association_size.saturating_mul(4);
+        let limit = shared.link.carriage.limits.bundle_size();
         self.size = self.size.saturating_add(file.octets().len() as u64);
         if self.size > limit {
             *self = Self::default();

@@ -14,12 +14,12 @@ use std::{fmt, mem};
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundled, Crawl, Findings, Reference, ReferenceKind, Role, Unreadable};
+use npamp_value::uri::Parts;
 
 use self::follow::{Edge, Held};
 use self::land::Landing;
 use crate::context::{Context, Object, Version};
 use crate::graph::{FileId, Graph, Node};
-use crate::uri::Parts;
 use crate::warnings::{Warnings, quoted};
 use crate::{bundle, outline};
 

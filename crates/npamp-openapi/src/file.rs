@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use npamp_value::uri::Uri;
 use npamp_value::{Document, Error, Id, IdSet};
 
 use crate::context::{Context, Version};
 use crate::scopes::Scopes;
-use crate::uri::Uri;
 
 /// What is known of one place.
 #[derive(Default)]

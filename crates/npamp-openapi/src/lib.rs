@@ -10,7 +10,6 @@ mod outline;
 mod output;
 mod reference;
 mod scopes;
-mod uri;
 mod warnings;
 
 pub use crawler::Crawler;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use npamp_cc_doc::Outline;
-use npamp_value::Value;
+use npamp_value::{Value, uri};
 
 use crate::context::{self, Context, Object};
 use crate::graph::{Graph, Link, Node};
@@ -19,6 +19,7 @@ pub(crate) fn of(graph: &Graph, root: Node, warnings: &mut Warnings) -> Outline 
     let mut outline = Outline::default();
     outline.version = context::version(graph.value(root)).map(str::to_owned);
 
+    outline.is_relative = !names_a_host(graph.value(root));
     let mut visits: HashMap<(Node, Context), u8> = HashMap::new();
     let mut steps =
         vec![Step { node: root, context: Context::One(Object::Root), in_callback: false }];
@@ -45,6 +46,7 @@ pub(crate) fn of(graph: &Graph, root: Node, warnings: &mut Warnings) -> Outline 
                 )),
             }
         }
+        outline.is_relative |= servers_of(value).any(is_relative);
         match graph.link_of(node) {
             Some(&Link::Value { node, .. }) => steps.push(Step { node, context, in_callback }),
             _ => outline.partial |= value.get("$ref").and_then(Value::as_str).is_some(),
@@ -57,6 +59,18 @@ pub(crate) fn of(graph: &Graph, root: Node, warnings: &mut Warnings) -> Outline 
         }
     }
     outline
+}
+
+fn names_a_host(root: Value<'_>) -> bool {
+    servers_of(root).next().is_some() || root.get("host").is_some() && root.get("schemes").is_some()
+}
+
+fn servers_of(object: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    object.get("servers").into_iter().flat_map(Value::items)
+}
+
+fn is_relative(server: Value<'_>) -> bool {
+    !server.get("url").and_then(Value::as_str).is_some_and(uri::is_absolute)
 }
 
 fn text_of(graph: &Graph, node: Node) -> Option<&str> {

@@ -1,10 +1,10 @@
 //! Which members are references.
 
+use npamp_value::uri::Uri;
 use npamp_value::{Kind, Value};
 
 use crate::context::{Context, Object};
 use crate::file::has_data_extension;
-use crate::uri::Uri;
 
 /// The longest reference, in octets.
 pub(crate) const MAX_LEN: usize = 4096;

@@ -5,10 +5,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use npamp_value::{Id, IdSet, Kind, Value};
+use npamp_value::{Id, IdSet, Kind, Value, uri};
 
 use crate::context::{self, Context, Object, Version};
-use crate::{reference, uri};
+use crate::reference;
 
 #[derive(Default)]
 pub(crate) struct Scopes {

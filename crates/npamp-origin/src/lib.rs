@@ -9,9 +9,11 @@ mod verifier;
 mod watch;
 
 pub use held::{EarlierCopy, Held};
+pub use npamp_cc_doc as cc_doc;
+pub use npamp_crypto as crypto;
+pub use npamp_trust as trust;
 pub use origin::{AtOnce, Feed, Origin, Root};
 pub use recall::Recall;
 pub use subject::{Subject, Whole};
 pub use verifier::Verifier;
 pub use watch::{Update, watch};
-pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_trust as trust};

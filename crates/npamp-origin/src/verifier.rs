@@ -37,12 +37,12 @@ impl Verifier {
         Self::within(policy, Registry::default(), &Limits::default())
     }
 
-    /// A bundle may have four times what an association of these limits assembles at once.
+    /// Takes the size of a bundle from `limits`.
     pub fn within(policy: Policy, registry: Registry, limits: &Limits) -> Self {
         Self {
             policy,
             registry,
-            bundle_size: limits.association_size.saturating_mul(4),
+            bundle_size: limits.bundle_size(),
             earlier_copy: None,
             as_of: None,
             recall: Recall::default(),

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use npamp_sdk::keys::{self, Passphrase};
+use npamp_sdk::mcp::Header;
 use npamp_sdk::net::Tls;
 use npamp_sdk::store::read_file;
-use npamp_sdk::{Origin, Requirement, Settings, SigningKey, Url, mappings};
+use npamp_sdk::{External, Origin, Requirement, Settings, SigningKey, Url, mappings};
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::arguments::{Arguments, Read, checked_path, invalid};
@@ -26,6 +27,7 @@ pub(crate) struct Reaching {
 pub(crate) struct Fetching {
     pub(crate) mapping: Option<String>,
     pub(crate) allowed_origins: Vec<Url>,
+    pub(crate) headers: Vec<Header>,
     pub(crate) tls_ca: Option<PathBuf>,
     pub(crate) any_peer: bool,
     pub(crate) max_size: Option<u64>,
@@ -67,7 +69,9 @@ impl Reaching {
 impl Fetching {
     pub(crate) fn new(arguments: &Arguments<'_>) -> Read<Self> {
         let origins = arguments.texts("allow_origin")?;
+        let header = |text: &String| text.parse().map_err(|error| invalid("header", error));
         Ok(Self {
+            headers: arguments.texts("header")?.iter().map(header).collect::<Read<_>>()?,
             mapping: arguments.text("mapping")?.map(|name| name.to_ascii_lowercase()),
             allowed_origins: origins.iter().map(|text| web_origin(text)).collect::<Read<_>>()?,
             tls_ca: arguments.path("tls_ca")?,
@@ -80,6 +84,7 @@ impl Fetching {
     pub(crate) fn apply(self, settings: &mut Settings) -> Result<()> {
         settings.mapping = self.mapping.as_deref().map(mappings::named).transpose()?;
         settings.allowed_origins = self.allowed_origins;
+        settings.headers = self.headers;
         settings.any_peer = self.any_peer;
         settings.max_size = self.max_size.unwrap_or(settings.max_size);
         if let Some(path) = self.tls_ca {
@@ -133,6 +138,10 @@ pub(crate) fn folder(arguments: &Arguments<'_>) -> Read<Settings> {
         settings.source_files.insert(id, file.to_string_lossy().into_owned());
     }
     Ok(settings)
+}
+
+pub(crate) fn external(arguments: &Arguments<'_>) -> Read<External> {
+    Ok(if arguments.flag("keep_external")? { External::Keep } else { External::Refuse })
 }
 
 pub(crate) fn passphrase(arguments: &Arguments<'_>) -> Read<Option<Passphrase>> {

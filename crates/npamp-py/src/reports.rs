@@ -3,8 +3,7 @@
 //! A path is an `OsString`, since making a `pathlib` path would run Python code.
 
 use std::ffi::OsString;
-use std::time::SystemTime;
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 use npamp_sdk::diff::{self, Colour};
@@ -84,6 +83,7 @@ pub(crate) struct Pin {
     mapping: String,
     digest: String,
     dir: OsString,
+    entry: OsString,
     pinned: Pinned,
 }
 
@@ -103,6 +103,7 @@ pub(crate) struct Changes {
 pub(crate) struct Approved {
     pin: String,
     dir: OsString,
+    entry: Option<OsString>,
     digest: Option<String>,
 }
 
@@ -123,7 +124,9 @@ pub(crate) struct Keys {
 pub(crate) struct Published {
     file: OsString,
     release: Release,
-    joined: Vec<String>,
+    valid_until: u64,
+    trust: Vec<String>,
+    add_command: String,
     documents: Vec<(String, String)>,
     tree_files: usize,
 }
@@ -203,6 +206,7 @@ impl From<npamp_sdk::Pinned> for Pin {
             mapping: pinned.mapping().into(),
             digest: pinned.digest().into(),
             dir: pinned.dir().into(),
+            entry: pinned.entry().into(),
             pinned: Pinned(pinned),
         }
     }
@@ -220,7 +224,12 @@ impl From<report::Changes> for Changes {
 
 impl From<report::Approved> for Approved {
     fn from(approved: report::Approved) -> Self {
-        Self { pin: approved.pin, dir: approved.dir.into(), digest: approved.digest }
+        Self {
+            pin: approved.pin,
+            dir: approved.dir.into(),
+            entry: approved.entry.map(Into::into),
+            digest: approved.digest,
+        }
     }
 }
 
@@ -244,9 +253,11 @@ impl From<report::Published> for Published {
     fn from(published: report::Published) -> Self {
         let document = |subject: report::Subject| (subject.file, subject.digest.hex());
         Self {
+            add_command: published.add_command(),
+            valid_until: unix_time(published.valid_until),
+            trust: published.trust.iter().map(ToString::to_string).collect(),
             file: published.file.into(),
             release: published.release.into(),
-            joined: published.joined.iter().map(ToString::to_string).collect(),
             documents: published.subjects.into_iter().map(document).collect(),
             tree_files: published.tree_files,
         }
@@ -270,11 +281,15 @@ impl From<trust::Release> for Release {
         Self {
             name: release.name().into(),
             serial: release.serial(),
-            expires: release.expires().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
+            expires: unix_time(release.expires()),
         }
     }
 }
 
 pub(crate) fn json(report: &impl Serialize) -> String {
     serde_json::to_string(report).expect("a report has only text for keys")
+}
+
+fn unix_time(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }

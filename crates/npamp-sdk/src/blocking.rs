@@ -107,6 +107,15 @@ impl Consumer {
         once(self.0.verify(path.as_ref()))
     }
 
+    /// See [`crate::Consumer::verify_for`].
+    pub fn verify_for(
+        &self,
+        path: impl AsRef<Path>,
+        valid_for: std::time::Duration,
+    ) -> Result<Checked> {
+        once(self.0.verify_for(path.as_ref(), valid_for))
+    }
+
     /// See [`crate::Consumer::inspect`].
     pub fn inspect(&self, from: impl Into<Origin>) -> Result<Claims> {
         once(self.0.inspect(from.into()))

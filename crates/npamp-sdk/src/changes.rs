@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use npamp_cc_doc::{Bundle, Mapping, Role};
 use npamp_diff::Side;
-use npamp_store::{Trees, layout, reference_paths};
-use npamp_trust::{ListedFile, Listing, Refusal};
+use npamp_store::{Trees, layout, target_of};
+use npamp_trust::{Listing, Refusal};
 
 use crate::report::Changes;
 use crate::{Result, Settings, mappings};
@@ -69,16 +69,4 @@ fn side_of(bundle: &Bundle, path_of: impl Fn(&Role) -> Result<String>) -> Result
     }
     side.set_resolver(move |from, target| Some(target_of(&listing, from, target)?.path.clone()));
     Ok(side)
-}
-
-/// The listed file that the reference `target` in the file `from` leads to.
-pub(crate) fn target_of<'a>(
-    listing: &'a Listing,
-    from: &str,
-    target: &str,
-) -> Option<&'a ListedFile> {
-    if let Some(path) = listing.file(from)?.links.get(target) {
-        return listing.file(path);
-    }
-    reference_paths(from, target).ok()?.iter().find_map(|path| listing.file(path))
 }

@@ -38,6 +38,15 @@ pub enum Error {
     /// A bundled view would still refer to files that nothing vouches for.
     #[error("not trusted: the view would still refer to {}, which nothing verified", list_references(.0))]
     External(Vec<String>),
+    /// A loader would read sources or referenced files that nothing vouches for.
+    #[error("not trusted: {}", Printable(.0.join("; ")))]
+    Uncovered(Vec<String>),
+    /// Nothing in a folder proves anything of this file.
+    #[error("not trusted: {} has no release and no signature that could be checked", Printable(.0))]
+    Unproven(String),
+    /// The documents verify now, but not for as long as was asked.
+    #[error("not trusted for long enough: consumers refuse these documents from {}", format_rfc3339_seconds(*.0))]
+    Expiring(SystemTime),
     /// A document cannot be made into one view.
     #[error("the document cannot be bundled: {}", Printable(.0))]
     Unbundlable(String),
@@ -159,6 +168,8 @@ pub enum Misuse {
     RevocationSerial,
     #[error("the address to advertise must be HOST:PORT, not {0:?}")]
     Advertise(String),
+    #[error("only a URL takes a header")]
+    HeaderWithoutUrl,
     #[error("one file has one mapping")]
     MappingsOfAFile,
 }
@@ -173,10 +184,28 @@ pub enum Unpublishable {
     #[error("{}: {cause}", Printable(.file.display()))]
     DamagedRelease { file: PathBuf, cause: FormatError },
     #[error(
-        "the folder's release has the serial {0}, and npamp neither joins nor counts on from one near or above 2^53"
+        "the folder's release has the serial {0}, and npamp neither signs nor counts on from one near or above 2^53"
     )]
     HugeSerial(u64),
-    #[error("the folder's release is valid until {}, and npamp joins none that lasts over ten years", format_rfc3339_seconds(*.0))]
+    #[error(
+        "the folder has the serial {0}, which is ahead of the clock, and none of these keys signed it"
+    )]
+    ForeignSerial(u64),
+    #[error(
+        "the serial must pass {0}, that of a revocation, or consumers who saw the revoked key's release refuse it"
+    )]
+    BelowRevocation(u64),
+    #[error("it expires at {}, which has passed", format_rfc3339_seconds(*.0))]
+    Expired(SystemTime),
+    #[error("consumers would refuse it: {0}")]
+    Refused(Refusal),
+    #[error("{}", Printable(.0.join("; ")))]
+    Uncovered(Vec<String>),
+    #[error("{}", Printable(.0.join("; ")))]
+    Rivals(Vec<String>),
+    #[error("nothing in this folder shows that {key} signs for {root}")]
+    NotBound { key: PeerHandle, root: PeerHandle },
+    #[error("the folder's release is valid until {}, and npamp countersigns none that lasts over ten years", format_rfc3339_seconds(*.0))]
     DistantExpiry(SystemTime),
     #[error("{}: {cause}", Printable(.file.display()))]
     Signing { file: PathBuf, cause: FormatError },
@@ -204,9 +233,13 @@ impl Error {
             Self::Pin(error) => pin_kind(error),
             Self::Connect(_) => ErrorKind::NoAssociation,
             Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
-            Self::NotTrusted(_) | Self::Altered { .. } | Self::Rivals(_) | Self::External(_) => {
-                ErrorKind::NotTrusted
-            }
+            Self::NotTrusted(_)
+            | Self::Altered { .. }
+            | Self::Rivals(_)
+            | Self::External(_)
+            | Self::Uncovered(_)
+            | Self::Unproven(_)
+            | Self::Expiring(_) => ErrorKind::NotTrusted,
             Self::Unpublishable(_)
             | Self::Unbundlable(_)
             | Self::Store(_)
@@ -237,9 +270,10 @@ fn web_kind(error: &npamp_web::Error) -> ErrorKind {
     match error {
         Error::Setup(_) => ErrorKind::Local,
         Error::Connect { .. } => ErrorKind::NoAssociation,
-        Error::NoIndex { .. } | Error::ForeignOrigin { .. } | Error::Untrusted(_) => {
-            ErrorKind::NotTrusted
-        }
+        Error::NoIndex { .. }
+        | Error::ForeignOrigin { .. }
+        | Error::PrivateAddress { .. }
+        | Error::Untrusted(_) => ErrorKind::NotTrusted,
         _ => ErrorKind::Carriage,
     }
 }
@@ -308,8 +342,9 @@ fn kind_of_mcp(error: &npamp_mcp::Error) -> ErrorKind {
         | Error::Mapping { .. }
         | Error::Url { .. }
         | Error::HeaderSyntax
+        | Error::VariableSyntax
         | Error::HeaderReserved(_) => ErrorKind::Usage,
-        Error::HeaderValue(_) | Error::Setup(_) => ErrorKind::Local,
+        Error::VariableUnset(_) | Error::HeaderValue(_) | Error::Setup(_) => ErrorKind::Local,
         Error::Start { .. } | Error::Connect { .. } | Error::Ended { has_spoken: false, .. } => {
             ErrorKind::NoAssociation
         }

@@ -56,10 +56,21 @@ pub enum Warning {
     ProofUnsupported { index: usize, alg: ProofAlg },
     #[error("{0} proofs that no trusted key stands behind were not stored")]
     ProofsDropped(usize),
+    /// A gap that was accepted.
+    #[error("a loader may read what nothing verified: {}", Printable(.0))]
+    Uncovered(String),
+    #[error("{}, inside an example or a default; that is data, and is not pinned", Printable(.0))]
+    DataReference(String),
+    #[error(
+        "a loader follows some references of this copy back to the web; `npamp add` and `npamp get --bundle` resolve them"
+    )]
+    LeadsOut,
     #[error(
         "references were not checked: no release that met the policy came with a listing of the files that they reach"
     )]
     ReferencesNotChecked,
+    #[error("the files in {} that the lock does not name, such as {}, are moved to {}", Printable(.dir), Printable(.first), Printable(.to.display()))]
+    SetAside { dir: String, first: String, to: PathBuf },
     #[error(
         "the receiver takes no referenced files, so it has only the main document and the sources"
     )]
@@ -69,31 +80,13 @@ pub enum Warning {
     )]
     TreeNotNotified,
     #[error(
-        "the release that was joined does not cover the referenced files; publish with a key that has signed it to start one that does"
-    )]
-    JoinedWithoutTree,
-    #[error(
         "source {0:?} is only for allowed peers, so it was not exported; the release verifies without it"
     )]
     Withheld(String),
-    #[error(
-        "source {0:?} is only for allowed peers, but its own file is inside the folder to upload; export to another folder"
-    )]
-    Exposed(String),
     #[error("source {0:?} is only for allowed peers, so the bucket must not be public")]
     RestrictedUpload(String),
-    #[error("this replaces the export of the release {0:?}; a folder has one index")]
-    OtherExport(String),
-    #[error(
-        "the file is published as {taken}, but has the name of {likelier}; for that, name its folder or pass --mapping {likelier}"
-    )]
-    LikelierMapping { taken: &'static str, likelier: &'static str },
     #[error("the folder has no release, so no consumer can require one; run `npamp publish` first")]
     NoRelease,
-    #[error(
-        "this replaces serial {replaced} with the older {serial}, which consumers who saw the newer one refuse"
-    )]
-    OlderExport { serial: u64, replaced: u64 },
     #[error("the approved release of pin {name} expired at {}", format_rfc3339_seconds(*.at))]
     PinExpired { name: String, at: SystemTime },
     #[error("pin {0} is in npamp.lock but not in npamp.toml; `npamp approve {0}` removes it")]
@@ -102,26 +95,16 @@ pub enum Warning {
         "neither pinned/{0} nor its origin has the approved documents, so all of it is shown as new"
     )]
     BaselineLost(String),
+    #[error(
+        "a loader would leave pin {0}; `npamp approve {0}` adds a view of the same documents to read instead"
+    )]
+    ViewLacking(String),
     #[error("the run stops at pin {0}, because of the error that follows")]
     PinFailed(String),
     #[error("the gate refused an update; {} stays as it is", copy_name(.copy))]
     GateRefused { copy: Option<PathBuf> },
-    #[error("source {0:?} is named by the document, but was not delivered")]
-    SourceAbsent(String),
     #[error("{0} signed the last release, but has not signed this one")]
     SignerDropped(PeerHandle),
-    #[error(
-        "this takes over the serial {0}, which is ahead of the clock and which none of these keys signed"
-    )]
-    ForeignSerial(u64),
-    #[error(
-        "every binding of {key} here is only for releases named {names:?}, so this one does not count for its root"
-    )]
-    OutOfScope { key: PeerHandle, names: Vec<String> },
-    #[error(
-        "the serial is below {0}, that of a revocation, so consumers who saw a higher one from the revoked key refuse it"
-    )]
-    BelowRevocation(u64),
     #[error(
         "the release's Sigstore bundle does not cover the added signature, and is removed; keys sign first"
     )]
@@ -132,8 +115,6 @@ pub enum Warning {
         "the folder's release has a lower serial than the revocation, so consumers who accepted a thief's refuse it; publish again"
     )]
     ReleaseBeforeRevocation,
-    #[error("nothing in this folder shows that {0} signs for this root; check both keys")]
-    RevokedStranger(PeerHandle),
     #[error(
         "the root revokes itself, so a consumer who sees this will never accept it, or a key under it, again"
     )]
@@ -142,8 +123,6 @@ pub enum Warning {
     RevocationNotKept(String),
     #[error("pin {name} was signed by {}, which {} has revoked", .signer.key, .signer.root)]
     PinRevoked { name: String, signer: SignerId },
-    #[error("this release has already expired")]
-    AlreadyExpired,
     #[error(
         "the root is {root} but the working key is {working}: consumers get the weaker of the two"
     )]

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use npamp_cc_doc::{Mapping, Role};
 use npamp_store::{Destination, LockedHistory, revocations_in, write_file};
-use npamp_trust::{Policy, Revocations, Verified, VerifiedBundle, VerifiedTree};
+use npamp_trust::{Assurance, Policy, Revocations, Verified, VerifiedBundle, VerifiedTree};
 
 use crate::{Result, Settings, Warning};
 
@@ -18,6 +18,8 @@ pub(crate) struct Keeper {
     pub(crate) policy: Policy,
     pub(crate) settings: Settings,
     pub(crate) memory: Memory,
+    /// The origin and the copy, each of which keeps to one release's name.
+    pub(crate) places: Vec<String>,
 }
 
 /// What of the folder for state a consumer reads and adds to.
@@ -30,7 +32,12 @@ pub(crate) enum Memory {
 
 impl Keeper {
     pub(crate) fn new(policy: Policy) -> Self {
-        Self { policy, settings: Settings::default(), memory: Memory::Everything }
+        Self {
+            policy,
+            settings: Settings::default(),
+            memory: Memory::Everything,
+            places: Vec::new(),
+        }
     }
 
     /// With a policy that knows the revocations seen before, and those in the stored folder `copy`.
@@ -147,11 +154,23 @@ impl Keeper {
         if self.memory != Memory::Everything || document.release().is_none() {
             // Another run may have seen a revocation since the policy was told.
             document.check_not_revoked(&self.remembered()?)?;
+            self.check_none_released(document)?;
             return Ok(None);
         }
         let mut history = self.settings.state()?.history()?;
-        history.admit(&self.policy, document)?;
+        history.admit_at(&self.places, &self.policy, document)?;
         Ok(Some(history))
+    }
+
+    /// Raw signatures add nothing to the history, so a home that cannot be written will do.
+    fn check_none_released(&self, document: &Verified) -> Result<()> {
+        if self.memory == Memory::Everything
+            && *document.assurance() == Assurance::Signature
+            && let Ok(home) = self.settings.state()
+        {
+            home.seen()?.admit(&self.policy, document)?;
+        }
+        Ok(())
     }
 
     fn warn_of_dropped(&self, proofs: usize) {

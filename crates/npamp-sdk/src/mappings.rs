@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use npamp_cc_doc::Mapping;
+use npamp_cc_doc::{Limits, Mapping};
 pub use npamp_map_a2a_card::A2aCard;
 pub use npamp_map_agents_json::AgentsJson;
 pub use npamp_map_mcp_tools::McpTools;
 pub use npamp_map_oasf::Oasf;
 pub use npamp_map_openapi::OpenApi;
 use npamp_store::export::Index;
-use npamp_store::{Files, Folder, layout};
+use npamp_store::{Files, Folder, layout, mapping_of};
 use npamp_trust::{Release, Signed};
 
 use crate::{Misuse, Result};
@@ -35,20 +35,17 @@ pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
 /// The mapping of a document, its folder, or a folder of such folders.
 ///
 /// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
-/// A file is of the mapping of the release beside it. Without one it is `openapi` if it is YAML or
-/// `openapi.json`, and else `agents-json`.
+/// A file is of the mapping of the release beside it, and else of the one that its content shows.
 pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
+    recognising(path, Limits::default().set_size)
+}
+
+/// As [`fitting`], for a file of up to `max_size` octets.
+pub(crate) fn recognising(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>> {
     let (mut folder, file) = Folder::holding(path)?;
     if let Some(file) = file {
-        let is_yaml = [".yaml", ".yml"]
-            .iter()
-            .any(|extension| file.to_ascii_lowercase().ends_with(extension));
-        let by_name = if is_yaml || file.eq_ignore_ascii_case("openapi.json") {
-            Arc::new(OpenApi)
-        } else {
-            default()
-        };
-        return Ok(of_release(&mut folder, &file).unwrap_or(by_name));
+        let released = of_release(&mut folder, &file);
+        return Ok(released.unwrap_or_else(|| of_content(&mut folder, &file, max_size)));
     }
     let files = folder.list("")?;
     let mut fitting = with_main_among(&files);
@@ -66,24 +63,18 @@ pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
     }
 }
 
-/// As [`fitting`], but the name or content of a file without a release may show any mapping.
-pub(crate) fn recognising(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>> {
-    let (mut folder, Some(file)) = Folder::holding(path)? else { return fitting(path) };
-    if let Some(released) = of_release(&mut folder, &file) {
-        return Ok(released);
+/// As [`recognising`], for the next release, which does not take over a mistake of the last.
+pub(crate) fn to_publish(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>> {
+    match Folder::holding(path)? {
+        (mut folder, Some(file)) => Ok(of_content(&mut folder, &file, max_size)),
+        (_, None) => recognising(path, max_size),
     }
-    if let Some(named) = with_main_among(std::slice::from_ref(&file)).pop() {
-        return Ok(named);
-    }
-    // A pipe gives its octets once, and is not read here.
-    let content = folder.read(&file, max_size).unwrap_or_default();
-    all().into_iter().find(|mapping| mapping.recognises(&content)).map_or_else(|| fitting(path), Ok)
 }
 
-/// The mapping whose main document is usually called `file`, if that is not `taken`.
-pub(crate) fn suggested_by(file: &str, taken: &dyn Mapping) -> Option<&'static str> {
-    let named = with_main_among(&[file.to_owned()]).pop()?;
-    (named.name() != taken.name()).then(|| named.name())
+fn of_content(folder: &mut Folder, file: &str, max_size: u64) -> Arc<dyn Mapping> {
+    // A pipe gives its octets once, and is not read here.
+    let content = folder.read(file, max_size).unwrap_or_default();
+    mapping_of(&all(), file, &content).unwrap_or_else(default)
 }
 
 pub(crate) fn default() -> Arc<dyn Mapping> {

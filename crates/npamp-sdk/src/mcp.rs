@@ -2,7 +2,7 @@
 
 mod guard;
 
-pub use npamp_mcp::{Ending, Error, Flaw, Header, Host, Notice, Server};
+pub use npamp_mcp::{Ending, Error, Flaw, Header, Host, Notice, Server, Variable};
 
 pub use self::guard::guard;
 pub use crate::capture::capture;

@@ -5,6 +5,7 @@ pub(crate) use npamp_net::Catalog as Bucket;
 use npamp_net::Mappings;
 use npamp_store::Loader;
 
+use crate::publisher::Uploading;
 use crate::{Misuse, Result};
 
 pub(crate) struct Uploaded {
@@ -21,7 +22,7 @@ pub(crate) fn open(_: &str, _: Loader, _: u64, _: Mappings) -> Result<Bucket> {
     Err(Misuse::NoObjectStorage.into())
 }
 
-pub(crate) async fn upload(_: &Bucket, _: &Bundle, _: bool) -> Result<Uploaded> {
+pub(crate) async fn upload(_: &Bucket, _: &Bundle, _: Uploading) -> Result<Uploaded> {
     Err(Misuse::NoObjectStorage.into())
 }
 

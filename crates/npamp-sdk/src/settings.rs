@@ -8,12 +8,13 @@ use npamp_cc_doc::{Limits, Mapping};
 use npamp_crypto::Registry;
 use npamp_net::Tls;
 use npamp_origin::Verifier;
-use npamp_store::{Home, Loader, Trees};
+use npamp_store::{Home, Loader};
 use npamp_trust::{Policy, Revocations};
 use npamp_web::Url;
 use npamp_wire::Channel;
 
-use crate::{Error, Events, Identity, Result, mappings};
+use crate::mcp::Header;
+use crate::{Error, Events, External, Identity, Result, mappings};
 
 /// What every verb can be told. Start from the default, and set what differs.
 #[derive(Clone)]
@@ -39,6 +40,12 @@ pub struct Settings {
     pub tls: Tls,
     /// URLs whose origins may serve a web document's sources and referenced files, besides its own.
     pub allowed_origins: Vec<Url>,
+    /// Headers for the origin of the URL that is fetched. No other origin gets them.
+    pub headers: Vec<Header>,
+    /// What to do about a source or a referenced file that nothing covers.
+    pub external: External,
+    /// Refuses a web host at a private address, where a cloned project has no consent for one.
+    pub(crate) is_public_only: bool,
     /// How often a watch asks a web host.
     pub poll: Duration,
     /// Where progress and warnings go.
@@ -59,6 +66,9 @@ impl Default for Settings {
             channel: Channel::BRIDGE,
             tls: Tls::default(),
             allowed_origins: Vec::new(),
+            headers: Vec::new(),
+            external: External::Refuse,
+            is_public_only: false,
             poll: Duration::from_mins(1),
             events: Events::default(),
         }
@@ -103,7 +113,8 @@ impl Settings {
 
     /// How these settings read the document or folder at `path`. It blocks.
     pub fn loader_for(&self, path: &Path) -> Result<Loader> {
-        let mapping = self.mapping.clone().map_or_else(|| mappings::fitting(path), Ok)?;
+        let mapping =
+            self.mapping.clone().map_or_else(|| mappings::recognising(path, self.max_size), Ok)?;
         Ok(self.loader(mapping))
     }
 
@@ -111,7 +122,6 @@ impl Settings {
         let mut loader = Loader::shared(mapping);
         loader.source_files = self.source_files.clone();
         loader.max_size = self.max_size;
-        loader.trees = Trees::Released;
         loader
     }
 }

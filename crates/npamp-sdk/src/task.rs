@@ -1,8 +1,7 @@
 //! Running file work off the I/O threads.
 
-use std::panic::resume_unwind;
+use std::io;
 use std::time::Duration;
-use std::{io, thread};
 
 use crate::{Error, Result};
 
@@ -21,18 +20,6 @@ pub(crate) async fn blocking_within<T: Send + 'static>(
 ) -> Result<T> {
     let outcome = tokio::time::timeout(limit.saturating_add(GRACE), blocking(work)).await;
     outcome.map_err(|_| Error::Blocked(limit))?
-}
-
-/// Runs `here` on this thread, and `aside` meanwhile on another if one is to be had.
-pub(crate) fn both<A, B: Send>(here: impl FnOnce() -> A, aside: impl Fn() -> B + Sync) -> (A, B) {
-    thread::scope(|scope| {
-        let thread = thread::Builder::new().spawn_scoped(scope, &aside);
-        let first = here();
-        match thread {
-            Ok(thread) => (first, thread.join().unwrap_or_else(|panic| resume_unwind(panic))),
-            Err(_) => (first, aside()),
-        }
-    })
 }
 
 /// A wait for a lock ends at the limit by itself, with an error that names the lock.

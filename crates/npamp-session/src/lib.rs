@@ -23,6 +23,7 @@ pub use aead::Aead;
 pub use config::Config;
 pub use error::Error;
 pub use event::{Event, Negotiated, OpenedFrame};
+pub use npamp_crypto as crypto;
+pub use npamp_wire as wire;
 pub use profile::Profile;
 pub use session::Session;
-pub use {npamp_crypto as crypto, npamp_wire as wire};

@@ -15,13 +15,12 @@ use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push, check_source_count};
 use crate::switch::Switch;
 use crate::write::create_folders;
-use crate::{Error, layout, stripped_revocations};
+use crate::{Error, aside, layout, stripped_revocations};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
 ///
-/// A crash leaves the old documents or the new. Other files are kept, unless in `sources/` or
-/// `npamp/tree/`, and
-/// what is replaced keeps its mode and owner.
+/// A crash leaves the old documents or the new. Other files are kept; those in `sources/` or
+/// `npamp/tree/` go to `.npamp-aside/`. What is replaced keeps its mode and owner.
 ///
 /// The folder is exchanged for its successor in one step. Where that cannot be done, as on NFS or at
 /// a mount point, its files are replaced one by one: a loader still sees no mix, but others may.
@@ -66,7 +65,8 @@ impl<'a> Destination<'a> {
     /// have expired. If `policy` has no keys, it counts if a signer of the new release signed it too.
     /// Its serial is lowered by any revocation of its signer that `policy`, the folder or the new documents have.
     /// The folder keeps the revocations by `policy`'s keys, even if the new documents lack them.
-    /// Documents without a release pass, so require one where that matters. Nothing else is verified.
+    /// A release that counts also refuses documents without one, and one of another name unless
+    /// `policy` requires that name. Nothing else is verified.
     #[must_use]
     pub fn guarded_by(self, policy: &'a Policy) -> Self {
         Self { policy: Some(policy), ..self }
@@ -152,22 +152,21 @@ impl<'a> Destination<'a> {
                 plan.write(name, Content::Octets(json));
             }
         }
-        self.warn_if_release_goes(&plan);
+        self.keep_strangers(&dir, &plan)?;
         plan.write(MARKER.to_owned(), Content::Octets(marker::text(self.mapping).into()));
         switch.apply(&plan)
     }
 
-    fn warn_if_release_goes(&self, plan: &Plan) {
-        let is_release = |path: &String| !path.contains('/') && path.ends_with(layout::RELEASE);
-        if self.policy.is_some()
-            && plan.drop.iter().any(is_release)
-            && !plan.write.keys().any(is_release)
-        {
-            tracing::warn!(
-                "{} had a release and the new documents have none, so they may be older",
-                Printable(shown(self.dir.display()))
-            );
-        }
+    fn keep_strangers(&self, dir: &Path, plan: &Plan) -> Result<(), Error> {
+        let strangers = aside::strangers(dir, self.mapping, plan)?;
+        let Some(first) = strangers.first() else { return Ok(()) };
+        let room = aside::set_aside(dir, &strangers, dir)?;
+        tracing::warn!(
+            "the files that the documents did not name, such as {}, are moved to {}",
+            Printable(first),
+            Printable(shown(room.display()))
+        );
+        Ok(())
     }
 }
 

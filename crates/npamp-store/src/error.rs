@@ -73,11 +73,23 @@ pub enum Error {
     EmptyInput,
     #[error("- is given twice, but standard input holds only one key")]
     InputTaken,
-    /// A bucket has a later release than the one to upload, or another with its serial.
+    /// A site has a later release than the one to export, or another with its serial.
     #[error("{} has a release with the serial {held}, which this one, with {offered}, may not replace", Printable(.path))]
     Superseded { path: String, held: u64, offered: u64 },
-    /// An upload would remove the sources of another mapping's entry.
-    #[error("{} holds an entry of {}, which this upload would break", Printable(.path), Printable(.mapping))]
+    /// A site has a release, and the export has none or one of another name.
+    #[error("{} has the release {held:?}, and this export has {}", Printable(.path), .offered.as_ref().map_or("none".into(), |name| format!("the release {name:?}")))]
+    OtherRelease { path: String, held: String, offered: Option<String> },
+    /// A site has a revocation of a key that signed the release to export.
+    #[error("{} has revoked a key that signed this release", Printable(.path))]
+    RevokedSigner { path: String },
+    /// An export would replace or remove a file that no export wrote.
+    #[error("{} would be lost, and is not as an export wrote it", Printable(.path))]
+    NotOurs { path: String },
+    /// The folder to upload holds something that must stay private.
+    #[error("{} is {what}, and lies in the folder to upload", Printable(.path))]
+    Exposed { path: String, what: &'static str },
+    /// An export would take the place of another mapping's.
+    #[error("{} holds an entry of {}, which this export would replace", Printable(.path), Printable(.mapping))]
     OtherMapping { path: String, mapping: String },
     /// A store refuses or ignores `If-Match` or `If-None-Match`. Without a cause, its client does.
     #[error("the store of {} made no conditional write, and an upload needs them: {}", Printable(.path), Printable(.cause.as_deref().unwrap_or("its client has none")))]

@@ -1,9 +1,8 @@
 //! A stored folder in memory, for a caller that owns every file in it.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Mapping};

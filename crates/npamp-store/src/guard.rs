@@ -1,4 +1,4 @@
-//! Refusing a release that is older than the one a folder holds.
+//! Refusing documents that may be older than the release that a folder holds.
 //!
 //! The held release may be a stranger's, since a folder can be stored without a policy. So it counts
 //! only if its signatures meet the policy. It need not be current, nor its documents intact.
@@ -29,11 +29,17 @@ impl Guard<'_> {
         // Nobody can be shown to have signed one that cannot be read.
         let Ok(held) = Signed::<Release>::from_json(held_file) else { return Ok(()) };
         let offered = Release::carried_by(offered_set).map_err(Refusal::MalformedRelease)?;
-        let Some(offered) = offered else { return Ok(()) };
-
         let name = held.unverified().name();
+        let Some(offered) = offered else {
+            return self.refuse_if_counted(held_file, &held, Refusal::Unreleased(name.into()));
+        };
+        let found_name = offered.unverified().name();
+        if found_name != name && self.policy.release_name() != Some(found_name) {
+            let renamed = Refusal::Renamed { seen: name.into(), found: found_name.into() };
+            return self.refuse_if_counted(held_file, &held, renamed);
+        }
         let found = offered.unverified().serial();
-        if offered.unverified().name() != name || found >= held.unverified().serial() {
+        if found_name != name || found >= held.unverified().serial() {
             return Ok(());
         }
         let Some(policy) = self.policy_for(&offered)? else { return Ok(()) };
@@ -62,14 +68,28 @@ impl Guard<'_> {
         Err(Refusal::Rollback { name: name.to_owned(), seen, found }.into())
     }
 
-    /// Whose signatures make the held release count. With no trusted author, any signer of the
-    /// offered one: a stranger cannot forge that.
-    fn policy_for(&self, offered: &Signed<Release>) -> Result<Option<Policy>, Refusal> {
+    fn refuse_if_counted(
+        &self,
+        held_file: &Bytes,
+        held: &Signed<Release>,
+        refusal: Refusal,
+    ) -> Result<(), Error> {
+        let Some(policy) = self.policy_for(held)? else { return Ok(()) };
+        let delegations = Delegations::read(self.dir, &policy)?;
+        let policy = policy.release(held.unverified().name()).knowing(&Revocations::default());
+        if self.is_vouched_for(held_file, held, &delegations, &policy)? {
+            return Err(refusal.into());
+        }
+        Ok(())
+    }
+
+    /// Whose signatures make the held release count. With no trusted author, any signer of `release`.
+    fn policy_for(&self, release: &Signed<Release>) -> Result<Option<Policy>, Refusal> {
         if self.policy.checks_authors() {
             self.policy.needed()?;
             return Ok(Some(self.policy.clone()));
         }
-        let signers: Vec<PublicKey> = offered.claimed_keys().cloned().collect();
+        let signers: Vec<PublicKey> = release.claimed_keys().cloned().collect();
         if signers.is_empty() {
             return Ok(None);
         }

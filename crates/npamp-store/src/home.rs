@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use npamp_cc_doc::{Agreement, Mapping};
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
-use npamp_trust::{History, Policy, Revocations, Verified};
+use npamp_trust::{FormatError, History, Policy, Revocations, Verified};
 
 use crate::agreements::Agreements;
 use crate::cause::Cause;
@@ -97,33 +97,36 @@ impl Home {
     /// Locks and reads the releases seen.
     pub fn history(&self) -> Result<LockedHistory, Error> {
         let lock = self.lock()?;
-        let path = self.dir.join(RELEASES);
-        let mut history = match read_if_present(&path, MAX_STATE_LEN)? {
-            Some(json) => History::from_json(&json)
-                .map_err(|error| Cause::Format(error).about(path.display()))?,
-            None => History::default(),
-        };
-        let path = self.dir.join(SIGNERS);
-        if let Some(json) = read_if_present(&path, MAX_STATE_LEN)? {
-            history
-                .read_signers(&json)
-                .map_err(|error| Cause::Format(error).about(path.display()))?;
-        }
-        history.learn(&self.revocations()?);
-        Ok(LockedHistory { history, dir: self.dir.clone(), _lock: lock })
+        Ok(LockedHistory { history: self.seen()?, dir: self.dir.clone(), _lock: lock })
     }
 
-    /// The revocations seen. It takes no lock and creates nothing, so a read-only home will do.
+    /// The releases and revocations seen. It takes no lock and creates nothing, so a read-only home will do.
+    pub fn seen(&self) -> Result<History, Error> {
+        let mut history = self.read(RELEASES, History::from_json)?.unwrap_or_default();
+        self.read(SIGNERS, |json| history.read_signers(json))?;
+        history.learn(&self.revocations()?);
+        Ok(history)
+    }
+
+    /// The revocations alone of what was [`seen`](Self::seen).
     pub fn revocations(&self) -> Result<Revocations, Error> {
-        let path = self.dir.join(REVOCATIONS);
+        Ok(self.read(REVOCATIONS, Revocations::from_json)?.unwrap_or_default())
+    }
+
+    fn read<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&[u8]) -> Result<T, FormatError>,
+    ) -> Result<Option<T>, Error> {
+        let path = self.dir.join(name);
         // Nothing can have been stored in a folder that this user cannot enter.
         let is_out_of_reach =
             |error: io::Error| is_absent(&error) || error.kind() == io::ErrorKind::PermissionDenied;
         if path.symlink_metadata().is_err_and(is_out_of_reach) {
-            return Ok(Revocations::default());
+            return Ok(None);
         }
         let json = read_found(&path, MAX_STATE_LEN)?;
-        Revocations::from_json(&json).map_err(|error| Cause::Format(error).about(path.display()))
+        parse(&json).map(Some).map_err(|error| Cause::Format(error).about(path.display()))
     }
 
     fn identity_path(&self, alg: KeyAlg) -> PathBuf {
@@ -140,9 +143,19 @@ impl Home {
 impl LockedHistory {
     /// Refuses a rollback or a revoked signer, and stores a newer serial and new revocations.
     pub fn admit(&mut self, policy: &Policy, document: &Verified) -> Result<(), Error> {
+        self.admit_at(&[], policy, document)
+    }
+
+    /// As [`admit`](Self::admit), and holds each of `places` to one release's name.
+    pub fn admit_at(
+        &mut self,
+        places: &[String],
+        policy: &Policy,
+        document: &Verified,
+    ) -> Result<(), Error> {
         self.learn(document.revocations())?;
         let before = self.history.clone();
-        self.history.admit(policy, document)?;
+        self.history.admit_at(places, policy, document)?;
         if self.history == before {
             return Ok(());
         }

@@ -18,6 +18,8 @@ pub struct Index {
     tree: Option<Object>,
     /// The plain copies of proofs, so that the next export can remove those that it does not have.
     pub(crate) proof_files: BTreeSet<String>,
+    /// The plain copies of documents that neither `documents` nor the listing names, for the same reason.
+    pub(crate) other_copies: BTreeSet<String>,
 }
 
 /// One document of an [`Index`].
@@ -85,6 +87,8 @@ struct Json {
     proofs: Vec<ProofJson>,
     #[serde(default)]
     proof_files: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    other_copies: BTreeSet<String>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -148,6 +152,7 @@ impl Index {
                 .as_ref()
                 .map(|tree| Object::new(tree.listing_sha256(), tree.listing().len() as u64)),
             proof_files: BTreeSet::new(),
+            other_copies: BTreeSet::new(),
         }
     }
 
@@ -186,6 +191,7 @@ impl Index {
             documents,
             tree: json.tree,
             proof_files: json.proof_files,
+            other_copies: json.other_copies,
         })
     }
 
@@ -229,6 +235,7 @@ impl Index {
             tree: self.tree.clone(),
             proofs,
             proof_files: self.proof_files.clone(),
+            other_copies: self.other_copies.clone(),
         };
         (serde_json::to_string_pretty(&json).expect("the keys are strings") + "\n").into()
     }

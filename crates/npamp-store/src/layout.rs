@@ -280,7 +280,7 @@ pub(crate) fn stored_source(path: &str) -> Option<String> {
 }
 
 /// The id of the source that the file at `path` holds, or is a proof of.
-pub(crate) fn owning_source(path: &str) -> Option<String> {
+pub fn owning_source(path: &str) -> Option<String> {
     let (SOURCES, name) = split(path) else { return None };
     let mut starts = name.match_indices('.').map(|(dot, _)| &name[..dot]);
     let proven = starts.rfind(|start| proof_file(start, name).is_some());
@@ -336,6 +336,8 @@ const ID_LEN: usize = 16;
 pub(crate) const RELEASE: &str = ".release.json";
 pub(crate) const LISTING: &str = ".tree.json";
 pub(crate) const TREE: &str = "npamp/tree";
+/// Where a pin has the views of its documents.
+pub const VIEW: &str = "npamp/view";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Leaves room in 255 octets for an extension and a signature's suffix.
 const MAX_STEM_LEN: usize = 218;

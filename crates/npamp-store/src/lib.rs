@@ -2,6 +2,7 @@
 
 mod access;
 mod agreements;
+mod aside;
 mod cause;
 mod commit;
 mod delegation;
@@ -12,6 +13,7 @@ pub mod export;
 mod file_set;
 mod files;
 mod folder;
+mod format;
 mod guard;
 mod held;
 mod home;
@@ -44,12 +46,14 @@ mod wanted;
 mod write;
 mod writer;
 
+pub use aside::set_aside;
 pub use destination::Destination;
 pub use earlier::earlier_files;
 pub use error::Error;
 pub use file_set::{FileSet, Scan};
 pub use files::Files;
 pub use folder::Folder;
+pub use format::mapping_of;
 pub use home::{Home, LockedHistory};
 pub use key_text::KeyText;
 pub use keys::{
@@ -58,10 +62,12 @@ pub use keys::{
 pub use loaded::Loaded;
 pub use loader::Loader;
 pub use lock::Locked;
+pub use npamp_cc_doc as cc_doc;
+pub use npamp_crypto as crypto;
+pub use npamp_trust as trust;
 pub use read::read_file;
 pub use revocations::{revocations_in, stripped_revocations};
 pub use secret::looks_like_private_key;
-pub use tree::{Trees, Unfollowed, has_references, reference_paths};
+pub use tree::{Coverage, Trees, Unfollowed, listing_of, place_of, reference_paths, target_of};
 pub use wanted::NameFilter;
 pub use write::write_file;
-pub use {npamp_cc_doc as cc_doc, npamp_crypto as crypto, npamp_trust as trust};

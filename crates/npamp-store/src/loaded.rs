@@ -25,7 +25,9 @@ pub struct Loaded {
     pub bindings: Vec<Signed<KeyBinding>>,
     /// Every revocation in the folder that can be read.
     pub revocations: Vec<Signed<Revocation>>,
-    /// What the publisher should hear, such as an absent source. It is not yet printable.
+    /// What a loader would read beyond the bundle: absent sources, and references that lead elsewhere.
+    pub uncovered: Vec<String>,
+    /// What else the publisher should hear. No text here is printable yet.
     pub warnings: Vec<String>,
     /// The signatures and releases that are known not to hold, each naming the file that changed.
     pub stale: Vec<String>,
@@ -37,16 +39,26 @@ pub struct Loaded {
     pub rivals: Vec<String>,
     /// What following the references found, if they were followed.
     pub crawled: Option<Findings>,
-    /// Whether references reach files of which the folder's release says nothing.
-    pub has_unlisted_files: bool,
     /// Whether npamp stored the folder, which then has its tree in `npamp/tree/`.
     pub is_stored: bool,
     pub(crate) missing: Vec<String>,
+    /// The references that reach a file, each said as a gap.
+    pub(crate) referenced: Vec<String>,
     /// The signatures, outside proofs, keys and key bindings that were read, by path.
     pub(crate) proof_files: BTreeMap<String, Bytes>,
 }
 
 impl Loaded {
+    /// All that its publisher should hear.
+    pub fn remarks(&self) -> impl Iterator<Item = &String> {
+        self.uncovered.iter().chain(&self.warnings)
+    }
+
+    /// What is [`uncovered`](Self::uncovered) where no listing counts, as under raw signatures.
+    pub fn uncovered_without_listing(&self) -> Vec<String> {
+        [&self.uncovered[..], &self.referenced].concat()
+    }
+
     /// Refuses a snapshot with a stale proof.
     pub fn fresh(self) -> Result<Self, Error> {
         if self.stale.is_empty() { Ok(self) } else { Err(Error::Stale(self.stale)) }

@@ -33,7 +33,7 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// SHA-256, only the proofs that are in the folder, and no tree.
+    /// SHA-256, only the proofs that are in the folder, and the tree of its release.
     pub fn new(mapping: impl Mapping) -> Self {
         Self::shared(Arc::new(mapping))
     }
@@ -49,7 +49,7 @@ impl Loader {
             proofs: Vec::new(),
             source_files: BTreeMap::new(),
             max_size: Limits::default().set_size,
-            trees: Trees::Ignored,
+            trees: Trees::Released,
         }
     }
 

@@ -46,9 +46,7 @@ pub(crate) fn candidates(
             Location::Guess { name, reference } => at(view, name)?
                 .map(|path| Candidate { path, guessed_from: Some(reference.clone()) }),
             // This is no rival to a file that is named.
-            Location::Only { containing, extension } if found.is_empty() => {
-                only(view, containing, extension, main)?.map(Candidate::certain)
-            }
+            Location::Fallback(path) if found.is_empty() => at(view, path)?.map(Candidate::certain),
             _ => None,
         };
         let Some(candidate) = candidate else { continue };
@@ -67,25 +65,6 @@ pub(crate) fn candidates(
 fn at(view: &mut View<'_>, path: &str) -> Result<Option<String>, Error> {
     let Some(path) = inside(path) else { return Ok(None) };
     view.find(&path)
-}
-
-/// The file at the top whose name has both parts, unless there are several.
-fn only(
-    view: &mut View<'_>,
-    containing: &str,
-    extension: &str,
-    main: &str,
-) -> Result<Option<String>, Error> {
-    let wanted = Wanted::Like {
-        containing: containing.to_ascii_lowercase(),
-        suffix: format!(".{}", extension.to_ascii_lowercase()),
-    };
-    let mut names = view.select("", wanted)?;
-    names.retain(|name| !layout::belongs_to(main, name));
-    if names.len() > 1 {
-        return Ok(None);
-    }
-    Ok(names.pop())
 }
 
 /// `path` without its `.` and `..` parts, unless it leaves the folder or names something hidden.

@@ -20,6 +20,13 @@ use crate::open::{PATIENCE, require_regular, without_waiting};
 #[derive(Debug)]
 pub struct Locked(File);
 
+impl Locked {
+    /// Locks the folder `dir` itself, and leaves no file in it.
+    pub fn folder(dir: &Path, timeout: Duration) -> Result<Self, Error> {
+        lock_read_only(dir, timeout).map(Self)
+    }
+}
+
 impl From<File> for Locked {
     fn from(locked: File) -> Self {
         Self(locked)

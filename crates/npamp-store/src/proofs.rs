@@ -36,6 +36,7 @@ pub(crate) struct Findings {
     /// Those of `stale` that a new release would not mend.
     pub(crate) stale_signatures: Vec<String>,
     pub(crate) damaged_revocations: Vec<String>,
+    pub(crate) uncovered: Vec<String>,
     pub(crate) warnings: Vec<String>,
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role, Source};
+use npamp_cc_doc::{Bundle, DocumentSet, Location, Mapping, Proof, Role, Source};
 use npamp_trust::Signed;
 
 use crate::cause::Cause;
@@ -142,7 +142,13 @@ impl Reading<'_, '_> {
         let sources = match self.loader.mapping.sources(main.octets()) {
             Ok(sources) => sources,
             Err(reason) => {
-                self.findings.warnings.push(format!("{shown} names no sources, since {reason}"));
+                if self.loader.mapping.recognises(main.octets()) {
+                    self.note_gap(format!("its sources are unknown, since {reason}"));
+                } else {
+                    self.findings
+                        .warnings
+                        .push(format!("{shown} names no sources, since {reason}"));
+                }
                 Vec::new()
             }
         };
@@ -164,7 +170,7 @@ impl Reading<'_, '_> {
             let is_too_long = self.loader.mapping.doc_id(&role).len() > MAX_DOC_ID_LEN;
             let is_repeated = located.iter().any(|earlier| earlier.id == source.id);
             if source.id.is_empty() || is_too_long || is_repeated {
-                self.warn(format!("{role} is skipped: its id is empty, too long or repeated"));
+                self.note_gap(format!("{role} is skipped: its id is empty, too long or repeated"));
                 continue;
             }
             let mut candidates = match self.loader.source_files.get(&source.id) {
@@ -194,14 +200,16 @@ impl Reading<'_, '_> {
             let is_released = self.proofs.lists(&role, &octets);
             let outcome =
                 if is_released { "is kept only as the release lists it" } else { "is left out" };
-            self.warn(format!(
+            let remark = format!(
                 "{role} {outcome}: {path} has its name, but could as well be source {:?}; put each in sources/, named by its id",
                 other.id
-            ));
+            );
             if !is_released {
+                self.note_gap(remark);
                 self.missing.push(source.id.clone());
                 return Ok(None);
             }
+            self.findings.warnings.push(format!("{}: {remark}", self.view.show(&self.main)));
         }
         let set = self.read_set(&role, path)?;
         self.note_rivals(&role, &set, &source.others);
@@ -212,8 +220,14 @@ impl Reading<'_, '_> {
         if source.optional {
             return;
         }
-        self.warn(format!(
-            "{role} was not found inside the folder, and is left out; put it in sources/, named by its id"
+        let looked_for = match source.locations.first() {
+            Some(Location::Path(name) | Location::Guess { name, .. }) => {
+                format!(" as {name:.200?}")
+            }
+            _ => String::new(),
+        };
+        self.note_gap(format!(
+            "{role} was not found inside the folder{looked_for}; put it there, or in sources/, named by its id"
         ));
         self.missing.push(source.id.clone());
     }
@@ -260,9 +274,18 @@ impl Reading<'_, '_> {
 
     fn finish(self, mut bundle: Bundle) -> Result<Loaded, Error> {
         let rivals = self.describe_rivals();
-        let Findings { mut stale, stale_signatures, damaged_revocations, mut warnings } =
-            self.findings;
+        let Findings {
+            mut stale,
+            stale_signatures,
+            damaged_revocations,
+            mut uncovered,
+            mut warnings,
+        } = self.findings;
         warnings.extend_from_slice(&rivals);
+        // A signature made here would vouch for a file that the publisher may not mean.
+        if !self.loader.signers.is_empty() {
+            stale.extend_from_slice(&rivals);
+        }
 
         let bindings = self.proofs.bindings().collect();
         let revocations = self.proofs.revocations().collect();
@@ -287,11 +310,12 @@ impl Reading<'_, '_> {
         let found = tree::read(rules, self.view, &roots)?;
         bundle.tree = found.tree.map(Arc::new);
         stale.extend(found.stale);
-        warnings.extend(found.warnings);
+        uncovered.extend(found.uncovered);
         Ok(Loaded {
             is_stored: self.view.is_stored(),
             crawled: found.crawled,
-            has_unlisted_files: found.has_unlisted_files,
+            referenced: found.referenced,
+            uncovered,
             proof_files: self.view.take_proof_files(),
             bundle,
             files: self.files,
@@ -323,9 +347,9 @@ impl Reading<'_, '_> {
         described
     }
 
-    /// Adds a warning about the main document.
-    fn warn(&mut self, warning: String) {
-        self.findings.warnings.push(format!("{}: {warning}", self.view.show(&self.main)));
+    /// Notes something that the main document names, and that the bundle will lack.
+    fn note_gap(&mut self, gap: String) {
+        self.findings.uncovered.push(format!("{}: {gap}", self.view.show(&self.main)));
     }
 }
 

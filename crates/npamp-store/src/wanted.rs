@@ -37,8 +37,6 @@ pub(crate) enum Wanted {
     KeyOrStatement,
     /// The file of the source with this id.
     Source(String),
-    /// A name that is not hidden and has both parts, which are in lowercase.
-    Like { containing: String, suffix: String },
 }
 
 impl Wanted {
@@ -50,10 +48,6 @@ impl Wanted {
                 layout::ends_with(name, layout::PUBLIC_KEY) || layout::is_statement(name)
             }
             Self::Source(id) => layout::source_id(name).as_ref() == Some(id),
-            Self::Like { containing, suffix } => {
-                let name = name.to_ascii_lowercase();
-                name.contains(containing) && name.ends_with(suffix) && !name.starts_with('.')
-            }
         }
     }
 }

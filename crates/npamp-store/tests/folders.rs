@@ -44,17 +44,21 @@ fn set(doc_id: &str, octets: &'static str) -> DocumentSet {
 
 #[test]
 fn a_source_is_found_in_the_documented_order() {
-    let places = ["sources/a%20b.yaml", "spec/api.yaml", "API.yaml", "my_openapi.yaml"];
-    let root = folder(&places.map(|path| (path, "")));
-    fs::write(root.path().join("Agents.JSON"), manifest("./spec/api.yaml")).unwrap();
-    let mut loader = Loader::new(AgentsJson);
-    loader.source_files.insert("a b".into(), places[3].into());
-    assert_eq!(source_file(loader.load_path(root.path()).unwrap()).unwrap(), places[3]);
-    for place in places {
-        assert_eq!(source_file(load(root.path())).unwrap(), place);
-        fs::remove_file(root.path().join(place)).unwrap();
+    let places =
+        ["sources/a%20b.yaml", "spec/api.yaml", "API.yaml", "openapi.yaml", "my_openapi.yaml"];
+    for (path, order) in [("./spec/api.yaml", &[0, 1][..]), ("https://x/api.yaml", &[0, 2, 3])] {
+        let root = folder(&places.map(|path| (path, "")));
+        fs::write(root.path().join("Agents.JSON"), manifest(path)).unwrap();
+        let mut loader = Loader::new(AgentsJson);
+        loader.source_files.insert("a b".into(), places[4].into());
+        assert_eq!(source_file(loader.load_path(root.path()).unwrap()).unwrap(), places[4]);
+        for place in order.iter().map(|index| places[*index]) {
+            assert_eq!(source_file(load(root.path())).unwrap(), place);
+            fs::remove_file(root.path().join(place)).unwrap();
+        }
+        // No other file is guessed at.
+        assert!(load(root.path()).uncovered[0].contains("was not found"), "{path}");
     }
-    assert!(load(root.path()).warnings[0].contains("was not found"));
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use rustix::process::Signal;
@@ -21,7 +20,7 @@ pub const TRUST: &str = "--trust ed.pub.pem --trust ml.pub.pem";
 /// A scratch folder, which is the working directory and holds the state in `home`.
 pub struct Sandbox {
     binary: PathBuf,
-    dir: Arc<TempDir>,
+    dir: TempDir,
 }
 
 /// A command that has ended.
@@ -47,12 +46,7 @@ pub struct Daemon {
 impl Sandbox {
     /// An empty folder in which to run `binary`.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        Self { binary: binary.into(), dir: Arc::new(tempfile::tempdir().unwrap()) }
-    }
-
-    /// The same folder, in which to run another `binary`.
-    pub fn sharing(&self, binary: impl Into<PathBuf>) -> Self {
-        Self { binary: binary.into(), dir: self.dir.clone() }
+        Self { binary: binary.into(), dir: tempfile::tempdir().unwrap() }
     }
 
     /// The program that it runs as `npamp`.

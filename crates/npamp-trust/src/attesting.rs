@@ -30,6 +30,8 @@ impl Attesting<'_> {
         }
         let has_own_bundle = self.bundles(ProofAlg::SIGSTORE).next().is_some();
         match release_refusal {
+            // The identity signed that release, and a bundle over the document never expires.
+            Some(expired @ Refusal::Expired { .. }) => Err(expired),
             Some(refusal) if !has_own_bundle => Err(refusal),
             _ => self.weigh_document(),
         }

@@ -23,6 +23,12 @@ impl Claim<'_> {
         release.check_set(self.context.mapping, self.role, self.evidence.set).is_ok()
     }
 
+    /// Refuses the set if its own release has expired.
+    pub(crate) fn check_not_expired(&self) -> Result<(), Refusal> {
+        let Some(carried) = self.evidence.readable_release() else { return Ok(()) };
+        carried.content.unverified().check_time(self.context.now)
+    }
+
     /// Checks all of a release but its signatures: its name, that it lists the document, and its time.
     pub(crate) fn check_applies(&self, release: &Release) -> Result<(), Refusal> {
         if let Some(expected) = self.release

@@ -50,11 +50,19 @@ pub enum Refusal {
         "release {name:?} was rolled back: found serial {found}, but serial {seen} was seen before"
     )]
     Rollback { name: String, seen: u64, found: u64 },
+    #[error(
+        "release {0:?} was accepted before, and these documents have none, so they may be older"
+    )]
+    Unreleased(String),
+    #[error("release {seen:?} was accepted here before, and this is release {found:?}")]
+    Renamed { seen: String, found: String },
     /// A source of a bundle was refused.
     #[error("source {0:?}: {1}")]
     Source(String, Box<Refusal>),
     #[error("the listing of the referenced files is not the one in the release")]
     WrongListing,
+    #[error("the release has referenced files, but their listing was not delivered")]
+    MissingListing,
     #[error("the listing of the referenced files is refused: {0}")]
     MalformedListing(ListingError),
     #[error("the listing of the referenced files does not have these octets as {0}")]

@@ -1,10 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use npamp_crypto::{Digest, PeerHandle};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    FormatError, Identity, Policy, Refusal, Release, Revocations, Signer, SignerId, TrustedKey,
-    Verified, state,
+    Assurance, FormatError, Identity, Policy, Refusal, Release, Revocations, Signer, SignerId,
+    TrustedKey, Verified, state,
 };
 
 /// The highest serial seen of each release, which makes an older one a rollback, and each revocation seen.
@@ -24,6 +25,17 @@ struct Json {
     signed: ByLine<Vec<Sighting>>,
     #[serde(default, skip_serializing_if = "Revocations::is_empty")]
     revocations: Revocations,
+    /// The latest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    places: Vec<Place>,
+}
+
+/// The name of the release that an origin gave, or a file was given, under one policy's authors.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+struct Place {
+    /// Of the place and the authors, so that no URL or path is kept.
+    sha256: String,
+    name: String,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -58,9 +70,10 @@ impl History {
         state::write(&self.0)
     }
 
-    /// The serials alone, which is all that version 0.1.0 knows, and all that it keeps when it writes.
+    /// The serials and the places, without the signers and the revocations.
     pub fn serials_to_json(&self) -> Vec<u8> {
-        state::write(&Json { serials: self.0.serials.clone(), ..Json::default() })
+        let Json { serials, places, .. } = self.0.clone();
+        state::write(&Json { serials, places, ..Json::default() })
     }
 
     /// Who signed each serial, to keep beside [`serials_to_json`](Self::serials_to_json).
@@ -87,21 +100,25 @@ impl History {
     /// Refuses a document whose signer is revoked, or a release older than one seen under any author
     /// that is in `policy` or that vouched, and records the others. Only a revocation lowers a serial.
     ///
-    /// Of a document that was not verified through a release, only the revocations are recorded.
+    /// Raw signatures have no name and no date, so they are refused once a release of the same
+    /// format has been seen under one of those authors.
     pub fn admit(&mut self, policy: &Policy, document: &Verified) -> Result<(), Refusal> {
         self.learn(document.revocations());
         document.check_not_revoked(&self.0.revocations)?;
-        let Some(release) = document.release() else { return Ok(()) };
-        let found = release.serial();
-
         // `document` may have met another policy, so the authors to be written are consulted too.
         let trusted = policy.keys().iter().map(TrustedKey::handle);
         let keys: Vec<_> = trusted.chain(document.vouched_by().iter().copied()).collect();
+        let authors = authors(&keys, policy.identity().into_iter().chain(document.identity()));
+        let release = match document.assurance() {
+            Assurance::Release(release) => release,
+            Assurance::Signature => return self.check_none_released(&authors, document.format()),
+            Assurance::Digest => return Ok(()),
+        };
+        let found = release.serial();
         let revocations = self.0.revocations.by(keys.iter().copied());
-        let identities = policy.identity().into_iter().chain(document.identity());
-        let authors = keys.iter().map(ToString::to_string).chain(identities.map(author_name));
         let highest = authors
-            .filter_map(|author| self.seen(Line { author: &author, release }, &revocations))
+            .iter()
+            .filter_map(|author| self.seen(Line { author, release }, &revocations))
             .max();
         if let Some(seen) = highest
             && found < seen
@@ -118,6 +135,47 @@ impl History {
             self.record(Line { author: &author, release }, sighting.clone(), &revocations);
         }
         Ok(())
+    }
+
+    /// As [`admit`](Self::admit), for a document that came from, or goes to, each of `places`.
+    ///
+    /// A place keeps to the name of its first release, unless `policy` requires another.
+    pub fn admit_at(
+        &mut self,
+        places: &[String],
+        policy: &Policy,
+        document: &Verified,
+    ) -> Result<(), Refusal> {
+        let Some(release) = document.release() else { return self.admit(policy, document) };
+        let keys: Vec<_> = policy.keys().iter().map(TrustedKey::handle).collect();
+        let authors = Vec::from_iter(authors(&keys, policy.identity())).join("\n");
+        let mut news = Vec::new();
+        for place in places {
+            let sha256 = Digest::sha256(format!("{place}\0{authors}").as_bytes()).hex();
+            match self.0.places.iter().find(|known| known.sha256 == sha256) {
+                Some(known) if known.name == release.name() => {}
+                Some(known) if policy.release_name().is_none() => {
+                    let seen = known.name.clone();
+                    return Err(Refusal::Renamed { seen, found: release.name().into() });
+                }
+                _ => news.push(Place { sha256, name: release.name().into() }),
+            }
+        }
+        self.admit(policy, document)?;
+        for place in news {
+            self.0.places.retain(|known| known.sha256 != place.sha256);
+            self.0.places.insert(0, place);
+        }
+        self.0.places.truncate(MAX_PLACES);
+        Ok(())
+    }
+
+    fn check_none_released(&self, authors: &BTreeSet<String>, format: &str) -> Result<(), Refusal> {
+        let name_by = |author| self.0.serials.get(author)?.get(format)?.keys().next();
+        match authors.iter().find_map(name_by) {
+            Some(name) => Err(Refusal::Unreleased(name.clone())),
+            None => Ok(()),
+        }
     }
 
     /// The highest serial of `line`, once each that a revoked key signed or may have signed is lowered.
@@ -166,6 +224,13 @@ impl Line<'_> {
     }
 }
 
+fn authors<'a>(
+    keys: &[PeerHandle],
+    identities: impl IntoIterator<Item = &'a Identity>,
+) -> BTreeSet<String> {
+    keys.iter().map(ToString::to_string).chain(identities.into_iter().map(author_name)).collect()
+}
+
 /// No handle and no other identity has the same.
 fn author_name(identity: &Identity) -> String {
     serde_json::json!([identity.issuer, identity.name]).to_string()
@@ -178,3 +243,5 @@ fn null_as_empty<'de, D: serde::Deserializer<'de>>(
 }
 
 const MAX_SIGHTINGS: usize = 8;
+/// A script may fetch into a new temporary file each time.
+const MAX_PLACES: usize = 4096;

@@ -93,7 +93,8 @@ impl KeyBinding {
         self.validity.end
     }
 
-    pub(crate) fn check_time(&self, now: SystemTime) -> Result<(), KeyFailure> {
+    /// Refuses a time outside the binding's period.
+    pub fn check_time(&self, now: SystemTime) -> Result<(), KeyFailure> {
         let key = self.key.handle();
         if now >= self.validity.end {
             return Err(KeyFailure::BindingExpired { key, at: self.validity.end });

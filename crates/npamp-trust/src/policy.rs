@@ -177,6 +177,7 @@ impl Policy {
                 let retention = Retention::without_keys(&evidence);
                 return Ok(Verified::new(
                     set.clone(),
+                    context.mapping,
                     &evidence,
                     Finding::digest_only(),
                     &retention,
@@ -184,7 +185,7 @@ impl Policy {
             }
         };
         let retention = Retention::with_keys(&evidence, finding.needed_proofs.clone(), self.keys());
-        Ok(Verified::new(set.clone(), &evidence, finding, &retention))
+        Ok(Verified::new(set.clone(), context.mapping, &evidence, finding, &retention))
     }
 
     /// `None` if no key is required.

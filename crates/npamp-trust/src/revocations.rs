@@ -137,7 +137,8 @@ impl Revocations {
         self.cap_of(release, bindings).map_or(serial, |cap| cap.min(serial))
     }
 
-    pub(crate) fn failure_of(&self, signer: SignerId) -> Option<KeyFailure> {
+    /// Why `signer` no longer counts, if it is revoked.
+    pub fn failure_of(&self, signer: SignerId) -> Option<KeyFailure> {
         if self.serials.contains_key(&SignerId::new(signer.root, signer.root)) {
             return Some(KeyFailure::RevokedItself);
         }

@@ -17,6 +17,8 @@ use crate::{Assurance, Identity, Refusal, Release, Revocations, Signer, Verdict}
 #[derive(Clone, Debug)]
 pub struct Verified {
     set: Arc<DocumentSet>,
+    /// What a release of its mapping gives as its format.
+    format: &'static str,
     vouched_set: Arc<DocumentSet>,
     dropped_proofs: usize,
     assurance: Assurance,
@@ -32,6 +34,7 @@ pub struct Verified {
 impl Verified {
     pub(crate) fn new(
         set: Arc<DocumentSet>,
+        mapping: &dyn Mapping,
         evidence: &Evidence<'_>,
         finding: Finding,
         retention: &Retention<'_>,
@@ -56,6 +59,7 @@ impl Verified {
 
         Self {
             set,
+            format: mapping.file_name(),
             vouched_set,
             dropped_proofs,
             assurance,
@@ -170,6 +174,10 @@ impl Verified {
     /// One verdict for each of the set's proofs.
     pub fn verdicts(&self) -> &[Verdict] {
         &self.verdicts
+    }
+
+    pub(crate) fn format(&self) -> &'static str {
+        self.format
     }
 
     pub(crate) fn heeds_release(&self) -> bool {

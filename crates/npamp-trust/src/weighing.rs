@@ -89,6 +89,10 @@ impl<'a> Weighing<'a> {
             return Err(release_refusal.unwrap_or_else(|| Refusal::NoRelease(name.into())));
         }
 
+        // Nor for one that has expired: they have no date, and would keep its documents alive for ever.
+        if outcome.endorsement().is_some() {
+            self.claim.check_not_expired()?;
+        }
         match self.weigh_signatures(&outcome) {
             SignaturesOutcome::Met(tally) => Ok(self.met_by_signatures(tally, &outcome)),
             // A publisher who made a release meant it to be checked, so its fault is the one to tell.

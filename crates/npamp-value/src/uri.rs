@@ -7,16 +7,21 @@ use std::fmt;
 
 /// A URI reference without its fragment.
 #[derive(Clone, Copy)]
-struct Uri<'a> {
-    scheme: Option<&'a str>,
-    authority: Option<&'a str>,
-    path: &'a str,
-    query: Option<&'a str>,
+pub struct Uri<'a> {
+    /// Without its `:`.
+    pub scheme: Option<&'a str>,
+    /// Without its `//`.
+    pub authority: Option<&'a str>,
+    /// It may be empty.
+    pub path: &'a str,
+    /// Without its `?`.
+    pub query: Option<&'a str>,
 }
 
 impl<'a> Uri<'a> {
-    fn of(text: &'a str) -> Self {
-        let text = text.split('#').next().unwrap_or_default();
+    /// Splits any text, and drops its fragment.
+    pub fn of(text: &'a str) -> Self {
+        let text = Parts::of(text).file;
         let (text, query) = match text.split_once('?') {
             Some((before, query)) => (before, Some(query)),
             None => (text, None),
@@ -32,8 +37,15 @@ impl<'a> Uri<'a> {
         Self { scheme, authority: Some(authority), path, query }
     }
 
-    fn has_scheme(&self, schemes: &[&str]) -> bool {
+    /// Whether its scheme is one of these, in any letter case.
+    pub fn has_scheme(&self, schemes: &[&str]) -> bool {
         self.scheme.is_some_and(|own| schemes.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    }
+
+    /// Without its credentials and its query, which may hold a token.
+    pub fn without_secrets(self) -> Self {
+        let host = self.authority.and_then(|authority| authority.rsplit('@').next());
+        Self { authority: host, query: None, ..self }
     }
 
     /// Its path up to and with the last `/`.
@@ -59,6 +71,22 @@ impl fmt::Display for Uri<'_> {
     }
 }
 
+/// A URI reference, cut at its `#`.
+pub struct Parts<'a> {
+    /// Empty for the same file.
+    pub file: &'a str,
+    /// Without its `#`.
+    pub fragment: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    /// Splits any text.
+    pub fn of(text: &'a str) -> Self {
+        let (file, fragment) = text.split_once('#').unwrap_or((text, ""));
+        Self { file, fragment }
+    }
+}
+
 /// What `reference` names from `base`, without a fragment.
 pub fn join(base: &str, reference: &str) -> String {
     let base = Uri::of(base);
@@ -76,6 +104,19 @@ pub fn join(base: &str, reference: &str) -> String {
         Uri { path: &merged, query: own.query, ..base }
     };
     Uri { path: &without_dots(target), ..target }.to_string()
+}
+
+/// A reference that leads from one place to another, and holds none of their secrets.
+pub fn route(from: &str, to: &str) -> String {
+    let [from, to] = [from, to].map(|place| Uri::of(place).without_secrets());
+    if from.scheme != to.scheme || from.authority != to.authority {
+        return to.to_string();
+    }
+    let mut left = from.folder().split_inclusive('/').peekable();
+    let mut entered = to.path.split_inclusive('/').peekable();
+    while left.next_if(|folder| entered.next_if_eq(folder).is_some()).is_some() {}
+    let path: String = left.map(|_| "../").chain(entered).collect();
+    join("", &format!("./{path}"))
 }
 
 /// Whether it has a scheme, so that no base changes it.

@@ -1,5 +1,7 @@
 //! What a URL names, and where a request may go.
 
+use std::net::{IpAddr, ToSocketAddrs};
+
 use npamp_store::export::Index;
 use percent_encoding::percent_decode_str;
 use url::{Host, Origin, Url};
@@ -120,8 +122,33 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     }
 }
 
+/// Whether a host's name or address leads to this machine or a private network. It blocks, to ask DNS.
+///
+/// A name that does not resolve is not private: only a proxy could reach it.
+pub fn is_private_host(host: &str) -> bool {
+    let host = host.trim_start_matches('[').trim_end_matches(']');
+    let addresses = (host, 0).to_socket_addrs();
+    addresses.is_ok_and(|mut addresses| addresses.any(|address| is_private(address.ip())))
+}
+
+fn is_private(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(v4) => {
+            let [first, second, ..] = v4.octets();
+            let is_shared = first == 100 && (64..128).contains(&second); // RFC 6598
+            first == 0 || is_shared || v4.is_loopback() || v4.is_private() || v4.is_link_local()
+        }
+        IpAddr::V6(v6) => {
+            v6.is_unspecified()
+                || v6.is_loopback()
+                || v6.is_unique_local()
+                || v6.is_unicast_link_local()
+        }
+    }
+}
+
 /// `url` without the parts that may be secret, and of a length that a message can have.
-pub(crate) fn shown(url: &Url) -> String {
+pub fn shown(url: &Url) -> String {
     let mut url = url.clone();
     url.set_query(None);
     url.set_fragment(None);

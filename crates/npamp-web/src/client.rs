@@ -27,13 +27,17 @@ enum Probe {
 }
 
 impl Client {
-    /// It blocks, to read the system's roots.
+    /// The system's roots are read at the first request that needs them.
     pub fn new(config: Config) -> Result<Self, Error> {
         Ok(Self { http: Arc::new(Http::new(&config)?), config: Arc::new(config) })
     }
 
     /// Refuses a URL that [`open`](Self::open) would never request.
     pub fn check(&self, url: &Url) -> Result<(), Error> {
+        let is_in_the_clear = url.scheme() == "http" && !address::is_loopback(url);
+        if is_in_the_clear && self.config.credentials.is_some() {
+            return Err(Error::ExposedHeaders { url: shown(url) });
+        }
         address::check(url, self.config.has_policy)
     }
 
@@ -45,7 +49,7 @@ impl Client {
     /// The site at `url`, which names an export's folder or its main document, or else a plain document.
     pub async fn open(&self, url: &Url) -> Result<Site, Error> {
         self.check(url)?;
-        self.find(url, None).await
+        self.search(url, None).await
     }
 
     /// As [`open`](Self::open), for a caller that needs the main document and does not have it.
@@ -53,14 +57,38 @@ impl Client {
     /// It asks for the plain copy together with the index, and uses it only if its digest matches.
     pub async fn open_for_main(&self, url: &Url) -> Result<Site, Error> {
         self.check(url)?;
-        self.find(url, Early::start(&self.http, &self.config, url)).await
+        self.search(url, Early::start(&self.http, &self.config, url)).await
+    }
+
+    /// Where a site's top has nothing, a format that was asked for by name may have a well-known path.
+    async fn search(&self, url: &Url, early: Option<Early>) -> Result<Site, Error> {
+        let well_known = match &self.config.mappings[..] {
+            [only] if url.path() == "/" => only.well_known_path(),
+            _ => None,
+        };
+        match (self.find(url, early).await, well_known) {
+            (Err(error), Some(path)) if has_nothing(&error) => {
+                self.find(&address::beside(url, path), None).await
+            }
+            (outcome, _) => outcome,
+        }
     }
 
     async fn find(&self, url: &Url, early: Option<Early>) -> Result<Site, Error> {
         let Candidates { likelier, other } = address::candidates(url);
-        let absence = match self.probe(&likelier).await? {
-            Probe::Found(found) => return self.exported(url, *found, early),
-            Probe::Absent(absence) => absence,
+        let absence = match self.probe(&likelier).await {
+            Ok(Probe::Found(found)) => return self.exported(url, *found, early),
+            Ok(Probe::Absent(absence)) => absence,
+            // An API server may answer anything for a path that it does not know.
+            Err(error) if !self.config.has_policy && concerns_one_path(&error) => {
+                let plain = Plain::fetch(self.http.clone(), self.config.clone(), url, early).await;
+                return match plain {
+                    Ok(plain) => Ok(plain.into()),
+                    Err(_) if likelier.main.is_none() => Err(error),
+                    Err(of_document) => Err(of_document),
+                };
+            }
+            Err(error) => return Err(error),
         };
         // A host may answer anything for a path below a file, or beside somebody else's folder.
         if let Some(other) = other
@@ -103,6 +131,26 @@ impl Client {
     fn means_no_index(&self, status: u16) -> bool {
         let takes_plain_documents = !self.config.has_policy;
         is_absence(status) || takes_plain_documents && matches!(status, 400..=406)
+    }
+}
+
+fn has_nothing(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::Status { .. }
+            | Error::Page { .. }
+            | Error::NotADocument { .. }
+            | Error::NoIndex { .. }
+    )
+}
+
+/// Whether the host may still answer another request. After 429 it must not get one.
+fn concerns_one_path(error: &Error) -> bool {
+    match error {
+        Error::Status { status, .. } => *status != 429,
+        Error::Transfer { .. } | Error::Redirects { .. } | Error::Downgrade { .. } => true,
+        Error::Unprotected { .. } | Error::PrivateAddress { .. } => true,
+        _ => false,
     }
 }
 

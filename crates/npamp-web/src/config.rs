@@ -2,7 +2,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use npamp_cc_doc::{Limits, Mapping};
-use url::Url;
+use reqwest::header::HeaderMap;
+use url::{Origin, Url};
 
 /// What a [`Client`](crate::Client) fetches, from where, and within which bounds.
 #[derive(Clone)]
@@ -14,6 +15,12 @@ pub struct Config {
     pub has_policy: bool,
     /// URLs whose origins may serve sources and referenced files, besides the site's own.
     pub allowed_origins: Vec<Url>,
+    /// Whether a source or file on any other origin is left out, in place of being an error.
+    pub skips_other_origins: bool,
+    /// Whether every host must have public addresses alone.
+    pub is_public_only: bool,
+    /// Headers for one origin. No other gets them, after a redirect either.
+    pub credentials: Option<Credentials>,
     /// CA certificates in DER, to trust in place of the system's.
     pub authorities: Vec<Vec<u8>>,
     /// The most octets in one document and its proofs, once decoded.
@@ -24,6 +31,15 @@ pub struct Config {
     pub timeout: Duration,
 }
 
+/// Headers that may be secret, and the only origin that gets them.
+#[derive(Clone)]
+pub struct Credentials {
+    /// That of the URL that the user gave.
+    pub origin: Origin,
+    /// Sent with each request there.
+    pub headers: HeaderMap,
+}
+
 impl Config {
     /// The default limits and the system's roots, for a caller without a policy.
     pub fn new(mappings: Vec<Arc<dyn Mapping>>) -> Self {
@@ -32,9 +48,12 @@ impl Config {
             mappings,
             has_policy: false,
             allowed_origins: Vec::new(),
+            skips_other_origins: false,
+            is_public_only: false,
+            credentials: None,
             authorities: Vec::new(),
             max_size: limits.set_size,
-            bundle_size: limits.association_size * 4,
+            bundle_size: limits.bundle_size(),
             timeout: limits.set_time,
         }
     }

@@ -13,6 +13,10 @@ pub enum Error {
     Url { url: String },
     #[error("{url} is plain http, so without a trusted key nothing would vouch for it")]
     Unprotected { url: String },
+    #[error("{url} is plain http, so anyone on the way could read the headers")]
+    ExposedHeaders { url: String },
+    #[error("{url} is at a private address, which the pin does not name")]
+    PrivateAddress { url: String },
     #[error("cannot set up HTTPS: {}", Printable(.0))]
     Setup(String),
     #[error("cannot connect to {url}: {}", Printable(.cause))]

@@ -8,6 +8,8 @@ use url::Url;
 pub(crate) struct Fetched {
     /// Where it was, after redirects.
     pub(crate) url: Url,
+    /// What its references are relative to: `url`, or the last URL before a link that was signed for one use.
+    pub(crate) base: Url,
     pub(crate) body: Bytes,
 }
 

@@ -1,6 +1,6 @@
 //! One GET: its redirects, its retries and its limits.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -11,17 +11,20 @@ use reqwest::header::{self, HeaderValue};
 use reqwest::{Response, StatusCode, Version};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
-use url::Url;
+use url::{Origin, Url};
 
 use crate::address::{self, Reach, shown};
 use crate::fetched::Fetched;
 use crate::pools::{GRACE, Pools, cause};
 use crate::retry::{Retry, retry_after};
-use crate::{Config, Error};
+use crate::{Config, Credentials, Error};
 
 pub(crate) struct Http {
     pools: Pools,
     has_policy: bool,
+    credentials: Option<Credentials>,
+    /// The origins that were found to be public, if no other may be asked.
+    public: Option<Mutex<HashSet<Origin>>>,
     timeout: Duration,
     /// Requests in progress. Each needs a connection of its own until the host shows HTTP/2.
     places: Semaphore,
@@ -63,11 +66,12 @@ enum Step {
 }
 
 impl Http {
-    /// It blocks, to read the system's roots.
     pub(crate) fn new(config: &Config) -> Result<Self, Error> {
         Ok(Self {
             pools: Pools::new(config)?,
             has_policy: config.has_policy,
+            credentials: config.credentials.clone(),
+            public: config.is_public_only.then(Mutex::default),
             timeout: config.timeout.min(LONGEST),
             places: Semaphore::new(CONNECTIONS),
             is_multiplexed: AtomicBool::new(false),
@@ -100,13 +104,15 @@ impl Http {
         let deadline = Instant::now() + self.timeout;
         let mut url = first.clone();
         url.set_fragment(None);
+        let mut base = url.clone();
         let mut redirects = 0;
         let mut retries = 0;
         loop {
             ask.reach.check(&url)?;
             address::check(&url, self.has_policy)?;
+            self.check_public(&url).await?;
             match self.request(&url, ask, deadline).await? {
-                Step::Done(body) => return Ok(Fetched { url, body }),
+                Step::Done(body) => return Ok(Fetched { url, base, body }),
                 Step::Redirect(_) if redirects == MAX_REDIRECTS => {
                     return Err(Error::Redirects { url: shown(first), limit: MAX_REDIRECTS });
                 }
@@ -114,6 +120,10 @@ impl Http {
                     return Err(Error::Downgrade { url: shown(&url), to: shown(&to) });
                 }
                 Step::Redirect(to) => {
+                    // A query that the host adds is a signature or a session, and differs each time.
+                    if to.query().is_none() || to.query() == first.query() {
+                        base = to.clone();
+                    }
                     redirects += 1;
                     url = to;
                 }
@@ -125,10 +135,30 @@ impl Http {
         }
     }
 
+    async fn check_public(&self, url: &Url) -> Result<(), Error> {
+        let Some(public) = &self.public else { return Ok(()) };
+        let known = || public.lock().unwrap_or_else(PoisonError::into_inner);
+        if known().contains(&url.origin()) {
+            return Ok(());
+        }
+        let host = url.host_str().unwrap_or_default().to_owned();
+        let lookup = tokio::task::spawn_blocking(move || address::is_private_host(&host));
+        if lookup.await.unwrap_or(true) {
+            return Err(Error::PrivateAddress { url: shown(url) });
+        }
+        known().insert(url.origin());
+        Ok(())
+    }
+
     async fn request(&self, url: &Url, ask: Ask<'_>, deadline: Instant) -> Result<Step, Error> {
         let client = self.pools.of(url).await?;
         let left = deadline.saturating_duration_since(Instant::now());
-        let mut request = client.get(url.clone()).timeout(left + GRACE);
+        let mut request =
+            client.get(url.clone()).timeout(left + GRACE).header(header::ACCEPT, ACCEPT);
+        if let Some(credentials) = self.credentials.as_ref().filter(|it| it.origin == url.origin())
+        {
+            request = request.headers(credentials.headers.clone());
+        }
         let mut known = None;
         if ask.is_mutable {
             known = self.validated().previous.get(url).cloned();
@@ -229,6 +259,8 @@ fn broke_off(url: &Url, error: reqwest::Error) -> Error {
     Error::Transfer { url: shown(url), cause: cause(error) }
 }
 
+/// Some hosts refuse a request that names no type. The content decides what a file is.
+const ACCEPT: &str = "application/json, application/yaml;q=0.9, */*;q=0.8";
 const CONNECTIONS: usize = 6;
 const STREAMS: usize = 128;
 const MAX_REDIRECTS: usize = 10;

@@ -14,8 +14,9 @@ mod pools;
 mod retry;
 mod site;
 
+pub use address::{is_private_host, shown};
 pub use client::Client;
-pub use config::Config;
+pub use config::{Config, Credentials};
 pub use error::{Absence, Error};
 pub use feed::Poller;
 pub use npamp_origin as origin;

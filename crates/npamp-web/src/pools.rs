@@ -13,9 +13,12 @@ use crate::{Config, Error, address};
 
 pub(crate) struct Pools {
     config: Config,
-    usual: Client,
+    /// It is built on first use, since plain HTTP needs no roots and a machine may have none.
+    usual: OnceCell<Client>,
     /// For plain HTTP on loopback, which a proxy would take off this machine.
     direct: Client,
+    /// For other plain HTTP where there are no roots. A proxy may need them, so it is the second choice.
+    rootless: Client,
     /// When a host ends a connection, as nginx does after 1,000 requests, the usual pool opens one
     /// for every request in flight, since it cannot know that they will share. This one knows.
     http2_only: OnceCell<Client>,
@@ -23,13 +26,13 @@ pub(crate) struct Pools {
 }
 
 impl Pools {
-    /// It blocks, to read the system's roots.
     pub(crate) fn new(config: &Config) -> Result<Self, Error> {
         let direct = builder(config).no_proxy().tls_certs_only([]);
         Ok(Self {
             config: config.clone(),
-            usual: with_roots(builder(config), config)?,
+            usual: OnceCell::new(),
             direct: direct.build().map_err(setup_failed)?,
+            rootless: builder(config).tls_certs_only([]).build().map_err(setup_failed)?,
             http2_only: OnceCell::new(),
             http2_answers: Mutex::default(),
         })
@@ -41,9 +44,21 @@ impl Pools {
         }
         let answers = self.http2_answers().get(&url.origin()).copied().unwrap_or_default();
         if answers < MANY_ANSWERS {
-            return Ok(&self.usual);
+            let usual = self.usual.get_or_try_init(|| self.build(builder(&self.config))).await;
+            return match usual {
+                Err(_) if url.scheme() == "http" => Ok(&self.rootless),
+                usual => usual,
+            };
         }
-        self.http2_only.get_or_try_init(|| http2_only(self.config.clone())).await
+        let http2_only = || self.build(builder(&self.config).http2_prior_knowledge());
+        self.http2_only.get_or_try_init(http2_only).await
+    }
+
+    /// Reading the system's roots blocks.
+    async fn build(&self, builder: ClientBuilder) -> Result<Client, Error> {
+        let config = self.config.clone();
+        let building = tokio::task::spawn_blocking(move || with_roots(builder, &config));
+        building.await.map_err(|error| Error::Setup(error.to_string()))?
     }
 
     pub(crate) fn count_http2_answer(&self, url: &Url) {
@@ -65,11 +80,6 @@ pub(crate) fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
     causes.last().map_or_else(|| error.to_string(), ToString::to_string)
-}
-
-async fn http2_only(config: Config) -> Result<Client, Error> {
-    let build = move || with_roots(builder(&config).http2_prior_knowledge(), &config);
-    tokio::task::spawn_blocking(build).await.map_err(|error| Error::Setup(error.to_string()))?
 }
 
 fn builder(config: &Config) -> ClientBuilder {

@@ -19,6 +19,8 @@ pub(super) struct Copies<'a> {
     pub(super) objects: &'a Objects,
     /// The copies of other uploads, besides those whose names a stored folder has.
     pub(super) known: &'a BTreeSet<String>,
+    /// The ids of their sources. Any other key in `sources/` is somebody else's.
+    pub(super) known_sources: &'a BTreeSet<String>,
     pub(super) writes: Writes,
 }
 
@@ -57,6 +59,28 @@ impl Copies<'_> {
         removed.map(|()| true)
     }
 
+    /// Refuses to replace a key that no upload wrote. Without `has_upload`, that is any key.
+    pub(super) async fn check_ours(&self, upload: &Upload, has_upload: bool) -> Result<(), Error> {
+        for (path, octets) in upload.stored.iter().chain(&upload.referenced) {
+            let is_anothers =
+                self.objects.contains_key(path) && !(has_upload && self.is_ours(path));
+            if is_anothers && !self.holds(path, octets).await? {
+                return Err(Error::NotOurs { path: self.prefix.show(path) });
+            }
+        }
+        Ok(())
+    }
+
+    fn is_ours(&self, path: &str) -> bool {
+        if self.known.contains(path) {
+            return true;
+        }
+        match layout::owning_source(path) {
+            Some(id) => self.known_sources.contains(&id),
+            None => !path.contains('/') && layout::is_stored(self.mapping, path),
+        }
+    }
+
     async fn write_all(&self, copies: Vec<(&String, &Bytes)>) -> Result<bool, Error> {
         let writes = copies.into_iter().map(|(path, octets)| self.write_one(path, octets));
         Ok(in_parallel(writes.collect()).await?.into_iter().all(|is_written| is_written))
@@ -90,8 +114,9 @@ impl Copies<'_> {
 
     async fn remove_others(&self, upload: &Upload) -> Result<(), Error> {
         let is_dropped = |path: &String| {
-            let is_ours = layout::is_stored(self.mapping, path) || self.known.contains(path);
-            is_ours && !upload.stored.contains_key(path) && !upload.referenced.contains_key(path)
+            self.is_ours(path)
+                && !upload.stored.contains_key(path)
+                && !upload.referenced.contains_key(path)
         };
         let dropped = self.objects.iter().filter(|(path, _)| is_dropped(path));
         self.prefix.delete(dropped.map(|(_, meta)| meta.location.clone()).collect()).await

@@ -157,7 +157,7 @@ impl Entries {
         };
 
         if job.previous.as_deref() != Some(&loaded.bundle) {
-            loaded.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
+            loaded.remarks().for_each(|warning| tracing::warn!("{}", Printable(warning)));
             entry.expiry = Expiry::of(&loaded);
             self.condition.set_expiry(name, entry.expiry.first());
             // Passing over the same release again is no news, even if the cache kept nothing.

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
-use npamp_store::export::{Index, IndexError, Object};
+use npamp_store::export::{Claim, Index, IndexError, Object};
 use npamp_store::{Error, Loader};
 use npamp_trust::{Listing, Refusal};
 use object_store::ObjectMeta;
 
-use super::claim::Claim;
 use super::objects::{Prefix, in_parallel};
 
 /// What lies at an index's path.

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use npamp_cc_doc::Bundle;
-use npamp_store::export::{Index, Object};
+use npamp_store::export::{Claim, Index, Object};
 use npamp_store::{Error, FileSet, Loaded, Loader, Trees, layout};
 
-use super::claim::Claim;
 use super::indexed::{self, IndexFile};
 use super::objects::{Objects, Prefix, is_fault};
 use super::plain::Plain;
@@ -50,7 +49,7 @@ impl Load<'_> {
             Err(damage) => return or_else(Err(damage), self.copies()).await,
         };
         let mains = self.loader.mapping.file_names();
-        let copied = Claim::of_copies(self.prefix, &self.objects, &mains).await?;
+        let copied = super::plain::claim(self.prefix, &self.objects, &mains).await?;
         match (Claim::of(index.main().proofs()), copied) {
             (Some(indexed), Some(copied)) if indexed.yields_to(&copied) => {
                 or_else(self.copies().await, self.indexed(&index)).await

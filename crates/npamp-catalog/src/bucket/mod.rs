@@ -1,7 +1,6 @@
 //! A catalog on object storage.
 
 mod cache;
-mod claim;
 mod copies;
 mod entries;
 mod indexed;
@@ -24,8 +23,8 @@ use tokio::sync::{OwnedMutexGuard, Semaphore, watch};
 use self::entries::{Answer, Entries, Handle, Job, Next};
 use self::load::Snapshot;
 use self::objects::Prefix;
-pub use self::upload::Uploaded;
 use self::upload::Uploader;
+pub use self::upload::{UploadOptions, Uploaded};
 use self::versions::Lister;
 use crate::provider::{Listing, Provider};
 use crate::{Condition, Mappings};
@@ -99,16 +98,15 @@ impl Bucket {
     /// Makes the prefix hold `bundle`, in one step for whoever reads its index.
     ///
     /// It fails with [`Error::Superseded`] if a later release of the same name is there, or another
-    /// with the same serial. Restricted sources are uploaded too, so such a bucket must not be
-    /// public. A store whose client has no conditional writes gets only the plain copies.
+    /// with the same serial. It keeps the prefix's revocations, and leaves out restricted sources.
+    /// A store whose client has no conditional writes gets only the plain copies.
     pub async fn upload(&self, bundle: &Bundle) -> Result<(), Error> {
-        self.export(bundle, false).await.map(drop)
+        self.export(bundle, UploadOptions::default()).await.map(drop)
     }
 
-    /// As [`upload`](Self::upload), with a report. With `prune`, it then removes the objects of
-    /// earlier uploads, which another upload in progress or a cached index may still need.
-    pub async fn export(&self, bundle: &Bundle, prune: bool) -> Result<Uploaded, Error> {
-        Uploader::new(&self.0.prefix, &self.0.loader, bundle)?.run(prune).await
+    /// As [`upload`](Self::upload), with options and a report.
+    pub async fn export(&self, bundle: &Bundle, options: UploadOptions) -> Result<Uploaded, Error> {
+        Uploader::new(&self.0.prefix, &self.0.loader, bundle, options)?.run().await
     }
 
     async fn get(&self, entry: Option<&str>) -> Answer {

@@ -1,10 +1,13 @@
 //! Reading an entry from its plain copies, as from a folder.
 
 use bytes::Bytes;
-use npamp_store::{Error, Files};
+use npamp_cc_doc::Proof;
+use npamp_crypto::ProofAlg;
+use npamp_store::export::Claim;
+use npamp_store::{Error, Files, layout};
 use tokio::runtime::Handle;
 
-use super::objects::{Objects, Prefix};
+use super::objects::{Objects, Prefix, in_parallel};
 
 /// A listing whose objects are read on request, from a thread that may block.
 pub(super) struct Plain {
@@ -41,3 +44,32 @@ impl Files for Plain {
         if is_same { Ok(()) } else { Err(Error::Unstable(self.show(""))) }
     }
 }
+
+/// The release of the plain copies, whose main document has one of the names `mains`.
+pub(super) async fn claim(
+    prefix: &Prefix,
+    objects: &Objects,
+    mains: &[&str],
+) -> Result<Option<Claim>, Error> {
+    let releases: Vec<String> = mains.iter().map(|main| layout::release_name(main)).collect();
+    let mut reads = Vec::new();
+    for (path, meta) in objects {
+        let Some(alg) = layout::statement_kind(path) else { continue };
+        let is_another_release = alg == ProofAlg::RELEASE
+            && !releases.iter().any(|release| release.eq_ignore_ascii_case(path));
+        if path.contains('/') || is_another_release || meta.size > MAX_STATEMENT_LEN {
+            continue;
+        }
+        reads.push(async move {
+            let found = prefix.read(path, MAX_STATEMENT_LEN).await?;
+            Ok(found.map(|found| Proof::new(alg, found.octets)))
+        });
+    }
+    reads.truncate(MAX_STATEMENTS);
+    let proofs: Vec<Proof> = in_parallel(reads).await?.into_iter().flatten().collect();
+    Ok(Claim::of(&proofs))
+}
+
+const MAX_STATEMENT_LEN: u64 = 1 << 20;
+/// A document has at most as many proofs.
+const MAX_STATEMENTS: usize = 255;

@@ -5,15 +5,27 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Role};
-use npamp_store::export::{Index, Object, Upload};
-use npamp_store::{Error, Loader};
-use npamp_wire::Printable;
+use npamp_store::export::{Claim, Index, Object, Upload, with_revocations};
+use npamp_store::{Error, Loader, layout};
 use object_store::{PutMode, UpdateVersion};
 
-use super::claim::Claim;
 use super::copies::{Copies, Writes, has_md5_tag};
 use super::indexed::{self, IndexFile};
 use super::objects::{Headers, Objects, Prefix, in_parallel, is_fault, unless_changed};
+use super::plain;
+
+/// How to upload.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct UploadOptions {
+    /// Then removes the objects of earlier uploads, which another upload in progress or a cached
+    /// index may still need.
+    pub prune: bool,
+    /// Replaces another export, and keys that no upload wrote. It never replaces a later release.
+    pub force: bool,
+    /// Uploads the sources that are only for allowed peers too. The bucket must not be public.
+    pub with_restricted: bool,
+}
 
 /// What an upload did.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -30,12 +42,15 @@ pub struct Uploaded {
 pub(super) struct Uploader<'a> {
     prefix: &'a Prefix,
     loader: &'a Loader,
-    bundle: &'a Bundle,
+    options: UploadOptions,
+    bundle: Bundle,
     upload: Upload,
     json: Bytes,
     claim: Option<Claim>,
     /// The plain copies of every upload that was seen here. Those that the last one lacks go.
     known_copies: BTreeSet<String>,
+    /// The ids of the sources of every upload that was seen here.
+    known_sources: BTreeSet<String>,
     /// Whether the prefix had no index, so that its plain copies may lack their headers.
     is_adopting: bool,
     new_objects: BTreeSet<String>,
@@ -59,16 +74,23 @@ impl<'a> Uploader<'a> {
     pub(super) fn new(
         prefix: &'a Prefix,
         loader: &'a Loader,
-        bundle: &'a Bundle,
+        bundle: &Bundle,
+        options: UploadOptions,
     ) -> Result<Self, Error> {
-        let upload = Upload::new(&*loader.mapping, bundle)?;
+        let mut bundle = bundle.clone();
+        if !options.with_restricted {
+            bundle.sources.retain(|id, _| !loader.mapping.restricted_sources().contains(&&id[..]));
+        }
+        let upload = Upload::new(&*loader.mapping, &bundle)?;
         Ok(Self {
             prefix,
             loader,
-            bundle,
+            options,
             json: upload.index.to_json().into(),
             claim: Claim::of(bundle.main.proofs()),
             known_copies: BTreeSet::new(),
+            known_sources: bundle.sources.keys().cloned().collect(),
+            bundle,
             is_adopting: false,
             new_objects: BTreeSet::new(),
             faults: 0,
@@ -76,7 +98,7 @@ impl<'a> Uploader<'a> {
         })
     }
 
-    pub(super) async fn run(mut self, prunes: bool) -> Result<Uploaded, Error> {
+    pub(super) async fn run(mut self) -> Result<Uploaded, Error> {
         let mut uploaded = Uploaded { objects: self.upload.objects.len(), ..Uploaded::default() };
         match self.commit().await {
             Ok(()) => {}
@@ -95,7 +117,7 @@ impl<'a> Uploader<'a> {
         }
         self.settle().await.map_err(|cause| Error::CopiesBehind(Box::new(cause)))?;
         uploaded.new_objects = self.new_objects.len();
-        if prunes {
+        if self.options.prune {
             uploaded.pruned = self.prune().await?;
         }
         Ok(uploaded)
@@ -145,13 +167,21 @@ impl<'a> Uploader<'a> {
     async fn try_commit(&mut self) -> Result<Round, Error> {
         let Survey { objects, index, copied } = self.survey().await?;
         self.is_adopting |= index.is_none();
-        if let Some(file) = &index {
-            self.check_mapping(file)?;
+        let held = index.as_ref().and_then(|file| Index::from_json(&file.json).ok());
+        if let Some(held) = &held {
+            self.check_mapping(held)?;
+            self.take_over_revocations(held)?;
         }
         self.check_succeeds(copied.as_ref())?;
         self.check_succeeds(index.as_ref().and_then(IndexFile::claim).as_ref())?;
         if let Some(replaced) = index.as_ref().and_then(IndexFile::usable) {
             self.note_copies_of(replaced).await?;
+        }
+        let released = copied.iter().flat_map(|claim| claim.release().source_ids());
+        self.known_sources.extend(released.map(str::to_owned));
+        if !self.options.force {
+            let has_upload = index.is_some() || copied.is_some();
+            self.copies(&objects, Writes::Changed).check_ours(&self.upload, has_upload).await?;
         }
 
         let tags_are_md5 = self.probe(&objects).await?;
@@ -182,19 +212,15 @@ impl<'a> Uploader<'a> {
             &self.upload
         } else {
             let bundle =
-                indexed::fetch(self.prefix, self.loader, index, true, Some(self.bundle)).await?;
+                indexed::fetch(self.prefix, self.loader, index, true, Some(&self.bundle)).await?;
             winner = Upload::new(&*self.loader.mapping, &bundle)?;
             &winner
         };
         self.known_copies.extend(upload.referenced.keys().cloned());
-        let copies = Copies {
-            prefix: self.prefix,
-            mapping: &*self.loader.mapping,
-            objects: &objects,
-            known: &self.known_copies,
-            writes: if self.is_adopting { Writes::All } else { Writes::Changed },
-        };
-        let was_alone = copies.write(upload).await?;
+        self.known_sources
+            .extend(upload.stored.keys().filter_map(|path| layout::owning_source(path)));
+        let writes = if self.is_adopting { Writes::All } else { Writes::Changed };
+        let was_alone = self.copies(&objects, writes).write(upload).await?;
         self.is_adopting = false;
         if !was_alone {
             return Ok(Round::Again);
@@ -208,38 +234,47 @@ impl<'a> Uploader<'a> {
     async fn survey(&self) -> Result<Survey, Error> {
         let objects = self.prefix.list().await?;
         let mains = self.loader.mapping.file_names();
-        let copied = Claim::of_copies(self.prefix, &objects, &mains).await?;
+        let copied = plain::claim(self.prefix, &objects, &mains).await?;
         let index = IndexFile::read(self.prefix, self.loader).await?;
         Ok(Survey { objects, index, copied })
     }
 
-    /// Two mappings can share a prefix's plain copies, as in 0.1.0, but not its `sources/`.
-    fn check_mapping(&self, file: &IndexFile) -> Result<(), Error> {
-        let Ok(held) = Index::from_json(&file.json) else { return Ok(()) };
-        if held.mapping() == self.loader.mapping.name() {
+    fn copies<'b>(&'b self, objects: &'b Objects, writes: Writes) -> Copies<'b> {
+        Copies {
+            prefix: self.prefix,
+            mapping: &*self.loader.mapping,
+            objects,
+            known: &self.known_copies,
+            known_sources: &self.known_sources,
+            writes,
+        }
+    }
+
+    fn check_mapping(&self, held: &Index) -> Result<(), Error> {
+        if held.mapping() == self.loader.mapping.name() || self.options.force {
             return Ok(());
         }
-        let (path, mapping) = (self.prefix.show(""), held.mapping().to_owned());
-        if held.documents().any(|(role, _)| *role != Role::Main) {
-            return Err(Error::OtherMapping { path, mapping });
+        Err(Error::OtherMapping { path: self.prefix.show(""), mapping: held.mapping().to_owned() })
+    }
+
+    fn take_over_revocations(&mut self, held: &Index) -> Result<(), Error> {
+        let whole = with_revocations(&self.bundle, held.main().proofs(), &self.prefix.show(""))?;
+        if whole.main.proofs().len() > self.bundle.main.proofs().len() {
+            self.upload = Upload::new(&*self.loader.mapping, &whole)?;
+            self.json = self.upload.index.to_json().into();
+            self.claim = Claim::of(whole.main.proofs());
+            self.bundle = whole;
         }
-        tracing::warn!(
-            "this replaces the index of {} in {path}, so web consumers no longer get that document",
-            Printable(mapping)
-        );
         Ok(())
     }
 
     fn check_succeeds(&self, held: Option<&Claim>) -> Result<(), Error> {
-        let (Some(offered), Some(held)) = (&self.claim, held) else { return Ok(()) };
-        if !offered.is_behind(held) && !offered.collides_with(held) {
-            return Ok(());
+        let Some(held) = held else { return Ok(()) };
+        let path = self.prefix.show("");
+        if !self.options.force {
+            held.check_name_of(self.claim.as_ref(), &path)?;
         }
-        Err(Error::Superseded {
-            path: self.prefix.show(""),
-            held: held.release().serial(),
-            offered: offered.release().serial(),
-        })
+        self.claim.iter().try_for_each(|offered| held.check_serial_of(offered, &path))
     }
 
     async fn note_copies_of(&mut self, index: &Index) -> Result<(), Error> {
@@ -250,6 +285,11 @@ impl<'a> Uploader<'a> {
             Err(_) => None,
         };
         self.known_copies.extend(Upload::copies_named_by(index, listing.as_ref()));
+        for (role, _) in index.documents() {
+            if let Role::Source(id) = role {
+                self.known_sources.insert(id.clone());
+            }
+        }
         Ok(())
     }
 
@@ -301,14 +341,7 @@ impl<'a> Uploader<'a> {
             self.prefix.store
         );
         let objects = self.prefix.list().await?;
-        let copies = Copies {
-            prefix: self.prefix,
-            mapping: &*self.loader.mapping,
-            objects: &objects,
-            known: &self.known_copies,
-            writes: Writes::Bare,
-        };
-        copies.write(&self.upload).await.map(drop)
+        self.copies(&objects, Writes::Bare).write(&self.upload).await.map(drop)
     }
 
     /// Removes the objects that our index does not reach, unless it has been replaced.

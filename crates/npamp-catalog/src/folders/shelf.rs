@@ -178,7 +178,7 @@ impl Shelf {
     }
 
     fn serve(&mut self, name: &Name, loaded: Loaded, is_quiet: bool) {
-        loaded.warnings.iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
+        loaded.remarks().for_each(|warning| tracing::warn!("{}", Printable(warning)));
         let mut expiry = Expiry::of(&loaded);
         self.catalog.condition().set_expiry(name, expiry.first());
         expiry.announce(name.as_deref(), SystemTime::now());

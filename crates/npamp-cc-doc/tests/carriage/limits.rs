@@ -8,18 +8,18 @@ use npamp_crypto::ProofAlg;
 use crate::support::*;
 
 #[test]
-fn by_default_a_set_may_have_64_mib_and_an_association_twice_that() {
+fn by_default_a_set_may_have_128_mib_and_an_association_twice_that() {
     let proof = binding(&set("{}", &[b"proof"]), Part::Proof(0, ProofAlg::ED25519));
     let mut peer = Peer::new().pulling(1).pulling(2).pulling(3);
     let mebibyte = vec![0; 1 << 20];
     for n in [1, 2] {
-        (0..64).for_each(|_| peer.feed(part(StreamData, n, &proof, &mebibyte)));
+        (0..128).for_each(|_| peer.feed(part(StreamData, n, &proof, &mebibyte)));
     }
     assert!(peer.events().is_empty());
     peer.feed(part(StreamData, 3, &proof, b"1"));
-    assert_eq!(peer.failure(), Incomplete::AssociationSize(128 << 20).into());
+    assert_eq!(peer.failure(), Incomplete::AssociationSize(256 << 20).into());
     peer.feed(part(StreamData, 1, &proof, b"1"));
-    assert_eq!(peer.failure(), Incomplete::SetSize(64 << 20).into());
+    assert_eq!(peer.failure(), Incomplete::SetSize(128 << 20).into());
 }
 
 #[test]

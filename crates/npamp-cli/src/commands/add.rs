@@ -1,15 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use npamp_sdk::mcp::Header;
 use npamp_sdk::report::Approved;
+use npamp_sdk::wire::Printable;
 use npamp_sdk::{Pin, PinError, PinSource, Project, Url};
 
 use crate::failure::Result;
-use crate::options::{Pinning, values};
+use crate::options::{Covering, Headers, Pinning, Trust, values};
 use crate::output;
 
-// No flag that is kept in npamp.toml has a variable: a pin's policy is in the project's files alone.
+// The policy is written to npamp.toml, and later commands take it from there alone.
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").required(true), override_usage = USAGE)]
 pub(crate) struct Add {
@@ -24,27 +24,16 @@ pub(crate) struct Add {
     /// Pin the tools of the MCP server at this URL
     #[arg(long, group = "source", value_name = "URL")]
     mcp_url: Option<String>,
-    /// Send this header to that server, with the value of an environment variable
-    #[arg(long, value_name = "NAME=VARIABLE", requires = "mcp_url")]
-    header: Vec<String>,
-    /// Require a signature by this public key: its file or its handle
-    #[arg(long = "trust", value_name = "PUB")]
-    keys: Vec<PathBuf>,
-    /// Require a Sigstore bundle by exactly this identity, such as a workflow's URL
-    #[arg(long, value_name = "ID")]
-    trust_identity: Option<String>,
-    /// That identity's issuer
-    #[arg(long, value_name = "URL")]
-    trust_issuer: Option<String>,
-    /// Check the bundle against this trusted_root.json [default: the public instance's, built in]
-    #[arg(long, value_name = "FILE")]
-    sigstore_root: Option<PathBuf>,
-    /// Require a current release of this name
-    #[arg(long, value_name = "NAME")]
-    release: Option<String>,
-    /// Require only N of the --trust keys [default: all]
-    #[arg(long, value_name = "N")]
-    threshold: Option<usize>,
+    #[command(flatten)]
+    headers: Headers,
+    /// Give the server this variable too, from the environment or with that value
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// Write the URL's query to npamp.toml, though it could be a token
+    #[arg(long)]
+    keep_query: bool,
+    #[command(flatten)]
+    covering: Covering,
     /// The document format: agents-json, a2a-card, oasf, openapi or mcp-tools [default: what the origin has]
     #[arg(long)]
     mapping: Option<String>,
@@ -52,12 +41,12 @@ pub(crate) struct Add {
     #[arg(long, value_name = "ORIGIN", value_parser = values::origin)]
     allow_origin: Vec<Url>,
     /// Require a TLS certificate for the host from one of these CAs; for a URL, in place of the system's
-    #[arg(long, value_name = "PEM")]
+    #[arg(long, env = "NPAMP_TLS_CA", value_name = "PEM")]
     tls_ca: Option<PathBuf>,
     /// Accept any server if the locator names no peer
     #[arg(long)]
     any_peer: bool,
-    /// The most octets in one document and its proofs [default: 64MiB]
+    /// The most octets in one document and its proofs [default: 128MiB]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     max_size: Option<u64>,
     /// With --mcp, the server's command and its arguments
@@ -65,29 +54,31 @@ pub(crate) struct Add {
     command: Vec<String>,
     #[command(flatten)]
     pinning: Pinning,
+    #[command(flatten)]
+    trust: Trust,
 }
 
 impl Add {
     pub(crate) async fn run(self) -> Result {
         let mut pin = Pin::from(self.source()?);
-        pin.requirement.keys = self.keys;
-        pin.requirement.identity = self.trust_identity;
-        pin.requirement.issuer = self.trust_issuer;
-        pin.requirement.sigstore_root = self.sigstore_root;
-        pin.requirement.release = self.release;
-        pin.requirement.threshold = self.threshold;
+        pin.requirement = self.trust.requirement();
+        pin.headers = self.headers.read()?;
+        pin.variables = super::mcp::variables(&self.env)?;
+        pin.external = self.covering.external();
+        pin.keep_query = self.keep_query;
         pin.mapping = self.mapping.map(|name| name.to_ascii_lowercase());
         pin.allowed_origins = self.allow_origin;
         pin.tls_ca = self.tls_ca;
         pin.any_peer = self.any_peer;
         pin.max_size = self.max_size;
         let project = self.pinning.apply(Project::find_or_new(".")?).await?;
-        let Approved { pin, dir, digest, main, .. } = project.add(&self.name, pin).await?;
+        let Approved { pin, dir, entry, digest, main, .. } = project.add(&self.name, pin).await?;
         main.inspect(|main| tracing::info!("{main}"));
         tracing::info!(
             "pinned {pin}@{}; read it, and commit it with npamp.toml and npamp.lock",
             digest.unwrap_or_default()
         );
+        log_entry(&project, entry.as_deref());
         Ok(output::line(dir.display())?)
     }
 
@@ -98,17 +89,17 @@ impl Add {
         let Some(url) = &self.mcp_url else {
             return Ok(PinSource::McpCommand(self.command.clone()));
         };
-        // clap would quote a value that it refuses, and these may hold a secret by mistake.
+        // clap would quote a value that it refuses, and this may hold a secret by mistake.
         let invalid = |reason| PinError::Invalid { name: self.name.clone(), reason };
         let url = url.parse().map_err(|error| invalid(format!("--mcp-url: {error}")))?;
-        let header = |text: &String| {
-            text.parse::<Header>().map_err(|error| invalid(format!("--header: {error}")))
-        };
-        Ok(PinSource::McpUrl(
-            url,
-            self.header.iter().map(header).collect::<std::result::Result<_, _>>()?,
-        ))
+        Ok(PinSource::McpUrl(url, Vec::new()))
     }
+}
+
+pub(super) fn log_entry(project: &Project, entry: Option<&Path>) {
+    let Some(entry) = entry else { return };
+    let entry = entry.strip_prefix(project.root()).unwrap_or(entry);
+    tracing::info!("the file to give your agent is {}", Printable(entry.display()));
 }
 
 /// clap's own would put FROM before NAME.

@@ -4,7 +4,7 @@ use clap::Args;
 use npamp_sdk::Publisher;
 
 use crate::failure::Result;
-use crate::options::{Documents, Signers, Trust};
+use crate::options::{Covering, Documents, Signers, Trust};
 use crate::output;
 
 #[derive(Args)]
@@ -15,6 +15,8 @@ pub(crate) struct Countersign {
     /// A private key: its file, env:VARIABLE, or - for standard input
     #[arg(long, required_unless_present = "signer")]
     key: Vec<PathBuf>,
+    #[command(flatten)]
+    covering: Covering,
     #[command(flatten)]
     documents: Documents,
     #[command(flatten)]
@@ -27,9 +29,11 @@ impl Countersign {
     pub(crate) async fn run(self) -> Result {
         let policy = self.trust.requirement().policy()?;
         let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
-            .with_settings(self.documents.settings());
+            .with_settings(self.covering.apply(self.documents.settings()));
         let published = publisher.countersign(&self.dir, policy).await?;
         super::publish::log(&published);
-        Ok(output::line(published.file.display())?)
+        output::line(published.file.display())?;
+        super::publish::log_add_command(&published);
+        Ok(())
     }
 }

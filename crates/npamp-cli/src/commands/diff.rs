@@ -8,7 +8,7 @@ use npamp_sdk::trust::Assurance;
 use npamp_sdk::{Project, Settings, mappings};
 
 use crate::failure::{Failure, Result};
-use crate::options::{Consent, Pinning};
+use crate::options::{Consent, Pinning, values};
 use crate::output;
 
 #[derive(Args)]
@@ -25,6 +25,9 @@ pub(crate) struct Diff {
     /// The format of those two [default: what the later one fits]
     #[arg(long, requires = "old")]
     mapping: Option<String>,
+    /// The most octets in one of their files; a pin has its own [default: 128MiB]
+    #[arg(long, value_name = "SIZE", requires = "old", value_parser = values::size)]
+    max_size: Option<u64>,
     /// Print the changes as JSON
     #[arg(long, conflicts_with = "format")]
     pub(crate) json: bool,
@@ -45,7 +48,26 @@ enum Format {
 
 impl Diff {
     pub(crate) async fn run(self) -> Result {
-        let report = self.compare().await?;
+        let report = match (&self.old, &self.new) {
+            (Some(old), Some(new)) => {
+                let mut settings = Settings::default();
+                settings.mapping = self.mapping.as_deref().map(mappings::named).transpose()?;
+                settings.max_size = self.max_size.unwrap_or(settings.max_size);
+                let report = npamp_sdk::compare(old, new, &settings)?;
+                self.print(&report)?;
+                report
+            }
+            _ => {
+                let project = self.pinning.apply(Project::find(".")?).await?;
+                let review = project.review(&self.names, self.consent.commands()).await?;
+                self.print(review.changes())?;
+                review.keep().await?
+            }
+        };
+        if report.changes.is_empty() { Ok(()) } else { Err(Failure::changed()) }
+    }
+
+    fn print(&self, report: &Changes) -> Result {
         for Offered { pin, main, .. } in &report.candidates {
             // Of a pin without a policy there is nothing new to say.
             if let Some(main) = main
@@ -55,29 +77,23 @@ impl Diff {
             }
         }
         match self.format {
-            _ if self.json => output::json(&report)?,
-            Format::Text => output::octets(text(&report).as_bytes())?,
-            Format::Markdown => output::octets(markdown(&report).as_bytes())?,
+            _ if self.json => output::json(report)?,
+            Format::Text => output::octets(text(report).as_bytes())?,
+            Format::Markdown => output::octets(markdown(report).as_bytes())?,
         }
-        if report.changes.is_empty() { Ok(()) } else { Err(Failure::changed()) }
-    }
-
-    async fn compare(&self) -> Result<Changes> {
-        if let (Some(old), Some(new)) = (&self.old, &self.new) {
-            let mut settings = Settings::default();
-            settings.mapping = self.mapping.as_deref().map(mappings::named).transpose()?;
-            return Ok(npamp_sdk::compare(old, new, &settings)?);
-        }
-        let project = self.pinning.apply(Project::find(".")?).await?;
-        Ok(project.diff(&self.names, self.consent.commands()).await?)
+        Ok(())
     }
 }
 
+/// The changes as text, in colour if they go to a terminal.
+pub(super) fn changes_as_text(report: &Changes, stream: &impl IsTerminal) -> String {
+    let wants_colour =
+        stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    diff::to_text(&report.changes, if wants_colour { Colour::Always } else { Colour::Never })
+}
+
 fn text(report: &Changes) -> String {
-    let wants_colour = std::io::stdout().is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let mut text =
-        diff::to_text(&report.changes, if wants_colour { Colour::Always } else { Colour::Never });
+    let mut text = changes_as_text(report, &std::io::stdout());
     if !report.changes.is_empty() && !report.candidates.is_empty() {
         text.push('\n');
     }

@@ -17,6 +17,9 @@ pub(crate) struct Export {
     /// Remove the objects of earlier exports, once no cache holds their index
     #[arg(long)]
     prune: bool,
+    /// Replace another export, files that no export wrote, and in a folder a later release
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     documents: Documents,
 }
@@ -25,6 +28,7 @@ impl Export {
     pub(crate) async fn run(self) -> Result {
         let earlier = if self.prune { Earlier::Prune } else { Earlier::Keep };
         let publisher = Publisher::new([]).with_settings(self.documents.settings());
+        let publisher = if self.force { publisher.forced() } else { publisher };
         let Exported { index, release, objects, new_objects, pruned, .. } =
             publisher.export(&self.dir, self.out, earlier).await?;
         let release = release

@@ -24,7 +24,7 @@ impl Inspect {
     pub(crate) async fn run(self) -> Result {
         let from: Origin = self.from.parse()?;
         let mut settings = self.target.settings().await?;
-        self.fetching.apply(&mut settings);
+        self.fetching.apply(&mut settings)?;
         let claims =
             Consumer::new(Policy::digest_only()).with_settings(settings).inspect(from).await?;
         if self.json {

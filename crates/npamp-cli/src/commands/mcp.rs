@@ -31,6 +31,9 @@ pub(crate) struct Capture {
     /// Send this header, with the value of that environment variable
     #[arg(long, value_name = "NAME=VARIABLE", conflicts_with = "command")]
     header: Vec<String>,
+    /// Give the program this variable too, from the environment or with that value
+    #[arg(long, value_name = "NAME[=VALUE]", conflicts_with = "url")]
+    env: Vec<String>,
     /// Trust these CAs for the URL, in place of the system's
     #[arg(long, env = "NPAMP_TLS_CA", value_name = "PEM")]
     tls_ca: Option<PathBuf>,
@@ -38,7 +41,7 @@ pub(crate) struct Capture {
     #[arg(long, env = "NPAMP_TIMEOUT", value_name = "SECS", default_value = "60", value_parser = values::duration)]
     timeout: Duration,
     /// The most octets that the server may send, and that the file may have
-    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
     max_size: u64,
     /// The program that serves on its standard input and output, with its arguments
     #[arg(last = true)]
@@ -72,9 +75,15 @@ impl Capture {
 
     /// clap would repeat a value that it refuses, and these may hold a secret.
     fn server(&self) -> Result<Server> {
-        let Some(url) = &self.url else { return Ok(Server::command(self.command.clone(), None)) };
+        let Some(url) = &self.url else {
+            return Ok(Server::command_with(self.command.clone(), None, variables(&self.env)?));
+        };
         let url = Url::parse(url).map_err(|error| Misuse::UrlSyntax(error.to_string()))?;
         let headers = self.header.iter().map(|header| header.parse::<Header>());
         Ok(Server::url(url, headers.collect::<std::result::Result<_, _>>()?))
     }
+}
+
+pub(super) fn variables(written: &[String]) -> Result<Vec<mcp::Variable>> {
+    written.iter().map(|variable| Ok(variable.parse()?)).collect()
 }

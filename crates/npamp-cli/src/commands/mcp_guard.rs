@@ -22,7 +22,7 @@ pub(crate) struct Guard {
     #[arg(long, env = "NPAMP_TIMEOUT", value_name = "SECS", default_value = "600", value_parser = values::duration)]
     timeout: Duration,
     /// The most octets in one message
-    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
     max_size: u64,
     /// The server's program, with its arguments
     #[arg(last = true, required = true)]

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use npamp_sdk::report::{Mirrored, Stored};
-use npamp_sdk::{Origin, Role};
+use npamp_sdk::{Origin, Role, Settings};
 
 use crate::failure::Result;
-use crate::options::{Fetching, Target, Trust};
+use crate::options::{Covering, Fetching, Target, Trust};
 use crate::output;
 
 #[derive(Args)]
@@ -18,6 +18,8 @@ pub(crate) struct Mirror {
     #[arg(long)]
     pub(crate) json: bool,
     #[command(flatten)]
+    covering: Covering,
+    #[command(flatten)]
     fetching: Fetching,
     #[command(flatten)]
     trust: Trust,
@@ -28,8 +30,11 @@ pub(crate) struct Mirror {
 impl Mirror {
     pub(crate) async fn run(self) -> Result {
         let from: Origin = self.from.parse()?;
-        let consumer =
-            self.target.consumer(&self.trust, |settings| self.fetching.apply(settings)).await?;
+        let adjust = |settings: &mut Settings| {
+            settings.external = self.covering.external();
+            self.fetching.apply(settings)
+        };
+        let consumer = self.target.consumer(&self.trust, adjust).await?;
         let mirrored = consumer.mirror(from, self.dir).await?;
         log(&mirrored);
         if self.json {

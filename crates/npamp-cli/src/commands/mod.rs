@@ -142,6 +142,7 @@ impl Command {
             Self::Verify(command) => command.json,
             Self::Inspect(command) => command.json,
             Self::Ls(command) => command.json,
+            Self::Publish(command) => command.json,
             _ => false,
         }
     }

@@ -6,7 +6,7 @@ use npamp_sdk::report::{Published, Subject};
 use npamp_sdk::{Draft, Publisher};
 
 use crate::failure::Result;
-use crate::options::{Documents, Signers, values};
+use crate::options::{Covering, Documents, Signers, values};
 use crate::output;
 
 #[derive(Args)]
@@ -35,6 +35,14 @@ pub(crate) struct Publish {
     /// Then upload it to s3://bucket/prefix, unless a later release is there
     #[arg(long, value_name = "URL")]
     upload: Option<String>,
+    /// Upload the sources that are only for allowed peers too; the bucket must not be public
+    #[arg(long, requires = "upload")]
+    with_restricted: bool,
+    /// Print a report as JSON, instead of the release's file
+    #[arg(long)]
+    pub(crate) json: bool,
+    #[command(flatten)]
+    covering: Covering,
     #[command(flatten)]
     documents: Documents,
     #[command(flatten)]
@@ -48,12 +56,13 @@ impl Publish {
         } else {
             Publisher::new(self.signers.with_keys(&self.key)?)
         };
-        let publisher = publisher.with_settings(self.documents.settings());
+        let publisher = publisher.with_settings(self.covering.apply(self.documents.settings()));
         let mut draft = Draft::from(&self.name[..]);
         draft.serial = self.serial;
         draft.expires = self.expires;
         draft.strict = self.strict;
         draft.upload = self.upload.clone();
+        draft.uploads_restricted = self.with_restricted;
         let published = publisher.publish(&self.dir, draft).await?;
         log(&published);
         if published.is_keyless {
@@ -65,8 +74,18 @@ impl Publish {
         if let Some(url) = self.upload {
             tracing::info!("uploaded to {url}");
         }
-        Ok(output::line(published.file.display())?)
+        if self.json {
+            output::json(&published)?;
+        } else {
+            output::line(published.file.display())?;
+        }
+        log_add_command(&published);
+        Ok(())
     }
+}
+
+pub(super) fn log_add_command(published: &Published) {
+    tracing::info!("consumers pin it with its URL or locator: {}", published.add_command());
 }
 
 pub(super) fn log(published: &Published) {
@@ -80,9 +99,14 @@ pub(super) fn log(published: &Published) {
     if *tree_files > 0 {
         tracing::info!("its references reach a tree of {tree_files} files");
     }
-    let until = humantime::format_rfc3339_seconds(release.expires());
-    let release =
-        format!("release {:?} serial {}, valid until {until}", release.name(), release.serial());
+    let until = humantime::format_rfc3339_seconds(published.valid_until);
+    let cause =
+        if published.valid_until < release.expires() { " when a key binding ends" } else { "" };
+    let release = format!(
+        "release {:?} serial {}, valid until {until}{cause}",
+        release.name(),
+        release.serial()
+    );
     if joined.is_empty() {
         return tracing::info!(
             "{} {release}",

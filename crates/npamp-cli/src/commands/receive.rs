@@ -23,7 +23,7 @@ pub(crate) struct Receive {
     #[command(flatten)]
     format: MappingOption,
     /// The most octets in one document and its proofs
-    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
     max_size: u64,
     #[command(flatten)]
     trust: Trust,

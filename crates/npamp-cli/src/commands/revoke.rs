@@ -23,6 +23,9 @@ pub(crate) struct Revoke {
     /// Count any higher serial that the key signed as N, such as your own last one [default: the Unix time]
     #[arg(long, value_name = "N")]
     serial: Option<u64>,
+    /// Revoke the key though the folder has no binding of it by this root
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     documents: Documents,
     #[command(flatten)]
@@ -34,6 +37,7 @@ impl Revoke {
         let key = keys::named_handle(&self.key)?;
         let root = Publisher::new(self.signers.with_keys(self.root.as_slice())?)
             .with_settings(self.documents.settings());
+        let root = if self.force { root.forced() } else { root };
         for Revoked { file, root, key, serial, .. } in
             root.revoke(&self.dir, key, self.serial).await?
         {

@@ -4,7 +4,7 @@ use clap::Args;
 use npamp_sdk::Publisher;
 
 use crate::failure::Result;
-use crate::options::{Documents, Signers};
+use crate::options::{Covering, Documents, Signers};
 use crate::output;
 
 #[derive(Args)]
@@ -15,6 +15,8 @@ pub(crate) struct Sign {
     #[arg(long, required_unless_present = "signer")]
     key: Vec<PathBuf>,
     #[command(flatten)]
+    covering: Covering,
+    #[command(flatten)]
     documents: Documents,
     #[command(flatten)]
     signers: Signers,
@@ -23,7 +25,7 @@ pub(crate) struct Sign {
 impl Sign {
     pub(crate) async fn run(self) -> Result {
         let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
-            .with_settings(self.documents.settings());
+            .with_settings(self.covering.apply(self.documents.settings()));
         for file in publisher.sign(&self.path).await? {
             output::line(file.display())?;
         }

@@ -10,7 +10,7 @@ use crate::daemon::{self, Stop};
 use crate::failure::Result;
 use crate::gate;
 use crate::hook::Hook;
-use crate::options::{Fetching, Target, Trust, values};
+use crate::options::{Covering, Fetching, Target, Trust, values};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true))]
@@ -36,6 +36,8 @@ pub(crate) struct Watch {
     #[arg(long, env = "NPAMP_POLL", value_name = "SECS", default_value = "60", value_parser = values::duration)]
     poll: Duration,
     #[command(flatten)]
+    covering: Covering,
+    #[command(flatten)]
     fetching: Fetching,
     #[command(flatten)]
     trust: Trust,
@@ -49,8 +51,9 @@ impl Watch {
         let _hangup = daemon::listen(SignalKind::hangup())?;
         let from: Origin = self.from.parse()?;
         let adjust = |settings: &mut Settings| {
-            self.fetching.apply(settings);
             settings.poll = self.poll;
+            settings.external = self.covering.external();
+            self.fetching.apply(settings)
         };
         let mut consumer = self.target.consumer(&self.trust, adjust).await?;
         if let Some(script) = &self.gate {

@@ -15,7 +15,7 @@ use crate::failure::Result;
 
 #[derive(Args, Clone)]
 pub(crate) struct MappingOption {
-    /// The document format. Without it, the format that the locator, URL or path shows comes before the default [default: agents-json]
+    /// The document format [default: what the locator, the folder or the file's content shows]
     #[arg(long, env = "NPAMP_MAPPING", ignore_case = true)]
     #[arg(value_parser = mapping_parser())]
     pub(crate) mapping: Option<Arc<dyn Mapping>>,
@@ -42,7 +42,7 @@ pub(crate) struct Reading {
     #[arg(long, value_name = "ID=FILE", value_parser = values::source_file)]
     source_file: Vec<(String, String)>,
     /// The most octets in one document and its proofs
-    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
     max_size: u64,
 }
 

@@ -1,5 +1,6 @@
 //! The groups of options that commands share, and the settings that each one gives.
 
+mod covering;
 mod documents;
 mod fetching;
 mod identity;
@@ -10,8 +11,9 @@ mod target;
 mod trust;
 pub(crate) mod values;
 
+pub(crate) use self::covering::Covering;
 pub(crate) use self::documents::{Documents, MappingOption, Proving, Reading, mapping_parser};
-pub(crate) use self::fetching::Fetching;
+pub(crate) use self::fetching::{Fetching, Headers};
 pub(crate) use self::identity::Identity;
 pub(crate) use self::listen::Listen;
 pub(crate) use self::pinning::{Consent, Pinning};

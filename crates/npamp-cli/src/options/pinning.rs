@@ -19,7 +19,7 @@ pub(crate) struct Pinning {
 
 #[derive(Args)]
 pub(crate) struct Consent {
-    /// Run the commands that npamp.toml has now, and remember them as allowed for this project
+    /// Allow the commands, variables, outside paths and private addresses that npamp.toml has now, and remember that
     #[arg(long)]
     allow_command: bool,
 }

@@ -25,7 +25,7 @@ pub(crate) struct Target {
     #[arg(long, env = "NPAMP_TIMEOUT", value_name = "SECS", default_value = "600", value_parser = values::duration)]
     pub(crate) timeout: Duration,
     /// The most octets in one document and its proofs
-    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
     max_size: u64,
     /// Require a TLS certificate for the host from one of these CAs; for a URL, in place of the system's
     #[arg(long, env = "NPAMP_TLS_CA", value_name = "PEM")]
@@ -38,13 +38,13 @@ impl Target {
     pub(crate) async fn consumer(
         &self,
         trust: &Trust,
-        adjust: impl FnOnce(&mut Settings),
+        adjust: impl FnOnce(&mut Settings) -> Result,
     ) -> Result<Consumer> {
         let requirement = trust.requirement();
         let target = self.clone();
         let read = move || Ok((requirement.policy()?, target.read()?));
         let (policy, mut settings) = daemon::within(self.timeout, read).await?;
-        adjust(&mut settings);
+        adjust(&mut settings)?;
         Ok(Consumer::new(policy).with_settings(settings))
     }
 

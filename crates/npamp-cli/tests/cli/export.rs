@@ -123,7 +123,7 @@ fn a_restricted_source_is_withheld_and_the_release_verifies_without_it() {
     it.ok(&format!("mirror {} copy {TRUST} --release card", host.url("")));
     it.ok(&format!("verify site {TRUST} --release card"));
     for out in ["card", "."] {
-        it.exits(0, "its own file is inside the folder to upload", &format!("export card {out}"));
+        it.exits(1, "lies in the folder to upload", &format!("export card {out}"));
     }
 }
 
@@ -211,15 +211,31 @@ fn a_mirrors_sources_are_exported_to_where_the_document_says_if_that_is_safe() {
 }
 
 #[test]
-fn what_would_surprise_consumers_is_a_warning() {
+fn only_force_goes_back_in_time_or_replaces_another_export() {
     let it = sandbox();
     it.exits(0, "the folder has no release", "export api unsigned");
     publish(&it, "new", 2);
     it.ok("export new site/api");
     publish(&it, "api", 1);
-    it.exits(0, "replaces serial 2 with the older 1", "export api site/api");
     publish_pets(&it, 1);
-    it.exits(0, "replaces the export of the release \"api\"", "export pets site/api");
+    publish(&it, "twin", 1);
+    it.ok("publish twin --name api --key ed.key.pem --serial 2");
+    publish(&it, "renamed", 3);
+    it.ok("publish renamed --name other --key ed.key.pem");
+    write_api(&it, "bare", 4);
+    for (dir, message) in [
+        ("api", "the serial 2, which this one, with 1"),
+        ("twin", "the serial 2, which this one, with 2"),
+        ("renamed", "this export has the release \"other\""),
+        ("bare", "this export has none"),
+        ("pets", "holds an entry of agents-json"),
+    ] {
+        let before = snapshot(&it.path("site"));
+        it.exits(1, message, &format!("export {dir} site/api"));
+        assert_eq!(snapshot(&it.path("site")), before, "{dir}");
+    }
+    it.ok("export api site/api --force");
+    assert_eq!(it.read("site/api/agents.json"), manifest(1));
 }
 
 #[test]

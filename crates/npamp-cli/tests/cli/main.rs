@@ -5,6 +5,7 @@ mod bad_input;
 mod buckets;
 mod conformance;
 mod crash;
+mod defaults;
 mod export;
 mod fetch;
 mod gate;

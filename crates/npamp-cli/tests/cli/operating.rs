@@ -73,12 +73,13 @@ fn a_skipped_entry_is_named_however_it_comes() {
 }
 
 #[test]
-fn a_file_with_another_mappings_name_is_not_published_in_silence() {
+fn a_named_file_is_published_as_what_it_holds_whatever_its_last_release_says() {
     let it = sandbox();
     it.write("card/agent-card.json", CARD);
     let publish = "publish card/agent-card.json --name card --key ed.key.pem";
-    it.exits(0, "pass --mapping a2a-card", publish);
-    assert!(!it.ok(&format!("{publish} --mapping agents-json")).stderr.contains("a2a-card"));
+    it.ok(&format!("{publish} --mapping agents-json"));
+    it.ok(publish);
+    it.ok("verify card --mapping a2a-card --trust ed.pub.pem --release card");
 }
 
 #[test]
@@ -143,10 +144,10 @@ fn the_access_log_says_who_fetched_what() {
 #[test]
 fn metrics_give_each_expiry_and_count_failed_reloads() {
     let it = sandbox();
-    for (entry, expires) in [("soon", "1h"), ("over", "2020-01-01T00:00:00Z")] {
-        write_api(&it, &format!("root/{entry}"), 1);
-        it.ok(&format!("publish root/{entry} --name api --key ed.key.pem --expires {expires}"));
-    }
+    write_api(&it, "root/soon", 1);
+    it.ok("publish root/soon --name api --key ed.key.pem --expires 1h");
+    write_api(&it, "root/over", 1);
+    publish_expired(&it, "root/over", 1, &["ed"]);
     let address = format!("127.0.0.1:{}", free_port());
     let server = it.serve(&format!("serve root --metrics {address}"));
     let value = |series: &str| {

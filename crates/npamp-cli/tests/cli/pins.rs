@@ -106,12 +106,17 @@ fn a_diff_mends_a_lock_with_the_wrong_mapping() {
 #[test]
 fn add_refuses_to_write_a_secret() {
     let it = sandbox();
-    for source in [
-        "--mcp -- env API_TOKEN=hunter2 true",
-        "--mcp-url http://127.0.0.1:1/?token=hunter2",
-        "http://127.0.0.1:1/tools.json?token=hunter2",
+    for (source, message) in [
+        ("--mcp -- env API_TOKEN=hunter2 true", "seems to hold a secret"),
+        ("--mcp -- true --accessToken hunter2", "seems to hold a secret"),
+        ("--mcp --env API_TOKEN=hunter2 -- true", "seems to hold a secret"),
+        ("--mcp -- true hunter2hunter2", "the value of MY_TOKEN"),
+        ("http://127.0.0.1:1/?a=hunter2hunter2 --keep-query", "the value of MY_TOKEN"),
+        ("--mcp-url http://127.0.0.1:1/?code=hunter2", "has a query"),
+        ("http://127.0.0.1:1/tools.json?auth=hunter2", "has a query"),
     ] {
-        let run = it.exits(1, "seems to hold a secret", &format!("add tools {source}"));
+        let mut add = it.command(&format!("add tools {source}"));
+        let run = Run::of(add.env("MY_TOKEN", "Bearer hunter2hunter2")).expect(1, message);
         assert!(!run.stderr.contains("hunter2") && !it.path("npamp.toml").exists());
     }
     it.exits(2, "<NAME> <FROM>", "add api");
@@ -188,7 +193,8 @@ fn the_locks_serial_refuses_a_rollback_on_every_machine() {
     fs::remove_dir_all(it.path("api")).unwrap();
     write_api(&it, "api", 1);
     it.ok(&format!("sign api {KEYS}"));
-    elsewhere("diff").expect(5, "carries no release");
+    elsewhere("diff").expect(5, "may be older");
+    Run::of(it.command("diff").env("NPAMP_HOME", it.path("fresh"))).expect(5, "carries no release");
     elsewhere("approve api").expect(1, "no diff");
 }
 
@@ -236,7 +242,7 @@ fn a_policy_comes_from_the_files_alone_and_an_edit_of_it_is_a_change() {
         ("NPAMP_MAPPING", "oasf"),
         ("NPAMP_MAX_SIZE", "1"),
     ];
-    for line in ["diff", "sync", "add other api"] {
+    for line in ["diff", "sync"] {
         Run::of(it.command(line).envs(variables)).expect(0, "");
     }
 

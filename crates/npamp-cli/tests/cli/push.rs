@@ -105,9 +105,6 @@ fn a_release_that_is_pushed_in_part_replaces_nothing() {
     it.ok(&format!("sign raw/a.yaml {KEYS}"));
     it.exits(4, "SafetyPolicy", &format!("push raw {}", receiver.locator));
     it.ok(&format!("verify inbox {TRUST} --release api"));
-    it.ok(&format!("push raw {} {SIGN}", receiver.locator));
-    assert_eq!(
-        it.ok(&format!("verify inbox {TRUST}")).stdout.matches("checked signature").count(),
-        3
-    );
+    it.exits(4, "may be older", &format!("push raw {} {SIGN}", receiver.locator));
+    assert_eq!(it.read("inbox/agents.json"), manifest(3));
 }

@@ -7,8 +7,10 @@ use crate::support::*;
 fn each_public_folder_is_published_served_mirrored_and_served_on() {
     let it = public_sandbox();
     for (name, sources) in PUBLIC {
-        let policy = format!("{TRUST} --release {name}");
-        it.ok(&format!("publish data/{name} --name {name} {KEYS}"));
+        let covering = covering(name);
+        let trust = format!("{TRUST} --release {name}");
+        let policy = format!("{trust} {covering}");
+        it.ok(&format!("publish data/{name} --name {name} {KEYS} {covering}"));
         it.ok(&format!("verify data/{name} {policy}"));
         let listed =
             it.against(&format!("data/{name}"), &format!("mirror @ {name} {policy}")).stdout;
@@ -23,7 +25,7 @@ fn each_public_folder_is_published_served_mirrored_and_served_on() {
             it.ok(&format!("verify {name} {policy}")).stdout.matches("checked release").count(),
             1 + sources.len()
         );
-        it.against(name, &format!("get @ {policy}")).expect(0, "checked release");
+        it.against(name, &format!("get @ {trust}")).expect(0, "checked release");
     }
 }
 
@@ -59,10 +61,10 @@ fn each_substitution_exits_5_and_keeps_the_last_good_copy() {
     it.write("swapped/a.yaml", "b: 3\n");
     it.write("swapped/b.yaml", "a: 3\n");
     it.write("stale/b.yaml", "b: 2\n");
-    it.ok(&format!("publish expired --name api {KEYS} --expires 2020-01-01T00:00:00Z"));
+    publish_expired(&it, "expired", 4, &["ed", "ml"]);
     it.ok("keygen --alg ed25519 --out working");
-    it.ok("bind unbound --root ed.key.pem --key working.pub.pem --expires 0s");
     it.ok("publish unbound --name api --key working.key.pem --key ml.key.pem");
+    bind_expired(&it, "unbound", "ed", "working");
     let mut envelope: Value =
         serde_json::from_str(&it.read("stripped/agents.json.release.json")).unwrap();
     envelope["signatures"].as_array_mut().unwrap().pop();
@@ -85,13 +87,13 @@ fn each_substitution_exits_5_and_keeps_the_last_good_copy() {
 }
 
 #[test]
-fn a_second_signer_joins_and_a_threshold_needs_fewer() {
+fn a_second_signer_countersigns_and_a_threshold_needs_fewer() {
     let it = sandbox();
     it.ok("publish api --name api --key ed.key.pem");
     let verify = format!("verify api {TRUST} --release api");
     it.exits(5, "1 of the 2", &verify);
     it.ok(&format!("{verify} --threshold 1"));
-    it.exits(0, "added a signature", "publish api --name api --key ml.key.pem");
+    it.exits(0, "added a signature", "countersign api --key ml.key.pem --trust ed.pub.pem");
     let serial = || {
         it.ok(&format!("{verify} --json")).json()["documents"][0]["release"]["serial"]
             .as_u64()
@@ -138,10 +140,10 @@ fn publishing_warns_of_what_an_agent_would_trip_on() {
     let it = sandbox();
     it.write("api/agents.json", r#"{"sources":[{"id":"a","path":"a.yaml"},{"id":"c","path":"c.yaml"}],"flows":[{"id":"f","actions":[{"sourceId":"a","operationId":"gone"}]}]}"#);
     it.write("api/a.yaml", "x: {$ref: 'other.yaml#/y'}");
-    let run = it.ok(&format!("publish api --name api {KEYS}"));
+    let run = it.ok(&format!("publish api --name api {KEYS} --keep-external"));
     run.expect(0, r#"source "c" was not found"#)
         .expect(0, r#"operationId "gone""#)
-        .expect(0, r#"$ref to "other.yaml""#);
+        .expect(0, r#"refers to "other.yaml""#);
     it.write("api/agents.json", r#"{"agents": []}"#);
     it.exits(0, "another shape", &format!("publish api --name api {KEYS}"));
 }

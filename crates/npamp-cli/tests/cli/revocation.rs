@@ -230,9 +230,12 @@ fn consumers_of_a_stolen_root_are_sent_for_the_next_one() {
 }
 
 #[test]
-fn a_likely_mistake_is_warned_of() {
+fn a_likely_mistake_is_refused_or_warned_of() {
     let it = theft();
-    it.exits(0, "check both keys", "revoke api --root ml.key.pem --key stolen.pub.pem");
+    let before = snapshot(&it.path("api"));
+    it.exits(1, "check --root and --key", "revoke api --root ml.key.pem --key stolen.pub.pem");
+    it.exits(1, "check --root and --key", "revoke api --root ed.key.pem --key fresh.pub.pem");
+    assert_eq!(snapshot(&it.path("api")), before);
     it.ok(&format!("verify api {POLICY}"));
     it.exits(
         0,
@@ -243,8 +246,8 @@ fn a_likely_mistake_is_warned_of() {
     it.exits(5, "it has revoked itself", &format!("verify api {POLICY}"));
 
     write_api(&it, "small", 1);
-    it.ok("revoke small --root ed.key.pem --key stolen.pub.pem");
-    it.exits(0, "that of a revocation", "publish small --name api --key ed.key.pem --serial 2");
+    it.ok("revoke small --root ed.key.pem --key stolen.pub.pem --force");
+    it.exits(1, "that of a revocation", "publish small --name api --key ed.key.pem --serial 2");
 }
 
 #[test]
@@ -373,7 +376,7 @@ fn a_root_that_revokes_itself_lowers_all_that_was_signed_for_it() {
 #[test]
 fn a_revocation_that_the_thief_left_does_not_stop_the_owner() {
     let it = theft();
-    it.ok("revoke thief --root stolen.key.pem --key ed.pub.pem");
+    it.ok("revoke thief --root stolen.key.pem --key ed.pub.pem --force");
     it.exits(1, "not your root", "publish thief --name api --key ed.key.pem");
     recover(&it, "thief");
     it.ok(&format!("verify thief {POLICY}"));
@@ -423,7 +426,7 @@ fn each_root_s_revocation_is_remembered_but_a_folder_holds_on_to_no_stranger_s()
     recover(&it, "api");
     it.ok(&format!("get api {POLICY}"));
     write_api(&it, "other", 1);
-    it.ok("revoke other --root ml.key.pem --key stolen.pub.pem");
+    it.ok("revoke other --root ml.key.pem --key stolen.pub.pem --force");
     it.ok("publish other --name api --key ml.key.pem");
     it.ok("mirror other copy --trust ml.pub.pem");
     it.exits(5, REVOKED, &format!("get thief {POLICY}"));
@@ -496,7 +499,6 @@ fn a_pin_takes_no_renewal_from_a_revoked_key() {
     it.ok(&format!("add api api {POLICY}"));
     it.ok("publish api --name api --key stolen.key.pem");
     it.ok(&format!("mirror api renewed {POLICY}"));
-    fs::remove_dir_all(it.path("pinned/api")).unwrap();
     it.copy(it.path("renewed"), "pinned/api");
     drop(fs::remove_file(it.path("pinned/api/.npamp-lock")));
     it.ok("sync --offline");
@@ -516,8 +518,27 @@ fn a_countersigner_applies_the_revocations_seen_before() {
 }
 
 #[test]
-fn the_default_serial_is_above_a_revocation_that_is_ahead_of_the_clock() {
+fn the_serial_of_a_revocation_that_is_ahead_of_the_clock_is_passed_only_on_purpose() {
     let it = theft();
     it.ok("revoke api --root ed.key.pem --key stolen.pub.pem --serial 20991231000");
-    it.exits(0, "serial 20991231001", "publish api --name api --key ed.key.pem");
+    let publish = "publish api --name api --key ed.key.pem";
+    it.exits(1, "ahead of the clock", publish);
+    it.exits(1, "that of a revocation", &format!("{publish} --serial 20991230999"));
+    it.ok(&format!("{publish} --serial 20991231001"));
+}
+
+#[test]
+fn an_export_from_an_older_checkout_keeps_the_sites_revocation() {
+    let it = theft();
+    it.ok("bind api --root ed.key.pem --key fresh.pub.pem");
+    it.copy(it.path("api"), "checkout");
+    recover(&it, "api");
+    it.ok("export api site");
+    it.exits(1, "has revoked a key that signed", "export thief site --force");
+    it.ok("publish checkout --name api --key fresh.key.pem --serial 99999999999");
+    it.ok("export checkout site");
+    it.ok(&format!("verify site {POLICY}"));
+    let host = crate::web::Host::http(it.path("site"));
+    it.ok(&format!("get {} {POLICY}", host.url("")));
+    it.exits(5, REVOKED, &format!("get thief {POLICY}"));
 }

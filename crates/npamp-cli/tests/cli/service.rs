@@ -20,7 +20,10 @@ fn the_public_catalog_lists_and_mirrors_all_five() {
     for (index, (name, sources)) in PUBLIC.into_iter().enumerate() {
         let locator = listed["entries"][index]["locator"].as_str().unwrap();
         assert_eq!(
-            it.ok(&format!("mirror {locator} {name} {TRUST}")).stdout.lines().count(),
+            it.ok(&format!("mirror {locator} {name} {TRUST} {}", covering(name)))
+                .stdout
+                .lines()
+                .count(),
             1 + sources.len()
         );
         assert!(

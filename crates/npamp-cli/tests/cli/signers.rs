@@ -17,12 +17,19 @@ fn a_scoped_key_signs_only_releases_of_its_names() {
         it.ok(&format!("verify {name}-copy --trust ed.pub.pem"));
     }
     let scope = r#"only for releases named ["api", "beta"]"#;
-    it.exits(0, scope, "publish api --name API --key working.key.pem");
+    it.exits(1, scope, "publish api --name API --key working.key.pem");
+    it.exits(1, scope, "sign api --key working.key.pem");
+    // Whoever has the key can sign where the binding is not.
+    write_api(&it, "apart", 1);
+    it.ok("publish apart --name API --key working.key.pem");
+    it.copy("apart", "api");
     it.exits(5, scope, "verify api --trust ed.pub.pem --release API");
     it.exits(5, scope, "verify api --trust ed.pub.pem");
 
     std::fs::remove_file(it.path(RELEASE_FILE)).unwrap();
-    it.ok("sign api --key working.key.pem");
+    it.ok("sign apart --key working.key.pem");
+    it.copy("apart", "api");
+    std::fs::remove_file(it.path(RELEASE_FILE)).unwrap();
     it.exits(5, scope, "verify api --trust ed.pub.pem");
     it.exits(2, "1 to 255 octets", "bind api --root ed.key.pem --key working.pub.pem --name=");
 }
@@ -46,7 +53,7 @@ fn a_countersignature_is_added_only_to_a_release_that_verifies() {
     };
     publish("--key stranger.key.pem");
     refuses(5, "the release has 0 of the 1", countersign);
-    publish("--key ed.key.pem --expires 2020-01-01T00:00:00Z");
+    publish_expired(&it, "api", 1, &["ed"]);
     refuses(5, "expired", countersign);
     publish("--key ed.key.pem --serial 9007199254740993");
     refuses(1, "2^53", countersign);
@@ -93,13 +100,10 @@ fn strict_signs_nothing_after_any_warning() {
         it.exits(1, warning, line).expect(1, "warnings count as failures");
         assert_eq!(snapshot(&it.path("api")), before);
     };
-    refuses("already expired", &format!("{strict} --expires 2020-01-01T00:00:00Z"));
     refuses("has not signed this one", "publish api --name other --key ml.key.pem --strict");
     it.ok("sign api --key ed.key.pem");
     it.write("api/a.yaml", "a: changed\n");
     refuses("does not match", strict);
-    std::fs::remove_file(it.path("api/a.yaml")).unwrap();
-    refuses("was not found", strict);
 }
 
 #[test]
@@ -109,8 +113,8 @@ fn inspect_shows_the_same_claims_from_every_origin() {
         it.ok(&format!("keygen --alg ed25519 --out {key}"));
     }
     it.ok("bind api --root ed.key.pem --key working.pub.pem --name api --expires 2090-01-01T00:00:00Z");
-    it.ok("revoke api --root ed.key.pem --key old.pub.pem --serial 3");
-    it.ok("publish api --name api --key working.key.pem --serial 4 --expires 2020-01-01T00:00:00Z");
+    it.ok("revoke api --root ed.key.pem --key old.pub.pem --serial 3 --force");
+    publish_expired(&it, "api", 4, &["working"]);
     let [root, working, old] =
         ["ed", "working", "old"].map(|key| id(&it, &format!("{key}.pub.pem")));
 

@@ -80,7 +80,7 @@ fn a_bomb_and_an_oversized_window_are_refused() {
         let locator = raw::serve(move |peer, request| {
             let head = Part::main().frame(request, StreamData, b"").encode(Generation::V2).unwrap();
             let frame = zstd_frame(&head.to_payload(), blocks, window_log);
-            (0..20).try_for_each(|_| peer.send_compressed(StreamData, &frame))
+            (0..40).try_for_each(|_| peer.send_compressed(StreamData, &frame))
         });
         sandbox.exits(4, message, &format!("get {locator} -o out"));
         assert!(!sandbox.path("out").exists());

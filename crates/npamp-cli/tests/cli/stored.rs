@@ -136,7 +136,9 @@ fn public_keys_keep_their_handles() {
 #[test]
 fn raw_signatures_verify_by_key_and_by_handle() {
     let it = samples(FIRST);
-    for (path, key, documents) in [("signed", "root", 2), ("signed/agents.json", "ml", 1)] {
+    for (path, key, documents) in
+        [("signed", "root", 2), ("signed/agents.json --keep-external", "ml", 1)]
+    {
         let file = format!("keys/{key}.pub.pem");
         let handle = id(&it, &file);
         for trusted in [&file, &handle] {
@@ -148,7 +150,7 @@ fn raw_signatures_verify_by_key_and_by_handle() {
     }
     edit(&it, "signed/agents.json", "Tide tables", "Other tables");
     it.exits(5, "", "verify signed --trust keys/root.pub.pem");
-    it.exits(5, "", "verify signed/agents.json --trust keys/ml.pub.pem");
+    it.exits(5, "", "verify signed/agents.json --keep-external --trust keys/ml.pub.pem");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use npamp_sdk::trust::{KeyBinding, Release, parse_time};
 pub(crate) use npamp_testkit::sandbox::*;
 
 /// Each public folder's sources, with their files.
@@ -48,6 +49,34 @@ pub(crate) fn write_api(sandbox: &Sandbox, dir: &str, version: u32) {
 pub(crate) fn publish(sandbox: &Sandbox, dir: &str, version: u32) {
     write_api(sandbox, dir, version);
     sandbox.ok(&format!("publish {dir} --name api {KEYS} --serial {version}"));
+}
+
+/// Writes a release of `dir` that expired in 2020, which `publish` would refuse to sign.
+pub(crate) fn publish_expired(it: &Sandbox, dir: &str, serial: u64, keys: &[&str]) {
+    let mapping = npamp_sdk::mappings::AgentsJson;
+    let loaded = npamp_sdk::store::Loader::new(mapping).load_path(&it.path(dir)).unwrap();
+    let expires = parse_time("2020-01-01T00:00:00Z").unwrap();
+    let mut release = Release::draft(&mapping, &loaded.bundle, "api", serial, expires).unwrap();
+    keys.iter().for_each(|key| release.sign(&private_key(it, key)).unwrap());
+    it.write(&format!("{dir}/agents.json.release.json"), release.to_json());
+}
+
+/// Writes a binding of `key` by `root` that expired in 2020, which `bind` would refuse to sign.
+pub(crate) fn bind_expired(it: &Sandbox, dir: &str, root: &str, key: &str) {
+    let [start, end] =
+        ["2019", "2020"].map(|year| parse_time(&format!("{year}-01-01T00:00:00Z")).unwrap());
+    let mut binding = KeyBinding::draft(private_key(it, key).public_key(), start..end).unwrap();
+    binding.sign(&private_key(it, root)).unwrap();
+    it.write(&format!("{dir}/expired.binding.json"), binding.to_json());
+}
+
+fn private_key(it: &Sandbox, stem: &str) -> npamp_sdk::SigningKey {
+    npamp_sdk::keys::read_private(it.path(&format!("{stem}.key.pem"))).unwrap()
+}
+
+/// The flag that a public folder needs if it lacks its source.
+pub(crate) fn covering(public: &str) -> &'static str {
+    if public == "stripe" { "--keep-external" } else { "" }
 }
 
 /// Every file under `dir`, with its octets.

@@ -1,7 +1,6 @@
 //! A capture over Streamable HTTP.
 
 use std::error::Error as _;
-use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
@@ -147,9 +146,7 @@ impl Endpoint<'_> {
 
     fn request(&self, method: Method, revision: Option<&str>) -> Result<RequestBuilder, Error> {
         let mut request = self.client.request(method, self.url.clone());
-        for header in self.headers {
-            request = request.header(&header.name, value_of(header)?);
-        }
+        request = request.headers(Header::read_all(self.headers)?);
         if let Some(revision) = revision {
             request = request.header("mcp-protocol-version", revision);
         }
@@ -191,18 +188,6 @@ fn client(url: &Url, config: &Config) -> reqwest::Result<Client> {
         builder = builder.tls_certs_only(roots.collect::<Result<Vec<_>, _>>()?);
     }
     builder.build()
-}
-
-fn value_of(header: &Header) -> Result<HeaderValue, Error> {
-    let unusable = || Error::HeaderValue(header.name.clone());
-    let value = std::env::var_os(&header.variable).ok_or_else(unusable)?;
-    let value = value.as_bytes().trim_ascii();
-    if value.is_empty() {
-        return Err(unusable());
-    }
-    let mut value = HeaderValue::from_bytes(value).map_err(|_| unusable())?;
-    value.set_sensitive(true);
-    Ok(value)
 }
 
 /// Whether the status says nothing of the server's revision.

@@ -8,8 +8,9 @@ mod stdio;
 use bytes::Bytes;
 use tokio::time::{Instant, sleep_until};
 
+use self::process::Program;
 pub use self::relay::{Ending, Host, Operator, relay};
-use crate::{Config, Error, Notice, Server};
+use crate::{Config, Error, Notice, Server, environment};
 
 /// The octets of `tools.json` for what `server` offers now. The same catalog gives the same octets.
 ///
@@ -22,7 +23,11 @@ pub async fn capture(
     let deadline = Instant::now() + config.timeout.min(Config::LONGEST);
     let job = Job { config, deadline, notify: &notify };
     let octets = match server {
-        Server::Command { argv, dir } => stdio::capture(argv, dir.as_deref(), job).await?,
+        Server::Command { argv, dir, variables } => {
+            let environment = environment::with(variables)?;
+            let program = Program { argv, dir: dir.as_deref(), environment: Some(&environment) };
+            stdio::capture(program, job).await?
+        }
         Server::Url { url, headers } => http::capture(url, headers, job).await?,
     };
     Ok(octets.into())

@@ -1,5 +1,6 @@
 //! A server's process, and all that it starts.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -15,6 +16,15 @@ use crate::{Config, Error};
 pub(super) struct Process {
     pub(super) child: Child,
     group: Group,
+}
+
+/// What to start.
+#[derive(Clone, Copy)]
+pub(super) struct Program<'a> {
+    pub(super) argv: &'a [String],
+    pub(super) dir: Option<&'a Path>,
+    /// All of its variables, if it does not inherit ours.
+    pub(super) environment: Option<&'a [(OsString, OsString)]>,
 }
 
 pub(super) struct Started {
@@ -33,8 +43,7 @@ struct Group {
 
 impl Process {
     pub(super) fn start(
-        argv: &[String],
-        dir: Option<&Path>,
+        Program { argv, dir, environment }: Program<'_>,
         config: &Config,
         log: Stdio,
     ) -> Result<Started, Error> {
@@ -50,6 +59,9 @@ impl Process {
         };
         if let Some(dir) = dir {
             command.current_dir(dir);
+        }
+        if let Some(environment) = environment {
+            command.env_clear().envs(environment.iter().cloned());
         }
         for variable in &config.withheld_variables {
             command.env_remove(variable);

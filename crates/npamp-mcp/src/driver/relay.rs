@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
-use super::process::{GRACE, Process, Started};
+use super::process::{GRACE, Process, Program, Started};
 use super::{CHUNK, until};
 use crate::{Catalog, Config, Error, Guard, Notice, Unsent};
 
@@ -77,7 +77,9 @@ pub async fn relay(
     operator: impl Operator,
     stop: impl Future<Output = ()>,
 ) -> Result<Ending, Error> {
-    let Started { process, input, output } = Process::start(argv, None, config, Stdio::inherit())?;
+    // The host chose the guard's environment for this server.
+    let program = Program { argv, dir: None, environment: None };
+    let Started { process, input, output } = Process::start(program, config, Stdio::inherit())?;
     let mut relay = Relay {
         guard,
         operator,

@@ -1,6 +1,5 @@
 //! A capture from a program.
 
-use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -9,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::process::{GRACE, Process, Started};
+use super::process::{GRACE, Process, Program, Started};
 use super::{CHUNK, Job, until};
 use crate::Error;
 use crate::capture::{Capture, Opening};
@@ -21,28 +20,19 @@ enum Ending {
     Late,
 }
 
-pub(super) async fn capture(
-    argv: &[String],
-    dir: Option<&Path>,
-    job: Job<'_>,
-) -> Result<Vec<u8>, Error> {
-    match attempt(argv, dir, Opening::Probe, job).await {
+pub(super) async fn capture(program: Program<'_>, job: Job<'_>) -> Result<Vec<u8>, Error> {
+    match attempt(program, Opening::Probe, job).await {
         // Servers on early SDKs exit at a request that they do not know.
         Err(Error::Ended { method, .. }) if method != crate::protocol::LIST => {
-            attempt(argv, dir, Opening::Handshake, job).await
+            attempt(program, Opening::Handshake, job).await
         }
         outcome => outcome,
     }
 }
 
-async fn attempt(
-    argv: &[String],
-    dir: Option<&Path>,
-    opening: Opening,
-    job: Job<'_>,
-) -> Result<Vec<u8>, Error> {
+async fn attempt(program: Program<'_>, opening: Opening, job: Job<'_>) -> Result<Vec<u8>, Error> {
     let Started { mut process, input, output } =
-        Process::start(argv, dir, job.config, Stdio::piped())?;
+        Process::start(program, job.config, Stdio::piped())?;
     let log = tokio::spawn(read_log(process.child.stderr.take().expect("it is piped")));
     let mut capture = Capture::new(opening, job.config.max_size);
     let ending = converse(&mut capture, &mut process, input, output, job).await;

@@ -1,5 +1,6 @@
 //! Putting an example's `externalValue` into the view, where a field can say the same.
 
+use npamp_value::uri::Parts;
 use npamp_value::{Document, Format, Value};
 
 use super::{Bundler, Position};
@@ -7,7 +8,6 @@ use crate::context::Version;
 use crate::graph::{Link, Node};
 use crate::output::Content;
 use crate::reference::Written;
-use crate::uri::Parts;
 
 /// A member that takes the place of `externalValue`.
 pub(super) struct Inlined<'a> {

@@ -4,13 +4,13 @@
 //! they can neither capture a reference nor collide.
 
 use npamp_value::Value;
+use npamp_value::uri::{self, Parts};
 use percent_encoding::percent_decode_str;
 
 use super::Bundler;
 use crate::context::{Context, Object, Version};
 use crate::graph::{Link, Node};
 use crate::reference::Written;
-use crate::uri::{self, Parts};
 use crate::warnings::quoted;
 
 impl<'a> Bundler<'a> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use npamp_value::uri::{self, Parts};
 use npamp_value::{Document, Value, pointer};
 use percent_encoding::percent_decode_str;
 
@@ -10,7 +11,6 @@ use crate::context::{Context, Object, Version};
 use crate::graph::{FileId, Link, Node};
 use crate::output::{Content, Slot};
 use crate::reference::{Usage, Written};
-use crate::uri::{self, Parts};
 use crate::warnings::quoted;
 
 /// A reference whose target may have no home yet.

@@ -5,11 +5,12 @@
 
 use std::collections::HashMap;
 
+use npamp_value::uri::{self, Uri};
+
 use super::Bundler;
 use super::sections::Dialect;
 use crate::graph::FileId;
 use crate::output::{Content, Output, Slot};
-use crate::uri::{self, Uri};
 use crate::warnings::quoted;
 
 /// A Server Object in the view, and the file that its URL is from.

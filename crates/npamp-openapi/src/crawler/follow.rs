@@ -8,13 +8,13 @@ use std::mem;
 use std::sync::Arc;
 
 use npamp_cc_doc::ReferenceKind;
+use npamp_value::uri::{self, Parts};
 
 use super::{Crawler, Question};
 use crate::context::Context;
 use crate::file::Parsed;
 use crate::graph::{FileId, Node, Site};
 use crate::reference::{self, Usage, Written};
-use crate::uri::{self, Parts};
 
 /// A reference on its way.
 #[derive(Clone)]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use npamp_value::uri::Parts;
 use npamp_value::{Id, Value, pointer};
 use percent_encoding::percent_decode_str;
 
@@ -11,7 +12,6 @@ use crate::context::{Context, Object};
 use crate::file::{Parsed, Unparsed};
 use crate::graph::{FileId, Link, Node};
 use crate::reference::{self, Usage};
-use crate::uri::Parts;
 use crate::warnings::quoted;
 
 /// An edge whose file is known.

@@ -5,6 +5,7 @@
 use std::mem;
 use std::sync::Arc;
 
+use npamp_value::uri::Parts;
 use npamp_value::{Format, Value};
 
 use super::Crawler;
@@ -12,7 +13,6 @@ use crate::context::{self, Context, Object, Version};
 use crate::file::{Parsed, Unparsed};
 use crate::graph::{FileId, Node};
 use crate::reference::Written;
-use crate::uri::Parts;
 use crate::warnings::quoted;
 
 impl Crawler {

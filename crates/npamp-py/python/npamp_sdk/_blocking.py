@@ -12,8 +12,10 @@ from ._options import (
     AddOptions,
     FetchOptions,
     FolderOptions,
+    MirrorOptions,
     OriginOptions,
     ProjectOptions,
+    PublishOptions,
     Seconds,
     StrPath,
     VerifyOptions,
@@ -88,7 +90,7 @@ def bundle(
     ).result()
 
 
-def mirror(origin: StrPath, dir: StrPath, **options: Unpack[FetchOptions]) -> Folder:
+def mirror(origin: StrPath, dir: StrPath, **options: Unpack[MirrorOptions]) -> Folder:
     """Makes `dir` hold the main document, its sources and its tree, once all of them verify."""
     return start("mirror", _reading.folder, options, origin=origin, dir=dir).result()
 
@@ -107,7 +109,7 @@ def watch(
 
 
 def watch_mirror(
-    origin: StrPath, dir: StrPath, *, poll: Seconds | None = None, **options: Unpack[FetchOptions]
+    origin: StrPath, dir: StrPath, *, poll: Seconds | None = None, **options: Unpack[MirrorOptions]
 ) -> Watch[Folder]:
     """As `mirror`, now and after each change. `dir` changes only after an update is asked for.
 
@@ -117,7 +119,7 @@ def watch_mirror(
 
 
 def verify(path: StrPath, **options: Unpack[VerifyOptions]) -> Folder:
-    """Verifies one file, or a folder's documents. It is offline, and does not refuse a rollback."""
+    """Verifies a document with all that a loader would read. It is offline, so it sees no rollback."""
     return start("verify", _reading.folder, options, path=path).result()
 
 
@@ -142,7 +144,8 @@ def sync(
     """Makes `pinned/` match the lock, and fetches only what is missing or altered.
 
     It raises `Changed` if an origin no longer has those octets. With `offline` it only checks, and
-    raises `NotTrusted`. `allow_command` lets it run the commands that `npamp.toml` has now.
+    raises `NotTrusted`. `allow_command` allows the commands, variables, outside paths and private
+    addresses that `npamp.toml` has now.
     """
     return start(
         "sync", _reading.all_synced, options, offline=offline, allow_command=allow_command
@@ -186,7 +189,7 @@ def publish(
     serial: int | None = None,
     strict: bool = False,
     upload: str | None = None,
-    **options: Unpack[FolderOptions],
+    **options: Unpack[PublishOptions],
 ) -> Published:
     """Signs a release of the folder with each `key`, which is a file or `env:VARIABLE`.
 
@@ -209,7 +212,10 @@ def publish(
 
 
 def export(
-    dir: StrPath, out: StrPath, *, prune: bool = False, **options: Unpack[FolderOptions]
+    dir: StrPath, out: StrPath, *, prune: bool = False, force: bool = False, **options: Unpack[FolderOptions]
 ) -> Exported:
-    """Checks a folder, and writes it into `out` for a web host. `prune` removes earlier objects."""
-    return start("export", _reading.exported, options, dir=dir, out=out, prune=prune).result()
+    """Checks a folder, and writes it into `out` for a web host. `prune` removes earlier objects.
+
+    `force` replaces another export, files that no export wrote, and in a folder a later release.
+    """
+    return start("export", _reading.exported, options, dir=dir, out=out, prune=prune, force=force).result()

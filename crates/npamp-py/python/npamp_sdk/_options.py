@@ -42,7 +42,7 @@ class _Format(TypedDict, total=False):
     mapping: str | None
     """The document format, such as `openapi`. By default the origin tells."""
     max_size: int | None
-    """The most octets in one document and its proofs. By default 64 MiB."""
+    """The most octets in one document and its proofs. By default 128 MiB."""
 
 
 class _Reaching(_Local, total=False):
@@ -59,6 +59,8 @@ class OriginOptions(_Format, _Reaching, total=False):
 
     allow_origin: str | Iterable[str] | None
     """Further origins for a web document's sources and references."""
+    header: str | Iterable[str] | None
+    """Each is `NAME=VARIABLE`: a header for the URL's origin alone, with that variable's value."""
     tls_ca: StrPath
     """A file of the CAs that the origin's certificate must be from."""
     any_peer: bool
@@ -69,6 +71,15 @@ class FetchOptions(Trust, OriginOptions, total=False):
     """The keywords of a verb that fetches and verifies."""
 
 
+class _Covering(TypedDict, total=False):
+    keep_external: bool
+    """Accepts sources and references that nothing covers, which a loader may then read unverified."""
+
+
+class MirrorOptions(FetchOptions, _Covering, total=False):
+    """The keywords of a verb that fetches a document with all that it refers to."""
+
+
 class FolderOptions(_Format, _Local, total=False):
     """How a local folder is read."""
 
@@ -76,8 +87,18 @@ class FolderOptions(_Format, _Local, total=False):
     """By source id, a file to use without searching."""
 
 
-class VerifyOptions(Trust, FolderOptions, total=False):
+class PublishOptions(FolderOptions, _Covering, total=False):
+    """The keywords of `publish`."""
+
+    with_restricted: bool
+    """Uploads the sources that are only for allowed peers too. The bucket must not be public."""
+
+
+class VerifyOptions(Trust, FolderOptions, _Covering, total=False):
     """The keywords of `verify`."""
+
+    valid_for: Seconds | None
+    """Fails if the release or a key binding ends within this time."""
 
 
 class ProjectOptions(_Reaching, total=False):
@@ -87,14 +108,17 @@ class ProjectOptions(_Reaching, total=False):
     """The folder from which to look upwards for `npamp.toml`. By default the current one."""
 
 
-class AddOptions(FetchOptions, ProjectOptions, total=False):
+class AddOptions(MirrorOptions, ProjectOptions, total=False):
     """The keywords of `add`."""
+
+    keep_query: bool
+    """Writes the URL's query to `npamp.toml`, though it could be a token."""
 
 
 KEYWORDS = AddOptions.__optional_keys__ | {
     "allow_command",
     "expires",
-    "keep_external",
+    "force",
     "serial",
     "source",
     "strict",

@@ -59,12 +59,14 @@ def pin(plain: Plain) -> reports.Pin:
         mapping=plain["mapping"],
         digest=plain["digest"],
         dir=Path(plain["dir"]),
+        entry=Path(plain["entry"]),
         _pinned=plain["pinned"],
     )
 
 
 def approved(plain: Plain) -> reports.Approved:
-    return reports.Approved(plain["pin"], Path(plain["dir"]), plain["digest"])
+    entry = None if plain["entry"] is None else Path(plain["entry"])
+    return reports.Approved(plain["pin"], Path(plain["dir"]), plain["digest"], entry)
 
 
 def all_approved(pins: list[Plain]) -> list[reports.Approved]:
@@ -96,7 +98,9 @@ def published(plain: Plain) -> reports.Published:
     return reports.Published(
         file=Path(plain["file"]),
         release=_release(plain["release"]),
-        joined=tuple(plain["joined"]),
+        valid_until=_time(plain["valid_until"]),
+        trust=tuple(plain["trust"]),
+        add_command=plain["add_command"],
         documents=dict(plain["documents"]),
         tree_files=plain["tree_files"],
     )

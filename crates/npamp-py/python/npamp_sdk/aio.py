@@ -13,8 +13,10 @@ from ._options import (
     AddOptions,
     FetchOptions,
     FolderOptions,
+    MirrorOptions,
     OriginOptions,
     ProjectOptions,
+    PublishOptions,
     Seconds,
     StrPath,
     VerifyOptions,
@@ -111,7 +113,7 @@ async def bundle(
     )
 
 
-async def mirror(origin: StrPath, dir: StrPath, **options: Unpack[FetchOptions]) -> Folder:
+async def mirror(origin: StrPath, dir: StrPath, **options: Unpack[MirrorOptions]) -> Folder:
     """As `npamp_sdk.mirror`."""
     return await _result(start("mirror", _reading.folder, options, origin=origin, dir=dir))
 
@@ -130,7 +132,7 @@ def watch(
 
 
 def watch_mirror(
-    origin: StrPath, dir: StrPath, *, poll: Seconds | None = None, **options: Unpack[FetchOptions]
+    origin: StrPath, dir: StrPath, *, poll: Seconds | None = None, **options: Unpack[MirrorOptions]
 ) -> Watch[Folder]:
     """As `npamp_sdk.watch_mirror`."""
     return Watch(start("watch_mirror", _reading.folder, options, origin=origin, dir=dir, poll=poll))
@@ -205,7 +207,7 @@ async def publish(
     serial: int | None = None,
     strict: bool = False,
     upload: str | None = None,
-    **options: Unpack[FolderOptions],
+    **options: Unpack[PublishOptions],
 ) -> Published:
     """As `npamp_sdk.publish`."""
     return await _result(
@@ -226,10 +228,10 @@ async def publish(
 
 
 async def export(
-    dir: StrPath, out: StrPath, *, prune: bool = False, **options: Unpack[FolderOptions]
+    dir: StrPath, out: StrPath, *, prune: bool = False, force: bool = False, **options: Unpack[FolderOptions]
 ) -> Exported:
     """As `npamp_sdk.export`."""
-    return await _result(start("export", _reading.exported, options, dir=dir, out=out, prune=prune))
+    return await _result(start("export", _reading.exported, options, dir=dir, out=out, prune=prune, force=force))
 
 
 async def _result(call: Call[_T]) -> _T:

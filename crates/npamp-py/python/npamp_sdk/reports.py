@@ -127,6 +127,8 @@ class Pin:
     """Names its documents and policy exactly."""
     dir: Path
     """Its folder. What lies there may have changed since."""
+    entry: Path
+    """The file in that folder to give a loader."""
     _pinned: _native.Pinned = field(repr=False, compare=False)
 
     def json(self) -> Any:
@@ -153,6 +155,8 @@ class Approved:
     dir: Path
     digest: str | None
     """`None` if it was removed."""
+    entry: Path | None
+    """The file to give a loader, or `None` if it was removed."""
 
 
 @dataclass(frozen=True)
@@ -229,8 +233,12 @@ class Published:
 
     file: Path
     release: Release
-    joined: tuple[str, ...]
-    """The handles of those who had signed it already."""
+    valid_until: datetime
+    """When consumers start to refuse it: its expiry, or the end of a key binding if that is sooner."""
+    trust: tuple[str, ...]
+    """The handles for consumers to trust."""
+    add_command: str
+    """The command by which a consumer pins it, with `URL` in the place of its origin."""
     documents: Mapping[str, str] = field(hash=False)
     """The SHA-256 of each document, by its file in the folder."""
     tree_files: int

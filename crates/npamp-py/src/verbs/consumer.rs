@@ -1,8 +1,8 @@
-use npamp_sdk::{Consumer, External, Origin, Requirement, Role};
+use npamp_sdk::{Consumer, Origin, Requirement, Role};
 
 use crate::arguments::{Arguments, Read};
 use crate::failure::Result;
-use crate::options::{self, Fetching, Named, Reaching, absolute};
+use crate::options::{self, Fetching, Named, Reaching, absolute, external};
 use crate::reports::{self, Document, Folder, View};
 use crate::worker::{Work, within};
 
@@ -40,7 +40,8 @@ pub(super) fn bundle(arguments: &Arguments<'_>) -> Read<Work> {
 }
 
 pub(super) fn mirror(arguments: &Arguments<'_>) -> Read<Work> {
-    let request = Request::new(arguments)?;
+    let mut request = Request::new(arguments)?;
+    request.reaching.settings.external = external(arguments)?;
     let dir = options::anchored(arguments, "dir")?;
     Ok(Work::once(async move {
         let Ready { consumer, origin } = request.read().await?;
@@ -58,7 +59,8 @@ pub(super) fn watch(arguments: &Arguments<'_>) -> Read<Work> {
 }
 
 pub(super) fn watch_mirror(arguments: &Arguments<'_>) -> Read<Work> {
-    let request = Request::to_watch(arguments)?;
+    let mut request = Request::to_watch(arguments)?;
+    request.reaching.settings.external = external(arguments)?;
     let dir = options::anchored(arguments, "dir")?;
     Ok(Work::watch::<_, Folder>(async move {
         let Ready { consumer, origin } = request.read().await?;
@@ -69,10 +71,14 @@ pub(super) fn watch_mirror(arguments: &Arguments<'_>) -> Read<Work> {
 pub(super) fn verify(arguments: &Arguments<'_>) -> Read<Work> {
     let path = arguments.required("path", Arguments::path)?;
     let requirement = options::requirement(arguments)?;
-    let settings = options::folder(arguments)?;
+    let mut settings = options::folder(arguments)?;
+    settings.external = external(arguments)?;
+    let valid_for = arguments.seconds("valid_for")?.unwrap_or_default();
     Ok(Work::once(async move {
         let policy = within(settings.timeout, move || Ok(requirement.policy()?)).await?;
-        Ok(Folder::from(Consumer::new(policy).with_settings(settings).verify(path).await?))
+        Ok(Folder::from(
+            Consumer::new(policy).with_settings(settings).verify_for(path, valid_for).await?,
+        ))
     }))
 }
 
@@ -117,10 +123,6 @@ impl Request {
         })
         .await
     }
-}
-
-pub(super) fn external(arguments: &Arguments<'_>) -> Read<External> {
-    Ok(if arguments.flag("keep_external")? { External::Keep } else { External::Refuse })
 }
 
 fn role(arguments: &Arguments<'_>) -> Read<Role> {

@@ -3,10 +3,9 @@ use std::path::PathBuf;
 use npamp_sdk::{Commands, PinSource, Project};
 use pyo3::Py;
 
-use super::consumer::external;
 use crate::arguments::{Arguments, Read};
 use crate::failure::Result;
-use crate::options::{self, Fetching, Named, Reaching};
+use crate::options::{self, Fetching, Named, Reaching, external};
 use crate::reports::{Approved, Changes, Pin, Pinned, Synced};
 use crate::worker::{Work, blocking, within};
 
@@ -22,12 +21,17 @@ pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
     let origin = Named::new(arguments)?;
     let requirement = options::requirement(arguments)?;
     let fetching = Fetching::new(arguments)?;
+    let external = external(arguments)?;
+    let keep_query = arguments.flag("keep_query")?;
     Ok(Work::once(async move {
         let origin = within(place.reaching.timeout(), move || origin.read()).await?;
         let mut pin = npamp_sdk::Pin::from(PinSource::From(origin));
         pin.requirement = requirement;
         pin.mapping = fetching.mapping;
         pin.allowed_origins = fetching.allowed_origins;
+        pin.headers = fetching.headers;
+        pin.external = external;
+        pin.keep_query = keep_query;
         pin.tls_ca = fetching.tls_ca;
         pin.any_peer = fetching.any_peer;
         pin.max_size = fetching.max_size;

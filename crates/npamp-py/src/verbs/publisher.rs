@@ -28,9 +28,11 @@ pub(super) fn publish(arguments: &Arguments<'_>) -> Read<Work> {
     draft.expires = expiry(arguments)?;
     draft.strict = arguments.flag("strict")?;
     draft.upload = arguments.text("upload")?;
+    draft.uploads_restricted = arguments.flag("with_restricted")?;
     let names = arguments.required("key", Arguments::paths)?;
     let passphrase = options::passphrase(arguments)?;
-    let settings = options::folder(arguments)?;
+    let mut settings = options::folder(arguments)?;
+    settings.external = options::external(arguments)?;
     Ok(Work::once(async move {
         let read = move || {
             let keys = names.iter().map(|name| private_key(name, passphrase.as_ref()));
@@ -48,6 +50,7 @@ pub(super) fn export(arguments: &Arguments<'_>) -> Read<Work> {
     let out = if is_bucket { out } else { options::absolute(&out)? };
     let earlier = if arguments.flag("prune")? { Earlier::Prune } else { Earlier::Keep };
     let publisher = Publisher::new([]).with_settings(options::folder(arguments)?);
+    let publisher = if arguments.flag("force")? { publisher.forced() } else { publisher };
     Ok(Work::once(async move { Ok(Exported::from(publisher.export(dir, out, earlier).await?)) }))
 }
 

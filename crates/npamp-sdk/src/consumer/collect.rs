@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use npamp_cc_doc::Mapping;
 use npamp_origin::Whole;
+use npamp_store::Coverage;
 use npamp_trust::VerifiedBundle;
 
 use super::job::Job;
 use crate::keeper::Keeper;
 use crate::report::Via;
-use crate::{Result, notice};
+use crate::{Result, coverage, notice};
 
 pub(crate) struct Collected {
     pub(crate) via: Via,
     pub(crate) mapping: Arc<dyn Mapping>,
     pub(crate) all: VerifiedBundle,
+    pub(crate) coverage: Coverage,
 }
 
 #[derive(Clone)]
@@ -46,11 +48,10 @@ impl Job for Collect {
         mapping: &Arc<dyn Mapping>,
         all: VerifiedBundle,
     ) -> Result<Collected> {
+        let coverage = coverage::of_fetched(&**mapping, &all, &keeper.settings)?;
         keeper.keep_document(all.main(), &[], None)?;
         let events = &keeper.settings.events;
         notice::unchecked_proofs(all.documents().map(|(_, verified)| verified), events);
-        notice::absent_sources(&**mapping, &all, events);
-        notice::fetched_references(&all, &**mapping, events);
-        Ok(Collected { via, mapping: mapping.clone(), all })
+        Ok(Collected { via, mapping: mapping.clone(), all, coverage })
     }
 }

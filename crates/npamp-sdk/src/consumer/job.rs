@@ -9,8 +9,8 @@ use npamp_store::layout;
 use npamp_trust::{Verified, VerifiedBundle};
 
 use crate::keeper::{Keeper, is_pipe};
-use crate::report::{Document, Fetched, Mirrored, Stored, Via};
-use crate::{Result, notice, task};
+use crate::report::{Document, Fetched, Mirrored, References, Stored, Via};
+use crate::{Result, Warning, coverage, notice, task};
 
 /// One document, and where to write it.
 #[derive(Clone, Debug)]
@@ -151,15 +151,13 @@ impl Job for Mirror {
         all: VerifiedBundle,
     ) -> Result<Mirrored> {
         let mapping = &**mapping;
-        // One waits for the disk, and the other only computes.
-        let (kept, references) = task::both(
-            || keeper.keep_bundle(&all, &self.dir, mapping),
-            || notice::find_references(&all, mapping),
-        );
-        kept?;
+        let coverage = coverage::of_fetched(mapping, &all, &keeper.settings)?;
+        keeper.keep_bundle(&all, &self.dir, mapping)?;
         let events = &keeper.settings.events;
         notice::unchecked_proofs(all.documents().map(|(_, verified)| verified), events);
-        notice::absent_sources(mapping, &all, events);
+        if coverage.leads_out {
+            events.warn(Warning::LeadsOut);
+        }
         let mut documents = Vec::new();
         for (role, verified) in all.documents() {
             let file = self.dir.join(layout::document_path(mapping, role, verified.set())?);
@@ -169,7 +167,7 @@ impl Job for Mirror {
             let document = Document::new(role.clone(), verified.clone(), (&via).into());
             documents.push(Stored { document, file, entry });
         }
-        let references = notice::references(references, events);
-        Ok(Mirrored { ok: true, via, documents, references })
+        let references = References::of(all.references(), !coverage.gaps.is_empty());
+        Ok(Mirrored { ok: true, via, documents, references, uncovered: coverage.gaps })
     }
 }

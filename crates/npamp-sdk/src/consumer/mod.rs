@@ -10,7 +10,7 @@ mod watch;
 
 use std::future::ready;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use npamp_cc_doc::Incomplete;
 use npamp_disc::Filter;
@@ -27,14 +27,13 @@ use self::inspect::Inspect;
 pub use self::job::Wanted;
 use self::job::{Job, Mirror};
 use self::view::Bundling;
-pub use self::view::External;
 pub(crate) use self::view::bundle;
 pub use self::watch::Watch;
 use crate::dial::{Call, Caller};
-use crate::keeper::{Keeper, Memory};
-use crate::origin::{Followed, Reached, Snapshot, web};
+use crate::keeper::{Keeper, Memory, is_pipe};
+use crate::origin::{Followed, Reached, Snapshot, place_of, web};
 use crate::report::{Checked, Claims, Fetched, Listing, Mirrored, Opaque, Via, View};
-use crate::{Error, Origin, Result, Settings, mappings, task};
+use crate::{Error, External, Misuse, Origin, Result, Settings, mappings, task};
 
 /// Fetches documents from any [`Origin`], and gives or stores only what meets its policy.
 ///
@@ -95,10 +94,14 @@ impl Consumer {
         wanted: impl Into<Wanted>,
         external: External,
     ) -> Result<View> {
-        self.run(from.into(), Bundling { wanted: wanted.into(), external }).await
+        let mut consumer = self.clone();
+        consumer.keeper.settings.external = external;
+        consumer.run(from.into(), Bundling { wanted: wanted.into() }).await
     }
 
     /// Makes `dir` hold the main document, its sources and its tree, once all of them verify.
+    ///
+    /// If a loader would read anything more, that is [`Error::Uncovered`], unless the settings keep it.
     pub async fn mirror(
         &self,
         from: impl Into<Origin>,
@@ -125,14 +128,19 @@ impl Consumer {
         self.follow(from.into(), Mirror { dir: dir.into() }).await
     }
 
-    /// Verifies one file, or a folder's document and every source. It is offline, and keeps no
+    /// Verifies a document with all that a loader would read from it. It is offline, and keeps no
     /// state: it applies the revocations seen before, but no serial.
     pub async fn verify(&self, path: impl AsRef<Path>) -> Result<Checked> {
+        self.verify_for(path, Duration::ZERO).await
+    }
+
+    /// As [`verify`](Self::verify), and fails if a release or a key binding ends within `valid_for`.
+    pub async fn verify_for(&self, path: impl AsRef<Path>, valid_for: Duration) -> Result<Checked> {
         let path = path.as_ref().to_owned();
         let keeper = self.keeper.clone();
         task::blocking_within(self.settings().timeout, move || {
             let Keeper { policy, settings, .. } = keeper.informed(None)?;
-            verify::verify(&path, &policy, &settings)
+            verify::verify(&path, &policy, &settings, valid_for)
         })
         .await
     }
@@ -142,7 +150,9 @@ impl Consumer {
     /// **Nothing is checked against the policy**, and nothing is remembered.
     pub async fn inspect(&self, from: impl Into<Origin>) -> Result<Claims> {
         let settings = self.settings().clone();
-        match from.into() {
+        let from = from.into();
+        self.check_headers(&from)?;
+        match from {
             Origin::Folder(path) => {
                 task::blocking_within(settings.timeout, move || inspect::local(&path, &settings))
                     .await
@@ -158,6 +168,7 @@ impl Consumer {
         if self.keeper.policy.checks_authors() {
             return Err(LocatorError::Opaque.into());
         }
+        self.check_headers(&from.into())?;
         let Wanted { role, file } = wanted.into();
         let call = Call::open(from, self.settings(), Caller::Anyone).await?;
         let via = Via::of(call.remote.association());
@@ -184,18 +195,31 @@ impl Consumer {
 
     /// The one path: reach the origin, verify what it gives, check the history, and store.
     async fn run<J: Job>(&self, from: Origin, job: J) -> Result<J::Report> {
-        let consumer = self.informed(&job).await?;
+        let consumer = self.informed(&from, &job).await?;
         let verifier = consumer.verifier(&job);
         let outcome = consumer.fetch_and_keep(from, job, &verifier).await;
         job::remember(&consumer.keeper, &verifier.recall).await;
         outcome
     }
 
-    async fn informed(&self, job: &impl Job) -> Result<Self> {
-        if !self.keeper.heeds_revocations() {
-            return Ok(self.clone());
+    /// A header that cannot be sent must not look as if it were.
+    fn check_headers(&self, from: &Origin) -> Result<(), Misuse> {
+        if self.settings().headers.is_empty() || matches!(from, Origin::Web(_)) {
+            return Ok(());
         }
-        let keeper = self.keeper.clone();
+        Err(Misuse::HeaderWithoutUrl)
+    }
+
+    async fn informed(&self, from: &Origin, job: &impl Job) -> Result<Self> {
+        self.check_headers(from)?;
+        let mut keeper = self.keeper.clone();
+        keeper.places = vec![from.place()];
+        // A folder remembers its own release, and a pipe holds nothing.
+        let file = job.copy().filter(|copy| job.earlier_copy().is_none() && !is_pipe(copy));
+        keeper.places.extend(file.map(place_of));
+        if !keeper.heeds_revocations() {
+            return Ok(Self { keeper, ..self.clone() });
+        }
         let copy = job.earlier_copy().map(Path::to_owned);
         let keeper = task::blocking(move || keeper.informed(copy.as_deref())).await?;
         Ok(Self { keeper, ..self.clone() })
@@ -256,7 +280,7 @@ impl Consumer {
     }
 
     async fn follow<J: Gated>(&self, from: Origin, job: J) -> Result<Watch<J::Report>> {
-        let consumer = self.informed(&job).await?;
+        let consumer = self.informed(&from, &job).await?;
         let feed = Followed::new(from, &consumer.keeper.policy, self.settings()).await?;
         let verifier = consumer.verifier(&job);
         let recall = verifier.recall.clone();

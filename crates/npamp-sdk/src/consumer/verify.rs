@@ -1,15 +1,17 @@
 //! Checking a folder where it lies.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use npamp_cc_doc::Role;
+use npamp_crypto::ProofAlg;
 use npamp_store::{Folder, Loaded, Loader, Trees, layout};
-use npamp_trust::{Context, Listing, Policy, Refusal, Verified};
+use npamp_trust::{Context, Listing, Policy, Refusal, Verdict, Verified};
 
 use crate::origin::Snapshot;
 use crate::report::{Backing, Checked, Document, References, Stored};
-use crate::{Error, Result, Settings, notice};
+use crate::tenure::Tenure;
+use crate::{Error, External, Result, Settings, coverage, notice};
 
 /// A folder, and the one document to report on if a file was named.
 struct Asked {
@@ -20,62 +22,122 @@ struct Asked {
     referenced: Option<String>,
 }
 
-pub(super) fn verify(path: &Path, policy: &Policy, settings: &Settings) -> Result<Checked> {
+pub(super) fn verify(
+    path: &Path,
+    policy: &Policy,
+    settings: &Settings,
+    valid_for: Duration,
+) -> Result<Checked> {
     let Asked { loader, loaded, only, referenced } = load(path, settings)?;
-    if only.is_none() && !loaded.rivals.is_empty() {
+    if !loaded.rivals.is_empty() {
         return Err(Error::Rivals(loaded.rivals));
     }
-    if only.is_none() || has_released_tree(&loaded) {
-        settings.events.warn_of_folder(&loaded.warnings);
-    }
     let snapshot = Snapshot::new(&loader, loaded, policy)?;
-    let context = Context::new(&*loader.mapping, &loader.registry, SystemTime::now());
-    let verdict = check(&snapshot.loaded, only.as_ref(), policy, &context);
+    let loaded = &snapshot.loaded;
+    let now = SystemTime::now();
+    let context = Context::new(&*loader.mapping, &loader.registry, now);
+    let verdict = match only.as_ref().filter(|role| stands_alone(role, loaded, settings)) {
+        Some(role) => check_one(loaded, role, policy, &context),
+        None => check_all(loaded, policy, &context),
+    };
     let mut checked = verdict.map_err(|refusal| snapshot.explain(refusal))?;
     if let Some(path) = referenced {
         let is_checked = checked.references.is_some_and(|references| references.checked);
-        if !is_checked || !is_listed(&snapshot.loaded, &path) {
+        if !is_checked || !is_listed(loaded, &path) {
             return Err(Refusal::UnlistedFile(path).into());
         }
     }
-    // A listing that was made just now agrees with any files.
-    let Loaded { bundle, release, is_stored, has_unlisted_files, .. } = &snapshot.loaded;
-    let has_fresh_listing = bundle.tree.is_some() && release.is_none() && !is_stored;
-    if *has_unlisted_files || has_fresh_listing {
-        checked.references = Some(References::NOT_CHECKED);
+    if !policy.checks_authors() {
+        check_something_was_proven(&checked, loaded)?;
     }
-    for stored in &checked.documents {
-        notice::unsupported_proofs(&stored.document.verified, &settings.events);
+    checked.uncovered.extend(coverage::in_true_format(&*loader.mapping, &loaded.bundle)?);
+    coverage::accept(&checked.uncovered, settings)?;
+    if let Some(until) = valid_until(&checked, loaded, policy)?
+        && until.duration_since(now).ok().is_none_or(|left| left < valid_for)
+    {
+        return Err(Error::Expiring(until));
     }
-    notice::references(checked.references, &settings.events);
-    settings.events.warn_of_folder(&snapshot.loaded.stale);
+
+    checked
+        .documents
+        .retain(|stored| only.as_ref().is_none_or(|only| *only == stored.document.role));
+    let documents = checked.documents.iter().map(|stored| &stored.document.verified);
+    notice::unchecked_proofs(documents, &settings.events);
+    if only.is_none() || has_released_tree(loaded) {
+        settings.events.warn_of_folder(&loaded.warnings);
+    }
+    settings.events.warn_of_folder(&loaded.stale);
     Ok(checked)
 }
 
-/// One document stands alone, unless its release has a tree: that is checked whole or not at all.
-fn check(
+/// Whether a loader that is given the document in `role` reads no other, or the caller accepts that.
+fn stands_alone(role: &Role, loaded: &Loaded, settings: &Settings) -> bool {
+    let is_leaf = *role != Role::Main && loaded.uncovered_without_listing().is_empty();
+    !has_released_tree(loaded) && (is_leaf || settings.external == External::Keep)
+}
+
+fn check_one(
     loaded: &Loaded,
-    only: Option<&Role>,
+    role: &Role,
     policy: &Policy,
     context: &Context<'_>,
 ) -> Result<Checked, Refusal> {
-    if let Some(role) = only
-        && !has_released_tree(loaded)
-    {
-        let set = loaded.bundle.get(Some(role)).map_err(|_| Refusal::Missing(role.clone()))?;
-        let verified = policy.verify(set.clone(), role, context)?;
-        let references = loaded.bundle.tree.is_some().then_some(References::NOT_CHECKED);
-        return Ok(Checked {
-            ok: true,
-            documents: vec![stored(loaded, role, &verified, None)],
-            references,
-        });
+    let set = loaded.bundle.get(Some(role)).map_err(|_| Refusal::Missing(role.clone()))?;
+    let verified = policy.verify(set.clone(), role, context)?;
+    let uncovered = loaded.uncovered_without_listing();
+    Ok(Checked {
+        ok: true,
+        documents: vec![stored(loaded, role, &verified, None)],
+        references: References::of(&npamp_trust::References::None, !uncovered.is_empty()),
+        uncovered,
+    })
+}
+
+fn check_all(loaded: &Loaded, policy: &Policy, context: &Context<'_>) -> Result<Checked, Refusal> {
+    let mut bundle = loaded.bundle.clone();
+    // A listing that no release names agrees with any files.
+    if loaded.release.is_none() {
+        bundle.tree = None;
     }
-    let all = policy.verify_bundle(loaded.bundle.clone(), context)?;
+    let all = policy.verify_bundle(bundle, context)?;
     let listing = all.references().tree().map(|tree| tree.listing());
-    let asked = all.documents().filter(|(role, _)| only.is_none_or(|only| only == *role));
-    let documents = asked.map(|(role, verified)| stored(loaded, role, verified, listing)).collect();
-    Ok(Checked { ok: true, documents, references: References::of(all.references()) })
+    let uncovered = match listing {
+        Some(_) => loaded.uncovered.clone(),
+        None => loaded.uncovered_without_listing(),
+    };
+    let documents = all.documents().map(|(role, verified)| stored(loaded, role, verified, listing));
+    Ok(Checked {
+        ok: true,
+        documents: documents.collect(),
+        references: References::of(all.references(), !uncovered.is_empty()),
+        uncovered,
+    })
+}
+
+/// With no trusted author, a document must at least agree with a proof, or nothing was checked.
+fn check_something_was_proven(checked: &Checked, loaded: &Loaded) -> Result<()> {
+    let has_proof = |verified: &Verified| {
+        // The loader adds a signer's key only for a raw signature that holds.
+        let has_signer = verified.set().proofs().iter().any(|it| it.alg == ProofAlg::PUBLIC_KEY);
+        loaded.release.is_some() || has_signer || verified.verdicts().contains(&Verdict::Valid)
+    };
+    match checked.documents.iter().find(|stored| !has_proof(&stored.document.verified)) {
+        Some(stored) => Err(Error::Unproven(stored.file.display().to_string())),
+        None => Ok(()),
+    }
+}
+
+/// With no trusted author, it is what the folder's own release and bindings say.
+fn valid_until(checked: &Checked, loaded: &Loaded, policy: &Policy) -> Result<Option<SystemTime>> {
+    if policy.checks_authors() {
+        return Ok(checked
+            .documents
+            .iter()
+            .filter_map(|it| it.document.verified.valid_until())
+            .min());
+    }
+    let Some(release) = &loaded.release else { return Ok(None) };
+    Ok(Some(Tenure::of_release(release, loaded)?.until(release.unverified().expires())))
 }
 
 fn has_released_tree(loaded: &Loaded) -> bool {

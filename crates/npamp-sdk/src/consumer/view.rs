@@ -1,34 +1,23 @@
 //! One JSON document with the verified references resolved into it.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use npamp_cc_doc::{Bundled, Mapping, Role};
+use npamp_cc_doc::{Bundle, Bundled, Mapping, Role};
 use npamp_origin::Whole;
-use npamp_trust::{ListedFile, Listing, VerifiedBundle};
+use npamp_store::{listing_of, place_of, target_of};
+use npamp_trust::VerifiedBundle;
+use npamp_web::Url;
 
 use super::job::{Job, Wanted};
-use crate::changes::target_of;
 use crate::keeper::Keeper;
-use crate::report::{Document, Via, View};
-use crate::{Error, Result, notice};
-
-/// What to do about a reference to something that nothing verified.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum External {
-    /// Fail with [`Error::External`].
-    #[default]
-    Refuse,
-    /// Leave it as it is written. Whoever reads the view may then fetch it **unverified**.
-    Keep,
-}
+use crate::report::{Document, References, Via, View};
+use crate::{Error, External, Result, coverage, notice};
 
 #[derive(Clone)]
 pub(super) struct Bundling {
     pub(super) wanted: Wanted,
-    pub(super) external: External,
 }
 
 impl Job for Bundling {
@@ -58,12 +47,16 @@ impl Job for Bundling {
             );
         };
         let events = &keeper.settings.events;
-        let references = notice::fetched_references(&all, mapping, events);
-        let tree = all.references().tree();
-        let listing = tree.map(|tree| tree.listing());
-        let octets_of = |file: &ListedFile| tree?.octets(file);
-        let Bundled { json, external, .. } =
-            bundle(mapping, &role, verified.octets(), listing, octets_of, self.external)?;
+        coverage::check_listing_came(all.main(), all.references(), all.bundle().tree.is_some())?;
+        let served_at = via.plain_url();
+        let Bundled { json, external, .. } = bundle(
+            mapping,
+            &all.vouched_bundle(),
+            &role,
+            served_at.as_ref(),
+            keeper.settings.external,
+        )?;
+        let references = References::of(all.references(), !external.is_empty());
         keeper.keep_document(verified, &json, self.copy())?;
         notice::unchecked_proofs([verified], events);
         let document = Document::new(role, verified.clone(), (&via).into());
@@ -71,13 +64,14 @@ impl Job for Bundling {
     }
 }
 
-/// Only the files of `tree` are given to the crawl, so any other reference stays external.
-pub(crate) fn bundle<'a>(
+/// Only the files of the bundle's tree are given to the crawl, so any other reference stays external.
+///
+/// `served_at` is the URL of the main document, if its host is its publisher.
+pub(crate) fn bundle(
     mapping: &dyn Mapping,
+    bundle: &Bundle,
     role: &Role,
-    document: &Bytes,
-    tree: Option<&Listing>,
-    octets_of: impl Fn(&ListedFile) -> Option<&'a Bytes>,
+    served_at: Option<&Url>,
     external: External,
 ) -> Result<Bundled> {
     let Some(mut crawl) = mapping.crawl() else {
@@ -86,17 +80,32 @@ pub(crate) fn bundle<'a>(
             mapping.name()
         )));
     };
-    let root = tree.and_then(|tree| tree.root(role));
-    let place = root.map_or_else(|| mapping.doc_id(role), |root| root.path.clone());
-    crawl.start(role, &place, document.clone());
+    let listing = listing_of(bundle)?;
+    let place = place_of(mapping, listing.as_ref(), role);
+    crawl.start(role, &place, bundle.get(Some(role))?.octets().clone());
+    let root_url = match role {
+        Role::Main => served_at.cloned(),
+        Role::Source(id) => served_at.and_then(|main| {
+            main.join(mapping.source_references(bundle.main.octets()).get(id)?).ok()
+        }),
+    };
+    let mut urls: HashMap<String, Url> =
+        root_url.map(|url| (place.clone(), url)).into_iter().collect();
     while let Some(reference) = crawl.poll_reference() {
-        let target = tree.and_then(|tree| {
-            let file = target_of(tree, &reference.from, &reference.target)?;
-            crawl.provide(&file.path, octets_of(file)?.clone());
+        let target = listing.as_ref().and_then(|listing| {
+            let file = target_of(listing, &reference.from, &reference.target)?;
+            crawl.provide(&file.path, bundle.tree.as_ref()?.get(&file.sha256)?.octets().clone());
             Some(&file.path[..])
         });
+        if let Some(path) = target
+            && let Some(Ok(url)) =
+                urls.get(&reference.from).map(|from| from.join(&reference.target))
+        {
+            urls.entry(path.to_owned()).or_insert(url);
+        }
         crawl.resolve(&reference, target);
     }
+    urls.iter().for_each(|(place, url)| crawl.served_at(place, url.as_str()));
     let bundled = crawl.bundle(&place).map_err(Error::Unbundlable)?;
     if !bundled.external.is_empty() && external == External::Refuse {
         return Err(Error::External(bundled.external));

@@ -22,7 +22,8 @@ use crate::{Error, ErrorKind, Result, Warning};
 /// A report for each update that was verified and kept. It works only while it is polled.
 ///
 /// A failure that waiting may mend is a [`Warning::Retrying`], and the last copy stays. Any other
-/// is the last item: a bad locator, or before the first update a wrong peer or a local failure.
+/// is the last item: a bad locator, or before the first update a wrong peer, something uncovered
+/// or a local failure.
 pub struct Watch<T>(BoxStream<'static, Result<T>>);
 
 impl<T: Send + 'static> Watch<T> {
@@ -180,7 +181,7 @@ impl<J: Gated> Watcher<J> {
 
     fn is_fatal(&self, error: &Error) -> bool {
         match error {
-            Error::Connect(ConnectError::WrongPeer { .. }) => !self.has_copy,
+            Error::Connect(ConnectError::WrongPeer { .. }) | Error::Uncovered(_) => !self.has_copy,
             Error::Store(npamp_store::Error::Unstable(_)) => false,
             _ if error.kind() == ErrorKind::Local => !self.has_copy,
             _ => error.kind() == ErrorKind::Usage,

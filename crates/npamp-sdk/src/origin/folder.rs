@@ -23,7 +23,6 @@ impl Snapshot {
         let loader = settings.loader_for(path)?;
         let loaded = loader.load_path(path)?;
         check_named_file(path, &loader, &loaded)?;
-        settings.events.warn_of_folder(&loaded.rivals);
         Self::new(&loader, loaded, policy)
     }
 
@@ -31,6 +30,10 @@ impl Snapshot {
     pub(crate) fn new(loader: &Loader, loaded: Loaded, policy: &Policy) -> Result<Self> {
         if !policy.checks_authors() && !loaded.stale.is_empty() {
             return Err(Error::Altered { refusal: None, causes: loaded.stale });
+        }
+        // Nothing tells which of two files the publisher meant, unless a release lists one.
+        if !loaded.rivals.is_empty() && loaded.release.is_none() {
+            return Err(Error::Rivals(loaded.rivals));
         }
         Ok(Self { mapping: loader.mapping.clone(), loaded, policy: policy.clone() })
     }

@@ -57,6 +57,25 @@ impl FromStr for Origin {
     }
 }
 
+impl Origin {
+    /// Names it without what may change while it stays the same origin, such as a token.
+    pub(crate) fn place(&self) -> String {
+        match self {
+            Self::Server(Locator { host, port, mapping, entry, .. }) => {
+                format!("npamp://{host}:{port}/{mapping}/{}", entry.as_deref().unwrap_or_default())
+            }
+            Self::Web(url) => npamp_web::shown(url),
+            Self::Folder(path) => place_of(path),
+        }
+    }
+}
+
+/// Names a local file or folder, from whichever working directory.
+pub(crate) fn place_of(path: &Path) -> String {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    absolute.components().collect::<PathBuf>().display().to_string()
+}
+
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

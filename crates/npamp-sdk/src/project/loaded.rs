@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Mapping, Role};
-use npamp_trust::{ListedFile, Listing, Refusal};
+use npamp_web::Url;
 
 use crate::{External, Misuse, Result, consumer};
 
@@ -16,6 +16,8 @@ pub struct Pinned {
     pub(super) mapping: Arc<dyn Mapping>,
     pub(super) digest: String,
     pub(super) dir: PathBuf,
+    pub(super) entry: PathBuf,
+    pub(super) served_at: Option<Url>,
     pub(super) bundle: Bundle,
 }
 
@@ -45,19 +47,19 @@ impl Pinned {
         &self.dir
     }
 
+    /// The file in that folder to give a loader, from which its sources and references resolve.
+    pub fn entry(&self) -> &Path {
+        &self.entry
+    }
+
     /// Its OpenAPI description as one JSON document, with the pinned files that it refers to
     /// resolved into it. It reads no file.
     ///
     /// Without an id, that is the only source, or the main document if there is no source.
     pub fn openapi(&self, source: Option<&str>, external: External) -> Result<Vec<u8>> {
         let role = self.description(source)?;
-        let document = self.bundle.get(Some(&role))?.octets();
-        let tree = self.bundle.tree.as_ref();
-        let listing = tree.map(|tree| Listing::from_json(tree.listing())).transpose();
-        let listing = listing.map_err(Refusal::MalformedListing)?;
-        let octets_of = |file: &ListedFile| Some(tree?.get(&file.sha256)?.octets());
-        let mapping = &*self.mapping;
-        Ok(consumer::bundle(mapping, &role, document, listing.as_ref(), octets_of, external)?.json)
+        let served_at = self.served_at.as_ref();
+        Ok(consumer::bundle(&*self.mapping, &self.bundle, &role, served_at, external)?.json)
     }
 
     fn description(&self, source: Option<&str>) -> Result<Role, Misuse> {

@@ -33,6 +33,9 @@ pub(super) struct Entry {
     /// When the first release or key binding that it rests on ends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) valid_until: Option<String>,
+    /// The URL of a plain web document whose servers are relative to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) served_at: Option<String>,
     #[serde(default, skip_serializing_if = "Terms::is_empty")]
     pub(super) policy: Terms,
     /// The release, if one met the policy.
@@ -88,6 +91,20 @@ impl Entry {
             ..self.clone()
         };
         Digest::sha256(toml_file::to_text(&unproven).as_bytes()).hex()
+    }
+
+    /// Whether `offered` is the same, but for the views and the URL that a lock may lack.
+    pub(super) fn is_completed_by(&self, offered: &Self) -> bool {
+        let mut bare = offered.clone();
+        if !self.has_views() {
+            bare.files.retain(|path, _| !is_view(path));
+        }
+        bare.served_at.take_if(|_| self.served_at.is_none());
+        bare.digest() == self.digest()
+    }
+
+    pub(super) fn has_views(&self) -> bool {
+        self.files.keys().any(|path| is_view(path))
     }
 
     /// The files but the proofs.
@@ -153,6 +170,10 @@ impl Entry {
         }
         Ok(())
     }
+}
+
+pub(super) fn is_view(path: &str) -> bool {
+    path.starts_with(layout::VIEW)
 }
 
 /// TOML's integers are signed, so a serial above 2^63 is a string.

@@ -79,11 +79,6 @@ impl Manifest {
         Ok(())
     }
 
-    /// Makes the folder a project, if it is none yet.
-    pub(super) fn create(&self) -> Result<()> {
-        if self.path.exists() { Ok(()) } else { toml_file::write(&self.path, "") }
-    }
-
     pub(super) fn write(&self) -> Result<()> {
         toml_file::write(&self.path, &self.document.to_string())
     }

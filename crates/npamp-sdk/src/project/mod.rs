@@ -1,6 +1,7 @@
 //! Pinning what an agent reads: `npamp.toml`, `npamp.lock` and `pinned/`.
 
 mod choice;
+mod consent;
 mod loaded;
 mod lock;
 mod manifest;
@@ -16,12 +17,14 @@ mod terms;
 mod toml_file;
 mod turn;
 mod version;
+mod view;
 
 use std::path::{Path, PathBuf};
 
 pub use self::loaded::Pinned;
 use self::manifest::Manifest;
 use self::name::check_name;
+pub(crate) use self::name::name_like;
 use self::offer::{Offer, Purpose};
 use self::pin::{Declared, canonical};
 pub use self::pin::{Pin, PinSource};
@@ -39,6 +42,32 @@ pub struct Project {
     /// Canonical.
     root: PathBuf,
     settings: Settings,
+}
+
+/// What the origins offer now. None of it can be approved until it is [kept](Self::keep).
+pub struct Review {
+    project: Project,
+    report: Changes,
+    candidates: Vec<Compared>,
+}
+
+impl Review {
+    /// How it differs from what is approved.
+    pub fn changes(&self) -> &Changes {
+        &self.report
+    }
+
+    /// Says that the changes have been shown, so that [`Project::approve`] can take them.
+    pub async fn keep(self) -> Result<Changes> {
+        let Self { project, report, candidates } = self;
+        let keep = move |Held { state, .. }: &mut Held, _: &str| {
+            for Compared { offered, version, base, .. } in candidates {
+                state.keep_shown(&offered.pin, &version, base)?;
+            }
+            Ok(report)
+        };
+        project.turn().await?.step("", keep).await
+    }
 }
 
 impl Project {
@@ -73,36 +102,31 @@ impl Project {
 
     /// Fetches and verifies what the origin offers now, and approves that as the pin `name`.
     ///
-    /// A command or URL that seems to hold a secret is refused, since `npamp.toml` would hold it too.
+    /// A URL's query, or a command that seems to hold a secret, is refused, since `npamp.toml` would hold it too.
     pub async fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
         check_name(name)?;
         let pin = pin.into();
         let turn = self.turn().await?;
-        turn.step(name, move |Held { session, .. }, name| {
-            session.manifest.check_is_free(name)?;
+        let declare = move |Held { session, .. }: &mut Held, name: &str| {
+            session.check_is_free(name)?;
+            let keep_query = pin.keep_query;
             let declared = Declared::new(pin, &session.root)?;
             declared
                 .check(&session.root)
                 .map_err(|reason| PinError::Invalid { name: name.into(), reason })?;
-            if let Some(carrier) = declared.secret_carrier() {
-                return Err(PinError::Secret { name: name.into(), carrier }.into());
-            }
-            session.check_is_free(name)?;
-            session.manifest.add(name, declared)
-        })
-        .await?;
-        let Offer { version, main } = turn.fetch(name, Commands::Allow, Purpose::Approval).await?;
-        turn.step(name, move |Held { session, state }, name| {
-            if let Some(earlier) = session.lock.pins.get(name) {
-                session.check_successor(name, earlier, &version.entry)?;
-            }
-            session.manifest.create()?;
-            let approved = session.install(state, name, version)?;
-            // Last, so that after a kill the name is still free.
-            session.manifest.write()?;
-            Ok(Approved { main, ..approved })
-        })
-        .await
+            declared.check_no_secret(name, keep_query)?;
+            Ok(declared)
+        };
+        let declared = turn.step(name, declare).await?;
+        let Offer { version, main, data } =
+            turn.fetch_from(name, &declared, Commands::Allow, Purpose::Approval).await?;
+        let approve = move |Held { session, state }: &mut Held, name: &str| {
+            let _writing = session.lock_and_refresh()?;
+            session.add(state, name, declared, version)
+        };
+        let approved = turn.step(name, approve).await?;
+        data.into_iter().for_each(|it| self.settings.events.warn(Warning::DataReference(it)));
+        Ok(Approved { main, ..approved })
     }
 
     /// Makes `pinned/` match the lock, and fetches only what is missing or altered. It never changes the lock.
@@ -139,23 +163,38 @@ impl Project {
     ///
     /// If one fails, none is kept, since the caller gets no changes to show.
     pub async fn diff(&self, names: &[String], commands: Commands) -> Result<Changes> {
+        self.review(names, commands).await?.keep().await
+    }
+
+    /// As [`diff`](Self::diff), for a caller whose showing of the changes may fail.
+    pub async fn review(&self, names: &[String], commands: Commands) -> Result<Review> {
         let turn = self.turn().await?;
         let asked = names.to_vec();
         let (declared, removed) =
             turn.step("", move |Held { session, .. }, _| session.sort_out(asked)).await?;
-        let mut report = Changes::new(removed.iter().map(|name| review::removal(name)).collect());
-        let mut compared = Vec::new();
+        let mut candidates = Vec::new();
         for name in declared {
             let outcome = turn.diff(&name, commands).await;
-            compared.push(outcome.inspect_err(|error| self.blame(&name, error))?);
+            candidates.push(outcome.inspect_err(|error| self.blame(&name, error))?);
         }
-        for Compared { offered, changes, version } in compared {
-            turn.keep_shown(&offered.pin, version).await?;
-            report.candidates.push(offered);
-            report.changes.extend(changes);
-        }
-        report.changes.sort_by_key(|change| change.class);
-        Ok(report)
+        Ok(Review { project: self.clone(), report: report(&removed, &mut candidates), candidates })
+    }
+
+    /// What [`approve`](Self::approve) would take for these names. It is offline, and changes nothing.
+    pub async fn pending(&self, names: &[String]) -> Result<Changes> {
+        let names = names.to_vec();
+        let compare = move |Held { session, state }: &mut Held, _: &str| {
+            let mut removed = Vec::new();
+            let mut candidates = Vec::new();
+            for name in names {
+                match session.choose(state, &name, None)? {
+                    Some(version) => candidates.push(Compared::new(session, &name, version, None)?),
+                    None => removed.push(name),
+                }
+            }
+            Ok(report(&removed, &mut candidates))
+        };
+        self.turn().await?.step("", compare).await
     }
 
     /// Installs exactly what a diff showed for each `NAME` or `NAME@DIGEST`. It never fetches.
@@ -164,6 +203,7 @@ impl Project {
     pub async fn approve(&self, choices: &[String]) -> Result<Vec<Approved>> {
         let choices = choices.to_vec();
         let approve = move |Held { session, state }: &mut Held, _: &str| {
+            let _writing = session.lock_and_refresh()?;
             let mut chosen = std::collections::BTreeMap::new();
             for choice in &choices {
                 let (name, digest) = choice
@@ -225,4 +265,15 @@ impl Project {
         let Self { root, settings } = self.clone();
         task::blocking(move || read(&Session::read(root, settings)?)).await
     }
+}
+
+/// It takes the changes out of `candidates`.
+fn report(removed: &[String], candidates: &mut [Compared]) -> Changes {
+    let mut report = Changes::new(removed.iter().map(|name| review::removal(name)).collect());
+    for candidate in candidates {
+        report.candidates.push(candidate.offered.clone());
+        report.changes.append(&mut candidate.changes);
+    }
+    report.changes.sort_by_key(|change| change.class);
+    report
 }

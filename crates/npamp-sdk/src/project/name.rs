@@ -13,3 +13,12 @@ pub(super) fn check_name(name: &str) -> Result<(), PinError> {
 }
 
 const MAX_NAME_LEN: usize = 64;
+
+/// A name for a pin that is like `text`.
+pub(crate) fn name_like(text: &str) -> String {
+    let plain =
+        |letter: char| if letter.is_ascii_alphanumeric() || letter == '_' { letter } else { '-' };
+    let dashed: String = text.chars().map(plain).collect();
+    let candidates = [text, dashed.trim_matches(['-', '_'])];
+    candidates.into_iter().find(|name| check_name(name).is_ok()).unwrap_or("api").into()
+}

@@ -3,15 +3,15 @@
 use std::path::{Component, Path, PathBuf};
 
 use npamp_crypto::PeerHandle;
-use npamp_mcp::{Header, Server};
+use npamp_mcp::{Header, Server, Variable};
 use npamp_net::Tls;
 use npamp_store::read_file;
 use npamp_web::Url;
 use serde::{Deserialize, Serialize};
 
-use super::secret;
+use super::secret::{self, Secret};
 use super::terms::{SigstoreRoot, Terms};
-use crate::{Origin, PinError, Requirement, Result, Settings, mappings};
+use crate::{External, Origin, PinError, Requirement, Result, Settings};
 
 /// What to pin.
 #[derive(Clone, Debug)]
@@ -25,6 +25,14 @@ pub struct Pin {
     pub mapping: Option<String>,
     /// Further origins for a web document's sources and references.
     pub allowed_origins: Vec<Url>,
+    /// Headers for the origin of its URL. Only the names of their variables are kept.
+    pub headers: Vec<Header>,
+    /// What its server gets of the environment, besides what any program needs to run.
+    pub variables: Vec<Variable>,
+    /// Whether a loader may read sources and files that are not pinned.
+    pub external: External,
+    /// Lets its URL have a query, which `npamp.toml` then holds.
+    pub keep_query: bool,
     /// A file of the CAs that the origin's certificate must be from.
     pub tls_ca: Option<PathBuf>,
     /// Accepts any server if the locator names none.
@@ -50,13 +58,15 @@ pub enum PinSource {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Declared {
     #[serde(skip_serializing_if = "Option::is_none")]
-    from: Option<String>,
+    pub(super) from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mcp: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mcp_url: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    header: Vec<String>,
+    pub(super) header: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) env: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mapping: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -70,11 +80,13 @@ pub(super) struct Declared {
     #[serde(skip_serializing_if = "Option::is_none")]
     trust_issuer: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    sigstore_root: Option<String>,
+    pub(super) sigstore_root: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    keep_external: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allow_origin: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    tls_ca: Option<String>,
+    pub(super) tls_ca: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     any_peer: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,6 +106,10 @@ impl From<PinSource> for Pin {
             requirement: Requirement::default(),
             mapping: None,
             allowed_origins: Vec::new(),
+            headers: Vec::new(),
+            variables: Vec::new(),
+            external: External::Refuse,
+            keep_query: false,
             tls_ca: None,
             any_peer: false,
             max_size: None,
@@ -105,7 +121,14 @@ impl Declared {
     /// Reads the pin's keys. It blocks.
     pub(super) fn new(pin: Pin, root: &Path) -> Result<Self> {
         let policy = pin.requirement.policy()?;
+        let written = |variable: &Variable| match variable.value() {
+            Some(value) => format!("{}={value}", variable.name()),
+            None => variable.name().to_owned(),
+        };
         let mut declared = Self {
+            header: pin.headers.iter().map(ToString::to_string).collect(),
+            env: pin.variables.iter().map(written).collect(),
+            keep_external: pin.external == External::Keep,
             mapping: pin.mapping,
             trust: policy.keys().iter().map(|key| key.handle().to_string()).collect(),
             threshold: pin
@@ -133,11 +156,12 @@ impl Declared {
         declared.trust.sort();
         match pin.source {
             PinSource::From(Origin::Folder(path)) => declared.from = Some(relative(&path, root)?),
+            PinSource::From(Origin::Web(url)) => declared.from = Some(without_fragment(url)),
             PinSource::From(origin) => declared.from = Some(origin.to_string()),
             PinSource::McpCommand(command) => declared.mcp = Some(command),
             PinSource::McpUrl(url, headers) => {
-                declared.mcp_url = Some(url.into());
-                declared.header = headers.iter().map(ToString::to_string).collect();
+                declared.mcp_url = Some(without_fragment(url));
+                declared.header.extend(headers.iter().map(ToString::to_string));
             }
         }
         Ok(declared)
@@ -145,17 +169,21 @@ impl Declared {
 
     /// Why the pin cannot be used, if it cannot. It changes nothing.
     pub(super) fn check(&self, root: &Path) -> Result<(), String> {
-        self.way(root)?;
+        let way = self.way(root)?;
         let terms = self.terms(root)?;
         terms.policy(root).map_err(|error| error.to_string())?;
         if self.from.is_none()
             && (terms != Terms::default()
                 || self.mapping.as_ref().is_some_and(|name| name != MCP_TOOLS))
         {
-            return Err("an MCP server signs nothing and has one mapping, so it takes no trust, threshold, release or mapping".into());
+            return Err("an MCP server signs nothing and has one mapping, so it takes no trust, threshold, release, keep-external or mapping, from a flag or an NPAMP_* variable".into());
         }
-        if !self.header.is_empty() && self.mcp_url.is_none() {
-            return Err("only mcp-url takes a header".into());
+        let has_url = self.mcp_url.is_some() || matches!(way, Way::From(Origin::Web(_)));
+        if !self.headers()?.is_empty() && !has_url {
+            return Err("only a URL takes a header".into());
+        }
+        if !self.env.is_empty() && self.mcp.is_none() {
+            return Err("only an MCP server's command takes env".into());
         }
         if self.max_size.is_some_and(|size| size < 1) {
             return Err("max-size must be above zero".into());
@@ -180,6 +208,7 @@ impl Declared {
             trust_identity: self.trust_identity.clone(),
             trust_issuer: self.trust_issuer.clone(),
             sigstore_root: sigstore_root.transpose().map_err(|error| error.to_string())?,
+            keep_external: self.keep_external,
         })
     }
 
@@ -194,37 +223,78 @@ impl Declared {
             }
             (Some(folder), None, None) => Ok(Way::From(Origin::Folder(root.join(folder)))),
             (None, Some(command), None) if command.is_empty() => Err("mcp has no command".into()),
-            (None, Some(command), None) => {
-                Ok(Way::Mcp(Server::command(command.clone(), Some(root.into()))))
-            }
+            (None, Some(command), None) => Ok(Way::Mcp(Server::command_with(
+                command.clone(),
+                Some(root.into()),
+                self.variables()?,
+            ))),
             (None, None, Some(url)) => {
                 let url = url.parse().map_err(|error| format!("mcp-url: {error}"))?;
-                let headers = self.header.iter().map(|header| {
-                    header.parse::<Header>().map_err(|error| format!("header: {error}"))
-                });
-                Ok(Way::Mcp(Server::url(url, headers.collect::<Result<_, _>>()?)))
+                Ok(Way::Mcp(Server::url(url, self.headers()?)))
             }
             _ => Err("it needs exactly one of from, mcp and mcp-url".into()),
         }
     }
 
-    /// The argument or parameter that seems to hold a secret, if one does.
-    pub(super) fn secret_carrier(&self) -> Option<String> {
-        if let Some(command) = &self.mcp {
-            return secret::in_command(command);
-        }
-        secret::in_word(self.from.as_ref().or(self.mcp_url.as_ref())?)
+    /// Its URL, as it is written.
+    pub(super) fn url(&self) -> Option<&str> {
+        let is_web = |from: &&String| {
+            let scheme =
+                from.trim().split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+            matches!(scheme.as_deref(), Some("http" | "https"))
+        };
+        self.mcp_url.as_ref().or(self.from.as_ref().filter(is_web)).map(String::as_str)
     }
 
-    /// What it would do that needs this machine's consent: run a command, or send a variable's value.
-    pub(super) fn action(&self) -> Option<String> {
-        match (&self.mcp, &self.mcp_url) {
-            (Some(command), _) => Some(format!("run {command:?}")),
-            (None, Some(url)) if !self.header.is_empty() => {
-                Some(format!("send the variables of {:?} to {url:?}", self.header))
-            }
-            _ => None,
+    /// Refuses a pin that would put a secret into `npamp.toml`.
+    pub(super) fn check_no_secret(&self, name: &str, keep_query: bool) -> Result<(), PinError> {
+        let url = self.url().unwrap_or_default();
+        let (address, query) = url.split_once('?').unwrap_or((url, ""));
+        if !query.is_empty() && !keep_query {
+            return Err(PinError::Query(name.into()));
         }
+        let command = self.mcp.as_deref().unwrap_or_default();
+        let by_name = secret::in_command(command)
+            .or_else(|| self.env.iter().find_map(|variable| secret::in_word(variable)))
+            .or_else(|| secret::in_word(address));
+        let by_value = || {
+            let words = || command.iter().chain(&self.env).map(String::as_str).chain([url]);
+            let mut secrets = self.secrets().into_iter().chain(Secret::all());
+            let found = secrets.find(|secret| words().any(|word| secret.is_in(word.as_bytes())));
+            Some(format!("the value of {}", found?.variable))
+        };
+        match by_name.or_else(by_value) {
+            Some(carrier) => Err(PinError::Secret { name: name.into(), carrier }),
+            None => Ok(()),
+        }
+    }
+
+    /// The secrets that its origin is given.
+    pub(super) fn secrets(&self) -> Vec<Secret> {
+        let headers = self.headers().unwrap_or_default();
+        let variables =
+            self.env.iter().map(String::as_str).filter(|name| secret::is_secret_name(name));
+        // Not every header is a credential: one may name a version that the document names too.
+        let is_credential = |header: &&Header| {
+            [header.name(), header.variable()].into_iter().any(secret::is_secret_name)
+        };
+        headers
+            .iter()
+            .filter(is_credential)
+            .map(Header::variable)
+            .chain(variables)
+            .filter_map(Secret::of)
+            .collect()
+    }
+
+    fn headers(&self) -> Result<Vec<Header>, String> {
+        let parse = |header: &String| header.parse().map_err(|error| format!("header: {error}"));
+        self.header.iter().map(parse).collect()
+    }
+
+    fn variables(&self) -> Result<Vec<Variable>, String> {
+        let parse = |variable: &String| variable.parse().map_err(|error| format!("env: {error}"));
+        self.env.iter().map(parse).collect()
     }
 
     /// `base`, with all that bears on trust taken from the pin alone. It blocks.
@@ -232,14 +302,11 @@ impl Declared {
         let invalid = |reason: String| PinError::Invalid { name: name.into(), reason };
         let mut settings = base.clone();
         settings.mapping = self.mapping().map(|mapping| base.mapping_named(mapping)).transpose()?;
-        if settings.mapping.is_none()
-            && let Way::From(Origin::Folder(path)) = self.way(root).map_err(invalid)?
-            && path.is_file()
-        {
-            settings.mapping = Some(mappings::recognising(&path, self.max_size(base))?);
-        }
         settings.source_files.clear();
         settings.allowed_origins = self.origins().map_err(invalid)?;
+        settings.headers =
+            if self.from.is_some() { self.headers().map_err(invalid)? } else { Vec::new() };
+        settings.external = if self.keep_external { External::Keep } else { External::Refuse };
         settings.any_peer = self.any_peer;
         settings.max_size = self.max_size(base);
         settings.tls = Tls::default();
@@ -256,12 +323,18 @@ impl Declared {
         self.max_size.map_or(base.max_size, i64::unsigned_abs)
     }
 
-    fn origins(&self) -> Result<Vec<Url>, String> {
+    pub(super) fn origins(&self) -> Result<Vec<Url>, String> {
         self.allow_origin
             .iter()
             .map(|origin| origin.parse().map_err(|error| format!("allow-origin: {error}")))
             .collect()
     }
+}
+
+/// A fragment is never sent, and may hold a token.
+fn without_fragment(mut url: Url) -> String {
+    url.set_fragment(None);
+    url.into()
 }
 
 /// `path` as seen from the canonical `root`, so that it names nothing of this machine.

@@ -6,13 +6,13 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use npamp_crypto::{Digest, Registry};
-use npamp_store::{FileSet, Scan};
+use npamp_store::{FileSet, Scan, layout, set_aside};
 use npamp_trust::{Context, Release, explain_resave};
 
-use super::lock::Entry;
+use super::lock::{Entry, is_view};
 use super::toml_file;
 use super::version::Version;
-use crate::{PinError, Result, Settings};
+use crate::{PinError, Result, Settings, Warning};
 
 /// One pin's folder, beside its entry in the lock.
 pub(super) struct Inspection<'a> {
@@ -30,9 +30,7 @@ impl<'a> Inspection<'a> {
         entry: &'a Entry,
         settings: &Settings,
     ) -> Result<Self> {
-        let room =
-            settings.verifier(&npamp_trust::Policy::digest_only()).bundle_size.saturating_mul(3);
-        let Scan { files, others, .. } = FileSet::scan(&dir(root, name), room)?;
+        let Scan { files, others, .. } = FileSet::scan(&dir(root, name), room(settings))?;
         let mut inspection =
             Self { entry, digests: Entry::digests_of(&files), files, faults: Vec::new() };
         if !others.is_empty()
@@ -70,7 +68,7 @@ impl<'a> Inspection<'a> {
         let mut restored = FileSet::default();
         // A document is named before a proof, since it says more.
         let (proofs, documents): (Vec<_>, Vec<_>) =
-            self.entry.files.iter().partition(|(path, _)| npamp_store::layout::is_proof(path));
+            self.entry.files.iter().partition(|(path, _)| layout::is_proof(path));
         for (path, sha256) in documents.into_iter().chain(proofs) {
             let octets = by_digest.get(sha256).ok_or_else(|| path.clone())?;
             restored.insert(path.clone(), Bytes::clone(octets)).map_err(|_| path.clone())?;
@@ -150,9 +148,9 @@ fn is_renewal(root: &Path, found: &Version, settings: &Settings) -> Result<bool>
     let all = policy.verify_bundle(bundle, &Context::new(&*mapping, &registry, while_valid))?;
     let is_later = all.main().release().is_some_and(|release| release.serial() > approved.serial);
     // Nothing else may have been added.
+    let stored = found.files.iter().filter(|(path, _)| !is_view(path));
     Ok(is_later
-        && FileSet::of_bundle(&*mapping, &all.vouched_bundle())?.iter().count()
-            == found.files.iter().count())
+        && FileSet::of_bundle(&*mapping, &all.vouched_bundle())?.iter().count() == stored.count())
 }
 
 pub(super) fn dir(root: &Path, name: &str) -> PathBuf {
@@ -164,10 +162,58 @@ pub(super) fn is_ours(dir: &Path) -> bool {
     dir.join(".npamp").is_file()
 }
 
-/// Makes the pin's folder hold `files`.
-pub(super) fn install(root: &Path, name: &str, files: &FileSet) -> Result<()> {
-    files.replace(&dir(root, name))?;
-    write_attributes(root)
+/// Makes the pin's folder hold `files`. `approved` says what npamp had written there.
+pub(super) fn install(
+    root: &Path,
+    name: &str,
+    files: &FileSet,
+    approved: Option<&Entry>,
+    settings: &Settings,
+) -> Result<()> {
+    keep_strangers(root, name, files, approved, settings)?;
+    Ok(files.replace(&dir(root, name))?)
+}
+
+pub(super) fn remove(
+    root: &Path,
+    name: &str,
+    approved: Option<&Entry>,
+    settings: &Settings,
+) -> Result<()> {
+    let dir = dir(root, name);
+    if !dir.is_symlink() {
+        keep_strangers(root, name, &FileSet::default(), approved, settings)?;
+    }
+    Ok(FileSet::remove(&dir)?)
+}
+
+/// Sets aside whatever is in the pin's folder, was not approved, and is not among `next`.
+fn keep_strangers(
+    root: &Path,
+    name: &str,
+    next: &FileSet,
+    approved: Option<&Entry>,
+    settings: &Settings,
+) -> Result<()> {
+    let dir = dir(root, name);
+    let Scan { files, others: mut strangers, .. } = FileSet::scan(&dir, room(settings))?;
+    for (path, octets) in files.iter().filter(|(path, octets)| next.get(path) != Some(octets)) {
+        let locked = approved.and_then(|entry| entry.files.get(path));
+        // A renewal has other proofs under the same names.
+        let is_ours = |sha256| layout::is_proof(path) || Digest::sha256(octets).hex() == sha256;
+        if !locked.cloned().is_some_and(is_ours) {
+            strangers.push(path.into());
+        }
+    }
+    let Some(first) = strangers.first().cloned() else { return Ok(()) };
+    let to = set_aside(&dir, &strangers, root)?;
+    settings.events.warn(Warning::SetAside { dir: format!("{FOLDER}/{name}"), first, to });
+    Ok(())
+}
+
+/// The most that is read of a pin's folder: its documents, its tree and their views.
+fn room(settings: &Settings) -> u64 {
+    settings.limits().bundle_size().saturating_mul(3)
 }
 
 /// Keeps git from rewriting line endings, unless the user has a file of their own there.

@@ -6,9 +6,9 @@ use npamp_trust::SignerId;
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::version::Version;
-use crate::{Result, Settings, changes};
+use crate::{Result, Settings, Warning, changes};
 
-/// If their digests differ, there is at least one change. `baseline` has the approved documents.
+/// If the documents or the policy differ, there is at least one change. `baseline` has the approved documents.
 pub(super) fn changes(
     name: &str,
     approved: Option<&Entry>,
@@ -16,7 +16,10 @@ pub(super) fn changes(
     offered: &Version,
     settings: &Settings,
 ) -> Result<Vec<Change>> {
-    if approved.is_some_and(|approved| approved.digest() == offered.entry.digest()) {
+    if let Some(approved) = approved.filter(|approved| approved.is_completed_by(&offered.entry)) {
+        if offered.entry.has_views() && !approved.has_views() {
+            settings.events.warn(Warning::ViewLacking(name.into()));
+        }
         return Ok(Vec::new());
     }
     let side = |version: &Version| {
@@ -95,6 +98,10 @@ fn of_terms(name: &str, old: &Entry, new: &Entry) -> Vec<Change> {
             &old.policy.in_words(),
             &new.policy.in_words(),
         ));
+    }
+    if old.served_at != new.served_at {
+        let [old, new] = [old, new].map(|entry| entry.served_at.as_deref().unwrap_or("nowhere"));
+        found.push(change("from", "the URL that relative servers start from", old, new));
     }
     if old.mapping != new.mapping {
         found.push(change("mapping", "the mapping", &old.mapping, &new.mapping));

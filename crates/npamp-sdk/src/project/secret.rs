@@ -1,6 +1,32 @@
-//! The usual ways in which a secret gets into a command or a URL. It goes by names, so it is a guess.
+//! The usual ways in which a secret gets into a project. It goes by names, so it is a guess.
 
 use npamp_web::Url;
+
+/// A variable of this process, with a value that must not be written.
+pub(super) struct Secret {
+    pub(super) variable: String,
+    value: String,
+}
+
+impl Secret {
+    /// The variable `name`, unless it is unset or so short that any text may hold its value.
+    pub(super) fn of(name: &str) -> Option<Self> {
+        let value = std::env::var(name).ok()?;
+        // In `Bearer abc`, the last word is the secret.
+        let value = value.split_whitespace().next_back()?.to_owned();
+        (value.len() >= MIN_SECRET_LEN).then(|| Self { variable: name.into(), value })
+    }
+
+    /// Each variable whose name says that it is one.
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        names.filter(|name| is_secret_name(name)).filter_map(|name| Self::of(&name))
+    }
+
+    pub(super) fn is_in(&self, octets: &[u8]) -> bool {
+        String::from_utf8_lossy(octets).contains(&self.value)
+    }
+}
 
 /// What seems to hold a secret. It never repeats the secret.
 pub(super) fn in_command(command: &[String]) -> Option<String> {
@@ -36,13 +62,19 @@ fn in_header(word: &str) -> Option<String> {
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
-    let last_word = name.rsplit(['-', '_']).next().unwrap_or_default();
-    let is_named_so = name.chars().all(is_plain)
-        && LAST_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last_word));
     // With a `$`, something expands it later.
-    is_named_so && !value.is_empty() && !value.contains('$')
+    is_secret_name(name) && !value.is_empty() && !value.contains('$')
 }
+
+pub(super) fn is_secret_name(name: &str) -> bool {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+    let last_part = name.rsplit(['-', '_']).next().unwrap_or_default();
+    let last_hump = last_part.rfind(char::is_uppercase).map_or(last_part, |at| &last_part[at..]);
+    let says_so = |word: &str| LAST_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word));
+    name.chars().all(is_plain) && (says_so(last_part) || says_so(last_hump))
+}
+
+const MIN_SECRET_LEN: usize = 8;
 
 const LAST_WORDS: [&str; 9] =
     ["token", "secret", "password", "passwd", "key", "apikey", "authorization", "signature", "sig"];

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use npamp_store::{FileSet, revocations_in};
+use npamp_diff::Change;
+use npamp_store::{FileSet, Locked, revocations_in};
 use npamp_trust::{Revocations, SignerId};
 
 use super::choice::{self, Now};
@@ -15,6 +16,7 @@ use super::pin::Declared;
 use super::pinned::{self, Inspection};
 use super::state::State;
 use super::version::Version;
+use super::{review, view};
 use crate::report::Approved;
 use crate::{PinError, Result, Settings, Warning};
 
@@ -28,6 +30,19 @@ pub(super) struct Session {
 impl Session {
     pub(super) fn read(root: PathBuf, settings: Settings) -> Result<Self> {
         Ok(Self { manifest: Manifest::read(&root)?, lock: Lock::read(&root)?, root, settings })
+    }
+
+    /// Reads both files again. An editor, git or another user may have changed them during a fetch.
+    pub(super) fn refresh(&mut self) -> Result<()> {
+        *self = Self::read(self.root.clone(), self.settings.clone())?;
+        Ok(())
+    }
+
+    /// As [`refresh`](Self::refresh), and makes runs with another home wait until the handle is dropped.
+    pub(super) fn lock_and_refresh(&mut self) -> Result<Locked> {
+        let locked = Locked::folder(&self.root, self.settings.timeout)?;
+        self.refresh()?;
+        Ok(locked)
     }
 
     /// Every name that either file has, in order.
@@ -115,6 +130,7 @@ impl Session {
 
     /// A new pin's folder is replaced whole, so it must hold nothing of the user's.
     pub(super) fn check_is_free(&self, name: &str) -> Result<()> {
+        self.manifest.check_is_free(name)?;
         let dir = pinned::dir(&self.root, name);
         if self.lock.pins.contains_key(name) || !dir.exists() || pinned::is_ours(&dir) {
             return Ok(());
@@ -137,7 +153,7 @@ impl Session {
         for name in pinned::strays(&self.root, |name| self.lock.pins.contains_key(name))? {
             let dir = pinned::dir(&self.root, &name);
             if pinned::is_ours(&dir) {
-                FileSet::remove(&dir)?;
+                pinned::remove(&self.root, &name, None, &self.settings)?;
             }
         }
         let faults = self.stray_faults()?;
@@ -158,11 +174,17 @@ impl Session {
         self.check_not_revoked(name)?;
         let version = self.inspect(name, entry)?.into_version()?;
         self.warn_of(name, entry);
+        let mapping = self.settings.mapping_named(&entry.mapping)?;
+        let bundle = version.bundle(&self.settings)?;
+        let dir = pinned::dir(&self.root, name);
         Ok(Pinned {
-            mapping: self.settings.mapping_named(&entry.mapping)?,
             digest: entry.digest(),
-            dir: pinned::dir(&self.root, name),
-            bundle: version.bundle(&self.settings)?,
+            entry: dir
+                .join(view::entry(&*mapping, &bundle, |path| entry.files.contains_key(path))?),
+            served_at: entry.served_at.as_ref().and_then(|url| url.parse().ok()),
+            mapping,
+            dir,
+            bundle,
         })
     }
 
@@ -173,6 +195,25 @@ impl Session {
         if let Some(at) = entry.expired_at() {
             self.settings.events.warn(Warning::PinExpired { name: name.into(), at });
         }
+    }
+
+    /// How `offered` differs from what is approved, if it may follow that.
+    pub(super) fn changes(&self, name: &str, offered: &Version) -> Result<Vec<Change>> {
+        let entry = self.lock.pins.get(name);
+        let mut baseline = None;
+        if let Some(entry) = entry {
+            self.check_successor(name, entry, &offered.entry)?;
+            baseline = self.inspect(name, entry)?.baseline(offered);
+            // An edited lock may give them a mapping that cannot read them.
+            baseline = baseline.filter(|baseline| baseline.bundle(&self.settings).is_ok());
+            if baseline.is_none() {
+                self.settings.events.warn(Warning::BaselineLost(name.into()));
+            }
+        }
+        let mut changes = review::changes(name, entry, baseline.as_ref(), offered, &self.settings)?;
+        let revoked = self.revoked_signer(name)?;
+        changes.extend(revoked.map(|signer| review::revocation(name, signer, &offered.entry)));
+        Ok(changes)
     }
 
     /// The version that `NAME` or `NAME@DIGEST` means; or `None` for a pin that has gone from `npamp.toml`.
@@ -203,6 +244,39 @@ impl Session {
         state.open(name, shown).map(Some)
     }
 
+    /// Approves a new pin. If that fails, the project has none of it.
+    pub(super) fn add(
+        &mut self,
+        state: &State,
+        name: &str,
+        pin: Declared,
+        version: Version,
+    ) -> Result<Approved> {
+        self.check_is_free(name)?;
+        let earlier = self.lock.pins.get(name).cloned();
+        if let Some(earlier) = &earlier {
+            self.check_successor(name, earlier, &version.entry)?;
+        }
+        let manifest = self.root.join(Manifest::NAME);
+        let is_new_project = manifest.symlink_metadata().is_err();
+        if is_new_project {
+            self.manifest.write()?;
+        }
+        // The table comes last, so that after a kill the name is still free.
+        let outcome = self.manifest.add(name, pin).and_then(|()| {
+            let approved = self.install(state, name, version)?;
+            self.manifest.write().map(|()| approved)
+        });
+        if outcome.is_err() && earlier.is_none() && self.lock.pins.contains_key(name) {
+            // The first failure is the one to tell.
+            let _ = self.remove(state, name);
+        }
+        if outcome.is_err() && is_new_project {
+            let _ = FileSet::remove(&manifest);
+        }
+        outcome
+    }
+
     /// The lock is written before the folder, so whenever this is killed, `sync` can do the rest.
     pub(super) fn install(
         &mut self,
@@ -210,32 +284,48 @@ impl Session {
         name: &str,
         version: Version,
     ) -> Result<Approved> {
+        let dir = pinned::dir(&self.root, name);
         pinned::require_no_link(&self.root)?;
-        if pinned::dir(&self.root, name).is_symlink() {
-            return Err(PinError::Link(pinned::dir(&self.root, name)).into());
+        if dir.is_symlink() {
+            return Err(PinError::Link(dir).into());
         }
-        state.begin_install(name, &version.files)?;
+        let entry = dir.join(version.entry_file(&self.settings)?);
         let digest = version.entry.digest();
-        self.lock.pins.insert(name.into(), version.entry);
-        self.lock.write(&self.root)?;
-        pinned::install(&self.root, name, &version.files)?;
+        let had_lock = self.root.join(Lock::NAME).exists();
+        state.begin_install(name, &version.files)?;
+        let earlier = self.lock.pins.insert(name.into(), version.entry);
+        let installed = self.lock.write(&self.root).and_then(|()| {
+            pinned::install(&self.root, name, &version.files, earlier.as_ref(), &self.settings)
+        });
+        if let Err(error) = installed {
+            // The first failure is the one to tell.
+            let _ =
+                self.restore_lock(name, earlier, had_lock).and_then(|()| state.end_install(name));
+            return Err(error);
+        }
+        pinned::write_attributes(&self.root)?;
         state.end_install(name)?;
         state.forget_shown(name)?;
-        Ok(Approved {
-            pin: name.into(),
-            dir: pinned::dir(&self.root, name),
-            digest: Some(digest),
-            main: None,
-        })
+        Ok(Approved { pin: name.into(), dir, entry: Some(entry), digest: Some(digest), main: None })
     }
 
     pub(super) fn remove(&mut self, state: &State, name: &str) -> Result<Approved> {
         pinned::require_no_link(&self.root)?;
-        self.lock.pins.remove(name);
+        let earlier = self.lock.pins.remove(name);
         self.lock.write(&self.root)?;
-        let dir = pinned::dir(&self.root, name);
-        FileSet::remove(&dir)?;
+        pinned::remove(&self.root, name, earlier.as_ref(), &self.settings)?;
         state.forget_shown(name)?;
-        Ok(Approved { pin: name.into(), dir, digest: None, main: None })
+        let dir = pinned::dir(&self.root, name);
+        Ok(Approved { pin: name.into(), dir, entry: None, digest: None, main: None })
+    }
+
+    fn restore_lock(&mut self, name: &str, earlier: Option<Entry>, had_lock: bool) -> Result<()> {
+        self.lock.pins.remove(name);
+        self.lock.pins.extend(earlier.map(|entry| (name.into(), entry)));
+        if had_lock {
+            self.lock.write(&self.root)
+        } else {
+            Ok(FileSet::remove(&self.root.join(Lock::NAME))?)
+        }
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Terms {
     pub(super) trust_issuer: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) sigstore_root: Option<SigstoreRoot>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) keep_external: bool,
 }
 
 /// Whoever can change this file can sign as anyone, so its digest is part of the policy.
@@ -66,6 +68,12 @@ impl Terms {
 
     /// For a reviewer.
     pub(super) fn in_words(&self) -> String {
+        let external =
+            if self.keep_external { "; a loader may read what is not pinned" } else { "" };
+        format!("{}{external}", self.authors_in_words())
+    }
+
+    fn authors_in_words(&self) -> String {
         let mut authors = Vec::new();
         if !self.trust.is_empty() {
             let needed = self.threshold.map_or_else(|| "all".into(), |needed| needed.to_string());

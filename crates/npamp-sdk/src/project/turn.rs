@@ -8,17 +8,19 @@ use std::time::Duration;
 use npamp_diff::Change;
 use npamp_store::FileSet;
 
-use super::lock::Entry;
+use super::consent::Needs;
+use super::lock::{Entry, is_view};
 use super::offer::{self, Offer, Purpose};
+use super::pin::Declared;
 use super::pinned::{self, is_as_approved};
-use super::review;
 use super::session::Session;
 use super::state::State;
 use super::version::Version;
-use crate::report::{Offered, Synced};
+use crate::report::{Document, Offered, Synced};
 use crate::{ErrorKind, PinError, Result, Settings, Warning, task};
 
-/// Whether a pin may run a command, or send variables, that this machine has not allowed yet.
+/// Whether a pin may do what this machine has not allowed yet: run a command, send variables, read a
+/// path outside the project, or reach a private address.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum Commands {
@@ -45,6 +47,8 @@ pub(super) struct Compared {
     pub(super) offered: Offered,
     pub(super) changes: Vec<Change>,
     pub(super) version: Version,
+    /// The digest of the approved version that it was compared with.
+    pub(super) base: Option<String>,
 }
 
 impl Turn {
@@ -72,25 +76,35 @@ impl Turn {
     }
 
     /// The one place where a pin's origin is reached, and so where consent is checked.
-    pub(super) async fn fetch(
+    pub(super) async fn fetch_from(
         &self,
         name: &str,
+        pin: &Declared,
         commands: Commands,
         purpose: Purpose,
     ) -> Result<Offer> {
+        let asked = pin.clone();
         let allowed = move |Held { session, state }: &mut Held, name: &str| {
-            let pin = session.declared(name)?.clone();
-            match pin.action() {
-                Some(action) if commands == Commands::Allow => state.allow(action)?,
-                Some(action) if !state.allows(&action)? => {
+            let needs = needs(name, &asked, session)?;
+            for action in needs.actions {
+                if commands == Commands::Allow {
+                    state.allow(action.record)?;
+                } else if !state.allows(&action.record)? {
                     return Err(PinError::Consent { actions: unallowed(session, state)? }.into());
                 }
-                _ => {}
             }
-            Ok(pin)
+            Ok(needs.is_private)
         };
-        let pin = self.step(name, allowed).await?;
-        offer::fetch(&self.root, name, &pin, &self.settings, purpose).await
+        let mut settings = self.settings.clone();
+        settings.is_public_only = !self.step(name, allowed).await?;
+        let offer = offer::fetch(&self.root, name, pin, &settings, purpose).await;
+        self.step(name, |held, _| held.session.refresh()).await?;
+        offer
+    }
+
+    async fn fetch(&self, name: &str, commands: Commands, purpose: Purpose) -> Result<Offer> {
+        let pin = self.step(name, |held, name| Ok(held.session.declared(name)?.clone())).await?;
+        self.fetch_from(name, &pin, commands, purpose).await
     }
 
     /// Makes one pin's folder match `entry`, from what is here if that is enough.
@@ -118,7 +132,13 @@ impl Turn {
             (offer, _) => offer?,
         };
         self.step(name, |held, name| held.session.check_not_revoked(name)).await?;
-        let mended = mend(Some(offer.version.files)).await?;
+        let mut files = FileSet::default();
+        for (path, octets) in offer.version.files.iter() {
+            if !is_view(path) || entry.has_views() {
+                files.insert(path.into(), octets.clone())?;
+            }
+        }
+        let mended = mend(Some(files)).await?;
         let mended = mended.map_err(|Lacks(file)| PinError::Gone { name: name.into(), file })?;
         Ok(Synced { pin: name.into(), mended })
     }
@@ -128,49 +148,50 @@ impl Turn {
         let offer = self.fetch(name, commands, Purpose::Approval).await;
         self.step(name, move |Held { session, .. }, name| {
             // The fetch may have brought a revocation, even if it then failed.
-            let revoked = session.revoked_signer(name)?;
-            if let Some(signer) = revoked {
+            if let Some(signer) = session.revoked_signer(name)? {
                 session.settings.events.warn(Warning::PinRevoked { name: name.into(), signer });
             }
-            let Offer { version, main } = offer?;
-            let entry = session.lock.pins.get(name);
-            let mut baseline = None;
-            if let Some(entry) = entry {
-                session.check_successor(name, entry, &version.entry)?;
-                baseline = session.inspect(name, entry)?.baseline(&version);
-                // An edited lock may give them a mapping that cannot read them.
-                baseline = baseline.filter(|baseline| baseline.bundle(&session.settings).is_ok());
-                if baseline.is_none() {
-                    session.settings.events.warn(Warning::BaselineLost(name.into()));
-                }
-            }
-            let mut changes =
-                review::changes(name, entry, baseline.as_ref(), &version, &session.settings)?;
-            changes.extend(revoked.map(|signer| review::revocation(name, signer, &version.entry)));
-            let digest = version.entry.digest();
-            let offered = Offered { pin: name.into(), digest, changes: changes.len(), main };
-            Ok(Compared { offered, changes, version })
+            let Offer { version, main, .. } = offer?;
+            Compared::new(session, name, version, main)
         })
         .await
     }
+}
 
-    /// From now on `version` can be approved.
-    pub(super) async fn keep_shown(&self, name: &str, version: Version) -> Result<()> {
-        self.step(name, move |Held { session, state }, name| {
-            state.keep_shown(name, &version, session.lock.pins.get(name).map(Entry::digest))
-        })
-        .await
+impl Compared {
+    pub(super) fn new(
+        session: &Session,
+        name: &str,
+        version: Version,
+        main: Option<Document>,
+    ) -> Result<Self> {
+        let changes = session.changes(name, &version)?;
+        let offered = Offered {
+            pin: name.into(),
+            digest: version.entry.digest(),
+            changes: changes.len(),
+            main,
+        };
+        Ok(Self { offered, changes, version, base: session.lock.pins.get(name).map(Entry::digest) })
     }
+}
+
+fn needs(name: &str, pin: &Declared, session: &Session) -> Result<Needs, PinError> {
+    Needs::of(pin, &session.root).map_err(|reason| PinError::Invalid { name: name.into(), reason })
 }
 
 /// Each pin's action that needs consent. One consent covers all, so whoever gives it must see all.
 fn unallowed(session: &Session, state: &State) -> Result<BTreeMap<String, String>> {
     let mut actions = BTreeMap::new();
     for (name, pin) in &session.manifest.pins {
-        if let Some(action) = pin.action()
-            && !state.allows(&action)?
-        {
-            actions.insert(name.clone(), action);
+        let mut words = Vec::new();
+        for action in needs(name, pin, session)?.actions {
+            if !state.allows(&action.record)? {
+                words.push(action.words);
+            }
+        }
+        if !words.is_empty() {
+            actions.insert(name.clone(), words.join(" and "));
         }
     }
     Ok(actions)
@@ -188,6 +209,9 @@ impl Held {
         offered: Option<FileSet>,
     ) -> Result<Result<Vec<String>, Lacks>> {
         let Self { session, state } = self;
+        if session.lock.pins.get(name) != Some(entry) {
+            return Err(PinError::Overtaken(name.into()).into());
+        }
         let inspection = session.inspect(name, entry)?;
         if !inspection.faults.is_empty() {
             let more = offered.map_or_else(|| state.unfinished_install(name), Ok)?;
@@ -206,7 +230,7 @@ impl Held {
                 }
                 Err(file) => return Ok(Err(Lacks(file))),
             };
-            pinned::install(&session.root, name, &files)?;
+            pinned::install(&session.root, name, &files, Some(entry), &session.settings)?;
         }
         state.end_install(name)?;
         FileSet::remove(&FileSet::staging(&pinned::dir(&session.root, name)))?;

@@ -11,6 +11,7 @@ use npamp_trust::{Signer, VerifiedBundle};
 
 use super::lock::{Entry, Released};
 use super::terms::Terms;
+use super::view;
 use crate::{Result, Settings};
 
 /// Its files have the digests that its entry gives.
@@ -36,7 +37,9 @@ impl Version {
         policy: Terms,
     ) -> Result<Self> {
         if !policy.checks_authors() {
-            return Self::unsigned(mapping, &all.vouched_bundle());
+            let mut version = Self::unsigned(mapping, &all.vouched_bundle())?;
+            version.entry.policy = policy;
+            return Ok(version);
         }
         let mut version = Self::new(mapping, &all.vouched_bundle())?;
         let signers = all.documents().flat_map(|(_, document)| document.signers());
@@ -51,7 +54,7 @@ impl Version {
         Ok(version)
     }
 
-    pub(super) fn add_proof(&mut self, path: String, octets: Bytes) -> Result<()> {
+    pub(super) fn add_file(&mut self, path: String, octets: Bytes) -> Result<()> {
         self.entry.files.insert(path.clone(), Digest::sha256(&octets).hex());
         Ok(self.files.insert(path, octets)?)
     }
@@ -62,11 +65,18 @@ impl Version {
             mapping: mapping.name().into(),
             signers: BTreeSet::new(),
             valid_until: None,
+            served_at: None,
             policy: Terms::default(),
             release: None,
             files: Entry::digests_of(&files),
         };
         Ok(Self { entry, files })
+    }
+
+    /// The path of the file to give a loader.
+    pub(super) fn entry_file(&self, settings: &Settings) -> Result<String> {
+        let mapping = settings.mapping_named(&self.entry.mapping)?;
+        view::entry(&*mapping, &self.bundle(settings)?, |path| self.files.get(path).is_some())
     }
 
     /// Its documents, read from the very octets whose digests were checked.

@@ -8,7 +8,7 @@ use npamp_trust::{FormatError, KeyBinding, Signed};
 
 use super::signing::{check_none_revoked, handles, sign};
 use crate::report::Bound;
-use crate::{Misuse, Result, Settings, Warning};
+use crate::{Misuse, Result, Settings, Unpublishable, Warning};
 
 /// What a working key may sign, and for how long.
 #[derive(Clone, Debug)]
@@ -49,6 +49,9 @@ pub(super) fn bind(
     grant: &Grant,
     settings: &Settings,
 ) -> Result<Vec<Bound>> {
+    if grant.expires <= SystemTime::now() {
+        return Err(Unpublishable::Expired(grant.expires).into());
+    }
     let (folder, _) = Folder::holding(dir)?;
     // Only these roots have a say: a thief may have left revocations of their own in the folder.
     let revocations = revocations_in(folder.root())?.by(handles(roots));

@@ -1,16 +1,18 @@
 use std::path::Path;
 use std::time::SystemTime;
 
+use npamp_cc_doc::Mapping;
 use npamp_crypto::SigningKey;
-use npamp_store::{Folder, Locked, Trees};
+use npamp_store::{Folder, Loaded, Locked, Trees};
 use npamp_trust::{Context, Policy, Refusal, Release};
 
-use super::signing::{ReleaseFile, check_not_revoked, handles, lists_exactly, sign};
+use super::signing::{ReleaseFile, check_not_revoked, handles, sign};
 use super::succession::check_inheritable;
 use crate::keeper::Keeper;
 use crate::origin::Snapshot;
 use crate::report::Published;
-use crate::{Error, Misuse, Result, Settings, Unpublishable, Warning};
+use crate::tenure::Tenure;
+use crate::{Error, Misuse, Result, Settings, Unpublishable, Warning, coverage};
 
 /// Signs the very payload that was verified, whatever happens to its file meanwhile.
 pub(super) fn countersign(
@@ -54,17 +56,30 @@ pub(super) fn countersign(
     check_inheritable(release.unverified(), now)?;
 
     settings.events.warn_of_folder(&loaded.warnings);
-    if loaded.has_unlisted_files {
-        settings.events.warn(Warning::JoinedWithoutTree);
-    }
+    let uncovered = match release.unverified().tree() {
+        Some(_) => loaded.uncovered.clone(),
+        None => loaded.uncovered_without_listing(),
+    };
+    coverage::accept_to_sign(&uncovered, settings)?;
+    let signers = release.claimed_keys().chain(keys.iter().map(SigningKey::public_key));
+    let tenure = Tenure::of(signers, Some(release.unverified().name()), loaded)
+        .map_err(Unpublishable::Refused)?;
     let file = ReleaseFile::of(loaded, folder.root());
     for key in keys {
         sign(&mut release, key, &file.path)?;
     }
-    let published =
-        file.write(&release, all.main().signers().iter().map(|signer| signer.key).collect())?;
+    let joined = all.main().signers().iter().map(|signer| signer.key).collect();
+    let published = Published { joined, uncovered, ..file.write(&release, &tenure)? };
     if published.removed_bundle.is_some() {
         settings.events.warn(Warning::BundleRemoved);
     }
     Ok(published)
+}
+
+fn lists_exactly(release: &Release, mapping: &dyn Mapping, loaded: &Loaded) -> bool {
+    let has_its_tree =
+        loaded.bundle.tree.as_ref().is_some_and(|tree| release.check_tree(tree).is_ok());
+    (release.tree().is_none() || has_its_tree)
+        && release.check_bundle(mapping, &loaded.bundle).is_ok()
+        && release.source_ids().count() == loaded.bundle.sources.len()
 }

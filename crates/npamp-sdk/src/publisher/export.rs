@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use npamp_store::export::{self, Index, Options};
-use npamp_store::{Loaded, Loader, Trees};
-use npamp_trust::{Release, Revocations};
+use npamp_store::{Folder, Loaded, Loader, Trees};
+use npamp_trust::{KeyFailure, Refusal};
 
 use crate::report::Exported;
-use crate::{Error, Events, Misuse, Result, Settings, Warning, s3, task};
+use crate::tenure::Tenure;
+use crate::{Error, Misuse, Result, Settings, Unpublishable, Warning, s3, task};
 
 /// What becomes of the objects of earlier exports.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -19,74 +20,52 @@ pub enum Earlier {
     Prune,
 }
 
-/// Where the published folder is, seen from the folder to upload.
-#[derive(Clone, Copy, Eq, PartialEq)]
-enum Placement {
-    Apart,
-    InPlace,
-    Inside,
-}
-
-impl Placement {
-    /// `path` is the published folder, or the main document in it.
-    fn of(path: &Path, out: &Path) -> Self {
-        let folder = match path.parent() {
-            Some(parent) if !path.is_dir() => Path::new(".").join(parent),
-            _ => path.to_owned(),
-        };
-        match (folder.canonicalize(), out.canonicalize()) {
-            (Ok(folder), Ok(out)) if folder == out => Self::InPlace,
-            (Ok(folder), Ok(out)) if folder.starts_with(&out) => Self::Inside,
-            _ => Self::Apart,
-        }
-    }
+/// What an export may do to its site.
+#[derive(Clone, Copy)]
+pub(crate) struct Uploading {
+    pub(crate) earlier: Earlier,
+    pub(crate) is_forced: bool,
+    /// Only a bucket can be private.
+    #[cfg_attr(not(feature = "s3"), expect(dead_code, reason = "there are no buckets"))]
+    pub(crate) with_restricted: bool,
 }
 
 pub(super) fn export(
     path: &Path,
     out: &Path,
-    earlier: Earlier,
+    how: Uploading,
     settings: &Settings,
 ) -> Result<Exported> {
     if out.to_string_lossy().contains("://") {
         return Err(Misuse::ExportToUrl.into());
     }
-    let events = &settings.events;
     let Checked { loader, loaded } = check(path, settings)?;
-
-    let placement = Placement::of(path, out);
     let mut options = Options::default();
-    options.prune = earlier == Earlier::Prune;
-    options.drops_old_proofs = placement != Placement::InPlace;
+    options.prune = how.earlier == Earlier::Prune;
+    options.force = how.is_forced;
+    options.is_in_place = is_same_folder(Folder::holding(path)?.0.root(), out);
     options.timeout = settings.timeout;
     let summary = export::write(&loader, &loaded, out, options)?;
-    for id in summary.withheld {
-        let is_apart = placement == Placement::Apart;
-        events.warn(if is_apart { Warning::Withheld(id) } else { Warning::Exposed(id) });
-    }
-    let release = loaded.release.as_ref().map(|signed| signed.unverified().clone());
-    if let Some(new) = &release
-        && let Some(old) = summary.replaced.as_ref().and_then(|index| index.main().release())
-    {
-        // The index's bindings are not at hand, and the folder's name the same keys.
-        let replaced =
-            Revocations::signed_in(&loaded.revocations).counted_serial(&old, &loaded.bindings);
-        warn_of_replacement(old.unverified().name(), replaced, new, events);
-    }
+    summary.withheld.into_iter().for_each(|id| settings.events.warn(Warning::Withheld(id)));
     Ok(Exported {
         index: out.join(Index::PATH),
-        release,
+        release: loaded.release.map(|signed| signed.unverified().clone()),
         objects: summary.objects,
         new_objects: summary.new_objects,
         pruned: summary.pruned,
     })
 }
 
-/// Unlike an export to a folder, this never replaces a later release.
+fn is_same_folder(one: &Path, other: &Path) -> bool {
+    let canonical = |path| Path::new(".").join(path).canonicalize().ok();
+    canonical(one).is_some_and(|one| Some(one) == canonical(other))
+}
+
+/// Unlike an export to a folder, this cannot be forced to replace a later release.
 pub(super) async fn to_bucket(
     path: PathBuf,
     url: &str,
-    earlier: Earlier,
+    how: Uploading,
     settings: Settings,
 ) -> Result<Exported> {
     let events = settings.events.clone();
@@ -97,7 +76,7 @@ pub(super) async fn to_bucket(
         }
     }
     let bucket = s3::open_for_upload(url, loader)?;
-    let uploaded = s3::upload(&bucket, &loaded.bundle, earlier == Earlier::Prune).await?;
+    let uploaded = s3::upload(&bucket, &loaded.bundle, how).await?;
     Ok(Exported {
         index: Path::new(url).join(Index::PATH),
         release: loaded.release.map(|signed| signed.unverified().clone()),
@@ -122,27 +101,28 @@ fn check(path: &Path, settings: &Settings) -> Result<Checked> {
         return Err(Error::Rivals(loaded.rivals));
     }
     events.warn_of_folder(&loaded.warnings);
-    warn_of_release(&loaded, events);
+    let has_listing = loaded.bundle.tree.is_some();
+    let gaps =
+        if has_listing { loaded.uncovered.clone() } else { loaded.uncovered_without_listing() };
+    gaps.into_iter().for_each(|gap| events.warn(Warning::Uncovered(gap)));
+    match &loaded.release {
+        Some(release) => {
+            let expires = release.unverified().expires();
+            if expires <= SystemTime::now() {
+                return Err(Unpublishable::Expired(expires).into());
+            }
+            match Tenure::of_release(release, &loaded) {
+                // The revocation should reach consumers at once, even before a new release does.
+                Err(Refusal::Revoked {
+                    failure: KeyFailure::Revoked { .. } | KeyFailure::RevokedItself,
+                    ..
+                }) => {
+                    events.warn(Warning::ReleaseRevoked);
+                }
+                outcome => drop(outcome.map_err(Unpublishable::Refused)?),
+            }
+        }
+        None => events.warn(Warning::NoRelease),
+    }
     Ok(Checked { loader, loaded })
-}
-
-fn warn_of_replacement(name: &str, replaced: u64, new: &Release, events: &Events) {
-    if name != new.name() {
-        events.warn(Warning::OtherExport(name.into()));
-    } else if replaced > new.serial() {
-        events.warn(Warning::OlderExport { serial: new.serial(), replaced });
-    }
-}
-
-fn warn_of_release(loaded: &Loaded, events: &Events) {
-    let Some(release) = loaded.release.as_ref().map(|signed| signed.unverified()) else {
-        return events.warn(Warning::NoRelease);
-    };
-    if release.expires() <= SystemTime::now() {
-        events.warn(Warning::AlreadyExpired);
-    }
-    let lacks_its_tree = release.tree().is_some() && loaded.bundle.tree.is_none();
-    if lacks_its_tree || loaded.has_unlisted_files {
-        events.warn(Warning::ReferencesNotChecked);
-    }
 }

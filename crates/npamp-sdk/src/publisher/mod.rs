@@ -18,6 +18,7 @@ use npamp_trust::Policy;
 
 pub use self::bind::Grant;
 pub use self::export::Earlier;
+pub(crate) use self::export::Uploading;
 pub use self::push::Delivery;
 pub use self::succession::Draft;
 use crate::report::{Bound, Exported, Published, Revoked};
@@ -28,13 +29,19 @@ use crate::{Misuse, Proving, Result, Settings, keys, s3, task};
 pub struct Publisher {
     keys: Vec<SigningKey>,
     is_keyless: bool,
+    is_forced: bool,
     settings: Settings,
 }
 
 impl Publisher {
     /// Signs with each of `keys`. [`export`](Self::export) and [`push`](Self::push) need none.
     pub fn new(keys: impl IntoIterator<Item = SigningKey>) -> Self {
-        Self { keys: keys.into_iter().collect(), is_keyless: false, settings: Settings::default() }
+        Self {
+            keys: keys.into_iter().collect(),
+            is_keyless: false,
+            is_forced: false,
+            settings: Settings::default(),
+        }
     }
 
     /// One whose releases have no signature, for `cosign sign-blob` to sign as a file.
@@ -47,9 +54,15 @@ impl Publisher {
         Self { settings, ..self }
     }
 
+    /// Lets an export replace a later release in a folder, another export, and files that no export
+    /// wrote; and lets a root revoke a key whose binding is not in the folder.
+    pub fn forced(self) -> Self {
+        Self { is_forced: true, ..self }
+    }
+
     /// Signs a release of the folder at `path`, or of the main document there. A name is a [`Draft`].
     ///
-    /// If the folder's release still holds, and these keys are further signers, they join it.
+    /// It refuses what consumers would refuse. To add a signer, use [`countersign`](Self::countersign).
     pub async fn publish(
         &self,
         path: impl AsRef<Path>,
@@ -59,8 +72,13 @@ impl Publisher {
         let draft = draft.into();
         // A bad URL is refused before anything is signed.
         let bucket = match &draft.upload {
-            Some(url) => Some(s3::open_for_upload(url, self.settings.loader_for(&path)?)?),
+            Some(url) => Some(s3::open_for_upload(url, publish::loader(&path, &self.settings)?)?),
             None => None,
+        };
+        let uploading = Uploading {
+            earlier: Earlier::Keep,
+            is_forced: self.is_forced,
+            with_restricted: draft.uploads_restricted,
         };
         let work = move |keys: &[_], settings: &_| publish::publish(&path, &draft, keys, settings);
         let signed = if self.is_keyless {
@@ -69,7 +87,7 @@ impl Publisher {
             self.sign_with(work).await?
         };
         if let Some(bucket) = bucket {
-            s3::upload(&bucket, &signed.folder.fresh()?.bundle, false).await?;
+            s3::upload(&bucket, &signed.folder.fresh()?.bundle, uploading).await?;
         }
         Ok(signed.report)
     }
@@ -93,8 +111,8 @@ impl Publisher {
         serial: Option<u64>,
     ) -> Result<Vec<Revoked>> {
         let dir = dir.as_ref().to_owned();
-        self.sign_with(move |roots, settings| revoke::revoke(&dir, roots, key, serial, settings))
-            .await
+        let asked = revoke::Asked { key, serial, is_forced: self.is_forced };
+        self.sign_with(move |roots, settings| revoke::revoke(&dir, roots, asked, settings)).await
     }
 
     /// Writes raw signatures for one file, or for a folder's document and sources. It returns their files.
@@ -118,6 +136,7 @@ impl Publisher {
 
     /// Checks a folder, and writes it into `out` for any web server, bucket or git repository.
     ///
+    /// It keeps the revocations that `out` has, and withdraws the plain copies that it no longer lists.
     /// With the `s3` feature, `out` may be an `s3://bucket/prefix`.
     pub async fn export(
         &self,
@@ -128,10 +147,11 @@ impl Publisher {
         let path = path.as_ref().to_owned();
         let out = out.into();
         let settings = self.settings.clone();
+        let how = Uploading { earlier, is_forced: self.is_forced, with_restricted: false };
         if let Some(url) = out.to_str().filter(|out| out.starts_with("s3://")) {
-            return export::to_bucket(path, url, earlier, settings).await;
+            return export::to_bucket(path, url, how, settings).await;
         }
-        task::blocking(move || export::export(&path, &out, earlier, &settings)).await
+        task::blocking(move || export::export(&path, &out, how, &settings)).await
     }
 
     /// Sends a folder's documents and proofs to an [`Inbox`](crate::Inbox), the main document last.

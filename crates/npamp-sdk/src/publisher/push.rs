@@ -35,6 +35,7 @@ pub(super) async fn push(
     let owned = settings.clone();
     let load = move || Ok(proving.apply(loader, &owned)?.load_path(&path)?.fresh()?);
     let loaded: Loaded = task::blocking_within(settings.timeout, load).await?;
+    settings.events.warn_of_folder(&loaded.uncovered);
     settings.events.warn_of_folder(&loaded.warnings);
     if delivery == Delivery::Notification {
         check_fits_notifications(&loaded)?;

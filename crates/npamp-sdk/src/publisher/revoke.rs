@@ -3,19 +3,24 @@ use std::time::SystemTime;
 
 use npamp_crypto::{PeerHandle, PublicKey, SigningKey};
 use npamp_store::{Folder, Loaded, Trees, layout, revocations_in, write_file};
-use npamp_trust::{Revocation, Revocations, SignerId};
+use npamp_trust::{KeyBinding, Revocation, Revocations, Signed, SignerId};
 
 use super::signing::{handles, sign};
 use super::succession::{MAX_INHERITED_SERIAL, clock_serial};
 use crate::report::Revoked;
-use crate::{Misuse, Result, Settings, Warning};
+use crate::{Misuse, Result, Settings, Unpublishable, Warning};
+
+pub(super) struct Asked {
+    pub(super) key: PeerHandle,
+    pub(super) serial: Option<u64>,
+    pub(super) is_forced: bool,
+}
 
 /// Writes nothing until every root has signed.
 pub(super) fn revoke(
     dir: &Path,
     roots: &[SigningKey],
-    key: PeerHandle,
-    serial: Option<u64>,
+    Asked { key, serial, is_forced }: Asked,
     settings: &Settings,
 ) -> Result<Vec<Revoked>> {
     if serial.is_some_and(|serial| serial >= MAX_INHERITED_SERIAL) {
@@ -24,6 +29,12 @@ pub(super) fn revoke(
     let (folder, _) = Folder::holding(dir)?;
     let earlier = revocations_in(folder.root())?;
 
+    // A folder that a thief has had may not load, and that must not delay the revocation.
+    if !is_forced && let Ok(loaded) = load(dir, settings) {
+        for root in roots.iter().map(SigningKey::public_key) {
+            check_is_known(&loaded, root, key, &earlier)?;
+        }
+    }
     let mut signed = Vec::new();
     for signer in roots {
         let root = signer.public_key().handle();
@@ -40,7 +51,6 @@ pub(super) fn revoke(
         write_file(&revoked.file, &revocation.to_json())?;
     }
 
-    // A folder that a thief has had may not load, and that must not delay the revocation.
     match load(dir, settings) {
         Ok(loaded) => warn_of(&loaded, roots, key, settings),
         Err(error) => settings.events.warn(Warning::Folder(format!(
@@ -57,12 +67,8 @@ fn load(dir: &Path, settings: &Settings) -> Result<Loaded> {
 }
 
 fn warn_of(loaded: &Loaded, roots: &[SigningKey], key: PeerHandle, settings: &Settings) {
-    for root in roots.iter().map(SigningKey::public_key) {
-        if root.handle() == key {
-            settings.events.warn(Warning::RevokedRoot);
-        } else if !is_bound(loaded, root, key) {
-            settings.events.warn(Warning::RevokedStranger(key));
-        }
+    if handles(roots).any(|root| root == key) {
+        settings.events.warn(Warning::RevokedRoot);
     }
     let Some(release) = &loaded.release else { return };
     let revocations = Revocations::signed_in(&loaded.revocations).by(handles(roots));
@@ -74,7 +80,20 @@ fn warn_of(loaded: &Loaded, roots: &[SigningKey], key: PeerHandle, settings: &Se
     }
 }
 
-fn is_bound(loaded: &Loaded, root: &PublicKey, key: PeerHandle) -> bool {
-    let mut bindings = loaded.bindings.iter();
-    bindings.any(|binding| binding.unverified().key().handle() == key && binding.is_signed_by(root))
+/// With the wrong root or the wrong key, the stolen one would go on verifying.
+fn check_is_known(
+    loaded: &Loaded,
+    root: &PublicKey,
+    key: PeerHandle,
+    earlier: &Revocations,
+) -> Result<(), Unpublishable> {
+    let is_bound = |binding: &Signed<KeyBinding>| {
+        binding.unverified().key().handle() == key && binding.is_signed_by(root)
+    };
+    let root = root.handle();
+    let is_revoked = earlier.serial_of(SignerId::new(root, key)).is_some();
+    if root == key || is_revoked || loaded.bindings.iter().any(is_bound) {
+        return Ok(());
+    }
+    Err(Unpublishable::NotBound { key, root })
 }

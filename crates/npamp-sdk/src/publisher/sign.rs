@@ -4,7 +4,8 @@ use npamp_crypto::SigningKey;
 use npamp_store::{Folder, Trees, layout, read_file, write_file};
 
 use super::signing::{check_not_revoked, handles};
-use crate::{Result, Settings, Unpublishable};
+use crate::tenure::Tenure;
+use crate::{Result, Settings, Unpublishable, coverage};
 
 /// A signature that is not yet written.
 struct Signature {
@@ -22,9 +23,15 @@ pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Res
         signatures = sign_file(root, &name, &read_file(path, settings.max_size)?, keys)?;
     } else {
         let mut loader = settings.loader_for(root)?;
-        // A raw signature covers no referenced file.
-        loader.trees = Trees::Ignored;
+        loader.trees = Trees::Crawled;
         let loaded = loader.load_path(root)?;
+        if !loaded.rivals.is_empty() {
+            return Err(Unpublishable::Rivals(loaded.rivals).into());
+        }
+        // A raw signature covers no referenced file.
+        coverage::accept_to_sign(&loaded.uncovered_without_listing(), settings)?;
+        let signers = keys.iter().map(SigningKey::public_key);
+        Tenure::of(signers, None, &loaded).map_err(Unpublishable::Refused)?;
         settings.events.warn_of_folder(&loaded.warnings);
         for (role, set) in loaded.bundle.sets() {
             signatures.extend(sign_file(root, &loaded.files[&role], set.octets(), keys)?);

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use npamp_cc_doc::{Mapping, Role};
+use npamp_cc_doc::Role;
 use npamp_crypto::{PeerHandle, SigningKey};
 use npamp_store::{Loaded, layout, read_file, revocations_in, write_file};
 use npamp_trust::{Listing, Release, Revocations, Signed, Statement};
 
 use crate::report::{Published, Subject};
+use crate::tenure::Tenure;
 use crate::{Result, Unpublishable};
 
 /// The release's file in a folder that is locked.
@@ -27,12 +28,8 @@ impl<'a> ReleaseFile<'a> {
         Some(self.path.with_file_name(name)).filter(|path| path.exists())
     }
 
-    /// Writes `release`, and removes a bundle that covers other octets. `joined` had signed it before.
-    pub(super) fn write(
-        self,
-        release: &Signed<Release>,
-        joined: Vec<PeerHandle>,
-    ) -> Result<Published> {
+    /// Writes `release`, and removes a bundle that covers other octets. `tenure` is its signers'.
+    pub(super) fn write(self, release: &Signed<Release>, tenure: &Tenure) -> Result<Published> {
         let json = release.to_json();
         let is_same = self.path.is_file()
             && read_file(&self.path, json.len() as u64).is_ok_and(|old| old == json);
@@ -48,7 +45,10 @@ impl<'a> ReleaseFile<'a> {
         }
         Ok(Published {
             release: release.unverified().clone(),
-            joined,
+            valid_until: tenure.until(release.unverified().expires()),
+            trust: tenure.trusted(),
+            uncovered: self.loaded.uncovered.clone(),
+            joined: Vec::new(),
             is_keyless: release.claimed_keys().next().is_none(),
             subjects: self.subjects(),
             tree_files: if release.unverified().tree().is_some() { self.tree_files() } else { 0 },
@@ -102,13 +102,4 @@ pub(super) fn check_none_revoked(
 
 pub(super) fn handles(keys: &[SigningKey]) -> impl Iterator<Item = PeerHandle> {
     keys.iter().map(|key| key.public_key().handle())
-}
-
-/// A release without a tree may be joined, since a signer whose npamp knows none may have made it.
-pub(super) fn lists_exactly(release: &Release, mapping: &dyn Mapping, loaded: &Loaded) -> bool {
-    let has_its_tree =
-        loaded.bundle.tree.as_ref().is_some_and(|tree| release.check_tree(tree).is_ok());
-    (release.tree().is_none() || has_its_tree)
-        && release.check_bundle(mapping, &loaded.bundle).is_ok()
-        && release.source_ids().count() == loaded.bundle.sources.len()
 }

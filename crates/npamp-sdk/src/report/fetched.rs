@@ -44,6 +44,8 @@ pub struct Mirrored {
     pub documents: Vec<Stored>,
     /// What became of the files that references reach, if anything says that there are some.
     pub references: Option<References>,
+    /// What a loader may read unverified. It is empty unless that was [accepted](crate::External::Keep).
+    pub uncovered: Vec<String>,
 }
 
 /// What `verify` found in a folder.
@@ -55,6 +57,8 @@ pub struct Checked {
     pub documents: Vec<Stored>,
     /// What became of the files that references reach, if anything says that there are some.
     pub references: Option<References>,
+    /// What a loader may read unverified. It is empty unless that was [accepted](crate::External::Keep).
+    pub uncovered: Vec<String>,
 }
 
 /// A verified document, and the file that holds it.
@@ -103,15 +107,13 @@ pub struct View {
 }
 
 impl References {
-    pub(crate) const NOT_CHECKED: Self = Self { checked: false, files: 0 };
-
-    pub(crate) fn of(references: &npamp_trust::References) -> Option<Self> {
+    pub(crate) fn of(references: &npamp_trust::References, has_gaps: bool) -> Option<Self> {
         match references {
-            npamp_trust::References::None => None,
             npamp_trust::References::Checked(tree) => {
                 Some(Self { checked: true, files: tree.listing().files().len() })
             }
-            _ => Some(Self::NOT_CHECKED),
+            npamp_trust::References::None if !has_gaps => None,
+            _ => Some(Self { checked: false, files: 0 }),
         }
     }
 }

@@ -41,6 +41,8 @@ pub struct Approved {
     pub pin: String,
     /// Its folder.
     pub dir: PathBuf,
+    /// The file to give a loader, from which its sources and references resolve; `None` if it was removed.
+    pub entry: Option<PathBuf>,
     /// Names its documents and policy exactly; `None` if it was removed.
     pub digest: Option<String>,
     /// Its main document, if it was fetched just now from anything but an MCP server.

@@ -6,8 +6,9 @@ use std::time::SystemTime;
 use npamp_cc_doc::Role;
 use npamp_crypto::{Digest, PeerHandle};
 use npamp_trust::Release;
+use serde::{Serialize, Serializer};
 
-/// A release that was signed and written.
+/// A release that was signed and written. It serialises to `publish --json`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Published {
@@ -15,7 +16,13 @@ pub struct Published {
     pub file: PathBuf,
     /// Its name, serial and expiry.
     pub release: Release,
-    /// Those who had signed it already. With any, the keys only joined them.
+    /// When consumers start to refuse it: its expiry, or the end of a signer's binding if that is sooner.
+    pub valid_until: SystemTime,
+    /// The keys for consumers to trust: each signer's root by the folder's bindings, or else the signer.
+    pub trust: Vec<PeerHandle>,
+    /// What a loader may read unverified. It is empty unless that was [accepted](crate::External::Keep).
+    pub uncovered: Vec<String>,
+    /// Those who had signed it already, if it was countersigned.
     pub joined: Vec<PeerHandle>,
     /// Whether no key has signed it.
     pub is_keyless: bool,
@@ -25,6 +32,79 @@ pub struct Published {
     pub tree_files: usize,
     /// The last release's Sigstore bundle, which was removed since it covers another file.
     pub removed_bundle: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct PublishedJson<'a> {
+    ok: bool,
+    file: String,
+    name: &'a str,
+    serial: u64,
+    expires: String,
+    valid_until: String,
+    trust: Vec<String>,
+    add: String,
+    documents: Vec<SubjectJson<'a>>,
+    tree_files: usize,
+    uncovered: &'a [String],
+}
+
+#[derive(Serialize)]
+struct SubjectJson<'a> {
+    source: Option<&'a str>,
+    file: &'a str,
+    sha256: String,
+}
+
+impl Published {
+    /// The command by which a consumer pins it, with `URL` in the place of its origin.
+    pub fn add_command(&self) -> String {
+        let name = self.release.name();
+        let mut words = vec![format!("npamp add {} URL", crate::project::name_like(name))];
+        words.extend(self.trust.iter().map(|key| format!("--trust {key}")));
+        if self.is_keyless {
+            words.push("--trust-identity ID --trust-issuer ISSUER".into());
+        }
+        // A name that starts with `-` must not be taken for a flag.
+        let separator = if name.starts_with('-') { '=' } else { ' ' };
+        words.push(format!("--release{separator}{}", shell_word(name)));
+        if !self.uncovered.is_empty() {
+            words.push("--keep-external".into());
+        }
+        words.join(" ")
+    }
+}
+
+impl Serialize for Published {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let time = |time| humantime::format_rfc3339_seconds(time).to_string();
+        let documents = self.subjects.iter().map(|Subject { role, file, digest }| SubjectJson {
+            source: if let Role::Source(id) = role { Some(id) } else { None },
+            file,
+            sha256: digest.hex(),
+        });
+        PublishedJson {
+            ok: true,
+            file: self.file.display().to_string(),
+            name: self.release.name(),
+            serial: self.release.serial(),
+            expires: time(self.release.expires()),
+            valid_until: time(self.valid_until),
+            trust: self.trust.iter().map(ToString::to_string).collect(),
+            add: self.add_command(),
+            documents: documents.collect(),
+            tree_files: self.tree_files,
+            uncovered: &self.uncovered,
+        }
+        .serialize(serializer)
+    }
+}
+
+fn shell_word(text: &str) -> String {
+    if text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_./@:".contains(letter)) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// A document of a release.

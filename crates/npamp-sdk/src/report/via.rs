@@ -42,6 +42,13 @@ pub struct Peer {
 }
 
 impl Via {
+    /// The URL of a plain web document. An export's host is not its publisher, and may not choose its servers.
+    pub(crate) fn plain_url(&self) -> Option<npamp_web::Url> {
+        match self {
+            Self::Web { url, indexed: false } => url.parse().ok(),
+            _ => None,
+        }
+    }
     pub(crate) fn of(association: &Association) -> Self {
         let negotiated = association.negotiated();
         Self::Association(Peer {

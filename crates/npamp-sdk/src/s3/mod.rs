@@ -14,7 +14,8 @@ use npamp_store::Loader;
 use object_store::RetryConfig;
 use object_store::path::Path;
 
-use crate::{Error, Misuse, Result};
+use crate::publisher::Uploading;
+use crate::{Earlier, Error, Misuse, Result};
 
 pub(crate) fn open(
     url: &str,
@@ -47,8 +48,12 @@ pub(crate) fn open_for_upload(url: &str, loader: Loader) -> Result<Bucket> {
     Ok(bucket)
 }
 
-pub(crate) async fn upload(bucket: &Bucket, bundle: &Bundle, prune: bool) -> Result<Uploaded> {
-    bucket.export(bundle, prune).await.map_err(failed)
+pub(crate) async fn upload(bucket: &Bucket, bundle: &Bundle, how: Uploading) -> Result<Uploaded> {
+    let mut options = npamp_net::UploadOptions::default();
+    options.prune = how.earlier == Earlier::Prune;
+    options.force = how.is_forced;
+    options.with_restricted = how.with_restricted;
+    bucket.export(bundle, options).await.map_err(failed)
 }
 
 /// Lists the bucket, and returns how many entries it has.

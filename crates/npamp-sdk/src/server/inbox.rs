@@ -6,13 +6,15 @@ use npamp_cc_doc::{DocumentSet, Incomplete, Mapping, Role, Tree};
 use npamp_crypto::{PeerHandle, Registry};
 use npamp_net::{Config, Receiver};
 use npamp_store::{Destination, layout};
-use npamp_trust::{Context, Policy};
+use npamp_trust::{Context, Policy, References};
 
 use super::running::Chores;
 use super::{Listening, Running};
 use crate::keeper::Keeper;
-use crate::report::{Backing, Document, References};
-use crate::{Error, ErrorKind, Event, Misuse, Result, Settings, mappings, notice, task};
+use crate::report::{Backing, Document};
+use crate::{
+    Error, ErrorKind, Event, Misuse, Result, Settings, Warning, coverage, mappings, notice, task,
+};
 
 /// Stores what allowed peers push, once it meets a policy and is no rollback.
 #[derive(Clone)]
@@ -90,7 +92,9 @@ impl Clerk {
             keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?;
             return Ok(Document::new(role, verified, Backing::Peer));
         }
-        let references = verified.verify_tree(tree.map(Arc::new).as_ref())?;
+        let tree = tree.map(Arc::new);
+        let references = verified.verify_tree(tree.as_ref())?;
+        coverage::check_listing_came(&verified, &references, tree.is_some())?;
         match references.tree() {
             Some(tree) => {
                 let limit = self.keeper.settings.verifier(&self.keeper.policy).bundle_size;
@@ -103,7 +107,9 @@ impl Clerk {
         }
         let events = &self.keeper.settings.events;
         notice::unchecked_proofs([&verified], events);
-        notice::references(References::of(&references), events);
+        if matches!(references, References::NotChecked) {
+            events.warn(Warning::ReferencesNotChecked);
+        }
         Ok(Document::new(role, verified, Backing::Peer))
     }
 

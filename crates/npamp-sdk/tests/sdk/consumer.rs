@@ -90,7 +90,9 @@ async fn a_strangers_release_neither_chooses_the_sources_nor_is_stored() {
     it.write_api("api", 1);
     it.publisher(1).sign(it.path("api")).await.unwrap();
     std::fs::rename(it.path("api/a.yaml"), it.path("a.yaml")).unwrap();
-    it.publisher(9).publish(it.path("api"), "api").await.unwrap();
+    let mut keeping = it.settings.clone();
+    keeping.external = External::Keep;
+    it.publisher(9).with_settings(keeping).publish(it.path("api"), "api").await.unwrap();
     std::fs::rename(it.path("a.yaml"), it.path("api/a.yaml")).unwrap();
 
     let consumer = it.consumer(Policy::signed_by([public(1)]));
@@ -202,13 +204,17 @@ fn a_folder_gets_the_one_mapping_that_fits() {
     ] {
         it.files.write(path, "{}");
     }
+    it.files.write("swagger.json", r#"{"swagger": "2.0"}"#);
+    it.files.write("card.json", r#"{"name": "a", "skills": []}"#);
     let fitting = |path| mappings::fitting(&it.path(path)).map(|mapping| mapping.name());
     for (path, name) in [
         ("card", "a2a-card"),
         ("both", "agents-json"),
         ("catalog", "oasf"),
         ("empty", "agents-json"),
-        ("card/Agent-Card.json", "agents-json"),
+        ("card/Agent-Card.json", "a2a-card"),
+        ("swagger.json", "openapi"),
+        ("card.json", "a2a-card"),
     ] {
         assert_eq!(fitting(path).unwrap(), name, "{path}");
     }

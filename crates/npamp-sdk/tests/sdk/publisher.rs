@@ -20,99 +20,77 @@ async fn planted(serial: u64, life: u64) -> Scene {
 }
 
 #[tokio::test]
-async fn a_second_signer_joins_and_is_told_whom() {
-    let it = planted(1 << 53, 10 * YEAR).await;
+async fn publish_never_takes_over_the_terms_of_the_release_that_is_there() {
+    let it = planted(5, 9 * YEAR).await;
     let published = publish(&it, 1, "api").await.unwrap();
+    assert!(published.release.serial() > 5 && published.release.expires() < in_seconds(YEAR / 2));
+    assert_eq!((published.joined, published.trust), (vec![], vec![public(1).handle()]));
+    assert_eq!(it.warnings(), [Warning::SignerDropped(public(9).handle())]);
+    let both = it.consumer(Policy::signed_by([public(1), public(9)]).release("api"));
+    assert!(matches!(both.verify(it.path("api")).await, Err(Error::NotTrusted(_))));
+}
+
+#[tokio::test]
+async fn a_second_signer_countersigns_and_is_told_whom() {
+    let it = planted(1 << 53, 10 * YEAR).await;
+    let first = Policy::signed_by([public(9)]);
+    let published = it.publisher(1).countersign(it.path("api"), first).await.unwrap();
     assert_eq!((published.release.serial(), published.joined), (1 << 53, vec![public(9).handle()]));
-    it.consumer(Policy::signed_by([public(1), public(9)]).release("api"))
-        .verify(it.path("api"))
-        .await
-        .unwrap();
-}
-
-#[tokio::test]
-async fn anything_but_a_further_signer_of_the_same_release_starts_the_next() {
-    for (seed, draft, edit) in [
-        (9, Draft::from("api"), None),
-        (1, Draft::from("other"), None),
-        (1, Draft::from("api").with_serial(6), None),
-        (1, Draft::from("api").with_expiry(in_seconds(60)), None),
-        (1, Draft::from("api"), Some("a: 2")),
-    ] {
-        let it = planted(5, YEAR).await;
-        edit.inspect(|text| it.files.write("api/a.yaml", text));
-        let published = publish(&it, seed, draft.clone()).await.unwrap();
-        assert!(published.joined.is_empty() && published.release.serial() > 5, "{draft:?}");
-    }
-    let expired = planted(5, 0).await;
-    assert!(publish(&expired, 1, "api").await.unwrap().joined.is_empty());
-    assert_eq!(expired.warnings(), [Warning::SignerDropped(public(9).handle())]);
-}
-
-#[tokio::test]
-async fn a_release_without_a_valid_signature_is_not_joined() {
-    let file = "api/agents.json.release.json";
-    let forged = data_encoding::BASE64.encode(&[0; 64]);
-    for (pointer, value) in [
-        ("/signatures", serde_json::json!([])),
-        ("/signatures/0/sig", forged.into()),
-        ("/signatures/0/publicKey", "".into()),
-    ] {
-        let it = planted(5, YEAR).await;
-        let mut envelope: serde_json::Value = serde_json::from_str(&it.files.read(file)).unwrap();
-        *envelope.pointer_mut(pointer).unwrap() = value;
-        it.files.write(file, envelope.to_string());
-        let published = publish(&it, 1, "api").await.unwrap();
-        assert!(
-            published.release.serial() > 5 && published.release.expires() < in_seconds(YEAR / 2),
-            "{pointer}"
-        );
-    }
+    assert_eq!(published.trust.len(), 2);
+    let both = it.consumer(Policy::signed_by([public(1), public(9)]).release("api"));
+    both.verify(it.path("api")).await.unwrap();
 }
 
 #[tokio::test]
 async fn a_huge_serial_or_a_distant_expiry_is_never_taken_over() {
+    let countersign = async |it: &Scene| {
+        it.publisher(1).countersign(it.path("api"), Policy::signed_by([public(9)])).await
+    };
     let is_huge =
         |outcome| matches!(outcome, Err(Error::Unpublishable(Unpublishable::HugeSerial(_))));
     for serial in [(1 << 53) + 1, u64::MAX] {
         let it = planted(serial, YEAR).await;
         let before = it.files.read("api/agents.json.release.json");
-        assert!(is_huge(publish(&it, 1, "api").await), "joining");
-        assert!(is_huge(publish(&it, 1, "other").await), "counting on");
+        assert!(is_huge(countersign(&it).await));
+        assert!(is_huge(publish(&it, 9, "api").await));
         assert_eq!(it.files.read("api/agents.json.release.json"), before);
     }
     let it = planted(1 << 53, YEAR).await;
     assert!(is_huge(publish(&it, 1, "other").await));
     publish(&it, 1, Draft::from("api").with_serial(1 << 60)).await.expect("its user chose it");
 
-    let it = planted(5, 11 * YEAR).await;
-    assert!(matches!(
-        publish(&it, 1, "api").await,
-        Err(Error::Unpublishable(Unpublishable::DistantExpiry(_)))
-    ));
-    publish(&it, 1, Draft::from("api").with_expiry(in_seconds(60))).await.unwrap();
+    let distant = countersign(&planted(5, 11 * YEAR).await).await;
+    assert!(matches!(distant, Err(Error::Unpublishable(Unpublishable::DistantExpiry(_)))));
 }
 
 #[tokio::test]
-async fn counting_on_from_a_strangers_serial_gets_a_warning() {
-    let is_foreign = |it: &Scene| it.warnings().contains(&Warning::ForeignSerial(1 << 40));
-    for (seed, expected) in [(1, true), (9, false)] {
-        let it = planted(1 << 40, YEAR).await;
-        assert_eq!(publish(&it, seed, "other").await.unwrap().release.serial(), (1 << 40) + 1);
-        assert_eq!(is_foreign(&it), expected);
+async fn only_its_own_signer_counts_on_from_a_serial_ahead_of_the_clock() {
+    let it = planted(1 << 40, YEAR).await;
+    // Whoever planted the release can bind both keys under a root of their own.
+    for working in [1, 9] {
+        it.publisher(7).bind(it.path("api"), public(working), in_seconds(YEAR)).await.unwrap();
     }
+    let refused = publish(&it, 1, "api").await;
+    assert!(matches!(refused, Err(Error::Unpublishable(Unpublishable::ForeignSerial(_)))));
+    assert_eq!(publish(&it, 9, "api").await.unwrap().release.serial(), (1 << 40) + 1);
 }
 
 #[tokio::test]
-async fn another_key_of_the_same_root_is_a_rotation_and_of_another_root_a_second_signer() {
+async fn a_release_lasts_until_the_longest_binding_of_the_first_root_to_end() {
     let it = Scene::new();
     it.write_api("api", 1);
-    for (root, working) in [(1, 2), (1, 3), (5, 6)] {
-        it.publisher(root).bind(it.path("api"), public(working), in_seconds(YEAR)).await.unwrap();
-    }
-    for (seed, joins) in [(2, false), (3, false), (1, false), (2, false), (6, true)] {
-        assert_eq!(!publish(&it, seed, "api").await.unwrap().joined.is_empty(), joins, "{seed}");
-    }
+    let bind = async |root, life| {
+        it.publisher(root).bind(it.path("api"), public(2), in_seconds(life)).await.unwrap()[0]
+            .expires
+    };
+    let sooner = bind(1, 1000).await;
+    bind(5, 2000).await;
+    let mut published = publish(&it, 2, "api").await.unwrap();
+    let mut roots = [public(1).handle(), public(5).handle()];
+    roots.sort();
+    assert_eq!((published.valid_until, &published.trust[..]), (sooner, &roots[..]));
+    published = publish(&it, 2, Draft::from("api").with_expiry(in_seconds(500))).await.unwrap();
+    assert_eq!(published.valid_until, published.release.expires());
 }
 
 #[tokio::test]

@@ -2,13 +2,18 @@
 //!
 //! Objects come first and the index last, so a reader of the index finds a whole release at any time.
 
+mod claim;
 mod plan;
+mod site;
 mod upload;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
+pub use self::claim::{Claim, with_revocations};
 use self::plan::Plan;
+use self::site::Site;
 pub use self::upload::Upload;
 use crate::error::shown;
 use crate::index::OBJECTS;
@@ -16,7 +21,6 @@ pub use crate::index::{Index, IndexError, Indexed, Object};
 use crate::lock::{Locked, lock_read_only};
 use crate::marker::MARKER;
 use crate::names::entries;
-use crate::read::read_if_present;
 use crate::writer::Writer;
 use crate::{Error, Loaded, Loader, layout, write_file};
 
@@ -26,8 +30,10 @@ use crate::{Error, Loaded, Loader, layout, write_file};
 pub struct Options {
     /// Removes the objects of earlier exports, which a cached index may still name.
     pub prune: bool,
-    /// Removes the proof files that only the last export had. In the publisher's own folder they are the originals.
-    pub drops_old_proofs: bool,
+    /// Says that the folder to write is the publisher's own, whose files are originals and all stay.
+    pub is_in_place: bool,
+    /// Replaces a later release, another export, and files that no export wrote.
+    pub force: bool,
     /// How long to wait for another export to the same folder.
     pub timeout: Duration,
 }
@@ -44,60 +50,78 @@ pub struct Summary {
     pub pruned: usize,
     /// The ids of the restricted sources, which were left out.
     pub withheld: Vec<String>,
-    /// The index that was replaced, if one could be read.
-    pub replaced: Option<Index>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { prune: false, drops_old_proofs: true, timeout: crate::lock::DEFAULT_TIMEOUT }
+        Self {
+            prune: false,
+            is_in_place: false,
+            force: false,
+            timeout: crate::lock::DEFAULT_TIMEOUT,
+        }
     }
 }
 
-/// Writes what `loader` loaded into `out`. Any file there that is not the export's stays as it is.
+/// Writes what `loader` loaded into `out`, with the revocations that `out` has.
+///
+/// Any file there that is not an export's stays as it is. A refusal comes before the first write.
 pub fn write(
     loader: &Loader,
     loaded: &Loaded,
     out: &Path,
     options: Options,
 ) -> Result<Summary, Error> {
-    let plan = Plan::new(loader, loaded)?;
-    let index_path = out.join(Index::PATH);
-    let json = plan.index.to_json();
-    if let Err(cause) = Index::from_json(&json) {
-        return Err(Error::Index { path: shown(index_path.display()), cause });
-    }
     if out.join(MARKER).exists() {
         return Err(Error::StoredFolder { path: shown(out.display()) });
     }
+    let restricted = loader.mapping.restricted_sources().iter();
+    let restricted =
+        restricted.filter_map(|id| Some(loaded.bundle.sources.get(*id)?.octets().clone()));
+    site::check_nothing_private(out, &restricted.collect::<Vec<_>>())?;
+    // The lock is on a folder of the export's, which a refusal must not leave behind.
+    if !out.join(OBJECTS).is_dir() {
+        decide(loader, loaded, out, options)?;
+    }
+    Writer::open(out, 0)?.folder(OBJECTS)?;
+    let _lock = Locked::from(lock_read_only(&out.join(OBJECTS), options.timeout)?);
+    let Change { plan, json, withdrawn } = decide(loader, loaded, out, options)?;
 
     let file_count = plan.objects.len() + plan.documents.len() + plan.proofs.len();
     let mut writer = Writer::open(out, file_count)?;
-    writer.folder(OBJECTS)?;
-    let _lock = Locked::from(lock_read_only(&out.join(OBJECTS), options.timeout)?);
-    let replaced = read_if_present(&index_path, Index::MAX_LEN as u64).ok().flatten();
-    let replaced = replaced.and_then(|json| Index::from_json(&json).ok());
-
     let new_objects = writer.write_all(&plan.objects)?;
     writer.write_all(&plan.documents)?;
     writer.write_all(&plan.proofs)?;
-    if options.drops_old_proofs
-        && let Some(old) = &replaced
-    {
-        let dropped = old.proof_files.difference(&plan.index.proof_files);
-        dropped.filter(|path| is_proof_path(path)).try_for_each(|path| writer.remove(path))?;
-    }
+    withdrawn.iter().try_for_each(|path| writer.remove(path))?;
     writer.sync()?;
-    write_file(&index_path, &json)?;
+    write_file(&out.join(Index::PATH), &json)?;
 
     let pruned = if options.prune { prune(out, &plan, &mut writer)? } else { 0 };
-    Ok(Summary {
-        objects: plan.objects.len(),
-        new_objects,
-        pruned,
-        withheld: plan.withheld,
-        replaced,
-    })
+    Ok(Summary { objects: plan.objects.len(), new_objects, pruned, withheld: plan.withheld })
+}
+
+/// What an export does to its folder.
+struct Change {
+    plan: Plan,
+    /// The index.
+    json: Vec<u8>,
+    withdrawn: BTreeSet<String>,
+}
+
+fn decide(loader: &Loader, loaded: &Loaded, out: &Path, options: Options) -> Result<Change, Error> {
+    let site = Site::read(out, options.force)?;
+    let bundle = with_revocations(&loaded.bundle, site.proofs(), &shown(out.display()))?;
+    let plan = Plan::new(loader, loaded, bundle)?;
+    let json = plan.index.to_json();
+    if let Err(cause) = Index::from_json(&json) {
+        return Err(Error::Index { path: shown(out.join(Index::PATH).display()), cause });
+    }
+    if !options.force {
+        site.check_succession(&plan)?;
+        site.check_replaces_only_ours(&plan)?;
+    }
+    let withdrawn = if options.is_in_place { BTreeSet::new() } else { site.withdrawn(&plan) };
+    Ok(Change { plan, json, withdrawn })
 }
 
 /// Whoever wrote the last index must not get any other file removed.

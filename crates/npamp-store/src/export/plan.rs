@@ -9,7 +9,7 @@ use npamp_crypto::{ProofAlg, PublicKey};
 use npamp_trust::{Listing, Refusal, check_path};
 
 use crate::index::{Index, Object};
-use crate::{Error, Loaded, Loader, layout, reference_paths};
+use crate::{Error, Loaded, Loader, layout, listing_of, reference_paths};
 
 pub(super) struct Plan {
     pub(super) objects: BTreeMap<String, Bytes>,
@@ -23,14 +23,13 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(loader: &Loader, loaded: &Loaded) -> Result<Self, Error> {
+    /// `bundle` is that of `loaded`, with any further revocations.
+    pub(super) fn new(loader: &Loader, loaded: &Loaded, mut bundle: Bundle) -> Result<Self, Error> {
         let mapping = &*loader.mapping;
-        let mut bundle = loaded.bundle.clone();
         let is_restricted =
             |id: &String, _: &mut Arc<DocumentSet>| mapping.restricted_sources().contains(&&id[..]);
         let withheld = bundle.sources.extract_if(.., is_restricted).map(|(id, _)| id).collect();
-        let listing = bundle.tree.as_ref().map(|tree| Listing::from_json(tree.listing()));
-        let listing = listing.transpose().map_err(Refusal::MalformedListing)?;
+        let listing = listing_of(&bundle)?;
 
         let mut paths = BTreeMap::new();
         for (role, set) in bundle.sets() {
@@ -68,6 +67,12 @@ impl Plan {
             plan.add_referenced_copies(mapping, loaded, &bundle);
         }
         plan.index.proof_files = plan.proofs.keys().cloned().collect();
+        let is_named = |path: &String| {
+            paths.values().any(|named| named == path)
+                || listing.as_ref().is_some_and(|listing| listing.file(path).is_some())
+        };
+        plan.index.other_copies =
+            plan.documents.keys().filter(|path| !is_named(path)).cloned().collect();
         Ok(plan)
     }
 
@@ -128,9 +133,13 @@ impl Plan {
                     self.proofs.insert(file, proof.octets.clone());
                 }
                 ProofAlg::KEY_BINDING | ProofAlg::REVOCATION => {
-                    let files =
-                        loaded.proof_files.iter().filter(|(_, octets)| **octets == proof.octets);
-                    self.proofs.extend(files.map(|(file, octets)| (file.clone(), octets.clone())));
+                    let own =
+                        loaded.proof_files.iter().find(|(_, octets)| **octets == proof.octets);
+                    // Only a revocation that was taken over from the site has no file in the folder.
+                    let taken_over =
+                        || layout::revocation_name(&layout::statement_id(&proof.octets));
+                    let file = own.map_or_else(taken_over, |(file, _)| file.clone());
+                    self.proofs.insert(file, proof.octets.clone());
                 }
                 _ => {}
             }

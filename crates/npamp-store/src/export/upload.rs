@@ -12,7 +12,7 @@ use crate::{Error, layout, reference_paths};
 
 /// An export that holds a stored folder too, which is all that a program without indexes reads.
 ///
-/// Unlike an export to a folder, it keeps any restricted source.
+/// It has every source that it is given, a restricted one too.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Upload {
@@ -69,7 +69,8 @@ impl Upload {
         let documents = index.documents().map(|(_, document)| &document.path);
         let files = listing.into_iter().flat_map(Listing::files).map(|file| &file.path);
         let proofs = index.proof_files.iter().filter(|path| super::is_proof_path(path));
-        documents.chain(files).chain(proofs).cloned().collect()
+        let others = index.other_copies.iter().filter(|path| check_path(path).is_ok());
+        documents.chain(files).chain(proofs).chain(others).cloned().collect()
     }
 }
 

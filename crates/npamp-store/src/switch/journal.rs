@@ -1,9 +1,8 @@
 //! Changing a folder in place: the change is written aside, committed by one rename, then carried out.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use super::builder::Builder;
 use super::{is_folder, remove, require_folders_above};

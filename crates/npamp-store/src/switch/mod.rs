@@ -10,9 +10,8 @@ mod predecessor;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use npamp_cc_doc::Mapping;
 

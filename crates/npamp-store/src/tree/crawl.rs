@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use npamp_cc_doc::{Bundle, Crawl, DocumentSet, Findings, Mapping, Reference, Role, Tree};
+use npamp_cc_doc::{Crawl, DocumentSet, Findings, Reference, ReferenceKind, Role, Tree};
 use npamp_trust::{ListedFile, Listing, ListingError, PathFault, check_path};
 
+use super::coverage::{self, Remarks, not_covered};
 use super::reference::{destination, reference_paths};
 use super::rules::{Roots, Rules, max_tree_size};
 use crate::secret::holds_private_key;
@@ -18,7 +19,10 @@ pub(super) struct Crawled {
     /// `None` if no reference names a file of the folder.
     pub(super) tree: Option<Tree>,
     pub(super) findings: Findings,
-    pub(super) warnings: Vec<String>,
+    /// What a loader would read, and is not among the files.
+    pub(super) uncovered: Vec<String>,
+    /// The references that reach a file, each said as a gap, which it is unless a listing counts.
+    pub(super) referenced: Vec<String>,
     files: BTreeMap<String, DocumentSet>,
     withheld: BTreeSet<String>,
 }
@@ -42,11 +46,10 @@ struct Crawler<'a, 'view> {
     /// The sources that were named from outside the folder, so that their neighbours are not in it.
     outsiders: BTreeSet<String>,
     names_a_file: bool,
-    /// The files that references reach, but that are keys, or links to what may not be read.
-    withheld: BTreeSet<String>,
-    /// What each unfollowed reference leads to, so that it gets one warning however it is spelt.
-    unfollowed: BTreeSet<String>,
-    warnings: Vec<String>,
+    /// The files that references reach but that may not be read, each with the reason.
+    withheld: BTreeMap<String, String>,
+    uncovered: Remarks,
+    referenced: Remarks,
 }
 
 impl Crawled {
@@ -66,9 +69,9 @@ impl Crawled {
             size: 0,
             outsiders: BTreeSet::new(),
             names_a_file: false,
-            withheld: BTreeSet::new(),
-            unfollowed: BTreeSet::new(),
-            warnings: Vec::new(),
+            withheld: BTreeMap::new(),
+            uncovered: Remarks::default(),
+            referenced: Remarks::default(),
         };
         let places = crawler.start(roots)?;
         let main = crawler.view.show(&roots.files[&Role::Main]);
@@ -80,20 +83,21 @@ impl Crawled {
                 return Err(refused(ListingError::TooManyFiles));
             }
         }
-        let Crawler { crawl, files, names_a_file, withheld, unfollowed, mut warnings, .. } =
+        let Crawler { crawl, view, files, names_a_file, withheld, uncovered, referenced, .. } =
             crawler;
-        if unfollowed.len() > MAX_WARNINGS {
-            warnings.push(format!(
-                "{main}: {} more references are not followed",
-                unfollowed.len() - MAX_WARNINGS
-            ));
-        }
+        let findings = crawl.finish();
+        let folder = known.map_or("", |known| known.folder);
+        let mut uncovered = uncovered.into_vec();
+        uncovered.extend(coverage::unreadable(&findings, |place| {
+            view.show(&layout::join(folder, place))
+        }));
         let tree = if names_a_file && known.is_none() {
             Some(build(places, &files).map_err(refused)?)
         } else {
             None
         };
-        Ok(Self { tree, findings: crawl.finish(), warnings, files, withheld })
+        let withheld = withheld.into_keys().collect();
+        Ok(Self { tree, findings, uncovered, referenced: referenced.into_vec(), files, withheld })
     }
 
     /// The files that were read.
@@ -105,15 +109,6 @@ impl Crawled {
     pub(super) fn withheld(&self) -> impl Iterator<Item = &String> {
         self.withheld.iter()
     }
-}
-
-/// Whether any document of `bundle` refers to another file.
-pub fn has_references(mapping: &dyn Mapping, bundle: &Bundle) -> bool {
-    let Some(mut crawl) = mapping.crawl() else { return false };
-    for (role, set) in bundle.sets() {
-        crawl.start(&role, &mapping.doc_id(&role), set.octets().clone());
-    }
-    crawl.poll_reference().is_some()
 }
 
 impl Crawler<'_, '_> {
@@ -149,35 +144,48 @@ impl Crawler<'_, '_> {
 
     /// The place that a reference leads to, once the crawl has its octets.
     fn follow(&mut self, reference: &Reference) -> Result<Option<String>, Error> {
-        let paths = match reference_paths(&reference.from, &reference.target) {
-            Ok(_) if self.outsiders.contains(&reference.from) => Err(PathFault::Leaves.into()),
-            outcome => outcome,
+        let is_required = reference.kind == ReferenceKind::Required;
+        // The mirror of a plain web document knows where each URL was stored.
+        let listed = self.known.and_then(|known| known.listing.file(&reference.from));
+        let linked = listed.and_then(|file| file.links.get(&reference.target));
+        let paths = match (linked, reference_paths(&reference.from, &reference.target)) {
+            (Some(path), _) => Ok(vec![path.clone()]),
+            (None, Ok(_)) if self.outsiders.contains(&reference.from) => {
+                Err(PathFault::Leaves.into())
+            }
+            (None, outcome) => outcome,
         };
         let paths = match paths {
             Ok(paths) => paths,
             Err(why) => {
-                let key = destination(&reference.from, &reference.target);
-                self.skip(reference, &key, &why.to_string());
+                if is_required || self.is_read_by_mistake(reference) {
+                    self.skip(reference, &why.to_string());
+                }
                 return Ok(None);
             }
         };
-        self.names_a_file = true;
         // Loaders differ on which is meant, so each that is there is covered.
         let mut place = None;
         for path in &paths {
-            if self.files.contains_key(path) || self.add(path, reference)? {
+            if self.files.contains_key(path) || self.add(path)? {
                 place = place.or(Some(path.clone()));
             }
         }
-        if place.is_none() {
-            self.skip_absent(reference, &paths[0])?;
+        self.names_a_file |= is_required || place.is_some();
+        if place.is_some() {
+            let from = self.view.show(&self.stored(&reference.from));
+            self.referenced
+                .add(reference, || not_covered(&from, &reference.target, coverage::NO_LISTING));
+        } else if is_required {
+            let why = self.why_unread(reference, &paths[0])?;
+            self.skip(reference, &why);
         }
         Ok(place)
     }
 
     /// Gives the crawl the file at `path`, if there is one that may be read.
-    fn add(&mut self, path: &str, reference: &Reference) -> Result<bool, Error> {
-        let Some(file) = self.read(path, reference)? else { return Ok(false) };
+    fn add(&mut self, path: &str) -> Result<bool, Error> {
+        let Some(file) = self.read(path)? else { return Ok(false) };
         self.size += file.octets().len() as u64;
         let limit = max_tree_size(self.rules.max_size);
         if self.size > limit {
@@ -191,22 +199,22 @@ impl Crawler<'_, '_> {
         Ok(true)
     }
 
-    fn read(&mut self, path: &str, reference: &Reference) -> Result<Option<DocumentSet>, Error> {
+    fn read(&mut self, path: &str) -> Result<Option<DocumentSet>, Error> {
         let listed = self.known.and_then(|known| known.tree.get(&known.listing.file(path)?.sha256));
         if let Some(file) = listed {
             return Ok(Some(DocumentSet::clone(file)));
         }
         let stored = self.stored(path);
-        if self.withheld.contains(path) || !self.view.has(&stored)? {
+        if self.withheld.contains_key(path) || !self.view.has(&stored)? {
             return Ok(None);
         }
         if let Err(fault) = self.check_link(&stored) {
-            self.withhold(reference, path, &format!("it is a link, and {fault}"));
+            self.withheld.insert(path.to_owned(), format!("it is a link, and {fault}"));
             return Ok(None);
         }
         let octets = self.view.read_anywhere(&stored, self.rules.max_size)?;
         if holds_private_key(&octets) {
-            self.withhold(reference, path, "it holds a private key");
+            self.withheld.insert(path.to_owned(), "it holds a private key".into());
             return Ok(None);
         }
         Ok(Some(DocumentSet::file(octets)))
@@ -228,33 +236,30 @@ impl Crawler<'_, '_> {
         check_path(in_volume.map_or(&target, |(_, rest)| rest))
     }
 
-    fn withhold(&mut self, reference: &Reference, path: &str, why: &str) {
-        self.withheld.insert(path.to_owned());
-        self.skip(reference, path, why);
+    /// Whether a reader that ignores `$id` would find a file here that no tree can hold.
+    fn is_read_by_mistake(&self, reference: &Reference) -> bool {
+        let path = self.stored(&destination(&reference.from, &reference.target));
+        reference.kind == ReferenceKind::Alternative && Path::new(&self.view.show(&path)).is_file()
     }
 
-    fn skip_absent(&mut self, reference: &Reference, path: &str) -> Result<(), Error> {
-        if self.unfollowed.contains(path) || self.unfollowed.len() >= MAX_WARNINGS {
-            self.unfollowed.insert(path.to_owned());
-            return Ok(());
+    fn why_unread(&mut self, reference: &Reference, path: &str) -> Result<String, Error> {
+        if let Some(why) = self.withheld.get(path) {
+            return Ok(why.clone());
         }
-        let why = match self.view.find(&self.stored(path))? {
-            Some(other) => {
-                format!("there is no such file, though {other} differs only in letter case")
-            }
-            None => "there is no such file".into(),
-        };
-        self.skip(reference, path, &why);
-        Ok(())
+        // Each search lists a folder, so it is made only for a remark that will be shown.
+        if self.uncovered.has_room_for(reference)
+            && let Some(other) = self.view.find(&self.stored(path))?
+        {
+            return Ok(format!(
+                "there is no such file, though {other} differs only in letter case"
+            ));
+        }
+        Ok("there is no such file".into())
     }
 
-    fn skip(&mut self, reference: &Reference, key: &str, why: &str) {
-        if self.unfollowed.insert(key.to_owned()) && self.unfollowed.len() <= MAX_WARNINGS {
-            let from = self.view.show(&self.stored(&reference.from));
-            let target = &reference.target[..reference.target.floor_char_boundary(MAX_QUOTED_LEN)];
-            self.warnings
-                .push(format!("{from} has a $ref to {target:?}, which is not covered: {why}"));
-        }
+    fn skip(&mut self, reference: &Reference, why: &str) {
+        let from = self.view.show(&self.stored(&reference.from));
+        self.uncovered.add(reference, || not_covered(&from, &reference.target, why));
     }
 }
 
@@ -270,6 +275,3 @@ fn build(
     files.values().for_each(|file| tree.insert(file));
     Ok(tree)
 }
-
-const MAX_WARNINGS: usize = 20;
-const MAX_QUOTED_LEN: usize = 200;

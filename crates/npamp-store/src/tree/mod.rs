@@ -1,5 +1,6 @@
 //! Reading the files that a folder's references reach.
 
+mod coverage;
 mod crawl;
 mod listed;
 mod reference;
@@ -8,7 +9,7 @@ mod rules;
 use npamp_cc_doc::{Findings, Role, Tree};
 use npamp_trust::Release;
 
-pub use self::crawl::has_references;
+pub use self::coverage::{Coverage, listing_of, place_of, target_of};
 use self::crawl::{Crawled, Known};
 use self::listed::Listed;
 pub use self::reference::{Unfollowed, reference_paths};
@@ -23,9 +24,9 @@ pub(crate) struct Found {
     /// If anything is stale, this is a tree that no policy accepts.
     pub(crate) tree: Option<Tree>,
     pub(crate) crawled: Option<Findings>,
-    pub(crate) has_unlisted_files: bool,
+    pub(crate) uncovered: Vec<String>,
+    pub(crate) referenced: Vec<String>,
     pub(crate) stale: Vec<String>,
-    pub(crate) warnings: Vec<String>,
 }
 
 pub(crate) fn read(
@@ -69,7 +70,11 @@ fn read_stored(rules: Rules<'_>, view: &mut View<'_>, roots: &Roots<'_>) -> Resu
             )];
             Ok(Found { tree: Some(spoiled()), stale, ..Found::default() })
         }
-        _ => Ok(without_tree(rules, roots)),
+        _ if rules.trees.follows_references() => {
+            let uncovered = Coverage::of_references(rules.mapping, roots.bundle)?.gaps;
+            Ok(Found { uncovered, ..Found::default() })
+        }
+        _ => Ok(Found::default()),
     }
 }
 
@@ -81,8 +86,8 @@ fn read_unreleased(
 ) -> Result<Found, Error> {
     match Crawled::read(rules, view, roots, None) {
         Err(error @ (Error::Listing { .. } | Error::TooLarge { .. })) => {
-            let warnings = vec![format!("the referenced files are left out: {error}")];
-            Ok(Found { warnings, ..without_tree(rules, roots) })
+            let uncovered = vec![format!("the referenced files are left out: {error}")];
+            Ok(Found { uncovered, ..Found::default() })
         }
         outcome => Ok(outcome?.into()),
     }
@@ -94,8 +99,11 @@ fn read_released(
     roots: &Roots<'_>,
     release: &Release,
 ) -> Result<Found, Error> {
+    if release.tree().is_none() && !rules.trees.follows_references() {
+        return Ok(Found::default());
+    }
     if release.tree().is_none() {
-        return Ok(without_tree(rules, roots));
+        return Ok(Found { tree: None, ..read_unreleased(rules, view, roots)? });
     }
     if let Some(listed) = Listed::read(rules, view, roots, "")? {
         return check(rules, view, roots, listed);
@@ -134,12 +142,6 @@ fn check(
     Ok(Found { tree: Some(tree), stale, ..reached.into() })
 }
 
-fn without_tree(rules: Rules<'_>, roots: &Roots<'_>) -> Found {
-    let has_unlisted_files =
-        rules.trees.follows_references() && has_references(rules.mapping, roots.bundle);
-    Found { has_unlisted_files, ..Found::default() }
-}
-
 /// A tree that no policy accepts: its empty listing is no release's, and does not parse.
 fn spoiled() -> Tree {
     Tree::new(Default::default())
@@ -150,7 +152,7 @@ fn show_listing(view: &View<'_>, roots: &Roots<'_>) -> String {
 }
 
 impl From<Crawled> for Found {
-    fn from(Crawled { tree, findings, warnings, .. }: Crawled) -> Self {
-        Self { tree, crawled: Some(findings), warnings, ..Self::default() }
+    fn from(Crawled { tree, findings, uncovered, referenced, .. }: Crawled) -> Self {
+        Self { tree, crawled: Some(findings), uncovered, referenced, stale: Vec::new() }
     }
 }

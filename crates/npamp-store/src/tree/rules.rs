@@ -46,5 +46,5 @@ pub(crate) struct Roots<'a> {
 
 /// A tree may hold as many octets as a consumer takes in a bundle.
 pub(crate) fn max_tree_size(max_size: u64) -> u64 {
-    max_size.saturating_mul(8).max(512 << 20)
+    max_size.saturating_mul(4).max(512 << 20)
 }

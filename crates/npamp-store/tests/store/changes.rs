@@ -23,13 +23,14 @@ fn loaded() -> (TempDir, Folder) {
 #[test]
 fn only_a_name_that_the_load_wanted_is_a_change() {
     let (root, folder) = loaded();
-    for unrelated in ["status", "spec/notes.txt", "sources/b.yaml", "logs/today", "x.ed25519.sig"] {
+    for unrelated in
+        ["status", "api.yaml", "spec/notes.txt", "sources/b.yaml", "logs/today", "x.ed25519.sig"]
+    {
         write(root.path(), unrelated, "");
         assert!(folder.check_unchanged().is_ok(), "{unrelated}");
     }
     for wanted in [
         ".npamp",
-        "API.yaml",
         "a.binding.json",
         "a.pub.pem",
         "agents.json.ed25519.sig",

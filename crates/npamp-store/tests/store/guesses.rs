@@ -25,8 +25,8 @@ fn a_guessed_file_is_not_given_to_two_sources() {
         write(root.path(), "own/api.yaml", "own");
         let loaded = load(root.path());
         assert_eq!(loaded.bundle.sources.keys().cloned().collect::<String>(), found, "{sources}");
-        assert_eq!(loaded.warnings.len(), sources.split(' ').count() - found.len(), "{sources}");
-        assert!(loaded.warnings.iter().all(|warning| warning.contains("in sources/")));
+        assert_eq!(loaded.uncovered.len(), sources.split(' ').count() - found.len(), "{sources}");
+        assert!(loaded.uncovered.iter().all(|warning| warning.contains("in sources/")));
     }
 }
 

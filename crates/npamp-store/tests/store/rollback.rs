@@ -26,7 +26,9 @@ fn replaces(held: &Bundle, offered: &Bundle, policy: &Policy) -> bool {
             if is_mirror { guarded.replace(offered) } else { push(guarded, offered, "a main") };
         let expected = match &outcome {
             Ok(()) => offered,
-            Err(Error::Untrusted(Refusal::Rollback { .. })) => held,
+            Err(Error::Untrusted(
+                Refusal::Rollback { .. } | Refusal::Renamed { .. } | Refusal::Unreleased(_),
+            )) => held,
             Err(error) => panic!("{error}"),
         };
         assert_eq!(load(dir.path()).bundle.sources["a"].octets(), expected.sources["a"].octets());
@@ -37,7 +39,7 @@ fn replaces(held: &Bundle, offered: &Bundle, policy: &Policy) -> bool {
 }
 
 #[test]
-fn only_a_lower_serial_of_the_same_name_is_refused() {
+fn a_lower_serial_another_name_or_no_release_is_refused() {
     let held = release(5, &[1]);
     let policy = trusting(&[1]);
     assert!(!replaces(&held, &release(4, &[1]), &policy));
@@ -45,8 +47,16 @@ fn only_a_lower_serial_of_the_same_name_is_refused() {
     assert!(!replaces(&held, &release(4, &[1]), &policy.clone().release("api")));
     assert!(replaces(&held, &release(5, &[1, 2]), &policy));
     assert!(replaces(&held, &release(6, &[1]), &policy));
-    assert!(replaces(&held, &released(bundle("a", "other"), "other", 1, &[1]), &policy));
-    assert!(replaces(&held, &bundle("a", "no release"), &policy));
+    let other = released(bundle("a", "other"), "other", 9, &[1]);
+    assert!(replaces(&held, &other, &policy.clone().release("other")));
+    for policy in [policy, Policy::digest_only()] {
+        assert!(!replaces(&held, &other, &policy));
+        assert!(!replaces(&held, &bundle("a", "no release"), &policy));
+    }
+    assert!(
+        replaces(&held, &bundle("a", "no release"), &trusting(&[9])),
+        "a stranger's counts for nothing"
+    );
 }
 
 #[test]

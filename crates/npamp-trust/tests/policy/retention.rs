@@ -41,8 +41,8 @@ fn a_release_is_kept_only_if_a_trusted_key_vouches_for_it_and_it_lists_the_docum
     };
     let by = |key| release("n", 1, &[key]).to_proof();
     assert!(stays("main", &[by(&key)], NOW));
-    assert!(stays("main", &[by(&key)], 2000), "expired, but the publisher's");
-    assert!(stays("main", &[by(&working), binding_until(&key, &working, 3000)], 2000));
+    assert!(stays("main", &[by(&working), binding_until(&key, &working, 3000)], NOW));
+    assert!(!stays("main", &[by(&stranger)], 2000), "a stranger's expiry refuses nothing");
 
     assert!(!stays("main", &[by(&stranger)], NOW));
     assert!(!stays("main", &[release("n", 1, &[]).to_proof()], NOW));

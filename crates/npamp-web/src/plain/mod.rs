@@ -3,12 +3,12 @@
 mod paths;
 mod walk;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, parse_json};
 use npamp_crypto::{DigestAlg, Registry};
+use npamp_store::mapping_of;
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -22,7 +22,7 @@ use crate::{Config, Error};
 pub(crate) struct Plain {
     pub(crate) mapping: Arc<dyn Mapping>,
     pub(crate) main: Arc<DocumentSet>,
-    /// Where the main document was, after redirects.
+    /// What the main document's references are relative to.
     pub(crate) url: Url,
     given: Url,
     fetcher: Fetcher,
@@ -45,21 +45,23 @@ impl Plain {
             Some(response) => response?,
             None => http.get(given, ask).await?,
         })?;
-        let Some(mapping) = fitting(&config.mappings, &last_name(given), &fetched.body) else {
+        let Some(mapping) = mapping_of(&config.mappings, &last_name(given), &fetched.body) else {
             return Err(Error::Mapping { url: shown(given), found: String::new() });
         };
         // An error text with a status of success must not replace a good copy.
-        if let Err(reason) = mapping.review(&fetched.body, &[]) {
-            let url = shown(&fetched.url);
+        if let Err(reason) = mapping.check_format(&fetched.body) {
+            let url = shown(&fetched.base);
             return Err(Error::NotADocument { url, mapping: mapping.name(), reason });
         }
         let main = set(&*mapping, &Role::Main, fetched.body)?;
-        let reach = Reach::of([given, &fetched.url].into_iter().chain(&config.allowed_origins));
+        let reach = Reach::of(
+            [given, &fetched.base, &fetched.url].into_iter().chain(&config.allowed_origins),
+        );
         let fetcher = Fetcher { http, config, reach };
         Ok(Self {
             mapping,
             main,
-            url: fetched.url,
+            url: fetched.base,
             given: given.clone(),
             fetcher,
             whole: OnceCell::new(),
@@ -78,8 +80,26 @@ impl Plain {
         }
         let references = self.mapping.source_references(self.main.octets());
         let Some(reference) = references.get(id) else { return Ok(None) };
-        let fetched = document(self.fetcher.get(&walk::resolve(&self.url, reference)?).await?)?;
-        set(&*self.mapping, &Role::Source(id.into()), fetched.body).map(Some)
+        let fetched = self.fetcher.get(&walk::resolve(&self.url, reference)?).await?;
+        self.source_set(id, fetched).map(Some)
+    }
+
+    /// Refuses an error's text in the place of a source whose format has a version.
+    fn source_set(&self, id: &str, fetched: Fetched) -> Result<Arc<DocumentSet>, Error> {
+        let Fetched { base, body, .. } = document(fetched)?;
+        let role = Role::Source(id.into());
+        if let Some(mut crawl) = self.mapping.crawl() {
+            crawl.start(&role, id, body.clone());
+            if crawl.finish().outlines.get(&role).is_some_and(|outline| outline.version.is_none()) {
+                let reason = "a source must declare the version of its format".into();
+                return Err(Error::NotADocument {
+                    url: shown(&base),
+                    mapping: self.mapping.name(),
+                    reason,
+                });
+            }
+        }
+        set(&*self.mapping, &role, body)
     }
 
     async fn fetch_whole(&self) -> Result<Bundle, Error> {
@@ -90,11 +110,15 @@ impl Plain {
                 format!("the document passes the limit of {} sources", Bundle::MAX_SOURCES);
             return Err(npamp_cc_doc::Error::not_delivered(reason).into());
         }
-        let main = Fetched { url: self.url.clone(), body: self.main.octets().clone() };
+        let main = Fetched {
+            url: self.url.clone(),
+            base: self.url.clone(),
+            body: self.main.octets().clone(),
+        };
         let mut walk = Walk::new(&self.fetcher, &self.given, main);
         let mut bundle = Bundle::new(self.main.clone());
         for (id, fetched) in walk.fetch_sources(references).await? {
-            let source = set(&*self.mapping, &Role::Source(id.clone()), document(fetched)?.body)?;
+            let source = self.source_set(&id, fetched)?;
             bundle.sources.insert(id, source);
         }
         if let Some(crawl) = self.mapping.crawl() {
@@ -109,23 +133,6 @@ fn document(fetched: Fetched) -> Result<Fetched, Error> {
         return Err(Error::Page { url: shown(&fetched.url) });
     }
     Ok(fetched)
-}
-
-/// The mapping whose main document has this name, or else one that knows the content or the extension.
-fn fitting(mappings: &[Arc<dyn Mapping>], name: &str, content: &[u8]) -> Option<Arc<dyn Mapping>> {
-    if let [only] = mappings {
-        return Some(only.clone());
-    }
-    let name = name.to_ascii_lowercase();
-    let extension = Path::new(&name).extension();
-    let with_main = |fits: &dyn Fn(&str) -> bool| {
-        mappings.iter().find(|mapping| mapping.file_names().into_iter().any(fits))
-    };
-    with_main(&|main| main == name)
-        .or_else(|| mappings.iter().find(|mapping| mapping.recognises(content)))
-        .or_else(|| with_main(&|main| Path::new(main).extension() == extension))
-        .or(mappings.first())
-        .cloned()
 }
 
 /// Hosts declare all sorts of types for JSON and YAML, so the content decides.

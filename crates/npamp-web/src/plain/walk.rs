@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use npamp_cc_doc::{Crawl, DocumentSet, Incomplete, Role, Tree};
+use npamp_cc_doc::{Crawl, DocumentSet, Incomplete, Reference, ReferenceKind, Role, Tree};
 use npamp_trust::{ListedFile, Listing, ListingError};
 use url::Url;
 
@@ -30,6 +30,10 @@ pub(super) struct Walk<'a> {
     main: Url,
     roots: BTreeMap<Role, Url>,
     files: BTreeMap<Url, Fetched>,
+    /// The places that the host has no file at, each with its answer.
+    absent: BTreeMap<Url, Error>,
+    /// The references that wait for each place.
+    waiting: BTreeMap<Url, Vec<Reference>>,
     /// For each file, the place that each of its references led to.
     links: BTreeMap<Url, BTreeMap<String, Url>>,
     asked: BTreeSet<Url>,
@@ -44,14 +48,20 @@ impl Fetcher {
             .await
     }
 
-    async fn get_at(&self, place: Url) -> Result<Arrival, Error> {
-        Ok(Arrival { fetched: self.get(&place).await?, place })
+    async fn get_at(&self, place: Url) -> Arrival {
+        let outcome = match self.get(&place).await {
+            Ok(page) if is_catch_all(&last_name(&place), &page) => {
+                Err(Error::Page { url: shown(&place) })
+            }
+            outcome => outcome,
+        };
+        Arrival { place, outcome }
     }
 }
 
 struct Arrival {
     place: Url,
-    fetched: Fetched,
+    outcome: Result<Fetched, Error>,
 }
 
 impl<'a> Walk<'a> {
@@ -64,25 +74,37 @@ impl<'a> Walk<'a> {
             roots: BTreeMap::from([(Role::Main, place.clone())]),
             files: BTreeMap::from([(place.clone(), main)]),
             asked: BTreeSet::from([place.clone()]),
+            absent: BTreeMap::new(),
+            waiting: BTreeMap::new(),
             links: BTreeMap::new(),
             queue: VecDeque::new(),
             main: place,
         }
     }
 
-    /// Each source by its id. It requests nothing unless all of them may be requested.
+    /// Each source that the host has, by its id. It requests nothing unless all of them may be requested.
     pub(super) async fn fetch_sources(
         &mut self,
         references: BTreeMap<String, String>,
     ) -> Result<BTreeMap<String, Fetched>, Error> {
         let mut places = BTreeMap::new();
         for (id, reference) in references {
-            let place = self.ask(resolve(&self.main, &reference)?)?;
-            self.roots.insert(Role::Source(id.clone()), place.clone());
-            places.insert(id, place);
+            match resolve(&self.main, &reference).and_then(|url| self.ask(url)) {
+                Ok(place) => drop(places.insert(id, place)),
+                Err(error) => self.tolerate(error, ReferenceKind::Required)?,
+            }
         }
         self.drain(|_, _| Ok(())).await?;
-        Ok(places.into_iter().map(|(id, place)| (id, self.files[&place].clone())).collect())
+        let mut sources = BTreeMap::new();
+        for (id, place) in places {
+            if let Some(error) = self.absent.get(&place) {
+                self.tolerate(error.clone(), ReferenceKind::Required)?;
+                continue;
+            }
+            sources.insert(id.clone(), self.files[&place].clone());
+            self.roots.insert(Role::Source(id), place);
+        }
+        Ok(sources)
     }
 
     /// The tree, if any reference names another file.
@@ -90,39 +112,76 @@ impl<'a> Walk<'a> {
         for (role, place) in &self.roots {
             crawl.start(role, place.as_str(), self.files[place].body.clone());
         }
-        let mut has_references = self.answer(&mut *crawl)?;
+        self.answer(&mut *crawl)?;
         self.drain(|walk, place| {
-            crawl.provide(place.as_str(), walk.files[place].body.clone());
-            has_references |= walk.answer(&mut *crawl)?;
-            Ok(())
+            for reference in walk.waiting.remove(place).unwrap_or_default() {
+                walk.settle(&mut *crawl, reference, place)?;
+            }
+            walk.answer(&mut *crawl)
         })
         .await?;
-        if let Some(unread) = crawl.finish().unreadable.first() {
-            let place =
-                Url::parse(&unread.place).map_or_else(|_| shown(&self.main), |place| shown(&place));
-            tracing::warn!(
-                "the references of {place} were not followed, since {}",
-                npamp_wire::Printable(&unread.reason)
-            );
-        }
-        if !has_references {
+        if self.links.is_empty() {
             return Ok(None);
         }
         self.tree().map(Some).map_err(|cause| Error::Listing { url: shown(&self.main), cause })
     }
 
-    /// Resolves each waiting reference, and tells whether there was any.
-    fn answer(&mut self, crawl: &mut dyn Crawl) -> Result<bool, Error> {
-        let mut has_references = false;
+    /// Asks for the file of each new reference.
+    fn answer(&mut self, crawl: &mut dyn Crawl) -> Result<(), Error> {
         while let Some(reference) = crawl.poll_reference() {
-            has_references = true;
-            let from = Url::parse(&reference.from).unwrap_or_else(|_| self.main.clone());
-            let base = self.files.get(&from).map_or(&from, |fetched| &fetched.url);
-            let place = self.ask(resolve(base, &reference.target)?)?;
-            crawl.resolve(&reference, Some(place.as_str()));
-            self.links.entry(from).or_default().insert(reference.target, place);
+            let from = self.place_of(&reference);
+            let base = self.files.get(&from).map_or(&from, |fetched| &fetched.base);
+            match resolve(base, &reference.target).and_then(|url| self.ask(url)) {
+                Ok(place) => self.settle(crawl, reference, &place)?,
+                Err(error) => {
+                    self.tolerate(error, reference.kind)?;
+                    crawl.resolve(&reference, None);
+                }
+            }
         }
-        Ok(has_references)
+        Ok(())
+    }
+
+    /// Resolves a reference to `place`, or has it wait for the host's answer.
+    fn settle(
+        &mut self,
+        crawl: &mut dyn Crawl,
+        reference: Reference,
+        place: &Url,
+    ) -> Result<(), Error> {
+        if let Some(error) = self.absent.get(place) {
+            self.tolerate(error.clone(), reference.kind)?;
+            crawl.resolve(&reference, None);
+        } else if let Some(fetched) = self.files.get(place) {
+            crawl.provide(place.as_str(), fetched.body.clone());
+            crawl.resolve(&reference, Some(place.as_str()));
+            let from = self.place_of(&reference);
+            self.links.entry(from).or_default().insert(reference.target, place.clone());
+        } else {
+            self.waiting.entry(place.clone()).or_default().push(reference);
+        }
+        Ok(())
+    }
+
+    /// Passes over a file that certainly cannot be had. The caller then finds the tree lacking it.
+    ///
+    /// Any other failure may pass, and a good copy must not lose a file to it.
+    fn tolerate(&self, error: Error, kind: ReferenceKind) -> Result<(), Error> {
+        let is_optional = kind != ReferenceKind::Required;
+        match error {
+            Error::Reference { .. } | Error::Status { status: 404 | 410, .. } => Ok(()),
+            Error::ForeignOrigin { .. }
+                if is_optional || self.fetcher.config.skips_other_origins =>
+            {
+                Ok(())
+            }
+            Error::Status { .. } | Error::Page { .. } if is_optional => Ok(()),
+            error => Err(error),
+        }
+    }
+
+    fn place_of(&self, reference: &Reference) -> Url {
+        Url::parse(&reference.from).unwrap_or_else(|_| self.main.clone())
     }
 
     fn ask(&mut self, url: Url) -> Result<Url, Error> {
@@ -153,10 +212,15 @@ impl<'a> Walk<'a> {
                 running.push(self.fetcher.get_at(place));
             }
             let Some(arrival) = running.next().await else { return Ok(()) };
-            let Arrival { place, fetched } = arrival?;
-            if is_catch_all(&last_name(&place), &fetched) {
-                return Err(Error::Page { url: shown(&place) });
-            }
+            let Arrival { place, outcome } = arrival;
+            let fetched = match outcome {
+                Err(error) if is_absence(&error) => {
+                    self.absent.insert(place.clone(), error);
+                    arrived(self, &place)?;
+                    continue;
+                }
+                outcome => outcome?,
+            };
             self.size += fetched.body.len() as u64;
             let limit = self.fetcher.config.bundle_size;
             if self.size > limit {
@@ -188,6 +252,15 @@ impl<'a> Walk<'a> {
         let mut tree = Tree::new(Listing::new(roots.collect(), listed)?.to_json()?.into());
         files.iter().for_each(|file| tree.insert(file));
         Ok(tree)
+    }
+}
+
+/// Hosts say in many ways that they have no such file.
+fn is_absence(error: &Error) -> bool {
+    match error {
+        Error::Status { status, .. } => matches!(status, 400..=406 | 410),
+        Error::Page { .. } | Error::ForeignOrigin { .. } => true,
+        _ => false,
     }
 }
 

@@ -187,7 +187,7 @@ fn the_owner_replaces_a_thiefs_highest_serial_and_the_revocation_travels() {
     it.ok("bind thief --root ed.key.pem --key stolen.pub.pem --expires 1d");
     it.copy("thief", "earlier");
     // Anyone can sign a revocation, and this one must not count against the owner.
-    it.ok("revoke thief --root stranger.key.pem --key fresh.pub.pem --serial 1");
+    it.ok("revoke thief --root stranger.key.pem --key fresh.pub.pem --serial 1 --force");
     let theft = format!("publish thief --name api --key stolen.key.pem --serial {}", u64::MAX);
     site.run(&format!("{theft} --upload {URL}")).expect(0, "");
     let stolen = site.s3.objects();
@@ -212,14 +212,14 @@ fn the_owner_replaces_a_thiefs_highest_serial_and_the_revocation_travels() {
     keep_statements_only();
     publish(11).expect(1, "may not replace");
     write_api(it, "statements", 0);
-    it.ok("revoke statements --root ed.key.pem --key stolen.pub.pem --serial 10");
+    it.ok("revoke statements --root ed.key.pem --key stolen.pub.pem --serial 10 --force");
     keep_statements_only();
-    publish(9).expect(1, "may not replace");
+    publish(9).expect(1, "that of a revocation");
     publish(10).expect(0, "");
     site.assert_copies_are(10);
     assert!(soon(|| site.serial_at(&warm.entry("api")) == Some(10)), "{}", warm.log());
 
-    site.run(&format!("export thief {URL}")).expect(1, "may not replace");
+    site.run(&format!("export thief {URL} --force")).expect(1, "has revoked a key that signed");
     restore_copies(&site, &stolen);
     assert_eq!(site.served(), Some(10));
 

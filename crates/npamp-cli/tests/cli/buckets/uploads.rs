@@ -77,7 +77,8 @@ fn neither_an_older_serial_nor_the_same_one_replaces_a_release() {
     assert_eq!(site.s3.objects(), before);
 
     // A further signature is the same release.
-    site.run(&format!("publish v5 --name api --key ml.key.pem --upload {URL}")).expect(0, "added");
+    site.it.ok("countersign v5 --key ml.key.pem --trust ed.pub.pem");
+    site.run(&format!("export v5 {URL}")).expect(0, "");
     let replica = site.replica();
     site.it.ok(&format!("get {} {TRUST} --release api", replica.entry("api")));
 }
@@ -94,7 +95,8 @@ fn an_upload_of_another_mapping_removes_no_source_and_replaces_no_index_in_silen
     assert_eq!(site.s3.objects(), before);
 
     publish("s3://docs/both").expect(0, "");
-    site.run("export v5 s3://docs/both").expect(0, "replaces the index of openapi");
+    site.run("export v5 s3://docs/both").expect(1, "holds an entry of openapi");
+    site.run("export v5 s3://docs/both --force").expect(0, "");
     assert_eq!(site.s3.read("both/openapi.yaml"), "openapi: 3.1.0\n");
 }
 
@@ -272,7 +274,10 @@ fn an_index_of_a_later_version_is_neither_replaced_nor_served() {
 
     site.s3.write(INDEX, "{");
     assert_eq!(site.served(), Some(1));
-    site.upload(2).expect(0, "");
+    // Nothing shows any more which of the referenced files an upload wrote.
+    site.upload(2).expect(1, "is not as an export wrote it");
+    site.run(&format!("export v2 {URL} --force")).expect(0, "");
+    assert_eq!(site.served(), Some(2));
 }
 
 #[test]
@@ -297,16 +302,16 @@ fn a_bad_variable_or_name_is_refused_before_signing() {
 }
 
 #[test]
-fn a_restricted_source_is_warned_of_first_and_served_to_allowed_peers() {
+fn a_restricted_source_is_uploaded_only_on_request_and_served_to_allowed_peers() {
     let site = Site::new();
     let it = &site.it;
     it.write("card/agent-card.json", r#"{"name":"n","skills":[]}"#);
     it.write("card/agent-card.extended.json", "{}");
     let publish =
         format!("publish card --mapping a2a-card --name n {KEYS} --upload s3://docs/card");
-    site.run(&format!("{publish} --strict")).expect(1, "must not be public");
-    assert!(!it.path("card/agent-card.json.release.json").exists() && site.s3.objects().is_empty());
-    site.run(&publish).expect(0, "must not be public");
+    site.run(&publish).expect(0, "was not exported");
+    assert!(!site.s3.objects().values().any(|octets| octets == b"{}"));
+    site.run(&format!("{publish} --with-restricted")).expect(0, "must not be public");
 
     it.ok("keygen --alg ed25519 --out friend");
     let serve =
@@ -320,4 +325,26 @@ fn a_restricted_source_is_warned_of_first_and_served_to_allowed_peers() {
     site.run("export card s3://docs/public --mapping a2a-card").expect(0, "was not exported");
     let mut objects = site.s3.objects().into_iter();
     assert!(!objects.any(|(key, octets)| key.starts_with("public/") && octets == b"{}"));
+}
+
+#[test]
+fn an_upload_loses_no_revocation_no_release_and_nobody_elses_key() {
+    let site = Site::new();
+    let it = &site.it;
+    write_api(it, "owner", 1);
+    it.ok("revoke owner --root ed.key.pem --key ml.pub.pem --serial 1 --force");
+    site.s3.write("apis/api/agents.json", "theirs");
+    let upload = format!("publish owner --name api --key ed.key.pem --serial 2 --upload {URL}");
+    site.run(&upload).expect(1, "agents.json would be lost");
+    assert_eq!(site.s3.read("apis/api/agents.json"), "theirs");
+    site.run(&format!("export owner {URL} --force")).expect(0, "");
+
+    site.s3.write("apis/api/sources/notes.txt", "theirs");
+    site.upload(3).expect(0, "");
+    assert_eq!(site.s3.read("apis/api/sources/notes.txt"), "theirs");
+    let replica = site.replica();
+    let claims = it.ok(&format!("inspect {} --json", replica.entry("api"))).json();
+    assert_eq!(claims["revocations"][0]["key"], id(it, "ml.pub.pem"));
+    site.run(&format!("export api {URL}")).expect(1, "this export has none");
+    assert_eq!(site.served(), Some(3));
 }

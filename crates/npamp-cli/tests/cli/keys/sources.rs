@@ -110,7 +110,8 @@ fn no_other_program_inherits_the_passphrase_or_a_key() {
     Run::of(sign.envs(variables)).expect(1, "the signer gave 0 octets");
     check("signer");
 
-    let mut capture = it.command("mcp capture -- sh -c env>server");
+    let mut capture =
+        it.command("mcp capture --env PIN --env KEY --env NPAMP_PASSPHRASE -- sh -c env>server");
     Run::of(capture.envs(variables).env("NPAMP_IDENTITY", "env:KEY"));
     check("server");
 

@@ -91,16 +91,20 @@ fn a_listing_that_is_rewritten_or_removed_hides_no_change() {
 #[test]
 fn a_file_that_is_added_where_a_reference_led_nowhere_is_named() {
     let main = with_schemas(json!({"A": {"$ref": "later.yaml"}}));
-    let it = mirrored(&files(&[("openapi.yaml", &main)]));
+    let it = sandbox();
+    let policy = format!("{RELEASE} --keep-external");
+    release_keeping(&it, "pets", &files(&[("openapi.yaml", &main)]));
+    it.ok(&format!("mirror pets copy {policy}"));
     for (dir, file) in [("pets", "pets/later.yaml"), ("copy", "copy/npamp/tree/later.yaml")] {
-        it.exits(0, "is not covered", &format!("verify {dir} {RELEASE}"));
+        it.exits(5, "is not covered", &format!("verify {dir} {RELEASE}"));
+        it.exits(0, "is not covered", &format!("verify {dir} {policy}"));
         it.write(file, "description: injected");
-        it.exits(5, file, &format!("verify {dir} {RELEASE}"));
-        it.against(dir, &format!("mirror @ other {RELEASE}"));
+        it.exits(5, file, &format!("verify {dir} {policy}"));
+        it.against(dir, &format!("mirror @ other {policy}"));
         assert_holds(&it, "other", &files(&[("openapi.yaml", &main)]));
     }
     // npamp reads neither of these, but a loader would.
-    let (file, verify) = ("copy/npamp/tree/later.yaml", format!("verify copy {RELEASE}"));
+    let (file, verify) = ("copy/npamp/tree/later.yaml", format!("verify copy {policy}"));
     it.write(file, "-----BEGIN PRIVATE KEY-----: a\ndescription: injected");
     it.exits(5, file, &verify);
     remove(&it, file);
@@ -141,10 +145,10 @@ fn a_stored_document_chooses_none_of_the_operators_files() {
     let main = with_schemas(json!({"A": {"$ref": "mine.yaml"}, "B": {"$ref": "../../mine.yaml"}}));
     it.write("pets/openapi.yaml", &main);
     it.write("copy/mine.yaml", "secret");
-    it.ok("mirror pets copy");
-    it.against("copy", "mirror @ other");
-    release(&it, "copy", &Files::new(), 1);
-    it.against("copy", "mirror @ other");
+    it.ok("mirror pets copy --keep-external");
+    it.against("copy", "mirror @ other --keep-external");
+    release_keeping(&it, "copy", &Files::new());
+    it.against("copy", "mirror @ other --keep-external");
     assert_eq!(stored_tree(&it, "other"), files(&[("openapi.yaml", &main)]));
 }
 
@@ -172,5 +176,5 @@ fn a_file_is_reported_as_checked_only_against_a_listing_that_was_there() {
     it.exits(5, "\"added.json\" is in no listing", &format!("verify {added}"));
     remove(&it, "copy/openapi.yaml.tree.json");
     it.exits(5, "tree.json", &format!("verify {file}"));
-    assert_not_checked(it.ok("verify copy/npamp/tree --json"));
+    it.exits(5, "no release and no signature", "verify copy/npamp/tree");
 }

@@ -53,7 +53,7 @@ fn a_reference_to_something_unverified_is_refused_unless_it_is_to_be_kept() {
     for target in ["https://example.com/a.yaml", "../outside.yaml", "absent.yaml"] {
         let main = with_schemas(json!({"A": {"$ref": target}, "B": {"$ref": "b.yaml"}}));
         write(&it, "pets", &files(&[("openapi.yaml", &main), ("b.yaml", "title: b")]));
-        it.ok("publish pets --name api --key ed.key.pem");
+        release_keeping(&it, "pets", &Files::new());
         let get = format!("get pets {RELEASE} --bundle");
         it.exits(5, target, &format!("{get} -o view.json")).expect(5, "--keep-external");
         assert!(!it.path("view.json").exists());

@@ -128,6 +128,8 @@ fn a_folder_without_a_release_is_served_with_its_tree_if_that_can_be_listed() {
     it.write("pets/pet.json", "x".repeat(60_000));
     let server = it.serve("serve pets --max-size 50KiB");
     server.await_log("the referenced files are left out");
-    assert_not_checked(it.ok(&format!("mirror {} copy --json", server.locator)));
+    it.exits(5, "is not covered", &format!("mirror {} copy", server.locator));
+    assert_eq!(stored_tree(&it, "copy"), description(1));
+    assert_not_checked(it.ok(&format!("mirror {} bare --json --keep-external", server.locator)));
     it.exits(1, "pet.json", "publish pets --name api --key ed.key.pem --max-size 50KiB");
 }

@@ -48,8 +48,9 @@ components:
         ("ping.yaml", "items: {$ref: pong.yaml}"),
         ("pong.yaml", "items: {$ref: ping.yaml}"),
         ("cat.yaml", "title: cat"),
+        ("example.yaml", "a: 1"),
+        ("default.yaml", "a: 1"),
     ]);
-    write(&it, "pets", &files(&[("example.yaml", "a: 1"), ("default.yaml", "a: 1")]));
     let log = release(&it, "pets", &reached, 1).stderr;
     assert!(!log.to_lowercase().contains("warn"), "{log}");
     it.against("pets", &format!("mirror @ copy {RELEASE}"));
@@ -69,7 +70,7 @@ fn a_name_that_loaders_read_in_two_ways_is_covered_in_both() {
 }
 
 #[test]
-fn what_is_never_followed_gets_one_warning_and_is_never_served() {
+fn what_is_never_followed_is_named_once_and_is_never_served() {
     let it = sandbox();
     let key = it.read("ed.key.pem");
     let names = [
@@ -106,16 +107,18 @@ fn what_is_never_followed_gets_one_warning_and_is_never_served() {
     link(&it, "pets/link-out.yaml", "../outside.yaml");
     link(&it, "pets/link-hidden.yaml", ".git/config");
 
-    let published = release(&it, "pets", &reached, 1).stderr;
-    let verified = it.ok(&format!("verify pets {RELEASE}")).stderr;
-    for log in [published, verified] {
+    write(&it, "pets", &reached);
+    let refused = it.exits(1, "--keep-external", "publish pets --name api --key ed.key.pem").stderr;
+    let published = release_keeping(&it, "pets", &reached).stderr;
+    let verified = it.exits(5, "--keep-external", &format!("verify pets {RELEASE}")).stderr;
+    for log in [refused, published, verified] {
         assert_eq!(log.matches("is not covered").count(), names.len() + 2, "{log}");
         assert_eq!(log.matches(".env\"").count(), 1, "{log}");
     }
-    it.against("pets", &format!("mirror @ copy {RELEASE}"));
+    it.against("pets", &format!("mirror @ copy {RELEASE} --keep-external"));
     assert_holds(&it, "copy", &reached);
     remove(&it, "pets/openapi.yaml.release.json");
-    it.against("pets", "mirror @ unreleased");
+    it.against("pets", "mirror @ unreleased --keep-external");
     assert_eq!(stored_tree(&it, "unreleased"), reached);
 }
 
@@ -143,5 +146,5 @@ fn a_tree_that_cannot_be_listed_or_read_is_not_signed() {
     it.exits(1, "one name on some file systems", publish);
     assert!(!it.path(LISTING).exists() && !it.path("pets/openapi.yaml.release.json").exists());
     remove(&it, "pets/A.yaml");
-    it.exits(0, "a.yaml differs only in letter case", publish);
+    it.exits(1, "a.yaml differs only in letter case", publish);
 }

@@ -6,16 +6,22 @@ use super::support::*;
 fn raw_signatures_and_a_strangers_release_vouch_for_no_listing() {
     let it = sandbox();
     let trust = "--trust ml.pub.pem";
+    let keeping = format!("{trust} --keep-external");
     write(&it, "raw", &description(1));
     release(&it, "stranger", &description(1), 1);
     let receive = format!("receive inbox --mapping openapi --allow {} {trust}", id(&it, ""));
     let receiver = it.serve(&receive);
     for dir in ["raw", "stranger"] {
-        it.ok(&format!("sign {dir} --key ml.key.pem"));
-        assert_not_checked(it.ok(&format!("verify {dir} {trust} --json")));
+        it.exits(1, "is not covered", &format!("sign {dir} --key ml.key.pem"));
+        it.ok(&format!("sign {dir} --key ml.key.pem --keep-external"));
+        for path in [dir.to_owned(), format!("{dir}/openapi.yaml")] {
+            it.exits(5, "is not covered", &format!("verify {path} {trust}"));
+        }
+        assert_not_checked(it.ok(&format!("verify {dir} {keeping} --json")));
         let server = it.serve(&format!("serve {dir}"));
         for from in [&server.locator[..], dir] {
-            let mirror = it.ok(&format!("mirror {from} copy {trust} --json --trace"));
+            it.exits(5, "is not covered", &format!("mirror {from} copy {trust}"));
+            let mirror = it.ok(&format!("mirror {from} copy {keeping} --json --trace"));
             assert!(mirror.stderr.matches("> bridge BRIDGE_REQUEST").count() <= 1);
             assert_eq!(mirror.json()["documents"][0]["entry"], "copy/openapi.yaml");
             assert_not_checked(mirror);
@@ -28,18 +34,18 @@ fn raw_signatures_and_a_strangers_release_vouch_for_no_listing() {
         for stored in ["copy", "inbox"] {
             assert!(!it.path(&format!("{stored}/npamp")).exists());
             assert!(!it.path(&format!("{stored}/openapi.yaml.tree.json")).exists());
-            assert_not_checked(it.ok(&format!("verify {stored} {trust} --json")));
+            assert_not_checked(it.ok(&format!("verify {stored} {keeping} --json")));
         }
     }
     receiver.await_log("references were not checked");
     // This origin has neither a release nor a listing.
-    assert_not_checked(it.against("copy", &format!("mirror @ again {trust} --json")));
+    assert_not_checked(it.against("copy", &format!("mirror @ again {keeping} --json")));
 }
 
 #[test]
 fn a_second_signer_joins_only_a_release_of_the_same_tree() {
     let it = sandbox();
-    let join = "publish pets --name api --key ml.key.pem";
+    let join = "countersign pets --key ml.key.pem --trust ed.pub.pem";
     let both = format!("mirror pets copy {TRUST} --release api");
     release(&it, "pets", &description(1), 1);
     it.exits(0, "added a signature", join);
@@ -48,7 +54,7 @@ fn a_second_signer_joins_only_a_release_of_the_same_tree() {
 
     release(&it, "pets", &description(2), 2);
     it.write("pets/pet.json", "{}");
-    assert!(!it.ok(join).stderr.contains("added a signature"));
+    it.exits(5, "pet.json", join);
     it.exits(5, "", &both);
     assert_holds(&it, "copy", &description(1));
 }
@@ -56,16 +62,19 @@ fn a_second_signer_joins_only_a_release_of_the_same_tree() {
 #[test]
 fn a_mirror_is_signed_again_only_while_its_tree_is_whole() {
     let it = sandbox();
-    let join = "publish copy --name api --key ml.key.pem";
+    let join = "countersign copy --key ml.key.pem --trust ed.pub.pem";
+    let publish = "publish copy --name api --key ml.key.pem";
     release(&it, "pets", &description(1), 1);
     it.ok(&format!("mirror pets copy {RELEASE}"));
     it.exits(0, "added a signature", join);
     it.exits(0, "a tree of 4 files", &format!("verify copy {TRUST} --release api"));
     it.write("copy/npamp/tree/pet.json", "{}");
-    it.exits(1, "pet.json", join);
+    it.exits(5, "pet.json", join);
+    it.exits(1, "pet.json", publish);
     std::fs::remove_dir_all(it.path("copy/npamp")).unwrap();
     remove(&it, "copy/openapi.yaml.tree.json");
-    it.exits(0, "references were not checked", join);
+    it.exits(1, "a tree that is not here", join);
+    it.exits(1, "is not covered", publish);
 }
 
 #[test]

@@ -56,6 +56,12 @@ pub(super) fn release(it: &Sandbox, dir: &str, files: &Files, serial: u32) -> Ru
     it.ok(&format!("publish {dir} --name api --key ed.key.pem --serial {serial}"))
 }
 
+/// As [`release`], for files that refer to something uncovered.
+pub(super) fn release_keeping(it: &Sandbox, dir: &str, files: &Files) -> Run {
+    write(it, dir, files);
+    it.ok(&format!("publish {dir} --name api --key ed.key.pem --keep-external"))
+}
+
 /// Every file in the tree of the stored folder `dir`.
 pub(super) fn stored_tree(it: &Sandbox, dir: &str) -> Files {
     let root = it.path(&format!("{dir}/npamp/tree"));
@@ -78,13 +84,13 @@ pub(super) fn listed(it: &Sandbox, file: &str) -> Vec<String> {
 #[track_caller]
 pub(super) fn assert_holds(it: &Sandbox, dir: &str, files: &Files) {
     assert_eq!(stored_tree(it, dir), *files, "in {dir}");
-    let report = it.ok(&format!("verify {dir} {RELEASE} --json")).json();
+    let report = it.ok(&format!("verify {dir} {RELEASE} --json --keep-external")).json();
     assert_eq!(report["references"], json!({"checked": true, "files": files.len()}));
 }
 
 #[track_caller]
 pub(super) fn assert_not_checked(run: Run) {
-    let run = run.expect(0, "references were not checked");
+    let run = run.expect(0, "verified");
     assert_eq!(run.json()["references"], json!({"checked": false, "files": 0}));
 }
 

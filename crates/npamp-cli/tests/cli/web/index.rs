@@ -122,10 +122,11 @@ fn without_an_index_a_policy_refuses_and_no_policy_takes_the_plain_document() {
 }
 
 #[test]
-fn any_other_http_error_is_not_taken_for_an_absent_index() {
+fn an_http_error_for_the_index_blocks_only_a_fetch_that_needs_one() {
     let web = Web::exported(Host::http);
     web.host.answer("index.json", Reply::status(500));
-    web.refuses(4, "status 500", "get @/api/openapi.yaml");
+    assert_eq!(web.ok("get @/api/openapi.yaml").stdout, MAIN);
+    web.refuses(4, "index.json answers with HTTP status 500", "get @/api/");
     web.refuses(4, "status 500", "get @/api/ +");
     // An API's server may guard every path but its description's.
     web.host.answer("index.json", Reply::status(401));

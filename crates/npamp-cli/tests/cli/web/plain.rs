@@ -27,7 +27,10 @@ fn references_are_mirrored_once_each_and_bundled() {
     assert_eq!(report["documents"][0]["entry"], "copy/npamp/tree/openapi.yaml");
     assert_copy(&web.it, 1);
 
-    let view = web.ok("get @/v1/openapi.yaml --bundle").json();
+    let mut view = web.ok("get @/v1/openapi.yaml --bundle").json();
+    // Only the publisher's own host stands in for absent servers.
+    let servers = view.as_object_mut().unwrap().remove("servers").unwrap();
+    assert_eq!(servers[0]["url"], web.host.url(""));
     assert_eq!(view, web.it.ok("get site/v1 --bundle").json());
     assert_eq!(view, web.it.against("copy", "get @ --bundle").json());
     web.it.ok("export copy site/again");
@@ -43,22 +46,26 @@ fn an_agents_json_brings_its_sources_and_their_references() {
         sources.map(|(id, path): (_, String)| serde_json::json!({"id": id, "path": path}));
     web.it
         .write("site/.well-known/agents.json", serde_json::json!({"sources": sources}).to_string());
-    web.it.write("site/b.yaml", "b: 1\n");
+    web.it.write("site/b.yaml", "openapi: 3.1.0\n");
 
     let url = "@/.well-known/agents.json";
-    assert_eq!(web.ok(&format!("get {url} --source b")).stdout, "b: 1\n");
+    assert_eq!(web.ok(&format!("get {url} --source b")).stdout, "openapi: 3.1.0\n");
     assert!(web.ok(&format!("get {url} --source pets --bundle")).stdout.contains("Pet 1"));
     web.ok(&format!("mirror {url} copy"));
     assert_eq!(web.it.read("copy/sources/pets.yaml"), MAIN);
     assert_eq!(web.it.read(&format!("copy/npamp/tree/v1/{PET}")), pet(1));
-    web.it.ok("verify copy");
+    web.it.exits(5, "no release and no signature", "verify copy");
+    for file in ["site/b.yaml", "site/.well-known/agents.json"] {
+        web.it.write(file, r#"{"message": "API rate limit exceeded"}"#);
+        web.refuses(4, "is not a document", &format!("mirror {url} copy"));
+    }
 }
 
 #[test]
 fn a_source_reference_or_redirect_to_another_origin_needs_the_flag() {
     let web = plain_pets();
     let other = Host::https(web.it.path("other"));
-    web.it.write("other/far.yaml", "title: Far\n");
+    web.it.write("other/far.yaml", "openapi: 3.1.0\ntitle: Far\n");
     let far = other.url("/far.yaml");
     let flag = format!("--allow-origin {}", other.url(""));
     let needs_flag = |line: &str| {
@@ -70,7 +77,7 @@ fn a_source_reference_or_redirect_to_another_origin_needs_the_flag() {
         allowed.stdout
     };
     web.it.write("site/agents.json", format!(r#"{{"sources":[{{"id":"a","path":"{far}"}}]}}"#));
-    assert_eq!(needs_flag("get @/agents.json --source a"), "title: Far\n");
+    assert_eq!(needs_flag("get @/agents.json --source a"), "openapi: 3.1.0\ntitle: Far\n");
     needs_flag("mirror @/agents.json manifest");
 
     for reference in [&far[..], far.trim_start_matches("https:")] {
@@ -101,7 +108,12 @@ fn a_page_or_an_error_in_the_place_of_a_file_leaves_the_last_copy() {
     let web = plain_pets();
     web.ok(MIRROR);
     refer_to(&web, "gone.yaml");
-    web.refuses(4, "gone.yaml answers with HTTP status 404", MIRROR);
+    web.refuses(5, r#"refers to "gone.yaml""#, MIRROR);
+    // An answer that may pass costs the copy no file, whatever is accepted.
+    for status in [403, 500] {
+        web.host.answer("gone.yaml", Reply::status(status));
+        web.refuses(4, &format!("status {status}"), &format!("{MIRROR} --keep-external"));
+    }
     web.host.catch_all(Reply::page());
     web.refuses(4, "is an HTML page", "get @/v1/");
     web.refuses(4, "the document's own URL", "get @/v1/");
@@ -121,7 +133,7 @@ fn a_page_or_an_error_in_the_place_of_a_file_leaves_the_last_copy() {
 fn no_reference_reads_a_local_file_or_writes_outside_the_tree() {
     let web = plain_pets();
     refer_to(&web, &format!("file://{}", web.it.path("ed.key.pem").display()));
-    web.refuses(4, "which is no https or http URL", MIRROR);
+    web.refuses(5, "is not covered: it is a URL", MIRROR);
 
     web.host.script(|request, usual| {
         if request.path.contains("outside") { Reply::ok("title: Outside\n") } else { usual }

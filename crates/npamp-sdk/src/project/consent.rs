@@ -1,0 +1,96 @@
+//! What a pin would do that needs this machine's consent, since a cloned project may say anything.
+
+use std::path::{Component, Path};
+
+use npamp_mcp::Server;
+use npamp_web::{Url, is_private_host, shown};
+
+use super::pin::{Declared, Way};
+use crate::Origin;
+
+/// One thing to consent to.
+pub(super) struct Action {
+    /// What is recorded. It has the whole URL, and must stay as it is for the record to count.
+    pub(super) record: String,
+    /// What a person is told. It has no URL's query.
+    pub(super) words: String,
+}
+
+/// All that one pin needs.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub(super) actions: Vec<Action>,
+    /// Whether it names a private address. If not, no redirect or reference may lead to one.
+    pub(super) is_private: bool,
+}
+
+impl Needs {
+    /// It blocks, to resolve links and host names. `root` is canonical.
+    pub(super) fn of(pin: &Declared, root: &Path) -> Result<Self, String> {
+        let mut needs = Self::default();
+        match pin.way(root)? {
+            Way::Mcp(Server::Command { argv, .. }) if pin.env.is_empty() => {
+                needs.add(format!("run {argv:?}"))
+            }
+            Way::Mcp(Server::Command { argv, .. }) => {
+                needs.add(format!("run {argv:?} with the variables {:?}", pin.env));
+            }
+            Way::Mcp(Server::Url { url, .. }) | Way::From(Origin::Web(url)) => {
+                needs.add_url(pin, &url)
+            }
+            Way::From(Origin::Server(locator)) if is_private_host(&locator.host) => {
+                needs.add(format!(
+                    "reach the private address {:?}",
+                    format!("{}:{}", locator.host, locator.port)
+                ));
+            }
+            Way::From(Origin::Folder(_)) => needs.add_path(pin.from.as_deref(), root),
+            _ => {}
+        }
+        for origin in pin.origins()?.iter().filter(|origin| is_private(origin)) {
+            needs.is_private = true;
+            needs.add(format!("reach the private address {:?}", shown(origin)));
+        }
+        needs.add_path(pin.tls_ca.as_deref(), root);
+        needs.add_path(pin.sigstore_root.as_deref(), root);
+        Ok(needs)
+    }
+
+    fn add(&mut self, action: String) {
+        self.actions.push(Action { record: action.clone(), words: action });
+    }
+
+    fn add_url(&mut self, pin: &Declared, url: &Url) {
+        self.is_private = is_private(url);
+        let verb = match &pin.header[..] {
+            [] if self.is_private => "reach the private address".into(),
+            [] => return,
+            headers => format!("send the variables of {headers:?} to"),
+        };
+        let written = pin.url().unwrap_or_default();
+        self.actions.push(Action {
+            record: format!("{verb} {written:?}"),
+            words: format!("{verb} {:?}", shown(url)),
+        });
+    }
+
+    /// A hidden file, such as `.env` or one in `.git`, is this machine's and not the clone's.
+    fn add_path(&mut self, path: Option<&str>, root: &Path) {
+        let Some(path) = path else { return };
+        let joined = root.join(path);
+        let target = joined.canonicalize().unwrap_or(joined);
+        let is_plain = |part: Component<'_>| match part {
+            Component::Normal(name) => {
+                name == ".well-known" || !name.as_encoded_bytes().starts_with(b".")
+            }
+            _ => false,
+        };
+        if !target.strip_prefix(root).is_ok_and(|inside| inside.components().all(is_plain)) {
+            self.add(format!("read {target:?}"));
+        }
+    }
+}
+
+fn is_private(url: &Url) -> bool {
+    url.host_str().is_some_and(is_private_host)
+}

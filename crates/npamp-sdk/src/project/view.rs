@@ -1,0 +1,95 @@
+//! The views that a pin holds where a loader, given its documents as they are, would leave the pin.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use npamp_cc_doc::{Bundle, Mapping, Role};
+use npamp_store::{Coverage, layout, listing_of, reference_paths};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::{Error, External, Result, consumer};
+
+/// By path in the pin. There are none if the documents' own references resolve where they lie.
+pub(super) fn of(
+    mapping: &dyn Mapping,
+    bundle: &Bundle,
+    coverage: &Coverage,
+    external: External,
+) -> Result<BTreeMap<String, Bytes>> {
+    let resolved = |role: &Role| -> Result<Bytes> {
+        Ok(consumer::bundle(mapping, bundle, role, None, external)?.json.into())
+    };
+    let named = mapping.source_references(bundle.main.octets());
+    let mut views = BTreeMap::new();
+    if named.is_empty() {
+        if coverage.leads_out {
+            views.insert(main_view(mapping), resolved(&Role::Main)?);
+        }
+        return Ok(views);
+    }
+
+    let main = stored_path(mapping, bundle, &Role::Main)?;
+    let mut needs_view = coverage.leads_out;
+    let mut references = BTreeMap::new();
+    for (id, reference) in named.iter().filter(|(id, _)| bundle.sources.contains_key(*id)) {
+        let role = Role::Source(id.clone());
+        let mut path = stored_path(mapping, bundle, &role)?;
+        needs_view |= !leads_to(&main, reference, &path);
+        if coverage.leads_out {
+            let own = layout::document_path(mapping, &role, bundle.get(Some(&role))?)?;
+            path = as_view(&own);
+            views.insert(path.clone(), resolved(&role)?);
+        }
+        references.insert(id.clone(), from_view(&path));
+    }
+    if needs_view {
+        let view = mapping.with_source_references(bundle.main.octets(), &references);
+        views.insert(main_view(mapping), view.map_err(Error::Unbundlable)?.into());
+    }
+    Ok(views)
+}
+
+/// The path in the pin of the file to give a loader, given whether the pin `has` a path.
+pub(super) fn entry(
+    mapping: &dyn Mapping,
+    bundle: &Bundle,
+    has: impl Fn(&str) -> bool,
+) -> Result<String> {
+    let view = main_view(mapping);
+    if has(&view) { Ok(view) } else { stored_path(mapping, bundle, &Role::Main) }
+}
+
+/// The copy in the tree if there is one, since references resolve from there.
+fn stored_path(mapping: &dyn Mapping, bundle: &Bundle, role: &Role) -> Result<String> {
+    match listing_of(bundle)?.as_ref().and_then(|listing| listing.root(role)) {
+        Some(root) => Ok(layout::tree_path(&root.path)),
+        None => Ok(layout::document_path(mapping, role, bundle.get(Some(role))?)?),
+    }
+}
+
+fn leads_to(from: &str, reference: &str, path: &str) -> bool {
+    let tree = layout::tree_path("");
+    let in_tree = |path: &str| path.strip_prefix(&tree).unwrap_or(path).to_owned();
+    reference_paths(&in_tree(from), reference).is_ok_and(|paths| paths == [in_tree(path)])
+}
+
+fn main_view(mapping: &dyn Mapping) -> String {
+    as_view(mapping.file_name())
+}
+
+/// Every view is JSON. No name in `npamp/` may be hidden, and a source's id may start with a dot.
+fn as_view(path: &str) -> String {
+    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    format!("{}/{}.json", layout::VIEW, stem.replace("/.", "/%2E"))
+}
+
+/// The URI reference by which the main view names `path`.
+fn from_view(path: &str) -> String {
+    const ESCAPED: &percent_encoding::AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    let relative = match path.strip_prefix(layout::VIEW) {
+        Some(inside) => format!(".{inside}"),
+        None => format!("../../{path}"),
+    };
+    utf8_percent_encode(&relative, ESCAPED).to_string()
+}
