@@ -212,10 +212,17 @@ def publish(
 
 
 def export(
-    dir: StrPath, out: StrPath, *, prune: bool = False, force: bool = False, **options: Unpack[FolderOptions]
+    dir: StrPath,
+    out: StrPath,
+    *,
+    prune: bool = False,
+    force: bool = False,
+    **options: Unpack[FolderOptions],
 ) -> Exported:
     """Checks a folder, and writes it into `out` for a web host. `prune` removes earlier objects.
 
     `force` replaces another export, files that no export wrote, and in a folder a later release.
     """
-    return start("export", _reading.exported, options, dir=dir, out=out, prune=prune, force=force).result()
+    return start(
+        "export", _reading.exported, options, dir=dir, out=out, prune=prune, force=force
+    ).result()

@@ -228,10 +228,17 @@ async def publish(
 
 
 async def export(
-    dir: StrPath, out: StrPath, *, prune: bool = False, force: bool = False, **options: Unpack[FolderOptions]
+    dir: StrPath,
+    out: StrPath,
+    *,
+    prune: bool = False,
+    force: bool = False,
+    **options: Unpack[FolderOptions],
 ) -> Exported:
     """As `npamp_sdk.export`."""
-    return await _result(start("export", _reading.exported, options, dir=dir, out=out, prune=prune, force=force))
+    return await _result(
+        start("export", _reading.exported, options, dir=dir, out=out, prune=prune, force=force)
+    )
 
 
 async def _result(call: Call[_T]) -> _T:
