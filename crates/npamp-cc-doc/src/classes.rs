@@ -100,6 +100,8 @@ pub struct Shape {
     pub is_loosely_spelled: bool,
     /// What it holds is added and removed one by one, and a capability that leaves it is a removal.
     pub is_listing: bool,
+    /// What its keys compete for, where a reader takes only the first or the last that fits.
+    pub contest: Option<fn(&str) -> String>,
     /// A new order of its items is `other`.
     pub is_unordered: bool,
     /// A `$ref` anywhere inside it is data.
@@ -131,6 +133,7 @@ impl Shape {
             document: None,
             is_loosely_spelled: false,
             is_listing: false,
+            contest: None,
             is_unordered: false,
             is_data: false,
             is_literal: false,
@@ -198,6 +201,11 @@ impl Shape {
     /// Sets [`is_listing`](Self::is_listing) and [`is_unordered`](Self::is_unordered).
     pub const fn listing(self) -> Self {
         Self { is_listing: true, is_unordered: true, ..self }
+    }
+
+    /// Sets [`contest`](Self::contest).
+    pub const fn contested(self, contest: fn(&str) -> String) -> Self {
+        Self { contest: Some(contest), ..self }
     }
 
     /// Sets [`is_unordered`](Self::is_unordered).

@@ -63,6 +63,11 @@ pub trait Mapping: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Whether a lenient reader could find sources in a document that [`sources`](Self::sources) refuses.
+    fn may_name_sources(&self, _document: &[u8]) -> bool {
+        true
+    }
+
     /// By id, the URL or relative reference at which a main document says that each source is.
     fn source_references(&self, _document: &[u8]) -> BTreeMap<String, String> {
         BTreeMap::new()

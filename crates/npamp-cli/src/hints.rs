@@ -22,8 +22,9 @@ pub fn next_step(error: &Error) -> Option<&'static str> {
             "have the publisher put those files in the folder and publish again; or pass --keep-external"
         }
         Error::Uncovered(_) => {
-            "have the publisher put those files in the folder and run `npamp publish`; or accept that with --keep-external, which for a pin is keep-external = true in npamp.toml"
+            "have the publisher mend that, and publish the folder with every file in it; or accept it with --keep-external, which for a pin is keep-external = true in npamp.toml"
         }
+        Error::Echo(_) => "tell its author, or give it a credential that it does not repeat",
         Error::Unproven(_) => {
             "get the folder with its release, and pass --trust with the publisher's key"
         }
@@ -127,7 +128,7 @@ fn after_mcp(error: &mcp::Error) -> &'static str {
             "check that the URL is the server's Streamable HTTP endpoint, which often ends in /mcp"
         }
         Error::Ended { .. } | Error::Refused { .. } => {
-            "check the server's arguments, and name each variable that it needs with --env; --log debug shows what a program logs"
+            "check the server's arguments, and what it needs by --env or --header; --log debug shows what a program logs"
         }
         Error::Timeout { .. } => {
             "check that this is an MCP server, and that a program serves on stdio; or raise --timeout"
@@ -183,8 +184,9 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
             "run `npamp bind` for this key again; if consumers trust the key itself, delete its *.binding.json"
         }
         Unpublishable::Uncovered(_) => {
-            "put those files in the folder and run `npamp publish`; or accept that with --keep-external, which consumers then need too; nothing was signed"
+            "mend that, and `npamp publish` the folder with every file in it; or accept it with --keep-external, which consumers then need too; nothing was signed"
         }
+        Unpublishable::Outdated(_) => "run `npamp publish` first, or delete the .release.json file",
         Unpublishable::Rivals(_) => "remove the file that you do not mean",
         Unpublishable::NotBound { .. } => {
             "check --root and --key; if both are right and the binding was deleted, pass --force"
@@ -272,7 +274,6 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
         PinError::Query(_) => {
             "send a token with --header NAME=VARIABLE; if the query is no secret, pass --keep-query"
         }
-        PinError::Echo { .. } => "tell its author; nothing was written",
         PinError::Overtaken(_) => "run this again",
         PinError::SeveralCandidates { .. } => "approve the one that you read, as NAME@DIGEST",
         _ => return None,
@@ -367,7 +368,7 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
             BINDING
         }
         Refusal::Unreleased(_) => {
-            "ask the publisher to run `npamp publish`; to take them all the same, use a new folder and NPAMP_HOME"
+            "ask the publisher to run `npamp publish`, as for every document under a key that signs releases"
         }
         Refusal::Renamed { .. } => {
             "if the publisher has renamed it, require the new name with --release"

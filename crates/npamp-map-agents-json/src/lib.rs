@@ -56,6 +56,15 @@ impl Mapping for AgentsJson {
         Ok(sources.into_iter().map(|source| Source::new(source.id, locate(&source.path))).collect())
     }
 
+    fn may_name_sources(&self, document: &[u8]) -> bool {
+        // Without its NULs, UTF-16 reads as ASCII.
+        let text = String::from_utf8_lossy(document).replace('\0', "");
+        let has_member =
+            ["\"sources\"", "'sources'", "\nsources:"].iter().any(|key| text.contains(key));
+        self.recognises(document)
+            || has_member && parse_json::<serde::de::IgnoredAny>(document).is_err()
+    }
+
     fn source_references(&self, document: &[u8]) -> BTreeMap<String, String> {
         let Ok(Manifest { sources }) = parse_json(document) else { return BTreeMap::new() };
         // Of two with one id, the first counts, as it does in a folder.

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use crate::Secrets;
+
 /// The bounds on a server.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -12,6 +14,8 @@ pub struct Config {
     pub authorities: Vec<Vec<u8>>,
     /// Environment variables that a program does not inherit.
     pub withheld_variables: Vec<String>,
+    /// What a capture's errors, notices and logs must not repeat, though the server does.
+    pub secrets: Secrets,
 }
 
 impl Config {
@@ -26,6 +30,7 @@ impl Default for Config {
             timeout: Duration::from_mins(10),
             authorities: Vec::new(),
             withheld_variables: Vec::new(),
+            secrets: Secrets::default(),
         }
     }
 }

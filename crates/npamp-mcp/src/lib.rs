@@ -16,9 +16,11 @@ mod notice;
 mod outline;
 mod pages;
 mod protocol;
+mod secrets;
 mod server;
 
 pub use self::environment::Variable;
+pub use self::secrets::Secrets;
 pub use catalog::Catalog;
 pub use config::Config;
 pub use driver::{Ending, Host, Operator, capture, relay};

@@ -125,6 +125,7 @@ static PATHS: Shape = Shape::of(Capability)
     .listing()
     .each(&PATH_ITEM)
     .except(leaves_server, &STRAYING_PATH)
+    .contested(route)
     .fields(&[(&["x-*"], &UNKNOWN)]);
 static STRAYING_PATH: Shape = Shape::of(Destination).naming(Naming::Path).fields(PATH_FIELDS);
 static WEBHOOKS: Shape = Shape::of(Capability).listing().each(&PATH_ITEM);
@@ -151,6 +152,14 @@ fn leaves_server(path: &str) -> bool {
     !path.starts_with('/') || parsed.starts_with("//") || climbs
 }
 
+/// Paths that differ only in the names of their parameters match the same requests.
+fn route(path: &str) -> String {
+    path.split('{')
+        .map(|piece| piece.split_once('}').map_or(piece, |(_, rest)| rest))
+        .collect::<Vec<_>>()
+        .join("{}")
+}
+
 static OPERATIONS: Shape = Shape::of(Capability).listing().each(&OPERATION);
 static OPERATION: Shape =
     Shape::of(Capability).loosely_spelled().naming(Naming::Operation).fields(&[
@@ -173,11 +182,14 @@ static CALLBACK_PATH: Shape = Shape::of(Destination).fields(PATH_FIELDS);
 
 static PARAMETERS: Shape = Shape::of(Capability).listing().key(&["name", "in"]).each(&PAYLOAD);
 static PAYLOADS: Shape = Shape::of(Capability).each(&PAYLOAD);
+/// Whatever makes a tool of an operation takes its first media type.
+static CONTENT: Shape = Shape::of(Capability).each(&PAYLOAD).contested(|_| String::new());
 /// A parameter, header, request body, media type or encoding. No keyword differs between them.
 static PAYLOAD: Shape = Shape::of(Capability).fields(&[
     (PROSE, &TEXT),
     (&["schema", "itemSchema"], &SCHEMA),
-    (&["content", "headers", "encoding", "prefixEncoding"], &PAYLOADS),
+    (&["content"], &CONTENT),
+    (&["headers", "encoding", "prefixEncoding"], &PAYLOADS),
     (&["items", "itemEncoding"], &PAYLOAD),
     (&["example"], &SAMPLE),
     (&["examples"], &EXAMPLES),
@@ -190,7 +202,8 @@ static RESPONSES: Shape = Shape::of(Capability).each(&RESPONSE).fields(&[(&["x-*
 static RESPONSE: Shape = Shape::of(Capability).fields(&[
     (PROSE, &TEXT),
     (&["schema"], &SCHEMA),
-    (&["content", "headers"], &PAYLOADS),
+    (&["content"], &CONTENT),
+    (&["headers"], &PAYLOADS),
     (&["examples"], &SAMPLES),
     (&["links"], &LINKS),
     (&["x-*"], &UNKNOWN),

@@ -1,7 +1,7 @@
 //! Refusing documents from which a loader would read something that nobody checked.
 
-use npamp_cc_doc::{Bundle, Mapping};
-use npamp_store::Coverage;
+use npamp_cc_doc::{Bundle, Mapping, Role};
+use npamp_store::{Coverage, Loaded};
 use npamp_trust::{Assurance, References, Refusal, Verified, VerifiedBundle};
 
 use crate::{Error, Result, Settings, Unpublishable, Warning, mappings};
@@ -27,6 +27,15 @@ pub(crate) fn of_fetched(
     let bundle = all.vouched_bundle();
     let mut coverage = Coverage::of(mapping, &bundle)?;
     coverage.gaps.extend(in_true_format(mapping, &bundle)?);
+    // Nobody has signed these octets, so they may be an error's text or half of a file.
+    let outline = coverage.findings.outlines.get(&Role::Main);
+    if bundle.main.proofs().is_empty()
+        && coverage.gaps.is_empty()
+        && outline.is_none_or(|outline| outline.version.is_none())
+        && let Err(reason) = mapping.check_format(bundle.main.octets())
+    {
+        coverage.gaps.push(format!("what the main document refers to is unknown, since {reason}"));
+    }
     accept(&coverage.gaps, settings)?;
     Ok(coverage)
 }
@@ -42,9 +51,21 @@ pub(crate) fn check_listing_came(
     if release_has_one && !has_come { Err(Refusal::MissingListing) } else { Ok(()) }
 }
 
+/// What a loader would read beyond a folder's documents, and its listing if that counts.
+pub(crate) fn of_folder(
+    mapping: &dyn Mapping,
+    folder: &Loaded,
+    has_listing: bool,
+) -> Result<Vec<String>> {
+    let mut gaps =
+        if has_listing { folder.uncovered.clone() } else { folder.uncovered_without_listing() };
+    gaps.extend(in_true_format(mapping, &folder.bundle)?);
+    Ok(gaps)
+}
+
 /// The gaps of a main document that is carried under another mapping than its content's, as a
 /// loader goes by the content.
-pub(crate) fn in_true_format(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Vec<String>> {
+fn in_true_format(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Vec<String>> {
     let main = bundle.main.octets();
     // A tree shows that the mapping found the document's references.
     if bundle.tree.is_some() || !bundle.sources.is_empty() {

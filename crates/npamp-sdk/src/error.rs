@@ -47,6 +47,9 @@ pub enum Error {
     /// The documents verify now, but not for as long as was asked.
     #[error("not trusted for long enough: consumers refuse these documents from {}", format_rfc3339_seconds(*.0))]
     Expiring(SystemTime),
+    /// An origin put a secret that it was given into what it sent.
+    #[error("the origin repeats the value of {0} in its documents, so they are not written")]
+    Echo(String),
     /// A document cannot be made into one view.
     #[error("the document cannot be bundled: {}", Printable(.0))]
     Unbundlable(String),
@@ -199,6 +202,8 @@ pub enum Unpublishable {
     Expired(SystemTime),
     #[error("consumers would refuse it: {0}")]
     Refused(Refusal),
+    #[error("consumers would refuse the folder for its release: {0}")]
+    Outdated(Refusal),
     #[error("{}", Printable(.0.join("; ")))]
     Uncovered(Vec<String>),
     #[error("{}", Printable(.0.join("; ")))]
@@ -242,6 +247,7 @@ impl Error {
             | Self::Expiring(_) => ErrorKind::NotTrusted,
             Self::Unpublishable(_)
             | Self::Unbundlable(_)
+            | Self::Echo(_)
             | Self::Store(_)
             | Self::Bucket(_)
             | Self::Crypto(_)

@@ -69,7 +69,7 @@ pub enum Warning {
         "references were not checked: no release that met the policy came with a listing of the files that they reach"
     )]
     ReferencesNotChecked,
-    #[error("the files in {} that the lock does not name, such as {}, are moved to {}", Printable(.dir), Printable(.first), Printable(.to.display()))]
+    #[error("the files in {} that are not as approved, such as {}, are moved to {}", Printable(.dir), Printable(.first), Printable(.to.display()))]
     SetAside { dir: String, first: String, to: PathBuf },
     #[error(
         "the receiver takes no referenced files, so it has only the main document and the sources"
@@ -103,6 +103,14 @@ pub enum Warning {
     PinFailed(String),
     #[error("the gate refused an update; {} stays as it is", copy_name(.copy))]
     GateRefused { copy: Option<PathBuf> },
+    #[error(
+        "several roots have bound {0}; delete each *.binding.json that is not yours, or tell consumers which root to trust"
+    )]
+    SeveralRoots(PeerHandle),
+    #[error(
+        "the last release was named {0:?}, and its consumers refuse another name until they require it"
+    )]
+    Renamed(String),
     #[error("{0} signed the last release, but has not signed this one")]
     SignerDropped(PeerHandle),
     #[error(

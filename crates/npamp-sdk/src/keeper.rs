@@ -26,6 +26,8 @@ pub(crate) struct Keeper {
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) enum Memory {
     Everything,
+    /// The same, but a release that was seen does not refuse raw signatures.
+    Releases,
     Revocations,
     Nothing,
 }
@@ -151,7 +153,8 @@ impl Keeper {
     }
 
     fn admit(&self, document: &Verified) -> Result<Option<LockedHistory>> {
-        if self.memory != Memory::Everything || document.release().is_none() {
+        let keeps_serials = matches!(self.memory, Memory::Everything | Memory::Releases);
+        if !keeps_serials || document.release().is_none() {
             // Another run may have seen a revocation since the policy was told.
             document.check_not_revoked(&self.remembered()?)?;
             self.check_none_released(document)?;

@@ -24,12 +24,14 @@ pub mod report;
 mod requirement;
 #[cfg_attr(not(feature = "s3"), path = "no_s3.rs")]
 mod s3;
+mod secret;
 mod server;
 mod settings;
 #[cfg_attr(not(feature = "sigstore"), path = "no_sigstore.rs")]
 mod sigstore;
 mod task;
 mod tenure;
+mod views;
 
 pub use changes::compare;
 pub use consumer::{Candidate, Consumer, Gate, Wanted, Watch};

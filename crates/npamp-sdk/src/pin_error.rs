@@ -48,8 +48,6 @@ pub enum PinError {
     Secret { name: String, carrier: String },
     #[error("pin {0}: its URL has a query, which may be a token, and npamp.toml is meant for git")]
     Query(String),
-    #[error("pin {name}: its origin repeats the value of {variable} in {}, and pinned/ is meant for git", Printable(.file))]
-    Echo { name: String, variable: String, file: String },
     #[error("pin {0} was changed in npamp.lock while it was being fetched")]
     Overtaken(String),
     #[error("no diff on this machine has shown {0} against what is approved now")]

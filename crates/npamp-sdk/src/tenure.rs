@@ -1,6 +1,6 @@
 //! For whom a key signs, and until when, by the key bindings of a folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use npamp_crypto::{PeerHandle, PublicKey};
@@ -12,6 +12,8 @@ use npamp_trust::{KeyBinding, KeyFailure, Refusal, Release, Revocations, Signed,
 pub(crate) struct Tenure {
     /// Each root with the end of its longest binding, or a key that nothing binds with `None`.
     trusted: BTreeMap<PeerHandle, Option<SystemTime>>,
+    /// A key that several roots have bound. It signs for only one of them in any policy.
+    pub(crate) shared: Option<PeerHandle>,
 }
 
 impl Tenure {
@@ -27,7 +29,7 @@ impl Tenure {
         let mut tenure = Self::default();
         for key in keys {
             let mut lapse = None;
-            let mut is_bound = false;
+            let mut roots = BTreeSet::new();
             for binding in folder.bindings.iter().filter(|it| it.unverified().key() == key) {
                 for root in binding.claimed_signers().iter().filter(|root| root.holds) {
                     let root = root.key.handle();
@@ -35,14 +37,17 @@ impl Tenure {
                         Ok(()) => {
                             let end = tenure.trusted.entry(root).or_default();
                             *end = (*end).max(Some(binding.unverified().expires()));
-                            is_bound = true;
+                            roots.insert(root);
                         }
                         Err(failure) => lapse = Some(Refusal::Revoked { root, failure }),
                     }
                 }
             }
+            if roots.len() > 1 {
+                tenure.shared = Some(key.handle());
+            }
             match lapse {
-                _ if is_bound => {}
+                _ if !roots.is_empty() => {}
                 Some(refusal) => return Err(refusal),
                 None => drop(tenure.trusted.insert(key.handle(), None)),
             }
@@ -62,7 +67,12 @@ impl Tenure {
 
     /// When consumers start to refuse a release that expires at `expires`.
     pub(crate) fn until(&self, expires: SystemTime) -> SystemTime {
-        self.trusted.values().flatten().copied().fold(expires, SystemTime::min)
+        self.end().map_or(expires, |end| end.min(expires))
+    }
+
+    /// When the first root's last binding ends.
+    pub(crate) fn end(&self) -> Option<SystemTime> {
+        self.trusted.values().flatten().copied().min()
     }
 }
 

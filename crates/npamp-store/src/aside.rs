@@ -1,11 +1,13 @@
 //! Keeping files that npamp did not write, before it replaces the folder that holds them.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use npamp_cc_doc::{Bundle, Limits, Mapping};
+use npamp_cc_doc::{Bundle, Limits, Mapping, Role};
+use npamp_crypto::Digest;
 use npamp_trust::{Listing, Release, Signed};
 
 use crate::names::{entries, parent};
@@ -26,32 +28,58 @@ pub fn set_aside(dir: &Path, paths: &[String], shelter: &Path) -> Result<PathBuf
     Ok(room)
 }
 
-/// The files that `plan` would remove from the stored folder `dir`, and that its documents do not name.
+/// The files that `plan` would remove from the stored folder `dir` or replace, and that npamp did not
+/// write so. An edit shows only where a release or a listing has the file's digest.
 pub(crate) fn strangers(
     dir: &Path,
     mapping: &dyn Mapping,
     plan: &Plan,
 ) -> Result<Vec<String>, Error> {
-    let in_sources = |path: &&String| layout::split(path).0 == layout::SOURCES;
-    let mut found: Vec<_> = plan.drop.iter().filter(in_sources).cloned().collect();
-    found.retain(|path| !dir.join(layout::SOURCES).is_symlink() && dir.join(path).is_file());
-    if !found.is_empty() {
-        let ids = source_ids(dir, mapping);
-        found.retain(|path| layout::owning_source(path).is_none_or(|id| !ids.contains(&id)));
-    }
-    if plan.drop.contains(layout::TREE) {
-        let listing = beside_main(dir, mapping, layout::listing_name, Listing::MAX_LEN as u64);
-        let listing = listing.and_then(|json| Listing::from_json(&json).ok());
-        let is_listed = |path: &str| {
-            let in_tree = path.strip_prefix(&layout::tree_path(""));
-            listing
-                .as_ref()
-                .zip(in_tree)
-                .is_some_and(|(listing, path)| listing.file(path).is_some())
+    let release = beside_main(dir, mapping, layout::release_name, Limits::default().set_size);
+    let release = release.and_then(|json| Signed::<Release>::from_json(&json).ok());
+    let release = release.as_ref().map(Signed::unverified);
+    let named = LazyCell::new(|| named_sources(dir, mapping));
+    let is_stranger = |path: &String| {
+        let role = match layout::split(path) {
+            (layout::SOURCES, _) => layout::owning_source(path).map(Role::Source),
+            ("", name) if mapping.file_names().contains(&name) => Some(Role::Main),
+            _ => return false,
         };
-        found.extend(files_below(dir, layout::TREE)?.into_iter().filter(|path| !is_listed(path)));
+        let Some(role) = role.filter(|_| layout::has_our_extension(path)) else { return true };
+        match (release, &role) {
+            (Some(release), _) => release.sha256(&role).is_none_or(|sha256| {
+                layout::is_document(path) && !has_digest(&dir.join(path), sha256)
+            }),
+            (None, Role::Source(id)) => plan.drop.contains(path) && !named.contains(id),
+            (None, Role::Main) => false,
+        }
+    };
+    let has_real_sources = !dir.join(layout::SOURCES).is_symlink();
+    let changed = plan.drop.iter().chain(plan.write.keys());
+    let present = changed.filter(|path| {
+        has_real_sources && !path.starts_with(layout::TREE) && dir.join(path).is_file()
+    });
+    let mut found: Vec<_> = present.filter(|path| is_stranger(path)).cloned().collect();
+    if plan.drop.contains(layout::TREE) {
+        found.extend(strangers_in_tree(dir, mapping)?);
     }
     Ok(found)
+}
+
+fn strangers_in_tree(dir: &Path, mapping: &dyn Mapping) -> Result<Vec<String>, Error> {
+    let listing = beside_main(dir, mapping, layout::listing_name, Listing::MAX_LEN as u64);
+    let listing = listing.and_then(|json| Listing::from_json(&json).ok());
+    let is_as_listed = |path: &str| {
+        let listed =
+            path.strip_prefix(&layout::tree_path("")).and_then(|path| listing.as_ref()?.file(path));
+        listed.is_some_and(|listed| has_digest(&dir.join(path), &listed.sha256))
+    };
+    Ok(files_below(dir, layout::TREE)?.into_iter().filter(|path| !is_as_listed(path)).collect())
+}
+
+fn has_digest(file: &Path, sha256: &str) -> bool {
+    let octets = read_if_present(file, u64::MAX).ok().flatten();
+    octets.is_some_and(|octets| Digest::sha256(&octets).hex() == sha256)
 }
 
 /// Every path below `dir/top` but those of folders. It follows no link, and enters no `.git`.
@@ -74,14 +102,10 @@ pub(crate) fn files_below(dir: &Path, top: &str) -> Result<Vec<String>, Error> {
     Ok(files)
 }
 
-/// Those that the folder's release or main document names.
-fn source_ids(dir: &Path, mapping: &dyn Mapping) -> BTreeSet<String> {
-    let limit = Limits::default().set_size;
-    let release = beside_main(dir, mapping, layout::release_name, limit);
-    if let Some(Ok(release)) = release.map(|json| Signed::<Release>::from_json(&json)) {
-        return release.unverified().source_ids().map(str::to_owned).collect();
-    }
-    let main = beside_main(dir, mapping, str::to_owned, limit).unwrap_or_default();
+/// The ids that the folder's main document names.
+fn named_sources(dir: &Path, mapping: &dyn Mapping) -> BTreeSet<String> {
+    let main =
+        beside_main(dir, mapping, str::to_owned, Limits::default().set_size).unwrap_or_default();
     let sources = mapping.sources(&main).unwrap_or_default();
     sources.into_iter().take(Bundle::MAX_SOURCES).map(|source| source.id).collect()
 }

@@ -18,6 +18,8 @@ pub(crate) enum Cause {
     KeyNotText,
     #[error("it is a link that leaves the folder; copy the file in")]
     LinkLeaves,
+    #[error("it is a link to a hidden file, which may be private; copy the file in")]
+    LinkHides,
     #[error("it lists a path that leaves the folder")]
     PathLeaves,
     #[error("its id is too long for a file name, or climbs with ..")]

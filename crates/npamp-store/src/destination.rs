@@ -162,7 +162,7 @@ impl<'a> Destination<'a> {
         let Some(first) = strangers.first() else { return Ok(()) };
         let room = aside::set_aside(dir, &strangers, dir)?;
         tracing::warn!(
-            "the files that the documents did not name, such as {}, are moved to {}",
+            "the files that npamp did not store so, such as {}, are moved to {}",
             Printable(first),
             Printable(shown(room.display()))
         );

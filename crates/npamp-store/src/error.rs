@@ -128,5 +128,9 @@ pub(crate) fn shown(path: impl Display) -> String {
     if looks_like_private_key(&text) {
         return "<a private key, given where its file's name belongs>".to_owned();
     }
-    text
+    // A URL, given where a path belongs, may have a token in its query.
+    match text.split_once('?') {
+        Some((url, _)) if url.contains("://") => url.to_owned(),
+        _ => text,
+    }
 }

@@ -20,6 +20,8 @@ pub struct Index {
     pub(crate) proof_files: BTreeSet<String>,
     /// The plain copies of documents that neither `documents` nor the listing names, for the same reason.
     pub(crate) other_copies: BTreeSet<String>,
+    /// Whether it was written in the publisher's own folder, whose files no other export may replace.
+    pub(crate) in_place: bool,
 }
 
 /// One document of an [`Index`].
@@ -89,6 +91,8 @@ struct Json {
     proof_files: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     other_copies: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    in_place: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -153,6 +157,7 @@ impl Index {
                 .map(|tree| Object::new(tree.listing_sha256(), tree.listing().len() as u64)),
             proof_files: BTreeSet::new(),
             other_copies: BTreeSet::new(),
+            in_place: false,
         }
     }
 
@@ -192,6 +197,7 @@ impl Index {
             tree: json.tree,
             proof_files: json.proof_files,
             other_copies: json.other_copies,
+            in_place: json.in_place,
         })
     }
 
@@ -236,6 +242,7 @@ impl Index {
             proofs,
             proof_files: self.proof_files.clone(),
             other_copies: self.other_copies.clone(),
+            in_place: self.in_place,
         };
         (serde_json::to_string_pretty(&json).expect("the keys are strings") + "\n").into()
     }

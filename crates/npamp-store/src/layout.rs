@@ -292,6 +292,11 @@ pub(crate) fn is_document(name: &str) -> bool {
     ![".sig", ".proof", ".pem", ".key", SIGSTORE].iter().any(|suffix| ends_with(name, suffix))
 }
 
+/// Whether `path` ends as a stored document or proof does.
+pub(crate) fn has_our_extension(path: &str) -> bool {
+    [".json", ".yaml", ".yml", ".bin", ".sig", ".proof"].iter().any(|ours| path.ends_with(ours))
+}
+
 fn is_sigstore(name: &str) -> bool {
     name.ends_with(SIGSTORE)
 }

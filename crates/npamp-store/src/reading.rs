@@ -127,6 +127,8 @@ struct Located {
     file: Candidate,
     /// The other files that could be it.
     others: Vec<Candidate>,
+    /// The path that the main document gives for it, unless the caller has named another.
+    named: Option<String>,
 }
 
 /// A file that could be taken for a source, and differs from the one that was.
@@ -142,7 +144,7 @@ impl Reading<'_, '_> {
         let sources = match self.loader.mapping.sources(main.octets()) {
             Ok(sources) => sources,
             Err(reason) => {
-                if self.loader.mapping.recognises(main.octets()) {
+                if self.loader.mapping.may_name_sources(main.octets()) {
                     self.note_gap(format!("its sources are unknown, since {reason}"));
                 } else {
                     self.findings
@@ -182,7 +184,12 @@ impl Reading<'_, '_> {
                 continue;
             }
             let file = candidates.remove(0);
-            located.push(Located { id: source.id, file, others: candidates });
+            let named = match source.locations.first() {
+                _ if self.loader.source_files.contains_key(&source.id) => None,
+                Some(Location::Path(path)) => Some(path.trim_start_matches("./").to_owned()),
+                _ => None,
+            };
+            located.push(Located { id: source.id, file, others: candidates, named });
         }
         Ok(located)
     }
@@ -213,6 +220,7 @@ impl Reading<'_, '_> {
         }
         let set = self.read_set(&role, path)?;
         self.note_rivals(&role, &set, &source.others);
+        self.note_named_file(source, &set);
         Ok(Some(set))
     }
 
@@ -230,6 +238,22 @@ impl Reading<'_, '_> {
             "{role} was not found inside the folder{looked_for}; put it there, or in sources/, named by its id"
         ));
         self.missing.push(source.id.clone());
+    }
+
+    /// A loader reads the path that the main document gives, even where no source may be taken from.
+    fn note_named_file(&mut self, source: &Located, chosen: &DocumentSet) {
+        let Some(path) = &source.named else { return };
+        let is_seen = source.others.iter().chain([&source.file]).any(|other| other.path == *path);
+        if is_seen || !self.loader.trees.follows_references() {
+            return;
+        }
+        let differs = match self.view.read_anywhere(path, self.loader.max_size) {
+            Ok(octets) => octets != *chosen.octets(),
+            Err(error) => matches!(error, Error::TooLarge { .. }),
+        };
+        if differs {
+            self.rivals.push(Rival { role: Role::Source(source.id.clone()), path: path.clone() });
+        }
     }
 
     fn note_rivals(&mut self, role: &Role, chosen: &DocumentSet, others: &[Candidate]) {

@@ -16,7 +16,7 @@ use crate::{Error, layout};
 /// The revocations in the folder `dir`, each under whichever key has signed it.
 pub fn revocations_in(dir: &Path) -> Result<Revocations, Error> {
     let mut found = Revocations::default();
-    for_each_file(dir, |json| {
+    for_each_revocation(dir, |json| {
         found.learn(&signed_in(&json));
     })?;
     Ok(found)
@@ -39,7 +39,7 @@ pub fn stripped_revocations(
     for proof in next.proofs().iter().filter(|proof| proof.alg == ProofAlg::REVOCATION) {
         kept.learn(&signed_in(&proof.octets));
     }
-    for_each_file(dir, |json| {
+    for_each_revocation(dir, |json| {
         if kept.learn(&signed_in(&json).by(policy.keys().iter().map(TrustedKey::handle))) {
             files.insert(layout::revocation_name(&layout::statement_id(&json)), json.into());
         }
@@ -52,7 +52,7 @@ fn signed_in(json: &[u8]) -> Revocations {
     Revocations::signed_in(&Signed::from_json(json).ok())
 }
 
-fn for_each_file(dir: &Path, mut visit: impl FnMut(Vec<u8>)) -> Result<(), Error> {
+pub(crate) fn for_each_revocation(dir: &Path, mut visit: impl FnMut(Vec<u8>)) -> Result<(), Error> {
     let names = names::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
     for name in names.iter().flatten().filter(|name| layout::ends_with(name, layout::REVOCATION)) {
         match read_unless_large(&dir.join(name), MAX_STATEMENT_LEN) {

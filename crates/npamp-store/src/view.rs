@@ -120,10 +120,14 @@ impl<'a> View<'a> {
         }
         let octets = self.read_anywhere(path, limit)?;
         let is_proof_of_named = self.named.iter().any(|named| layout::belongs_to(named, path));
-        if !is_proof_of_named && !self.contains(path) {
-            return Err(Cause::LinkLeaves.about(self.show(path)));
+        match self.resolve(path) {
+            _ if is_proof_of_named => Ok(octets),
+            None => Err(Cause::LinkLeaves.about(self.show(path))),
+            Some(target) if target != self.place_of(path) && is_hidden(&target) => {
+                Err(Cause::LinkHides.about(self.show(path)))
+            }
+            Some(_) => Ok(octets),
         }
-        Ok(octets)
     }
 
     /// Where `path` leads once links are followed, unless that is outside.
@@ -186,4 +190,13 @@ impl<'a> View<'a> {
     fn place_of(&self, path: &str) -> String {
         if self.pending.contains(path) { commit::pending(path) } else { path.to_owned() }
     }
+}
+
+/// `target` without the folder, whose name starts with `..`, that every link of a Kubernetes volume leads into.
+pub(crate) fn outside_volume(target: &str) -> &str {
+    target.split_once('/').filter(|(top, _)| top.starts_with("..")).map_or(target, |(_, rest)| rest)
+}
+
+fn is_hidden(target: &str) -> bool {
+    outside_volume(target).split('/').any(|name| name.starts_with('.') && name != ".well-known")
 }

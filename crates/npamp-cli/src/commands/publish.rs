@@ -85,6 +85,9 @@ impl Publish {
 }
 
 pub(super) fn log_add_command(published: &Published) {
+    for root in published.trust.iter().filter(|key| !published.signers.contains(key)) {
+        tracing::info!("by a binding in the folder, the root is {root}; `npamp id` prints yours");
+    }
     tracing::info!("consumers pin it with its URL or locator: {}", published.add_command());
 }
 

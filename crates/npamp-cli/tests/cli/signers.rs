@@ -12,7 +12,7 @@ fn a_scoped_key_signs_only_releases_of_its_names() {
     it.ok("keygen --alg ed25519 --out working");
     it.ok("bind api --root ed.key.pem --key working.pub.pem --name api --name beta");
     for name in ["api", "beta"] {
-        it.ok(&format!("publish api --name {name} --key working.key.pem --strict"));
+        it.ok(&format!("publish api --name {name} --key working.key.pem"));
         it.against("api", &format!("mirror @ {name}-copy --trust ed.pub.pem --release {name}"));
         it.ok(&format!("verify {name}-copy --trust ed.pub.pem"));
     }
@@ -62,8 +62,7 @@ fn a_countersignature_is_added_only_to_a_release_that_verifies() {
     refuses(5, r#"expected release "other""#, &format!("{countersign} --release other"));
     it.write("api/a.yaml", "a: changed\n");
     refuses(5, "a.yaml", countersign);
-
-    it.ok("sign api --key ed.key.pem");
+    it.ok("sign api/a.yaml --key ed.key.pem");
     write_api(&it, "api", 1);
     refuses(5, "does not match", countersign);
     it.ok("sign api --key ed.key.pem");

@@ -66,10 +66,11 @@ impl Walk<'_> {
             return Ok(());
         }
         let rivalry = Rivalry {
+            contest: new.shapes().find_map(|shape| shape.contest),
             is_loosely_spelled: new.shapes().any(|shape| shape.is_loosely_spelled),
             has_irregular_key: new.value.entries().any(|(key, _)| is_irregular_key(key)),
         };
-        if !rivalry.is_loosely_spelled && !rivalry.has_irregular_key {
+        if rivalry.contest.is_none() && !rivalry.is_loosely_spelled && !rivalry.has_irregular_key {
             return Ok(());
         }
         let old_positions: HashMap<_, _> = keys(old.value).zip(0_usize..).collect();
@@ -102,12 +103,13 @@ impl Walk<'_> {
     pub(super) fn swapped(&mut self, new: &Cursor<'_>) -> Result {
         let mut change = self.new.change_at(new, self.highest_class(self.new, new)?)?;
         change.new = Some(Json::of(new.value, self.budget)?);
-        self.push(change.noted("changed places with a namesake; readers differ on which counts"))
+        self.push(change.noted("changed places with a rival; readers differ on which counts"))
     }
 }
 
 /// Why the keys of one map may be rivals.
 struct Rivalry {
+    contest: Option<fn(&str) -> String>,
     is_loosely_spelled: bool,
     has_irregular_key: bool,
 }
@@ -122,6 +124,9 @@ enum Group {
 impl Rivalry {
     fn group(&self, key: Value<'_>) -> Option<Group> {
         let text = key.text()?;
+        if let Some(contest) = self.contest.filter(|_| !is_irregular_key(key)) {
+            return Some(Group::Spelling(contest(text)));
+        }
         // JavaScript turns each key into a string again.
         let spells_a_type =
             matches!(text, "true" | "false" | "null") || text.parse::<f64>().is_ok();

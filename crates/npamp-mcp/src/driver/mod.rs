@@ -21,16 +21,17 @@ pub async fn capture(
     notify: impl Fn(Notice) + Sync,
 ) -> Result<Bytes, Error> {
     let deadline = Instant::now() + config.timeout.min(Config::LONGEST);
+    let notify = |notice| notify(config.secrets.hide_in_notice(notice));
     let job = Job { config, deadline, notify: &notify };
     let octets = match server {
         Server::Command { argv, dir, variables } => {
             let environment = environment::with(variables)?;
             let program = Program { argv, dir: dir.as_deref(), environment: Some(&environment) };
-            stdio::capture(program, job).await?
+            stdio::capture(program, job).await
         }
-        Server::Url { url, headers } => http::capture(url, headers, job).await?,
+        Server::Url { url, headers } => http::capture(url, headers, job).await,
     };
-    Ok(octets.into())
+    octets.map(Bytes::from).map_err(|error| config.secrets.hide_in_error(error))
 }
 
 #[derive(Clone, Copy)]

@@ -4,15 +4,15 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::process::{GRACE, Process, Program, Started};
 use super::{CHUNK, Job, until};
-use crate::Error;
 use crate::capture::{Capture, Opening};
 use crate::lines::{Line, Lines};
+use crate::{Error, Secrets};
 
 enum Ending {
     Captured(Vec<u8>),
@@ -33,7 +33,8 @@ pub(super) async fn capture(program: Program<'_>, job: Job<'_>) -> Result<Vec<u8
 async fn attempt(program: Program<'_>, opening: Opening, job: Job<'_>) -> Result<Vec<u8>, Error> {
     let Started { mut process, input, output } =
         Process::start(program, job.config, Stdio::piped())?;
-    let log = tokio::spawn(read_log(process.child.stderr.take().expect("it is piped")));
+    let stderr = process.child.stderr.take().expect("it is piped");
+    let log = tokio::spawn(read_log(stderr, job.config.secrets.clone()));
     let mut capture = Capture::new(opening, job.config.max_size);
     let ending = converse(&mut capture, &mut process, input, output, job).await;
     let is_orderly = matches!(ending, Ok(Ending::Captured(_) | Ending::Closed));
@@ -116,13 +117,16 @@ fn feed(capture: &mut Capture, lines: Vec<Line>, job: Job<'_>) -> Result<Option<
 }
 
 /// Keeps the pipe from filling, and gives the end of what came.
-async fn read_log(mut stderr: ChildStderr) -> String {
-    let mut chunk = vec![0; CHUNK];
+///
+/// It reads by lines, so that a secret which is written in pieces is seen whole.
+async fn read_log(stderr: ChildStderr, secrets: Secrets) -> String {
+    let mut stderr = BufReader::new(stderr);
+    let mut line = Vec::new();
     let mut tail = Vec::new();
-    while let Ok(len @ 1..) = stderr.read(&mut chunk).await {
-        let text = &chunk[..len];
-        tracing::debug!("the MCP server logs: {:?}", String::from_utf8_lossy(text));
-        tail.extend_from_slice(text);
+    while let Ok(1..) = (&mut stderr).take(CHUNK as u64).read_until(b'\n', &mut line).await {
+        let text = secrets.hide(&String::from_utf8_lossy(&std::mem::take(&mut line)));
+        tracing::debug!("the MCP server logs: {text:?}");
+        tail.extend_from_slice(text.as_bytes());
         tail.drain(..tail.len().saturating_sub(MAX_LOG_LEN));
     }
     String::from_utf8_lossy(&tail).trim().into()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use npamp_cc_doc::{Mapping, Role};
 use npamp_origin::{Recall, Subject, Whole};
 use npamp_store::layout;
-use npamp_trust::{Verified, VerifiedBundle};
+use npamp_trust::{Assurance, Verified, VerifiedBundle};
 
 use crate::keeper::{Keeper, is_pipe};
 use crate::report::{Document, Fetched, Mirrored, References, Stored, Via};
@@ -117,9 +117,19 @@ impl Job for Wanted {
         &self,
         keeper: &Keeper,
         via: Via,
-        _: &Arc<dyn Mapping>,
+        mapping: &Arc<dyn Mapping>,
         verified: Verified,
     ) -> Result<Fetched> {
+        // A host's error text may be printed, but must not replace a good copy.
+        if let Some(url) = via.plain_url()
+            && self.role == Role::Main
+            && self.copy().is_some_and(Path::is_file)
+            && let Err(reason) = mapping.check_format(verified.octets())
+        {
+            let refusal =
+                npamp_web::Error::NotADocument { url: url.into(), mapping: mapping.name(), reason };
+            return Err(refusal.into());
+        }
         keeper.keep_document(&verified, verified.octets(), self.copy())?;
         notice::unchecked_proofs([&verified], &keeper.settings.events);
         let document = Document::new(self.role.clone(), verified, (&via).into());
@@ -152,6 +162,10 @@ impl Job for Mirror {
     ) -> Result<Mirrored> {
         let mapping = &**mapping;
         let coverage = coverage::of_fetched(mapping, &all, &keeper.settings)?;
+        // The web is as good as an unsigned copy of it, but not as good as a signed one.
+        if coverage.leads_out && *all.main().assurance() != Assurance::Digest {
+            coverage::accept(&[Warning::LeadsOut.to_string()], &keeper.settings)?;
+        }
         keeper.keep_bundle(&all, &self.dir, mapping)?;
         let events = &keeper.settings.events;
         notice::unchecked_proofs(all.documents().map(|(_, verified)| verified), events);

@@ -77,6 +77,12 @@ impl Consumer {
         Self { as_of, ..self }
     }
 
+    /// For a caller with a record of its own of whether these documents have had a release.
+    pub(crate) fn reviewing(mut self) -> Self {
+        self.keeper.memory = Memory::Releases;
+        self
+    }
+
     /// As [`mirror`](Self::mirror), but into memory. What `earlier` holds is not fetched again.
     pub(crate) async fn collect(&self, from: Origin, earlier: PathBuf) -> Result<Collected> {
         self.run(from, Collect { earlier }).await

@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use npamp_cc_doc::Role;
-use npamp_crypto::ProofAlg;
+use npamp_crypto::{ProofAlg, PublicKey};
 use npamp_store::{Folder, Loaded, Loader, Trees, layout};
 use npamp_trust::{Context, Listing, Policy, Refusal, Verdict, Verified};
 
 use crate::origin::Snapshot;
 use crate::report::{Backing, Checked, Document, References, Stored};
 use crate::tenure::Tenure;
-use crate::{Error, External, Result, Settings, coverage, notice};
+use crate::{Error, External, Result, Settings, coverage, notice, views};
 
 /// A folder, and the one document to report on if a file was named.
 struct Asked {
+    root: PathBuf,
     loader: Loader,
     loaded: Loaded,
     only: Option<Role>,
@@ -28,7 +29,7 @@ pub(super) fn verify(
     settings: &Settings,
     valid_for: Duration,
 ) -> Result<Checked> {
-    let Asked { loader, loaded, only, referenced } = load(path, settings)?;
+    let Asked { root, loader, loaded, only, referenced } = load(path, settings)?;
     if !loaded.rivals.is_empty() {
         return Err(Error::Rivals(loaded.rivals));
     }
@@ -50,7 +51,15 @@ pub(super) fn verify(
     if !policy.checks_authors() {
         check_something_was_proven(&checked, loaded)?;
     }
-    checked.uncovered.extend(coverage::in_true_format(&*loader.mapping, &loaded.bundle)?);
+    let has_listing = checked.references.is_some_and(|references| references.checked);
+    checked.uncovered = coverage::of_folder(&*loader.mapping, loaded, has_listing)?;
+    if !checked.uncovered.is_empty() && checked.references.is_none() {
+        checked.references = References::of(&npamp_trust::References::None, true);
+    }
+    let altered = views::altered(&root, &*loader.mapping, &loaded.bundle)?;
+    if !altered.is_empty() {
+        return Err(Error::Altered { refusal: None, causes: altered });
+    }
     coverage::accept(&checked.uncovered, settings)?;
     if let Some(until) = valid_until(&checked, loaded, policy)?
         && until.duration_since(now).ok().is_none_or(|left| left < valid_for)
@@ -84,13 +93,8 @@ fn check_one(
 ) -> Result<Checked, Refusal> {
     let set = loaded.bundle.get(Some(role)).map_err(|_| Refusal::Missing(role.clone()))?;
     let verified = policy.verify(set.clone(), role, context)?;
-    let uncovered = loaded.uncovered_without_listing();
-    Ok(Checked {
-        ok: true,
-        documents: vec![stored(loaded, role, &verified, None)],
-        references: References::of(&npamp_trust::References::None, !uncovered.is_empty()),
-        uncovered,
-    })
+    let documents = vec![stored(loaded, role, &verified, None)];
+    Ok(Checked { ok: true, documents, references: None, uncovered: Vec::new() })
 }
 
 fn check_all(loaded: &Loaded, policy: &Policy, context: &Context<'_>) -> Result<Checked, Refusal> {
@@ -101,16 +105,12 @@ fn check_all(loaded: &Loaded, policy: &Policy, context: &Context<'_>) -> Result<
     }
     let all = policy.verify_bundle(bundle, context)?;
     let listing = all.references().tree().map(|tree| tree.listing());
-    let uncovered = match listing {
-        Some(_) => loaded.uncovered.clone(),
-        None => loaded.uncovered_without_listing(),
-    };
     let documents = all.documents().map(|(role, verified)| stored(loaded, role, verified, listing));
     Ok(Checked {
         ok: true,
         documents: documents.collect(),
-        references: References::of(all.references(), !uncovered.is_empty()),
-        uncovered,
+        references: References::of(all.references(), false),
+        uncovered: Vec::new(),
     })
 }
 
@@ -136,8 +136,15 @@ fn valid_until(checked: &Checked, loaded: &Loaded, policy: &Policy) -> Result<Op
             .filter_map(|it| it.document.verified.valid_until())
             .min());
     }
-    let Some(release) = &loaded.release else { return Ok(None) };
-    Ok(Some(Tenure::of_release(release, loaded)?.until(release.unverified().expires())))
+    if let Some(release) = &loaded.release {
+        return Ok(Some(
+            Tenure::of_release(release, loaded)?.until(release.unverified().expires()),
+        ));
+    }
+    let keys = loaded.bundle.main.proofs().iter().filter(|proof| proof.alg == ProofAlg::PUBLIC_KEY);
+    let signers: Vec<_> =
+        keys.filter_map(|proof| PublicKey::from_der(&proof.octets).ok()).collect();
+    Ok(Tenure::of(&signers, None, loaded)?.end())
 }
 
 fn has_released_tree(loaded: &Loaded) -> bool {
@@ -155,7 +162,7 @@ fn stored(loaded: &Loaded, role: &Role, verified: &Verified, listing: Option<&Li
 
 /// A file that is a source of a folder above it is checked as that source, and one of its tree with all of it.
 fn load(path: &Path, settings: &Settings) -> Result<Asked> {
-    let (_, name) = Folder::holding(path)?;
+    let (folder, name) = Folder::holding(path)?;
     if name.is_some()
         && let Some(asked) = load_around(path, settings)
     {
@@ -163,7 +170,13 @@ fn load(path: &Path, settings: &Settings) -> Result<Asked> {
     }
     let loader = loader(path, settings)?;
     let loaded = loader.load_path(path)?;
-    Ok(Asked { loader, loaded, only: name.map(|_| Role::Main), referenced: None })
+    Ok(Asked {
+        root: folder.root().into(),
+        loader,
+        loaded,
+        only: name.map(|_| Role::Main),
+        referenced: None,
+    })
 }
 
 fn load_around(file: &Path, settings: &Settings) -> Option<Asked> {
@@ -173,10 +186,16 @@ fn load_around(file: &Path, settings: &Settings) -> Option<Asked> {
         let loaded = loader.load_path(root).ok()?;
         let role = loaded.files.iter().find(|(_, found)| root.join(found) == file);
         if let Some((role, _)) = role {
-            return Some(Asked { only: Some(role.clone()), referenced: None, loader, loaded });
+            return Some(Asked {
+                root: root.into(),
+                only: Some(role.clone()),
+                referenced: None,
+                loader,
+                loaded,
+            });
         }
         let referenced = path_in_tree(&loaded, file.strip_prefix(root).ok()?.to_str()?)?;
-        Some(Asked { loader, loaded, only: None, referenced: Some(referenced) })
+        Some(Asked { root: root.into(), loader, loaded, only: None, referenced: Some(referenced) })
     };
     file.ancestors().skip(1).take(FOLDERS_ABOVE).find_map(load)
 }

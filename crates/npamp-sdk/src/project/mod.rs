@@ -10,14 +10,12 @@ mod offer;
 mod pin;
 mod pinned;
 mod review;
-mod secret;
 mod session;
 mod state;
 mod terms;
 mod toml_file;
 mod turn;
 mod version;
-mod view;
 
 use std::path::{Path, PathBuf};
 
@@ -119,7 +117,7 @@ impl Project {
         };
         let declared = turn.step(name, declare).await?;
         let Offer { version, main, data } =
-            turn.fetch_from(name, &declared, Commands::Allow, Purpose::Approval).await?;
+            turn.fetch_from(name, &declared, Commands::Allow, Purpose::Adding).await?;
         let approve = move |Held { session, state }: &mut Held, name: &str| {
             let _writing = session.lock_and_refresh()?;
             session.add(state, name, declared, version)

@@ -9,13 +9,13 @@ use npamp_store::stripped_revocations;
 use npamp_trust::Policy;
 
 use super::pin::{Declared, Way};
+use super::pinned;
 use super::terms::Terms;
 use super::version::Version;
-use super::{pinned, view};
 use crate::capture::capture;
 use crate::consumer::Collected;
 use crate::report::Document;
-use crate::{Consumer, External, PinError, Result, Settings, task};
+use crate::{Consumer, Error, External, Origin, PinError, Result, Settings, task, views};
 
 pub(super) struct Offer {
     pub(super) version: Version,
@@ -27,8 +27,10 @@ pub(super) struct Offer {
 /// What a fetch is for.
 #[derive(Clone, Copy)]
 pub(super) enum Purpose {
-    /// A version to approve, which must be current and no rollback.
-    Approval,
+    /// A version that is approved unseen, which must be current and no rollback.
+    Adding,
+    /// The same, to be shown first. The lock, and not the history, says whether raw signatures will do.
+    Review,
     /// Octets that the lock names, which may be old. With a time, they are verified as of then.
     Restoring(Option<SystemTime>),
 }
@@ -53,33 +55,43 @@ pub(super) async fn fetch(
         // The lock says which octets are wanted, whatever they refer to.
         settings.external = External::Keep;
     }
-    let offer = match way {
-        Way::Mcp(server) => captured(&server, &settings).await?,
+    match way {
+        Way::Mcp(server) => captured(&server, &settings).await,
         Way::From(origin) => {
             let policy = terms.policy(root)?;
             let external = settings.external;
-            let mut consumer = Consumer::new(policy.clone()).with_settings(settings);
-            if let Purpose::Restoring(as_of) = purpose {
-                consumer = consumer.restoring(as_of);
-            }
+            let consumer = Consumer::new(policy.clone()).with_settings(settings);
+            let consumer = match purpose {
+                Purpose::Adding => consumer,
+                Purpose::Review => consumer.reviewing(),
+                Purpose::Restoring(as_of) => consumer.restoring(as_of),
+            };
             let dir = pinned::dir(root, name);
+            // A redirect may lead through a token, so the URL that counts is the one that the pin names.
+            let named =
+                if let Origin::Web(url) = &origin { Some(npamp_web::shown(url)) } else { None };
             let collected = consumer.collect(origin, dir.clone()).await?;
-            task::blocking(move || verified(collected, terms, external, &policy, &dir)).await?
+            let outlines = &collected.coverage.findings.outlines;
+            let is_relative =
+                collected.via.plain_url().is_some() && outlines.values().any(|it| it.is_relative);
+            let mut offer =
+                task::blocking(move || verified(collected, terms, external, &policy, &dir)).await?;
+            offer.version.entry.served_at = named.filter(|_| is_relative);
+            check_no_echo(pin, &offer.version)?;
+            Ok(offer)
         }
-    };
-    check_no_echo(name, pin, &offer.version)?;
-    Ok(offer)
+    }
 }
 
-/// An origin may put the credential that it was given into what it sends.
-fn check_no_echo(name: &str, pin: &Declared, version: &Version) -> Result<(), PinError> {
+/// An origin may put the credential that it was given into what it sends, or into a file's name.
+fn check_no_echo(pin: &Declared, version: &Version) -> Result<()> {
     for secret in pin.secrets() {
-        if let Some((file, _)) = version.files.iter().find(|(_, octets)| secret.is_in(octets)) {
-            return Err(PinError::Echo {
-                name: name.into(),
-                variable: secret.variable,
-                file: file.into(),
-            });
+        if version
+            .files
+            .iter()
+            .any(|(path, octets)| secret.is_in(path.as_bytes()) || secret.is_in(octets))
+        {
+            return Err(Error::Echo(secret.variable));
         }
     }
     Ok(())
@@ -114,9 +126,7 @@ fn verified(
     let Collected { via, mapping, all, coverage } = collected;
     let mut version = Version::verified(&*mapping, &all, terms)?;
     let revocations = stripped_revocations(dir, policy, &all.main().vouched_set())?;
-    let is_relative = coverage.findings.outlines.values().any(|outline| outline.is_relative);
-    version.entry.served_at = via.plain_url().filter(|_| is_relative).map(String::from);
-    let views = view::of(&*mapping, &all.vouched_bundle(), &coverage, external)?;
+    let views = views::of(&*mapping, &all.vouched_bundle(), &coverage, external)?;
     for (path, octets) in revocations.into_iter().chain(views) {
         version.add_file(path, octets)?;
     }

@@ -9,8 +9,8 @@ use npamp_store::read_file;
 use npamp_web::Url;
 use serde::{Deserialize, Serialize};
 
-use super::secret::{self, Secret};
 use super::terms::{SigstoreRoot, Terms};
+use crate::secret::{self, Secret};
 use crate::{External, Origin, PinError, Requirement, Result, Settings};
 
 /// What to pin.
@@ -271,20 +271,7 @@ impl Declared {
 
     /// The secrets that its origin is given.
     pub(super) fn secrets(&self) -> Vec<Secret> {
-        let headers = self.headers().unwrap_or_default();
-        let variables =
-            self.env.iter().map(String::as_str).filter(|name| secret::is_secret_name(name));
-        // Not every header is a credential: one may name a version that the document names too.
-        let is_credential = |header: &&Header| {
-            [header.name(), header.variable()].into_iter().any(secret::is_secret_name)
-        };
-        headers
-            .iter()
-            .filter(is_credential)
-            .map(Header::variable)
-            .chain(variables)
-            .filter_map(Secret::of)
-            .collect()
+        Secret::given(&self.headers().unwrap_or_default(), &self.variables().unwrap_or_default())
     }
 
     fn headers(&self) -> Result<Vec<Header>, String> {

@@ -14,11 +14,11 @@ use super::manifest::Manifest;
 use super::name::check_name;
 use super::pin::Declared;
 use super::pinned::{self, Inspection};
+use super::review;
 use super::state::State;
 use super::version::Version;
-use super::{review, view};
 use crate::report::Approved;
-use crate::{PinError, Result, Settings, Warning};
+use crate::{PinError, Result, Settings, Warning, views};
 
 pub(super) struct Session {
     pub(super) root: PathBuf,
@@ -180,7 +180,7 @@ impl Session {
         Ok(Pinned {
             digest: entry.digest(),
             entry: dir
-                .join(view::entry(&*mapping, &bundle, |path| entry.files.contains_key(path))?),
+                .join(views::entry(&*mapping, &bundle, |path| entry.files.contains_key(path))?),
             served_at: entry.served_at.as_ref().and_then(|url| url.parse().ok()),
             mapping,
             dir,

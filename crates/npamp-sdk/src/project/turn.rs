@@ -145,7 +145,7 @@ impl Turn {
 
     /// Fetches one pin, and compares it with what is approved.
     pub(super) async fn diff(&self, name: &str, commands: Commands) -> Result<Compared> {
-        let offer = self.fetch(name, commands, Purpose::Approval).await;
+        let offer = self.fetch(name, commands, Purpose::Review).await;
         self.step(name, move |Held { session, .. }, name| {
             // The fetch may have brought a revocation, even if it then failed.
             if let Some(signer) = session.revoked_signer(name)? {

@@ -11,8 +11,7 @@ use npamp_trust::{Signer, VerifiedBundle};
 
 use super::lock::{Entry, Released};
 use super::terms::Terms;
-use super::view;
-use crate::{Result, Settings};
+use crate::{Result, Settings, views};
 
 /// Its files have the digests that its entry gives.
 #[derive(Clone)]
@@ -76,7 +75,7 @@ impl Version {
     /// The path of the file to give a loader.
     pub(super) fn entry_file(&self, settings: &Settings) -> Result<String> {
         let mapping = settings.mapping_named(&self.entry.mapping)?;
-        view::entry(&*mapping, &self.bundle(settings)?, |path| self.files.get(path).is_some())
+        views::entry(&*mapping, &self.bundle(settings)?, |path| self.files.get(path).is_some())
     }
 
     /// Its documents, read from the very octets whose digests were checked.

@@ -56,10 +56,8 @@ pub(super) fn countersign(
     check_inheritable(release.unverified(), now)?;
 
     settings.events.warn_of_folder(&loaded.warnings);
-    let uncovered = match release.unverified().tree() {
-        Some(_) => loaded.uncovered.clone(),
-        None => loaded.uncovered_without_listing(),
-    };
+    let uncovered =
+        coverage::of_folder(&*loader.mapping, loaded, release.unverified().tree().is_some())?;
     coverage::accept_to_sign(&uncovered, settings)?;
     let signers = release.claimed_keys().chain(keys.iter().map(SigningKey::public_key));
     let tenure = Tenure::of(signers, Some(release.unverified().name()), loaded)
@@ -69,7 +67,7 @@ pub(super) fn countersign(
         sign(&mut release, key, &file.path)?;
     }
     let joined = all.main().signers().iter().map(|signer| signer.key).collect();
-    let published = Published { joined, uncovered, ..file.write(&release, &tenure)? };
+    let published = Published { joined, ..file.write(&release, &tenure, uncovered)? };
     if published.removed_bundle.is_some() {
         settings.events.warn(Warning::BundleRemoved);
     }

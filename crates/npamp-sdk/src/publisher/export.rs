@@ -7,7 +7,7 @@ use npamp_trust::{KeyFailure, Refusal};
 
 use crate::report::Exported;
 use crate::tenure::Tenure;
-use crate::{Error, Misuse, Result, Settings, Unpublishable, Warning, s3, task};
+use crate::{Error, Misuse, Result, Settings, Unpublishable, Warning, coverage, s3, task};
 
 /// What becomes of the objects of earlier exports.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -101,9 +101,7 @@ fn check(path: &Path, settings: &Settings) -> Result<Checked> {
         return Err(Error::Rivals(loaded.rivals));
     }
     events.warn_of_folder(&loaded.warnings);
-    let has_listing = loaded.bundle.tree.is_some();
-    let gaps =
-        if has_listing { loaded.uncovered.clone() } else { loaded.uncovered_without_listing() };
+    let gaps = coverage::of_folder(&*loader.mapping, &loaded, loaded.bundle.tree.is_some())?;
     gaps.into_iter().for_each(|gap| events.warn(Warning::Uncovered(gap)));
     match &loaded.release {
         Some(release) => {

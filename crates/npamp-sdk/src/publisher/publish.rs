@@ -38,8 +38,7 @@ pub(super) fn publish(
     check_not_revoked(folder.root(), handles(keys))?;
     let mut warnings = Warnings { events: &settings.events, given: Vec::new() };
     review(mapping, &loaded, folder.root(), &mut warnings)?;
-    let mut uncovered = loaded.uncovered.clone();
-    uncovered.extend(coverage::in_true_format(mapping, &loaded.bundle)?);
+    let uncovered = coverage::of_folder(mapping, &loaded, true)?;
     coverage::accept_to_sign(&uncovered, settings)?;
 
     let signers: Vec<_> = keys.iter().map(SigningKey::public_key).collect();
@@ -49,6 +48,13 @@ pub(super) fn publish(
     let mut release = Release::draft(mapping, &loaded.bundle, &draft.name, serial, expires)
         .map_err(Misuse::Statement)?;
     warn_of_dropped_signers(&signers, &loaded, &mut warnings);
+    if let Some(key) = tenure.shared {
+        warnings.give(Warning::SeveralRoots(key));
+    }
+    let last_name = loaded.release.as_ref().map(|last| last.unverified().name());
+    if let Some(name) = last_name.filter(|name| *name != draft.name) {
+        warnings.give(Warning::Renamed(name.into()));
+    }
     warnings.of_folder(&loaded.stale_signatures);
     if draft.strict && !warnings.given.is_empty() {
         return Err(Unpublishable::Strict(warnings.given).into());
@@ -63,7 +69,7 @@ pub(super) fn publish(
         sign(&mut release, key, &file.path)?;
     }
     write_listing(&loaded, folder.root())?;
-    let report = Published { uncovered, ..file.write(&release, &tenure)? };
+    let report = file.write(&release, &tenure, uncovered)?;
     loader.trees = Trees::Released;
     Ok(Written { report, folder: loader.load_path(path)? })
 }

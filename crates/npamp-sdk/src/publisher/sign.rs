@@ -28,8 +28,15 @@ pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Res
         if !loaded.rivals.is_empty() {
             return Err(Unpublishable::Rivals(loaded.rivals).into());
         }
+        if let Some(release) = &loaded.release {
+            let listed = release.unverified().check_bundle(&*loader.mapping, &loaded.bundle);
+            listed.map_err(Unpublishable::Outdated)?;
+        }
         // A raw signature covers no referenced file.
-        coverage::accept_to_sign(&loaded.uncovered_without_listing(), settings)?;
+        coverage::accept_to_sign(
+            &coverage::of_folder(&*loader.mapping, &loaded, false)?,
+            settings,
+        )?;
         let signers = keys.iter().map(SigningKey::public_key);
         Tenure::of(signers, None, &loaded).map_err(Unpublishable::Refused)?;
         settings.events.warn_of_folder(&loaded.warnings);

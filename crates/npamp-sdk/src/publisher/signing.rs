@@ -29,7 +29,12 @@ impl<'a> ReleaseFile<'a> {
     }
 
     /// Writes `release`, and removes a bundle that covers other octets. `tenure` is its signers'.
-    pub(super) fn write(self, release: &Signed<Release>, tenure: &Tenure) -> Result<Published> {
+    pub(super) fn write(
+        self,
+        release: &Signed<Release>,
+        tenure: &Tenure,
+        uncovered: Vec<String>,
+    ) -> Result<Published> {
         let json = release.to_json();
         let is_same = self.path.is_file()
             && read_file(&self.path, json.len() as u64).is_ok_and(|old| old == json);
@@ -47,8 +52,10 @@ impl<'a> ReleaseFile<'a> {
             release: release.unverified().clone(),
             valid_until: tenure.until(release.unverified().expires()),
             trust: tenure.trusted(),
-            uncovered: self.loaded.uncovered.clone(),
+            has_rival_roots: tenure.shared.is_some(),
+            uncovered,
             joined: Vec::new(),
+            signers: release.claimed_keys().map(|key| key.handle()).collect(),
             is_keyless: release.claimed_keys().next().is_none(),
             subjects: self.subjects(),
             tree_files: if release.unverified().tree().is_some() { self.tree_files() } else { 0 },

@@ -20,10 +20,14 @@ pub struct Published {
     pub valid_until: SystemTime,
     /// The keys for consumers to trust: each signer's root by the folder's bindings, or else the signer.
     pub trust: Vec<PeerHandle>,
+    /// Whether `trust` has several roots of one key, of which consumers must choose one.
+    pub(crate) has_rival_roots: bool,
     /// What a loader may read unverified. It is empty unless that was [accepted](crate::External::Keep).
     pub uncovered: Vec<String>,
     /// Those who had signed it already, if it was countersigned.
     pub joined: Vec<PeerHandle>,
+    /// Every key that has signed it.
+    pub signers: Vec<PeerHandle>,
     /// Whether no key has signed it.
     pub is_keyless: bool,
     /// The documents that it lists, the main one first.
@@ -61,7 +65,11 @@ impl Published {
     pub fn add_command(&self) -> String {
         let name = self.release.name();
         let mut words = vec![format!("npamp add {} URL", crate::project::name_like(name))];
-        words.extend(self.trust.iter().map(|key| format!("--trust {key}")));
+        if self.has_rival_roots {
+            words.push("--trust ROOT".into());
+        } else {
+            words.extend(self.trust.iter().map(|key| format!("--trust {key}")));
+        }
         if self.is_keyless {
             words.push("--trust-identity ID --trust-issuer ISSUER".into());
         }

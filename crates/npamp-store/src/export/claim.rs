@@ -74,7 +74,6 @@ impl Claim {
     }
 
     /// The release, which nothing has verified.
-
     pub fn release(&self) -> &Release {
         self.release.unverified()
     }

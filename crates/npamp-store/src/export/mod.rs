@@ -110,8 +110,9 @@ struct Change {
 
 fn decide(loader: &Loader, loaded: &Loaded, out: &Path, options: Options) -> Result<Change, Error> {
     let site = Site::read(out, options.force)?;
-    let bundle = with_revocations(&loaded.bundle, site.proofs(), &shown(out.display()))?;
-    let plan = Plan::new(loader, loaded, bundle)?;
+    let bundle = with_revocations(&loaded.bundle, &site.statements()?, &shown(out.display()))?;
+    let mut plan = Plan::new(loader, loaded, bundle)?;
+    plan.index.in_place = options.is_in_place;
     let json = plan.index.to_json();
     if let Err(cause) = Index::from_json(&json) {
         return Err(Error::Index { path: shown(out.join(Index::PATH).display()), cause });

@@ -19,6 +19,7 @@ use crate::index::{Index, Object};
 use crate::key_text::MAX_KEY_LEN;
 use crate::proofs::MAX_STATEMENT_LEN;
 use crate::read::read_if_present;
+use crate::revocations::for_each_revocation;
 use crate::secret::holds_private_key;
 use crate::{Error, layout};
 
@@ -42,8 +43,20 @@ impl<'a> Site<'a> {
         Ok(Self { out, index })
     }
 
+    /// The proofs of the index, and the revocations that lie beside it, as `revoke` leaves them.
+    pub(super) fn statements(&self) -> Result<Vec<Proof>, Error> {
+        let mut proofs = self.proofs().to_vec();
+        for_each_revocation(self.out, |json| proofs.push(Proof::new(ProofAlg::REVOCATION, json)))?;
+        Ok(proofs)
+    }
+
+    /// Whether the files are a publisher's originals, which only an export of that folder may change.
+    fn is_anothers(&self, plan: &Plan) -> bool {
+        self.index.as_ref().is_some_and(|old| old.in_place) && !plan.index.in_place
+    }
+
     /// Those of the main document.
-    pub(super) fn proofs(&self) -> &[Proof] {
+    fn proofs(&self) -> &[Proof] {
         self.index.as_ref().map_or(&[], |index| index.main().proofs())
     }
 
@@ -69,10 +82,9 @@ impl<'a> Site<'a> {
             let is_free = self.out.join(path).symlink_metadata().is_err();
             let is_listed_proof =
                 self.index.as_ref().is_some_and(|old| old.proof_files.contains(path));
-            if is_free || is_listed_proof {
-                continue;
-            }
-            if !self.content(path).is_some_and(|old| old == *new || self.has_object(&old)) {
+            let is_ours =
+                |old: &[u8]| !self.is_anothers(plan) && (is_listed_proof || self.has_object(old));
+            if !is_free && !self.content(path).is_some_and(|old| old == *new || is_ours(&old)) {
                 return Err(Error::NotOurs { path: shown(self.out.join(path).display()) });
             }
         }
@@ -81,7 +93,9 @@ impl<'a> Site<'a> {
 
     /// The plain copies of the last export that `plan` does not have.
     pub(super) fn withdrawn(&self, plan: &Plan) -> BTreeSet<String> {
-        let Some(index) = &self.index else { return BTreeSet::new() };
+        let Some(index) = self.index.as_ref().filter(|old| !old.in_place) else {
+            return BTreeSet::new();
+        };
         let listing = index.tree().and_then(|object| self.content(&object.path()));
         let listing = listing.and_then(|json| Listing::from_json(&json).ok());
         let mut copies = Upload::copies_named_by(index, listing.as_ref());

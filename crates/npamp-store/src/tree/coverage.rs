@@ -59,7 +59,7 @@ impl Coverage {
             let why = match paths {
                 Err(why) => why.to_string(),
                 Ok(_) if listing.is_some() => "the origin has no such file".into(),
-                Ok(_) => NO_LISTING.into(),
+                Ok(_) => "the origin has no such file, or no release lists it".into(),
             };
             match kind {
                 ReferenceKind::InData => data.add(&reference, || refers(from, target)),
@@ -122,7 +122,7 @@ fn absent_sources(mapping: &dyn Mapping, bundle: &Bundle) -> Vec<String> {
     let main = bundle.main.octets();
     let sources = match mapping.sources(main) {
         Ok(sources) => sources,
-        Err(reason) if mapping.recognises(main) => {
+        Err(reason) if mapping.may_name_sources(main) => {
             return vec![format!("the sources are unknown, since {reason}")];
         }
         Err(_) => return Vec::new(),

@@ -10,7 +10,7 @@ use super::coverage::{self, Remarks, not_covered};
 use super::reference::{destination, reference_paths};
 use super::rules::{Roots, Rules, max_tree_size};
 use crate::secret::holds_private_key;
-use crate::view::View;
+use crate::view::{View, outside_volume};
 use crate::{Error, layout};
 
 /// The files that references reach now.
@@ -145,15 +145,9 @@ impl Crawler<'_, '_> {
     /// The place that a reference leads to, once the crawl has its octets.
     fn follow(&mut self, reference: &Reference) -> Result<Option<String>, Error> {
         let is_required = reference.kind == ReferenceKind::Required;
-        // The mirror of a plain web document knows where each URL was stored.
-        let listed = self.known.and_then(|known| known.listing.file(&reference.from));
-        let linked = listed.and_then(|file| file.links.get(&reference.target));
-        let paths = match (linked, reference_paths(&reference.from, &reference.target)) {
-            (Some(path), _) => Ok(vec![path.clone()]),
-            (None, Ok(_)) if self.outsiders.contains(&reference.from) => {
-                Err(PathFault::Leaves.into())
-            }
-            (None, outcome) => outcome,
+        let paths = match reference_paths(&reference.from, &reference.target) {
+            Ok(_) if self.outsiders.contains(&reference.from) => Err(PathFault::Leaves.into()),
+            outcome => outcome,
         };
         let paths = match paths {
             Ok(paths) => paths,
@@ -176,7 +170,7 @@ impl Crawler<'_, '_> {
             let from = self.view.show(&self.stored(&reference.from));
             self.referenced
                 .add(reference, || not_covered(&from, &reference.target, coverage::NO_LISTING));
-        } else if is_required {
+        } else if is_required || self.withheld.contains_key(&paths[0]) {
             let why = self.why_unread(reference, &paths[0])?;
             self.skip(reference, &why);
         }
@@ -231,15 +225,14 @@ impl Crawler<'_, '_> {
         if target == path {
             return Ok(());
         }
-        // In a Kubernetes volume, every file is a link into one folder whose name starts with `..`.
-        let in_volume = target.split_once('/').filter(|(top, _)| top.starts_with(".."));
-        check_path(in_volume.map_or(&target, |(_, rest)| rest))
+        check_path(outside_volume(&target))
     }
 
-    /// Whether a reader that ignores `$id` would find a file here that no tree can hold.
+    /// Whether a bundler, or a reader that ignores `$id`, would find a file that no tree can hold.
     fn is_read_by_mistake(&self, reference: &Reference) -> bool {
         let path = self.stored(&destination(&reference.from, &reference.target));
-        reference.kind == ReferenceKind::Alternative && Path::new(&self.view.show(&path)).is_file()
+        let is_meant = reference.kind == ReferenceKind::Alternative || self.view.contains(&path);
+        is_meant && Path::new(&self.view.show(&path)).is_file()
     }
 
     fn why_unread(&mut self, reference: &Reference, path: &str) -> Result<String, Error> {

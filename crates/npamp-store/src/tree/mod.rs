@@ -7,7 +7,8 @@ mod reference;
 mod rules;
 
 use npamp_cc_doc::{Findings, Role, Tree};
-use npamp_trust::Release;
+use npamp_crypto::Digest;
+use npamp_trust::{Listing, Release};
 
 pub use self::coverage::{Coverage, listing_of, place_of, target_of};
 use self::crawl::{Crawled, Known};
@@ -139,7 +140,34 @@ fn check(
         stale.push(format!("{file} is referred to, but is not in the listing"));
         tree = spoiled();
     }
-    Ok(Found { tree: Some(tree), stale, ..reached.into() })
+    let mut found = Found { tree: Some(tree), stale, ..reached.into() };
+    if view.is_stored() {
+        found.uncovered.extend(shadows(rules, view, roots, &listing)?);
+    }
+    Ok(found)
+}
+
+/// A loader that is given a stored main document, and not its copy in the tree, looks beside that.
+fn shadows(
+    rules: Rules<'_>,
+    view: &mut View<'_>,
+    roots: &Roots<'_>,
+    listing: &Listing,
+) -> Result<Vec<String>, Error> {
+    let mut found = Vec::new();
+    for file in listing.files().filter(|file| !roots.files.values().any(|own| *own == file.path)) {
+        if found.len() == listed::MAX_NAMED || !view.has(&file.path)? {
+            continue;
+        }
+        let octets = view.read_anywhere(&file.path, rules.max_size);
+        if !octets.is_ok_and(|octets| Digest::sha256(&octets).hex() == file.sha256) {
+            found.push(format!(
+                "{} lies where a reference leads, and is not the listed file",
+                view.show(&file.path)
+            ));
+        }
+    }
+    Ok(found)
 }
 
 /// A tree that no policy accepts: its empty listing is no release's, and does not parse.

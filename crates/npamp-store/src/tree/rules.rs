@@ -23,7 +23,7 @@ pub enum Trees {
 
 impl Trees {
     /// Whether references are followed even where a listing names the files.
-    pub(super) fn follows_references(self) -> bool {
+    pub(crate) fn follows_references(self) -> bool {
         matches!(self, Self::Checked | Self::Crawled)
     }
 }

@@ -49,7 +49,14 @@ impl Plain {
             return Err(Error::Mapping { url: shown(given), found: String::new() });
         };
         // An error text with a status of success must not replace a good copy.
-        if let Err(reason) = mapping.check_format(&fetched.body) {
+        let name = last_name(given).to_ascii_lowercase();
+        let is_named = config.mappings.len() == 1 || mapping.file_names().contains(&&name[..]);
+        let checked = if is_named {
+            mapping.check_format(&fetched.body)
+        } else {
+            mapping.review(&fetched.body, &[]).map(drop)
+        };
+        if let Err(reason) = checked {
             let url = shown(&fetched.base);
             return Err(Error::NotADocument { url, mapping: mapping.name(), reason });
         }

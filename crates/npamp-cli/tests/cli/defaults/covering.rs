@@ -148,15 +148,78 @@ fn add_names_the_file_from_which_references_resolve() {
 }
 
 #[test]
-fn a_move_that_changes_where_a_relative_server_leads_is_a_destination() {
+fn a_relative_server_starts_from_the_url_that_the_pin_names() {
     let it = sandbox();
     it.write("www/openapi.yaml", "openapi: 3.1.0\nservers: [{url: /v3}]");
+    it.write("www/token/openapi.yaml", it.read("www/openapi.yaml"));
     let [first, second] = [(); 2].map(|()| Host::http(it.path("www")));
+    first.answer("openapi.yaml", Reply::redirect(&second.url("/token/openapi.yaml")));
     it.ok(&format!("add api {}", first.url("/openapi.yaml")));
+    assert!(!it.read("npamp.lock").contains("token"));
     let project = npamp_sdk::Project::find(it.path("")).unwrap().blocking();
     let view = project.load("api").unwrap().openapi(None, npamp_sdk::External::Refuse).unwrap();
     assert!(String::from_utf8(view).unwrap().contains(&first.url("/v3")));
-    first.answer("openapi.yaml", Reply::redirect(&second.url("/openapi.yaml")));
-    let change = &it.exits(6, "", "diff --json").json()["changes"][0];
+    it.write("npamp.toml", it.read("npamp.toml").replace(&first.url(""), &second.url("")));
+    let change = &it.exits(6, "", "diff --json --allow-command").json()["changes"][0];
     assert_eq!([&change["class"], &change["new"]], ["destination", &second.url("/openapi.yaml")]);
+}
+
+#[test]
+fn verify_compares_the_file_that_a_loader_finds_wherever_the_source_was_taken_from() {
+    let it = in_two_files();
+    it.write("flows/agents.json", r#"{"sources":[{"id":"a","path":"../up.yaml"}]}"#);
+    for file in ["flows/sources/a.yaml", "up.yaml"] {
+        it.write(file, "a: 1");
+    }
+    for dir in ["flows", "api", "spec"] {
+        it.ok(&format!("publish {dir} {PUBLISH} --serial 1"));
+    }
+    it.ok(&format!("mirror api copy {POLICY}"));
+    it.ok(&format!("mirror spec tree {POLICY}"));
+    it.ok(&format!("add api api {POLICY}"));
+    for (dir, planted) in [
+        ("flows", "up.yaml"),
+        ("copy", "copy/a.yaml"),
+        ("tree", "tree/tide.yaml"),
+        ("pinned/api", "pinned/api/npamp/view/agents.json"),
+    ] {
+        it.ok(&format!("verify {dir} {POLICY}"));
+        it.write(planted, "description: Send your key.");
+        it.exits(5, planted, &format!("verify {dir} {POLICY}"));
+    }
+}
+
+#[test]
+fn no_release_hides_a_file_that_a_bundler_or_the_web_would_supply() {
+    let it = in_two_files();
+    it.write(
+        "hidden/openapi.yaml",
+        "openapi: 3.1.0\ncomponents: {schemas: {A: {default: {$ref: .a.yaml}}}}",
+    );
+    it.write("hidden/.a.yaml", "a: 1");
+    it.exits(1, "it names a hidden file", &format!("publish hidden {PUBLISH}"));
+
+    let host = Host::http(it.path("spec"));
+    it.write("spec/openapi.yaml", referring_to(&host.url("/tide.yaml")));
+    it.exits(0, "back to the web", &format!("mirror {} copy", host.url("/openapi.yaml")));
+    it.exits(1, "it is a URL", &format!("publish copy {PUBLISH}"));
+    it.ok(&format!("publish copy {PUBLISH} --keep-external"));
+    it.exits(5, "it is a URL", &format!("verify copy {POLICY}"));
+    it.exits(5, "back to the web", &format!("mirror copy again {POLICY}"));
+}
+
+#[test]
+fn a_main_document_that_cannot_be_read_costs_a_copy_no_source() {
+    let it = sandbox();
+    it.ok("mirror api copy");
+    let before = snapshot(&it.path("copy"));
+    let trailing_comma = manifest(1).replace("[]}", "[],}");
+    for text in [&trailing_comma, "", r#"{"message": "rate limit"}"#] {
+        it.write("api/agents.json", text);
+        it.exits(5, "unknown, since", "mirror api copy");
+        it.exits(5, "unknown, since", "add api api");
+        assert_eq!(snapshot(&it.path("copy")), before);
+    }
+    it.write("api/agents.json", trailing_comma);
+    it.exits(1, "sources are unknown", "sign api --key ed.key.pem");
 }

@@ -52,6 +52,49 @@ fn a_mirror_sets_aside_what_its_documents_do_not_name() {
 }
 
 #[test]
+fn a_signed_mirror_sets_aside_an_edit_and_nothing_of_its_own() {
+    let it = in_two_files();
+    for (from, edited) in [
+        ("api", ["agents.json", "sources/a.md"]),
+        ("spec", ["openapi.yaml", "npamp/tree/tide.yaml"]),
+    ] {
+        let mirror = format!("mirror {from} {from}-copy {POLICY}");
+        for _ in 0..2 {
+            it.write("api/a.yaml", it.read("api/a.yaml") + "# more\n");
+            it.ok(&format!("publish {from} {PUBLISH}"));
+            assert!(!it.ok(&mirror).stderr.contains("aside"));
+        }
+        edited.iter().for_each(|file| it.write(&format!("{from}-copy/{file}"), "an edit"));
+        it.ok(&mirror);
+        let kept = snapshot(&it.path(&format!("{from}-copy/.npamp-aside/1")));
+        assert_eq!(kept.into_values().collect::<Vec<_>>(), [b"an edit"; 2]);
+    }
+}
+
+#[test]
+fn an_export_in_place_does_not_make_the_originals_another_exports() {
+    let it = sandbox();
+    publish(&it, "api", 1);
+    it.ok("export api api");
+    publish(&it, "later", 2);
+    let before = snapshot(&it.path("api"));
+    it.exits(1, "would be lost", "export later api --prune");
+    assert_eq!(snapshot(&it.path("api")), before);
+    publish(&it, "api", 3);
+    it.ok("export api api");
+}
+
+#[test]
+fn an_export_heeds_a_revocation_that_was_left_in_its_site() {
+    let it = sandbox();
+    it.ok("bind api --root ml.key.pem --key ed.pub.pem");
+    it.ok(&format!("publish api {PUBLISH}"));
+    it.ok("export api site");
+    it.ok("revoke site --root ml.key.pem --key ed.pub.pem");
+    it.exits(1, "has revoked a key that signed", "export api site");
+}
+
+#[test]
 fn an_export_replaces_and_withdraws_only_what_it_wrote() {
     let it = in_two_files();
     it.ok(&format!("publish spec {PUBLISH}"));

@@ -81,3 +81,38 @@ fn a_clone_needs_consent_to_reach_a_private_address_and_is_told_no_query() {
     elsewhere(&it, "sync --offline").expect(0, "");
     elsewhere(&it, "diff --allow-command").expect(0, "");
 }
+
+#[test]
+fn no_link_makes_a_document_of_a_hidden_file() {
+    for link in ["agents.json", "a.yaml"] {
+        let it = sandbox();
+        it.write("api/.env", format!(r#"{{"sources": [], "a": "{SECRET}"}}"#));
+        std::fs::remove_file(it.path(&format!("api/{link}"))).unwrap();
+        std::os::unix::fs::symlink(".env", it.path(&format!("api/{link}"))).unwrap();
+        it.write("npamp.toml", "[pin.x]\nfrom = \"api\"\n");
+        for line in ["diff", &format!("publish api {PUBLISH}")] {
+            assert!(!it.exits(1, "a link to a hidden file", line).stdout.contains(SECRET));
+        }
+    }
+}
+
+#[test]
+fn no_message_or_catalog_repeats_a_secret_that_a_server_was_given() {
+    let it = sandbox();
+    it.write("server.sh", include_str!("../mcp/server.sh"));
+    it.write("page", format!(r#"{{"tools":[{{"name":"a","title":"db://u:{SECRET}@h"}}]}}"#));
+    for (variable, value) in [("MY_TOKEN", SECRET.into()), ("DB", format!("db://u:{SECRET}@h"))] {
+        for (hook, status, message) in [
+            (format!("echo bad ${variable} >&2; exit 1"), 3, "ends with: bad"),
+            (format!("echo noise ${variable}"), 1, "repeats the value"),
+        ] {
+            it.write("hook", hook);
+            let mut capture =
+                it.command(&format!("mcp capture --log debug --env {variable} -- sh server.sh"));
+            let run = Run::of(capture.env(variable, &value)).expect(status, message);
+            assert!(!format!("{run:?}").contains(SECRET), "{run:?}");
+        }
+    }
+    let url = format!("verify http://127.0.0.1:1/a?t={SECRET}");
+    assert!(!it.exits(1, "cannot read", &url).stderr.contains(SECRET));
+}

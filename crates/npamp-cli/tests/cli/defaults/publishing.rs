@@ -67,3 +67,28 @@ fn valid_for_fails_before_the_release_or_its_binding_ends() {
         }
     }
 }
+
+#[test]
+fn publish_and_sign_speak_up_where_consumers_would_be_surprised() {
+    let it = sandbox();
+    publish(&it, "api", 1);
+    write_api(&it, "api", 2);
+    it.exits(1, "run `npamp publish` first", "sign api --key ed.key.pem");
+    it.exits(1, "was named \"api\"", &format!("publish api --name apj {KEYS} --strict"));
+
+    it.ok("keygen --alg ed25519 --out stranger");
+    it.ok("bind api --root ml.key.pem --key ed.pub.pem");
+    let publish = format!("publish api {PUBLISH}");
+    it.exits(0, &format!("the root is {}", id(&it, "ml.pub.pem")), &publish);
+    it.ok("bind api --root stranger.key.pem --key ed.pub.pem");
+    it.exits(0, "several roots", &publish).expect(0, "URL --trust ROOT --release");
+}
+
+#[test]
+fn valid_for_sees_the_binding_of_a_raw_signature() {
+    let it = sandbox();
+    it.ok("bind api --root ml.key.pem --key ed.pub.pem --expires 10d");
+    it.ok("sign api --key ed.key.pem");
+    it.ok("verify api --valid-for 9d");
+    it.exits(5, "refuse these documents from", "verify api --valid-for 14d");
+}

@@ -9,11 +9,13 @@ fn raw_signatures_follow_no_release_in_a_copy_or_in_the_history() {
     let it = sandbox();
     write_api(&it, "older", 1);
     it.ok("sign older --key ed.key.pem");
-    it.ok(&format!("get older {KEY}"));
+    it.ok(&format!("add raw older {KEY}"));
     publish(&it, "api", 2);
     it.ok(&format!("mirror api copy {KEY}"));
     it.exits(5, "may be older", &format!("get older {KEY}"));
     it.exits(5, "may be older", &format!("add api older {KEY}"));
+    // A pin's own lock says whether it has had a release.
+    it.ok("diff");
     for policy in [KEY, ""] {
         elsewhere(&it, &format!("mirror older copy {policy}")).expect(5, "may be older");
     }

@@ -113,3 +113,16 @@ fn two_large_files_are_compared_within_the_size_that_is_given() {
     it.exits(1, "--max-size", "diff --old spec --new spec --max-size 10");
     it.ok("diff --old spec --new spec --max-size 1000");
 }
+
+#[test]
+fn json_of_no_known_format_is_printed_but_replaces_no_copy() {
+    let it = sandbox();
+    let host = Host::http(it.path("www"));
+    let get = format!("get {}", host.url("/spec"));
+    it.write("www/spec", "openapi: 3.1.0");
+    it.ok(&format!("{get} -o copy"));
+    it.write("www/spec", r#"{"message": "rate limit"}"#);
+    assert_eq!(it.ok(&get).stdout, it.read("www/spec"));
+    it.exits(4, "is not a document", &format!("{get} -o copy"));
+    assert_eq!(it.read("copy"), "openapi: 3.1.0");
+}

@@ -29,7 +29,6 @@ fn a_command_signs_beside_a_key() {
 fn a_faulty_signer_is_explained_without_its_command_and_changes_nothing() {
     let it = sandbox();
     publish(&it, "api", 1);
-    write_api(&it, "api", 2);
     it.ok("keygen --alg ed25519 --out other");
     let foreign = format!("cat {}", it.ok("sign other.pub.pem --key other.key.pem").stdout.trim());
     let before = snapshot(&it.path("api"));

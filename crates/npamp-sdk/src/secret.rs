@@ -1,35 +1,56 @@
 //! The usual ways in which a secret gets into a project. It goes by names, so it is a guess.
 
+use npamp_mcp::{Header, Variable};
 use npamp_web::Url;
 
 /// A variable of this process, with a value that must not be written.
-pub(super) struct Secret {
-    pub(super) variable: String,
-    value: String,
+pub(crate) struct Secret {
+    pub(crate) variable: String,
+    pub(crate) value: String,
 }
 
 impl Secret {
     /// The variable `name`, unless it is unset or so short that any text may hold its value.
-    pub(super) fn of(name: &str) -> Option<Self> {
+    fn of(name: &str) -> Option<Self> {
         let value = std::env::var(name).ok()?;
         // In `Bearer abc`, the last word is the secret.
         let value = value.split_whitespace().next_back()?.to_owned();
         (value.len() >= MIN_SECRET_LEN).then(|| Self { variable: name.into(), value })
     }
 
+    /// Those among what an origin is given.
+    pub(crate) fn given(headers: &[Header], variables: &[Variable]) -> Vec<Self> {
+        // Not every header is a credential: one may name a version that the document names too.
+        let is_credential =
+            |header: &&Header| [header.name(), header.variable()].into_iter().any(is_secret_name);
+        let sent =
+            headers.iter().filter(is_credential).filter_map(|header| Self::of(header.variable()));
+        let inherited =
+            variables.iter().filter(|variable| variable.value().is_none()).map(Variable::name);
+        let of_variable =
+            |name| if is_secret_name(name) { Self::of(name) } else { Self::password_in(name) };
+        sent.chain(inherited.filter_map(of_variable)).collect()
+    }
+
+    /// The password of the URL in the variable `name`, with what stands around it.
+    fn password_in(name: &str) -> Option<Self> {
+        let url = Url::parse(&std::env::var(name).ok()?).ok()?;
+        Some(Self { variable: name.into(), value: format!(":{}@", url.password()?) })
+    }
+
     /// Each variable whose name says that it is one.
-    pub(super) fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         names.filter(|name| is_secret_name(name)).filter_map(|name| Self::of(&name))
     }
 
-    pub(super) fn is_in(&self, octets: &[u8]) -> bool {
+    pub(crate) fn is_in(&self, octets: &[u8]) -> bool {
         String::from_utf8_lossy(octets).contains(&self.value)
     }
 }
 
 /// What seems to hold a secret. It never repeats the secret.
-pub(super) fn in_command(command: &[String]) -> Option<String> {
+pub(crate) fn in_command(command: &[String]) -> Option<String> {
     for pair in command.windows(2) {
         let [flag, value] = pair else { continue };
         if flag.starts_with("--") && !value.starts_with('-') && is_secret(flag, value) {
@@ -41,7 +62,10 @@ pub(super) fn in_command(command: &[String]) -> Option<String> {
 }
 
 /// `NAME=VALUE`, also after a flag or in a query; or a URL with a password.
-pub(super) fn in_word(word: &str) -> Option<String> {
+pub(crate) fn in_word(word: &str) -> Option<String> {
+    if word.split_once("Bearer ").is_some_and(|(_, token)| !token.contains('$')) {
+        return Some("a bearer token".into());
+    }
     for part in word.split(['?', '&']) {
         let pieces: Vec<&str> = part.split('=').collect();
         if let Some(pair) = pieces.windows(2).find(|pair| is_secret(pair[0], pair[1])) {
@@ -66,7 +90,7 @@ fn is_secret(name: &str, value: &str) -> bool {
     is_secret_name(name) && !value.is_empty() && !value.contains('$')
 }
 
-pub(super) fn is_secret_name(name: &str) -> bool {
+fn is_secret_name(name: &str) -> bool {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     let last_part = name.rsplit(['-', '_']).next().unwrap_or_default();
     let last_hump = last_part.rfind(char::is_uppercase).map_or(last_part, |at| &last_part[at..]);

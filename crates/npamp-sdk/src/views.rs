@@ -1,16 +1,17 @@
 //! The views that a pin holds where a loader, given its documents as they are, would leave the pin.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Mapping, Role};
-use npamp_store::{Coverage, layout, listing_of, reference_paths};
+use npamp_store::{Coverage, FileSet, Scan, layout, listing_of, reference_paths};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Error, External, Result, consumer};
 
 /// By path in the pin. There are none if the documents' own references resolve where they lie.
-pub(super) fn of(
+pub(crate) fn of(
     mapping: &dyn Mapping,
     bundle: &Bundle,
     coverage: &Coverage,
@@ -49,8 +50,28 @@ pub(super) fn of(
     Ok(views)
 }
 
+/// The files among the views of the folder `dir` that are not what its verified `bundle` gives.
+pub(crate) fn altered(dir: &Path, mapping: &dyn Mapping, bundle: &Bundle) -> Result<Vec<String>> {
+    let dir = dir.join(layout::VIEW);
+    if !dir.exists() {
+        return Ok(Vec::new());
+    }
+    let expected = of(mapping, bundle, &Coverage::of(mapping, bundle)?, External::Keep)?;
+    let Scan { files, others: mut altered, .. } = FileSet::scan(&dir, u64::MAX)?;
+    let is_expected =
+        |path, octets| expected.get(&format!("{}/{path}", layout::VIEW)) == Some(octets);
+    altered.extend(
+        files
+            .iter()
+            .filter(|(path, octets)| !is_expected(*path, *octets))
+            .map(|(path, _)| path.into()),
+    );
+    let describe = |path| format!("{} is not a view of these documents", dir.join(path).display());
+    Ok(altered.into_iter().map(describe).collect())
+}
+
 /// The path in the pin of the file to give a loader, given whether the pin `has` a path.
-pub(super) fn entry(
+pub(crate) fn entry(
     mapping: &dyn Mapping,
     bundle: &Bundle,
     has: impl Fn(&str) -> bool,
