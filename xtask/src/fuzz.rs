@@ -41,8 +41,6 @@ impl Fuzz {
             let mut fuzzer = cargo(&format!(
                 "fuzz run --sanitizer none --features libfuzzer {name} -- {limits}"
             ));
-            // With the release profile's LTO, each target takes minutes to link.
-            fuzzer.env("CARGO_PROFILE_RELEASE_LTO", "false");
             output(&mut fuzzer).context(
                 "a finding is in fuzz/artifacts; or `cargo install --locked cargo-fuzz` is needed",
             )?;

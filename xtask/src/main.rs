@@ -55,7 +55,7 @@ fn main() -> anyhow::Result<()> {
 /// Runs one of the programs in `benches/` on an optimised `npamp`.
 fn measure(program: &str, only: Option<String>) -> anyhow::Result<()> {
     let binaries = cargo::build(&format!(
-        "--release --package npamp-cli --package npamp-benches --bins --example {program}"
+        "--profile dist --package npamp-cli --package npamp-benches --bins --example {program}"
     ))?;
     let (program, npamp) = (cargo::named(&binaries, program)?, cargo::named(&binaries, "npamp")?);
     let status = std::process::Command::new(program).arg(npamp).args(only).status()?;
