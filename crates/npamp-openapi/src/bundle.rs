@@ -174,7 +174,8 @@ impl<'a> Bundler<'a> {
                 return self.write(target, at);
             }
             let is_internal = last.file == self.root && target.file == self.root;
-            if is_internal || layers.len() == MAX_LAYERS || !self.inlines(target, at) {
+            let inlines = self.inlines(target, at) || self.has_stray_siblings(last, at);
+            if is_internal || layers.len() == MAX_LAYERS || !inlines {
                 break;
             }
             self.output.charge(STEP_COST)?;
@@ -285,6 +286,20 @@ impl<'a> Bundler<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Whether a Reference Object has members that it may not have, such as `required`. Validators
+    /// refuse those, so they go into a copy of the target.
+    fn has_stray_siblings(&self, reference: Node, at: Position) -> bool {
+        let is_reference_object = at.context != Context::One(Object::Schema)
+            && self.dialect.section(at.context).is_some();
+        let is_allowed = |key: &str| match self.dialect {
+            Dialect::Swagger => key == "$ref",
+            Dialect::OpenApi => matches!(key, "$ref" | "summary" | "description"),
+        };
+        is_reference_object
+            && at.copies < MAX_NESTED_COPIES
+            && !self.graph.value(reference).members().all(|(key, _)| is_allowed(key))
     }
 
     /// Whether `target` takes the place of a reference to it.

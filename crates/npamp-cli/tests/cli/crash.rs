@@ -37,15 +37,10 @@ impl Writers {
         self.it.copy("saved", ".");
     }
 
-    /// Asserts that everything is whole, and tells whether anything is new. A push stores one set.
-    pub(crate) fn check_after(&self, line: &str) -> bool {
+    /// Asserts that everything is whole, and tells whether anything is new.
+    pub(crate) fn check(&self) -> bool {
         let it = &self.it;
-        let (path, count) = if line.starts_with("receive") {
-            ("copy/agents.json", 1)
-        } else {
-            ("copy --release api", 3)
-        };
-        assert_eq!(it.ok(&format!("verify {path} {TRUST}")).stdout.lines().count(), count);
+        assert_eq!(it.ok(&format!("verify copy --release api {TRUST}")).stdout.lines().count(), 3);
         assert!([manifest(1), manifest(2)].contains(&it.read("out")));
         npamp_trust::History::from_json(it.read("home/releases.json").as_bytes()).unwrap();
         let changed = |path: &str| it.read(path) != it.read(&format!("saved/{path}"));
@@ -64,14 +59,14 @@ fn a_writer_killed_at_any_moment_leaves_no_mix() {
         let started = Instant::now();
         writers.it.ok(&line);
         let whole = started.elapsed();
-        assert!(writers.check_after(&line));
+        assert!(writers.check());
         for step in 0..12 {
             writers.reset();
             let running =
                 Daemon::start(writers.it.command(&line).stdout(std::process::Stdio::null()));
             std::thread::sleep(whole * step / 11);
             drop(running);
-            writers.check_after(&line);
+            writers.check();
         }
     }
 }

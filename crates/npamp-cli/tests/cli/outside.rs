@@ -90,7 +90,7 @@ fn a_kill_or_a_full_disk_at_each_system_call_leaves_no_mix() {
                     let may_hang = (call, fault) == ("write", "error=ENOSPC");
                     let patience = Duration::from_secs(if may_hang { 2 } else { 60 });
                     let succeeded = if line.starts_with("receive") {
-                        push_main(it, &mut command, patience)
+                        push(it, &mut command, patience)
                     } else {
                         succeeds(&mut command, patience)
                     };
@@ -98,7 +98,7 @@ fn a_kill_or_a_full_disk_at_each_system_call_leaves_no_mix() {
                         succeeded.is_some() || may_hang,
                         "{fault} at {call} {nth} hangs {line}"
                     );
-                    outcomes.push(writers.check_after(&line));
+                    outcomes.push(writers.check());
                     if succeeded == Some(true) {
                         break;
                     }
@@ -127,13 +127,12 @@ fn succeeds(command: &mut Command, patience: Duration) -> Option<bool> {
     None
 }
 
-/// Pushes the new agents.json without its sources, which is one set.
-fn push_main(it: &Sandbox, receiver: &mut Command, patience: Duration) -> Option<bool> {
-    it.write("lone/agents.json", manifest(2));
+/// Pushes the new release, whose sources wait for its main document.
+fn push(it: &Sandbox, receiver: &mut Command, patience: Duration) -> Option<bool> {
     let mut receiver = Daemon::start(receiver.stdout(Stdio::piped()));
     let output = BufReader::new(receiver.child.stdout.take().unwrap());
     let (sender, first_line) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(output.lines().next()));
     let Some(Ok(locator)) = first_line.recv_timeout(patience).ok()? else { return Some(false) };
-    succeeds(&mut it.command(&format!("push lone {locator} {SIGN}")), patience)
+    succeeds(&mut it.command(&format!("push api {locator}")), patience)
 }

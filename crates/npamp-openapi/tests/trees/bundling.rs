@@ -70,12 +70,12 @@ paths: {'/a/{id}': {$ref: a.yaml}, /b: {$ref: a.yaml}, /c: {summary: own, $ref: 
 }
 
 #[test]
-fn the_siblings_of_a_reference_object_are_not_merged() {
+fn siblings_that_a_reference_may_not_have_go_into_a_copy() {
     assert_bundle(
         "openapi: 3.1.0
 paths: {/a: {parameters: [{$ref: p.yaml, required: true}, {$ref: p.yaml, description: d}]}}",
         &[("p.yaml", "{name: p, required: false}")],
-        "{openapi: 3.1.0, paths: {/a: {parameters: [{$ref: '#/components/parameters/p', required: true},
+        "{openapi: 3.1.0, paths: {/a: {parameters: [{name: p, required: true},
             {$ref: '#/components/parameters/p', description: d}]}},
           components: {parameters: {p: {name: p, required: false}}}}",
     );
