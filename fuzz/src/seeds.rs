@@ -121,7 +121,7 @@ pub(crate) fn key() -> Seeds {
 
 pub(crate) fn release() -> Seeds {
     let mut binding =
-        KeyBinding::draft(KEYS[0].public_key(), UNIX_EPOCH..RELEASE.unverified().expires())
+        KeyBinding::draft(KEYS[0].public_key(), UNIX_EPOCH..RELEASE.unverified().expires(), None)
             .unwrap();
     binding.sign(&KEYS[0]).unwrap();
     let envelope: serde_json::Value = serde_json::from_slice(&RELEASE.to_json()).unwrap();

@@ -22,7 +22,7 @@ static REVOCATION: LazyLock<Signed<Revocation>> =
 
 static SCOPED: LazyLock<Signed<KeyBinding>> = LazyLock::new(|| {
     let validity = UNIX_EPOCH..UNIX_EPOCH + Duration::from_secs(60);
-    by_root(KeyBinding::draft_scoped(WORKING.public_key(), validity, ["n".into()].into()).unwrap())
+    by_root(KeyBinding::draft(WORKING.public_key(), validity, Some(["n".into()].into())).unwrap())
 });
 
 static RAW: LazyLock<Proof> = LazyLock::new(|| Proof::signature(&WORKING, DOCUMENT).unwrap());
@@ -78,7 +78,7 @@ fn check_state(json: &[u8]) {
         assert_eq!(Revocations::from_json(&revocations.to_json()), Ok(revocations));
     }
     let mut history = History::default();
-    if history.read_signers(json).is_ok() {
+    if history.add_signers(json).is_ok() {
         assert_eq!(History::from_json(&history.to_json()), Ok(history));
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use npamp_crypto::{KeyAlg, SigningKey};
-use npamp_net::store::{layout, read_public_key};
+use npamp_net::store::{KeyText, layout};
 use npamp_net::trust::KeyBinding;
 use npamp_testkit::process::{cpu_of_ended_children, observe};
 use npamp_testkit::sandbox::{KEYS, Sandbox, TRUST};
@@ -49,12 +49,12 @@ pub(crate) fn bindings(sandbox: &Sandbox) -> Finding {
     sandbox.ok("publish api --name api --key working.key.pem");
     let clean = cpu_of_a_fetch(sandbox);
 
-    let working = read_public_key(&sandbox.path("working.pub.pem")).unwrap();
+    let working = KeyText::named(&sandbox.path("working.pub.pem")).unwrap().public_key().unwrap();
     let strangers = [(); 16].map(|()| SigningKey::generate(KeyAlg::Ed25519).unwrap());
     let now = SystemTime::now();
     for days in 1..=250 {
         let validity = now..now + Duration::from_hours(24 * days);
-        let mut binding = KeyBinding::draft(&working, validity).unwrap();
+        let mut binding = KeyBinding::draft(&working, validity, None).unwrap();
         strangers.iter().for_each(|key| binding.sign(key).unwrap());
         // These names sort before that of the real binding.
         let name = layout::binding_name(&format!("00{days:03}"));

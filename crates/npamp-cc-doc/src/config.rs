@@ -114,20 +114,16 @@ impl Route {
         Ok(Self { mapping, protocol_id, binding_tag: None, answered: Vec::new() })
     }
 
-    /// Also answers the peer's pulls.
+    /// Also answers the peer's pulls, and those of a tree's files if the mapping has trees.
     pub fn serving(self) -> Self {
         self.answering(|operation| matches!(operation, Operation::Get | Operation::GetSource))
+            .answering_of_files(Operation::GetFile)
     }
 
     /// Also takes the peer's pushes, in Class DOC.
     pub fn receiving(self) -> Self {
         let bound = self.binding_tag.is_some();
         self.answering(|operation| bound && operation == Operation::Push)
-    }
-
-    /// Also answers pulls of a tree's files, if the mapping has trees.
-    pub fn serving_files(self) -> Self {
-        self.answering_of_files(Operation::GetFile)
     }
 
     /// Also takes pushes of a tree's files, if the mapping has trees.

@@ -88,12 +88,17 @@ pub trait Mapping: Send + Sync + 'static {
     }
 
     /// Looks over documents before they are published. An error stops that; the rest are warnings.
+    ///
+    /// By default, a main document whose file name ends in `.json` must be JSON.
     fn review(
         &self,
         document: &[u8],
         _sources: &[(&str, &DocumentSet)],
     ) -> Result<Vec<String>, String> {
-        parse_json::<IgnoredAny>(document).map(|_| Vec::new())
+        if self.file_name().ends_with(".json") {
+            parse_json::<IgnoredAny>(document)?;
+        }
+        Ok(Vec::new())
     }
 
     /// A new crawl, if this format's documents can refer to further files.

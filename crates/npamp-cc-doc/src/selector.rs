@@ -93,7 +93,7 @@ impl Selector {
         };
         let bare = body.to_json();
         check_len(&bare)?;
-        if compressed {
+        if compressed && compression::IS_AVAILABLE {
             body.accept = [compression::NAME].as_slice().into();
         }
         body.held = self.held_document.clone().into();

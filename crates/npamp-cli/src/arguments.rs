@@ -27,22 +27,8 @@ pub(crate) fn parse<T: Parser>(arguments: Vec<OsString>) -> T {
     T::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit())
 }
 
-/// `None` wherever [`parse`] would have something to print, or a variable to set aside.
-pub(crate) fn parse_if_plain<T: Parser>(arguments: &[OsString]) -> Option<T> {
-    let has_unusable = std::env::vars_os().any(|(name, value)| is_unusable(&name, &value));
-    if has_unusable || holds_private_key(arguments) {
-        return None;
-    }
-    T::try_parse_from(arguments).ok()
-}
-
 fn holds_private_key(arguments: &[OsString]) -> bool {
     arguments.iter().any(|argument| looks_like_private_key(&argument.to_string_lossy()))
-}
-
-fn is_unusable(variable: &OsStr, value: &OsStr) -> bool {
-    let is_ours = variable.as_encoded_bytes().starts_with(b"NPAMP_");
-    is_ours && (value.is_empty() || fault(variable).is_some())
 }
 
 /// The values of a repeated flag, or else those of its variable, which has colons between.

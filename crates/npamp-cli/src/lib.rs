@@ -1,4 +1,6 @@
-//! The `npamp` command, for whatever launches it. An application takes `npamp-sdk` instead.
+//! The `npamp` command, for whatever launches it or adds formats to it.
+//!
+//! An application takes `npamp-sdk` instead.
 
 mod arguments;
 mod commands;
@@ -16,10 +18,12 @@ mod passphrase;
 mod progress;
 
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use clap::Parser;
+use npamp_sdk::Mapping;
 
-use crate::commands::{Command, Fetch};
+use crate::commands::Command;
 pub use crate::hints::next_step;
 use crate::logging::Logging;
 
@@ -33,22 +37,17 @@ struct Cli {
     logging: Logging,
 }
 
-#[derive(Parser)]
-struct FetchCli {
-    #[command(subcommand)]
-    fetch: Fetch,
-    #[command(flatten)]
-    logging: Logging,
-}
-
 /// Runs the command and gives its exit status. The first argument is the program's name.
 ///
 /// It takes over the process's logging and signals, and may end the process, so call it once.
 pub fn run(arguments: Vec<OsString>) -> u8 {
-    let Cli { command, logging } = match arguments::parse_if_plain(&arguments) {
-        Some(FetchCli { fetch, logging }) => Cli { command: fetch.into(), logging },
-        None => arguments::parse(arguments),
-    };
+    run_with(arguments, Vec::new())
+}
+
+/// As [`run`], with these formats beside the built-in ones.
+pub fn run_with(arguments: Vec<OsString>, mappings: Vec<Arc<dyn Mapping>>) -> u8 {
+    options::register(mappings);
+    let Cli { command, logging } = arguments::parse(arguments);
     match command {
         Command::Demo(_) => logging.quietened().start(),
         _ => logging.start(),

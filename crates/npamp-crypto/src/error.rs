@@ -27,6 +27,9 @@ pub enum Error {
     /// The algorithm is not one of [`KeyAlg`].
     #[error("key algorithm {0:?} is not supported; use ed25519 or ml-dsa-87")]
     Algorithm(String),
+    /// The crate was built without its feature `ml-dsa`.
+    #[error("this build has no ML-DSA-87")]
+    NoMlDsa,
     /// The key's structure or value is invalid.
     #[error("the key is malformed")]
     Malformed,

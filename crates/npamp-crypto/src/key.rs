@@ -1,15 +1,11 @@
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use aws_lc_rs::signature::{
-    KeyPair, ML_DSA_87, ML_DSA_87_SIGNING, PqdsaKeyPair, UnparsedPublicKey,
-};
 use ed25519_dalek::Signer;
 use zeroize::Zeroizing;
 
-use crate::{Error, KeyAlg, PeerHandle, ml_dsa_signer};
+use crate::{Error, KeyAlg, PeerHandle, ml_dsa};
 
 impl FromStr for KeyAlg {
     type Err = Error;
@@ -43,9 +39,10 @@ impl PublicKey {
             KeyAlg::Ed25519 => {
                 Public::Ed25519(Arc::new(raw.try_into().map_err(|_| Error::Malformed)?))
             }
-            // aws-lc would take SPKI too, which would give one key two handles.
-            KeyAlg::MlDsa87 if raw.len() == 2592 => Public::MlDsa87(raw.into()),
-            KeyAlg::MlDsa87 => return Err(Error::Malformed),
+            KeyAlg::MlDsa87 => {
+                ml_dsa::check_public_key(raw)?;
+                Public::MlDsa87(raw.into())
+            }
         };
         Ok(Self { handle: PeerHandle::of(alg, raw), inner })
     }
@@ -77,9 +74,7 @@ impl PublicKey {
         match &self.inner {
             Public::Ed25519(key) => ed25519_dalek::Signature::from_slice(signature)
                 .is_ok_and(|signature| key.verify_strict(message, &signature).is_ok()),
-            Public::MlDsa87(raw) => {
-                UnparsedPublicKey::new(&ML_DSA_87, raw).verify(message, signature).is_ok()
-            }
+            Public::MlDsa87(raw) => ml_dsa::verify(raw, message, signature),
         }
     }
 }
@@ -107,9 +102,8 @@ pub struct SigningKey {
 
 pub(crate) enum Secret {
     Ed25519(Box<ed25519_dalek::SigningKey>),
-    MlDsa87(PqdsaKeyPair),
-    /// Whatever state a panic leaves the signer in, each signature is still verified.
-    Outside(AssertUnwindSafe<Box<SignAndVerify>>),
+    MlDsa87(ml_dsa::KeyPair),
+    Outside(Box<SignAndVerify>),
 }
 
 type SignAndVerify = dyn Fn(&[u8]) -> Result<Vec<u8>, Error> + Send + Sync;
@@ -124,9 +118,7 @@ impl SigningKey {
     pub fn from_seed(alg: KeyAlg, seed: &[u8; 32]) -> Result<Self, Error> {
         Self::new(match alg {
             KeyAlg::Ed25519 => Secret::Ed25519(Box::new(seed.into())),
-            KeyAlg::MlDsa87 => Secret::MlDsa87(
-                PqdsaKeyPair::from_seed(&ML_DSA_87_SIGNING, seed).map_err(|_| Error::Malformed)?,
-            ),
+            KeyAlg::MlDsa87 => Secret::MlDsa87(ml_dsa::KeyPair::from_seed(seed)?),
         })
     }
 
@@ -135,7 +127,7 @@ impl SigningKey {
             Secret::Ed25519(key) => {
                 PublicKey::from_raw(KeyAlg::Ed25519, key.verifying_key().as_bytes())
             }
-            Secret::MlDsa87(key) => PublicKey::from_raw(KeyAlg::MlDsa87, key.public_key().as_ref()),
+            Secret::MlDsa87(key) => PublicKey::from_raw(KeyAlg::MlDsa87, key.public_key()),
             Secret::Outside(_) => Err(Error::HeldOutside),
         }?;
         Ok(Self { public, secret: Arc::new(secret) })
@@ -165,9 +157,7 @@ impl SigningKey {
             return Err(Error::ReservedInput("DSSE"));
         }
         let Secret::MlDsa87(key) = &*self.secret else { return self.sign_protocol(document) };
-        ml_dsa_signer::sign(key, document)
-            .filter(|signature| self.public.verify(document, signature))
-            .ok_or(Error::Signing(self.alg()))
+        key.sign_document(document).ok_or(Error::Signing(self.alg()))
     }
 
     /// Signs input that a protocol built and that names its own purpose, such as a CertVerify
@@ -175,12 +165,8 @@ impl SigningKey {
     pub fn sign_protocol(&self, input: &[u8]) -> Result<Vec<u8>, Error> {
         match &*self.secret {
             Secret::Ed25519(key) => Ok(key.sign(input).to_bytes().to_vec()),
-            Secret::MlDsa87(key) => {
-                let mut signature = vec![0; self.alg().signature_len()];
-                key.sign(input, &mut signature).map_err(|_| Error::Signing(self.alg()))?;
-                Ok(signature)
-            }
-            Secret::Outside(AssertUnwindSafe(sign)) => sign(input),
+            Secret::MlDsa87(key) => key.sign_protocol(input).ok_or(Error::Signing(self.alg())),
+            Secret::Outside(sign) => sign(input),
         }
     }
 }

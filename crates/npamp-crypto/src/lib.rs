@@ -7,7 +7,8 @@ mod encrypted;
 mod error;
 mod handle;
 mod key;
-mod ml_dsa_signer;
+#[cfg_attr(not(feature = "ml-dsa"), path = "no_ml_dsa.rs")]
+mod ml_dsa;
 mod outside;
 mod pem;
 mod registry;

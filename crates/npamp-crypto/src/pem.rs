@@ -1,6 +1,5 @@
 //! Keys as PKCS#8 and SPKI, in DER and PEM.
 
-use aws_lc_rs::signature::{ML_DSA_87_SIGNING, PqdsaKeyPair};
 use pkcs8::der::asn1::BitStringRef;
 use pkcs8::der::{Decode, Encode, pem};
 use pkcs8::{
@@ -11,7 +10,7 @@ use zeroize::Zeroizing;
 
 use crate::armor::{Block, PRIVATE, PUBLIC};
 use crate::key::Secret;
-use crate::{Error, KeyAlg, PeerHandle, PublicKey, SigningKey};
+use crate::{Error, KeyAlg, PeerHandle, PublicKey, SigningKey, ml_dsa};
 
 impl PublicKey {
     /// Reads an SPKI PEM block. A BOM, CRLF and text around the block do not matter.
@@ -80,15 +79,13 @@ impl SigningKey {
     pub(crate) fn from_der(der: &[u8]) -> Result<Self, Error> {
         let info = PrivateKeyInfoRef::from_der(der).map_err(|_| Error::Malformed)?;
         let secret = match key_alg(&info.algorithm)? {
-            KeyAlg::Ed25519 => ed25519_dalek::SigningKey::from_pkcs8_der(der)
-                .ok()
-                .map(Box::new)
-                .map(Secret::Ed25519),
-            KeyAlg::MlDsa87 => {
-                PqdsaKeyPair::from_pkcs8(&ML_DSA_87_SIGNING, der).ok().map(Secret::MlDsa87)
+            KeyAlg::Ed25519 => {
+                let key = ed25519_dalek::SigningKey::from_pkcs8_der(der);
+                Secret::Ed25519(Box::new(key.map_err(|_| Error::Malformed)?))
             }
+            KeyAlg::MlDsa87 => Secret::MlDsa87(ml_dsa::KeyPair::from_pkcs8(der)?),
         };
-        Self::new(secret.ok_or(Error::Malformed)?)
+        Self::new(secret)
     }
 
     /// The key as PKCS#8 version 1 DER.
@@ -101,9 +98,7 @@ impl SigningKey {
                 };
                 seed.to_pkcs8_der().ok().map(|document| document.to_bytes())
             }
-            Secret::MlDsa87(key) => {
-                key.to_pkcs8v1().ok().map(|document| document.as_ref().to_vec().into())
-            }
+            Secret::MlDsa87(key) => key.to_pkcs8(),
             Secret::Outside(_) => return Err(Error::HeldOutside),
         };
         der.ok_or(Error::Malformed)
@@ -133,6 +128,7 @@ const ML_DSA_87: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.16.840.1.101
 #[cfg(test)]
 mod tests {
     use aws_lc_rs::encoding::AsRawBytes;
+    use aws_lc_rs::signature::{ML_DSA_87_SIGNING, PqdsaKeyPair};
     use npamp_testkit::unhex;
 
     use super::*;
@@ -162,7 +158,7 @@ mod tests {
     #[test]
     fn ml_dsa_private_keys_read_in_all_three_forms() {
         let key = SigningKey::from_seed(KeyAlg::MlDsa87, &[7; 32]).unwrap();
-        let Secret::MlDsa87(pair) = &*key.secret else { unreachable!() };
+        let pair = PqdsaKeyPair::from_seed(&ML_DSA_87_SIGNING, &[7; 32]).unwrap();
         let expanded = pair.private_key().as_raw_bytes().unwrap();
         let alg = "020100 300b 0609608648016503040313";
         let forms = [

@@ -53,7 +53,7 @@ impl Config {
     /// Answers pulls on `route` from `provider`.
     pub fn serve(mut self, route: Route, provider: impl Provider) -> Self {
         self.providers.insert(0, (route.protocol_id(), Arc::new(provider)));
-        self.answer(route, |route| route.serving().serving_files())
+        self.answer(route, Route::serving)
     }
 
     /// Hands pushes on `route` to `receiver`. Limit who may push with `session.peers`.

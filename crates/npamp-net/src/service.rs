@@ -103,12 +103,13 @@ fn hand_over(
 ) -> Result<(), Error> {
     let role = Role::of_doc_id(set.doc_id())?;
     if role != Role::Main || !receiver.takes_trees() {
-        return receiver.store(peer, role, set);
+        return receiver.store(peer, role, set, None);
     }
-    let (main, tree) = Tree::split_from(set)?;
-    let Some(mut tree) = tree else { return receiver.store(peer, role, main) };
-    files.iter().chain([&main]).for_each(|file| tree.insert(file));
-    receiver.store_tree(peer, main, tree)
+    let (main, mut tree) = Tree::split_from(set)?;
+    if let Some(tree) = &mut tree {
+        files.iter().chain([&main]).for_each(|file| tree.insert(file));
+    }
+    receiver.store(peer, role, main, tree)
 }
 
 fn service<T: Clone>(services: &[(ProtocolId, T)], id: ProtocolId) -> Result<T, Error> {

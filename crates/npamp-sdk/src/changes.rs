@@ -9,7 +9,7 @@ use npamp_store::{Trees, layout, target_of};
 use npamp_trust::{Listing, Refusal};
 
 use crate::report::Changes;
-use crate::{Result, Settings, mappings};
+use crate::{Result, Settings};
 
 /// Compares two documents, or two folders, where they lie. It verifies neither, and it blocks.
 pub fn compare(
@@ -17,10 +17,7 @@ pub fn compare(
     new: impl AsRef<Path>,
     settings: &Settings,
 ) -> Result<Changes> {
-    let mapping = match &settings.mapping {
-        Some(mapping) => mapping.clone(),
-        None => mappings::recognising(new.as_ref(), settings.max_size)?,
-    };
+    let mapping = settings.mapping_of(new.as_ref())?;
     let old = side_at(old.as_ref(), &mapping, settings)?;
     let new = side_at(new.as_ref(), &mapping, settings)?;
     Ok(Changes::new(npamp_diff::compare(&*mapping, &old, &new)))

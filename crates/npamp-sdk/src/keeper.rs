@@ -108,31 +108,18 @@ impl Keeper {
         Ok(())
     }
 
-    /// Adds one document to `dir`.
+    /// Adds one document to `dir`. A main document may have a tree.
     pub(crate) fn keep_part(
         &self,
         role: &Role,
         document: &Verified,
+        tree: Option<&VerifiedTree>,
         dir: &Path,
         mapping: &dyn Mapping,
     ) -> Result<()> {
         let destination = self.admit_to(document, dir, mapping)?;
-        destination.store(role, &document.vouched_set())?;
+        destination.store(role, &document.vouched_set(), tree.map(|tree| &**tree.tree()))?;
         self.warn_of_dropped(document.dropped_proofs());
-        Ok(())
-    }
-
-    /// Adds a main document to `dir`, with its tree.
-    pub(crate) fn keep_root(
-        &self,
-        main: &Verified,
-        tree: &VerifiedTree,
-        dir: &Path,
-        mapping: &dyn Mapping,
-    ) -> Result<()> {
-        let destination = self.admit_to(main, dir, mapping)?;
-        destination.store_with_tree(&main.vouched_set(), tree.tree())?;
-        self.warn_of_dropped(main.dropped_proofs());
         Ok(())
     }
 

@@ -1,9 +1,9 @@
-//! The document formats that are built in.
+//! The document formats that are built in, and telling which one a file or a folder has.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use npamp_cc_doc::{Limits, Mapping};
+use npamp_cc_doc::Mapping;
 pub use npamp_map_a2a_card::A2aCard;
 pub use npamp_map_agents_json::AgentsJson;
 pub use npamp_map_mcp_tools::McpTools;
@@ -13,7 +13,7 @@ use npamp_store::export::Index;
 use npamp_store::{Files, Folder, layout, mapping_of};
 use npamp_trust::{Release, Signed};
 
-use crate::{Misuse, Result};
+use crate::{Misuse, Result, Settings};
 
 /// Each of them. The first is the default.
 pub fn all() -> Vec<Arc<dyn Mapping>> {
@@ -28,8 +28,7 @@ pub fn all() -> Vec<Arc<dyn Mapping>> {
 
 /// The one with this name, in any letter case.
 pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
-    let found = all().into_iter().find(|mapping| mapping.name().eq_ignore_ascii_case(name));
-    found.ok_or_else(|| Misuse::UnknownMapping { name: name.into(), known: names(&all()) })
+    named_among(&all(), name)
 }
 
 /// The mapping of a document, its folder, or a folder of such folders.
@@ -37,26 +36,34 @@ pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
 /// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
 /// A file is of the mapping of the release beside it, and else of the one that its content shows.
 pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
-    recognising(path, Limits::default().set_size)
+    recognising(path, &Settings::default())
 }
 
-/// As [`fitting`], for a file of up to `max_size` octets.
-pub(crate) fn recognising(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>> {
+type Known = [Arc<dyn Mapping>];
+
+pub(crate) fn named_among(known: &Known, name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
+    let found = known.iter().find(|mapping| mapping.name().eq_ignore_ascii_case(name)).cloned();
+    found.ok_or_else(|| Misuse::UnknownMapping {
+        name: name.chars().take(MAX_NAME_LEN).collect(),
+        known: names(known),
+    })
+}
+
+/// As [`fitting`], among the mappings of `settings`.
+pub(crate) fn recognising(path: &Path, settings: &Settings) -> Result<Arc<dyn Mapping>> {
+    let known = &settings.mappings;
     let (mut folder, file) = Folder::holding(path)?;
     if let Some(file) = file {
-        let released = of_release(&mut folder, &file);
-        return Ok(released.unwrap_or_else(|| of_content(&mut folder, &file, max_size)));
+        let released = of_release(known, &mut folder, &file);
+        return Ok(released.unwrap_or_else(|| of_content(&mut folder, &file, settings)));
     }
     let files = folder.list("")?;
-    let mut fitting = with_main_among(&files);
+    let mut fitting = of_folder(known, &mut folder, &files)?;
     if fitting.is_empty() {
-        fitting.extend(of_export(&mut folder));
-    }
-    if fitting.is_empty() {
-        fitting = of_entries(&mut folder)?;
+        fitting = of_entries(known, &mut folder)?;
     }
     match &fitting[..] {
-        [] => Ok(of_lost_document(&files).unwrap_or_else(default)),
+        [] => Ok(of_lost_document(known, &files).unwrap_or_else(default)),
         [only] => Ok(only.clone()),
         [first, ..] if is_default(first) => Ok(first.clone()),
         _ => Err(Misuse::SeveralMappings { folder: path.into(), fitting: names(&fitting) }.into()),
@@ -64,17 +71,11 @@ pub(crate) fn recognising(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>
 }
 
 /// As [`recognising`], for the next release, which does not take over a mistake of the last.
-pub(crate) fn to_publish(path: &Path, max_size: u64) -> Result<Arc<dyn Mapping>> {
+pub(crate) fn to_publish(path: &Path, settings: &Settings) -> Result<Arc<dyn Mapping>> {
     match Folder::holding(path)? {
-        (mut folder, Some(file)) => Ok(of_content(&mut folder, &file, max_size)),
-        (_, None) => recognising(path, max_size),
+        (mut folder, Some(file)) => Ok(of_content(&mut folder, &file, settings)),
+        (_, None) => recognising(path, settings),
     }
-}
-
-fn of_content(folder: &mut Folder, file: &str, max_size: u64) -> Arc<dyn Mapping> {
-    // A pipe gives its octets once, and is not read here.
-    let content = folder.read(file, max_size).unwrap_or_default();
-    mapping_of(&all(), file, &content).unwrap_or_else(default)
 }
 
 pub(crate) fn default() -> Arc<dyn Mapping> {
@@ -85,48 +86,61 @@ fn is_default(mapping: &Arc<dyn Mapping>) -> bool {
     mapping.name() == AgentsJson.name()
 }
 
-fn of_release(folder: &mut Folder, file: &str) -> Option<Arc<dyn Mapping>> {
+fn of_content(folder: &mut Folder, file: &str, settings: &Settings) -> Arc<dyn Mapping> {
+    // A pipe gives its octets once, and is not read here.
+    let content = folder.read(file, settings.max_size).unwrap_or_default();
+    mapping_of(&settings.mappings, file, &content).unwrap_or_else(default)
+}
+
+fn of_release(known: &Known, folder: &mut Folder, file: &str) -> Option<Arc<dyn Mapping>> {
     let json = folder.read(&layout::release_name(file), MAX_RELEASE_LEN).ok()?;
     let release = Signed::<Release>::from_json(&json).ok()?;
-    all().into_iter().find(|mapping| mapping.file_name() == release.unverified().format())
+    known.iter().find(|mapping| mapping.file_name() == release.unverified().format()).cloned()
+}
+
+/// Those whose main document is among `files`, or else the one that the folder's index names.
+fn of_folder(
+    known: &Known,
+    folder: &mut Folder,
+    files: &[String],
+) -> Result<Vec<Arc<dyn Mapping>>, Misuse> {
+    let is_there = |name: &str| files.iter().any(|file| file.eq_ignore_ascii_case(name));
+    let has_main = |mapping: &&Arc<dyn Mapping>| mapping.file_names().into_iter().any(is_there);
+    let mut fitting: Vec<_> = known.iter().filter(has_main).cloned().collect();
+    if fitting.is_empty()
+        && let Ok(json) = folder.read(Index::PATH, Index::MAX_LEN as u64)
+        && let Ok(index) = Index::from_json(&json)
+    {
+        fitting.push(named_among(known, index.mapping())?);
+    }
+    Ok(fitting)
 }
 
 /// A release that has outlasted its main document tells which file to name as missing.
-fn of_lost_document(files: &[String]) -> Option<Arc<dyn Mapping>> {
+fn of_lost_document(known: &Known, files: &[String]) -> Option<Arc<dyn Mapping>> {
     let has_release = |main| files.contains(&layout::release_name(main));
-    all().into_iter().find(|mapping| mapping.file_names().into_iter().any(has_release))
-}
-
-fn of_export(folder: &mut Folder) -> Option<Arc<dyn Mapping>> {
-    let json = folder.read(Index::PATH, Index::MAX_LEN as u64).ok()?;
-    named(Index::from_json(&json).ok()?.mapping()).ok()
+    known.iter().find(|mapping| mapping.file_names().into_iter().any(has_release)).cloned()
 }
 
 /// The mappings of a catalog's entries. One of the default settles it.
-fn of_entries(catalog: &mut Folder) -> Result<Vec<Arc<dyn Mapping>>> {
-    let mut mains = Vec::new();
+fn of_entries(known: &Known, catalog: &mut Folder) -> Result<Vec<Arc<dyn Mapping>>> {
+    let mut found = Vec::new();
     for entry in catalog.subfolders()? {
-        // An entry that cannot be listed gets its warning when it is loaded.
+        // An entry that cannot be listed, or has an unknown mapping, gets its warning when it is loaded.
         let mut folder = Folder::new(catalog.root().join(entry));
-        let mut fitting = with_main_among(&folder.list("").unwrap_or_default());
-        if fitting.is_empty() {
-            fitting.extend(of_export(&mut folder));
-        }
+        let files = folder.list("").unwrap_or_default();
+        let fitting = of_folder(known, &mut folder, &files).unwrap_or_default();
         if fitting.iter().any(is_default) {
             return Ok(fitting);
         }
-        mains.extend(fitting.iter().map(|mapping| mapping.file_name().to_owned()));
+        found.extend(names(&fitting));
     }
-    Ok(with_main_among(&mains))
+    Ok(known.iter().filter(|mapping| found.contains(&mapping.name())).cloned().collect())
 }
 
-fn with_main_among(files: &[String]) -> Vec<Arc<dyn Mapping>> {
-    let is_there = |name: &str| files.iter().any(|file| file.eq_ignore_ascii_case(name));
-    all().into_iter().filter(|mapping| mapping.file_names().into_iter().any(is_there)).collect()
-}
-
-fn names(mappings: &[Arc<dyn Mapping>]) -> Vec<&'static str> {
+fn names(mappings: &Known) -> Vec<&'static str> {
     mappings.iter().map(|mapping| mapping.name()).collect()
 }
 
+const MAX_NAME_LEN: usize = 64;
 const MAX_RELEASE_LEN: u64 = 1 << 20;

@@ -22,7 +22,9 @@ use crate::{Error, Events, External, Identity, Result, mappings};
 pub struct Settings {
     /// The folder for state. By default `$NPAMP_HOME`, or else `npamp` in the platform's data folder.
     pub home: Option<PathBuf>,
-    /// The document format, which may be one of your own. By default a locator or folder tells.
+    /// The formats that a document may be of: the built-in ones, and any that you add.
+    pub mappings: Vec<Arc<dyn Mapping>>,
+    /// The one format to take every document for. By default a locator, a folder or the content tells.
     pub mapping: Option<Arc<dyn Mapping>>,
     /// By source id, a file to use without searching: absolute, or relative to the folder.
     pub source_files: BTreeMap<String, String>,
@@ -57,6 +59,7 @@ impl Default for Settings {
         let limits = Limits::default();
         Self {
             home: None,
+            mappings: mappings::all(),
             mapping: None,
             source_files: BTreeMap::new(),
             max_size: limits.set_size,
@@ -103,19 +106,27 @@ impl Settings {
         Verifier::within(policy.clone(), Registry::default(), &self.limits())
     }
 
-    /// The mapping with the name that a locator gives.
-    pub(crate) fn mapping_named(&self, name: &str) -> Result<Arc<dyn Mapping>> {
-        match &self.mapping {
-            Some(mapping) if mapping.name() == name => Ok(mapping.clone()),
-            _ => Ok(mappings::named(name)?),
-        }
+    /// Every format that these settings know.
+    pub(crate) fn known(&self) -> Vec<Arc<dyn Mapping>> {
+        let is_other = |known: &&Arc<dyn Mapping>| {
+            self.mapping.as_ref().is_none_or(|it| it.name() != known.name())
+        };
+        self.mappings.iter().filter(is_other).chain(&self.mapping).cloned().collect()
+    }
+
+    /// The format with this name, in any letter case.
+    pub fn mapping_named(&self, name: &str) -> Result<Arc<dyn Mapping>> {
+        Ok(mappings::named_among(&self.known(), name)?)
+    }
+
+    /// The format of the document or folder at `path`. It blocks.
+    pub(crate) fn mapping_of(&self, path: &Path) -> Result<Arc<dyn Mapping>> {
+        self.mapping.clone().map_or_else(|| mappings::recognising(path, self), Ok)
     }
 
     /// How these settings read the document or folder at `path`. It blocks.
     pub fn loader_for(&self, path: &Path) -> Result<Loader> {
-        let mapping =
-            self.mapping.clone().map_or_else(|| mappings::recognising(path, self.max_size), Ok)?;
-        Ok(self.loader(mapping))
+        Ok(self.loader(self.mapping_of(path)?))
     }
 
     pub(crate) fn loader(&self, mapping: Arc<dyn Mapping>) -> Loader {

@@ -1,7 +1,4 @@
-//! The causes that callers see as [`Error::Invalid`].
-//!
-//! Programs match on that variant, so these causes stay inside it. A new cause gets a variant of
-//! [`Error`] instead.
+//! Why a file or a folder is [`Error::Invalid`].
 
 use std::fmt::Display;
 
@@ -10,8 +7,11 @@ use npamp_trust::FormatError;
 
 use crate::Error;
 
+/// What is wrong with a file or a folder. Each message is a clause about it.
 #[derive(Debug, Eq, PartialEq, thiserror::Error)]
-pub(crate) enum Cause {
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Cause {
     #[error("its name is not UTF-8")]
     NameNotUtf8,
     #[error("it is not UTF-8 text, so it is not a PEM key")]
@@ -62,11 +62,13 @@ pub(crate) enum Cause {
     LostSignature,
     #[error("it is empty, or no longer valid JSON")]
     Truncated,
+    #[error("its whole release has the serial {found}, but {served} is in service")]
+    BehindService { found: u64, served: u64 },
 }
 
 impl Cause {
     /// The error about `subject`, which is a path or a document's role.
-    pub(crate) fn about(self, subject: impl Display) -> Error {
-        Error::Invalid { path: crate::error::shown(subject), reason: self.to_string() }
+    pub fn about(self, subject: impl Display) -> Error {
+        Error::Invalid { path: crate::error::shown(subject), cause: self }
     }
 }

@@ -84,17 +84,9 @@ impl<'a> Destination<'a> {
     /// A source that would change the folder's release, or its lack of one, waits in a hidden
     /// subfolder until its main document comes, so send that last. It is refused with
     /// [`Error::MissingSource`] unless each source of its release is waiting or already in place.
-    pub fn store(&self, role: &Role, set: &DocumentSet) -> Result<(), Error> {
-        self.apply(&Push::new(self.mapping, role, set)?, role, set)
-    }
-
-    /// As [`store`](Self::store), for a main document together with its whole tree.
-    pub fn store_with_tree(&self, main: &DocumentSet, tree: &Tree) -> Result<(), Error> {
-        let push = Push::new(self.mapping, &Role::Main, main)?.with_tree(main, tree)?;
-        self.apply(&push, &Role::Main, main)
-    }
-
-    fn apply(&self, push: &Push<'_>, role: &Role, set: &DocumentSet) -> Result<(), Error> {
+    /// A main document may come with its whole `tree`.
+    pub fn store(&self, role: &Role, set: &DocumentSet, tree: Option<&Tree>) -> Result<(), Error> {
+        let push = Push::new(self.mapping, role, set, tree)?;
         self.change(set, |dir, mut held| {
             if *role == Role::Main
                 && let Some(release) = push.release_file()

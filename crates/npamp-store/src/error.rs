@@ -21,8 +21,8 @@ pub enum Error {
     TooLarge { path: String, limit: u64 },
     #[error("{} changed while it was being read", Printable(.0))]
     Unstable(String),
-    #[error("{}: {}", Printable(.path), Printable(.reason))]
-    Invalid { path: String, reason: String },
+    #[error("{}: {}", Printable(.path), Printable(.cause))]
+    Invalid { path: String, cause: crate::Cause },
     /// Proofs that no longer hold, each with the file that changed.
     #[error("{}", Printable(.0.join("; ")))]
     Stale(Vec<String>),

@@ -20,7 +20,7 @@ pub fn mapping_of(
     let with_main = |fits: &dyn Fn(&str) -> bool| {
         mappings.iter().find(|mapping| mapping.file_names().into_iter().any(fits))
     };
-    let named = with_main(&|main| main == name);
+    let named = with_main(&|main| main.eq_ignore_ascii_case(&name));
     // Content may fit two formats, and then the name decides.
     let by_content = named.into_iter().chain(mappings).find(|mapping| mapping.recognises(content));
     by_content

@@ -103,7 +103,7 @@ impl Home {
     /// The releases and revocations seen. It takes no lock and creates nothing, so a read-only home will do.
     pub fn seen(&self) -> Result<History, Error> {
         let mut history = self.read(RELEASES, History::from_json)?.unwrap_or_default();
-        self.read(SIGNERS, |json| history.read_signers(json))?;
+        self.read(SIGNERS, |json| history.add_signers(json))?;
         history.learn(&self.revocations()?);
         Ok(history)
     }
@@ -159,9 +159,10 @@ impl LockedHistory {
         if self.history == before {
             return Ok(());
         }
-        // First, so that a crash leaves no serial without its signers.
-        write_file(&self.dir.join(SIGNERS), &self.history.signers_to_json())?;
-        write_file(&self.dir.join(RELEASES), &self.history.serials_to_json())
+        write_file(&self.dir.join(RELEASES), &self.history.releases_to_json())?;
+        // What it held has just been written, and it is not read beside that.
+        let _ = std::fs::remove_file(self.dir.join(SIGNERS));
+        Ok(())
     }
 
     /// Stores those of these revocations that are new.
@@ -176,7 +177,8 @@ impl LockedHistory {
 }
 
 const RELEASES: &str = "releases.json";
-// These have files of their own, since version 0.1.0 would drop them when it rewrites that one.
+/// It is only read: a home may still have who signed each serial in this file.
 const SIGNERS: &str = "signers.json";
+/// Apart from the releases, since every fetch reads it and takes no lock.
 const REVOCATIONS: &str = "revocations.json";
 const MAX_STATE_LEN: u64 = 64 << 20;

@@ -81,7 +81,7 @@ impl KeyText {
         SigningKey::from_encrypted_pem(&self.text, passphrase).map_err(|cause| self.error(cause))
     }
 
-    pub(crate) fn from_file(path: &Path) -> Result<Self, Error> {
+    fn from_file(path: &Path) -> Result<Self, Error> {
         announcing_wait(path, || {
             let file = File::open(path).map_err(Error::io("read", path))?;
             Self::from_opened(file, path)

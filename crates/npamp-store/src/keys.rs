@@ -9,21 +9,6 @@ use crate::open::open_found;
 use crate::write::create_file;
 use crate::{Error, KeyText};
 
-/// Reads a PKCS#8 PEM file.
-pub fn read_signing_key(path: &Path) -> Result<SigningKey, Error> {
-    KeyText::from_file(path)?.signing_key()
-}
-
-/// Reads an SPKI PEM file.
-pub fn read_public_key(path: &Path) -> Result<PublicKey, Error> {
-    KeyText::from_file(path)?.public_key()
-}
-
-/// Reads a public key, or the public half of a private one. It reads once, so a pipe will do.
-pub fn read_public_half(path: &Path) -> Result<PublicKey, Error> {
-    KeyText::from_file(path)?.public_half()
-}
-
 /// Creates `STEM.key.pem`, for its owner only, and `STEM.pub.pem`. It replaces neither.
 pub fn write_key_pair(stem: &Path, key: &SigningKey) -> Result<[PathBuf; 2], Error> {
     write_halves(stem, &key.to_pem()?, key.public_key())
@@ -38,7 +23,7 @@ pub fn write_encrypted_key_pair(
     write_halves(stem, &key.to_encrypted_pem(passphrase)?, key.public_key())
 }
 
-/// As [`read_signing_key`], for a file that the user did not name.
+/// Reads a PKCS#8 PEM file that the user did not name.
 pub(crate) fn read_found_signing_key(path: &Path) -> Result<SigningKey, Error> {
     KeyText::from_opened(open_found(path)?, path)?.signing_key()
 }

@@ -47,6 +47,7 @@ mod write;
 mod writer;
 
 pub use aside::set_aside;
+pub use cause::Cause;
 pub use destination::Destination;
 pub use earlier::earlier_files;
 pub use error::Error;
@@ -56,9 +57,7 @@ pub use folder::Folder;
 pub use format::mapping_of;
 pub use home::{Home, LockedHistory};
 pub use key_text::KeyText;
-pub use keys::{
-    read_public_half, read_public_key, read_signing_key, write_encrypted_key_pair, write_key_pair,
-};
+pub use keys::{write_encrypted_key_pair, write_key_pair};
 pub use loaded::Loaded;
 pub use loader::Loader;
 pub use lock::Locked;

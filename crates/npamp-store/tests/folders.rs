@@ -151,7 +151,7 @@ fn a_destination_keeps_other_files_and_refuses_a_publishers_folder() {
     bundle.sources.extend(["/etc/x", "a.b"].map(|id| (id.to_owned(), set("s", "source").into())));
     let destination = Destination::new(&copy, &AgentsJson);
     destination.replace(&bundle).unwrap();
-    destination.store(&Role::Source("a".into()), &set("s", "other")).unwrap();
+    destination.store(&Role::Source("a".into()), &set("s", "other"), None).unwrap();
     assert_eq!(
         Folder::new(&copy).list("sources").unwrap(),
         ["%2Fetc%2Fx.yaml", "a.b.yaml", "a.yaml"]

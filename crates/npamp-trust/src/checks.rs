@@ -170,7 +170,7 @@ mod tests {
 
     fn binding(root: &SigningKey, working: &SigningKey, end: u64) -> Proof {
         let validity = UNIX_EPOCH..UNIX_EPOCH + Duration::from_secs(end);
-        let mut binding = KeyBinding::draft(working.public_key(), validity).unwrap();
+        let mut binding = KeyBinding::draft(working.public_key(), validity, None).unwrap();
         binding.sign(root).unwrap();
         binding.to_proof()
     }

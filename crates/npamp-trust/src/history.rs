@@ -38,7 +38,7 @@ struct Place {
     name: String,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize)]
 struct Signers {
     signed: ByLine<Vec<Sighting>>,
 }
@@ -70,20 +70,16 @@ impl History {
         state::write(&self.0)
     }
 
-    /// The serials and the places, without the signers and the revocations.
-    pub fn serials_to_json(&self) -> Vec<u8> {
-        let Json { serials, places, .. } = self.0.clone();
-        state::write(&Json { serials, places, ..Json::default() })
+    /// As [`to_json`](Self::to_json), without the revocations.
+    pub fn releases_to_json(&self) -> Vec<u8> {
+        state::write(&Json { revocations: Revocations::default(), ..self.0.clone() })
     }
 
-    /// Who signed each serial, to keep beside [`serials_to_json`](Self::serials_to_json).
-    pub fn signers_to_json(&self) -> Vec<u8> {
-        state::write(&Signers { signed: self.0.signed.clone() })
-    }
-
-    /// Reads what [`signers_to_json`](Self::signers_to_json) wrote.
-    pub fn read_signers(&mut self, json: &[u8]) -> Result<(), FormatError> {
-        self.0.signed = state::read::<Signers>(json)?.signed;
+    /// Takes who signed each serial from a `signers.json`, unless this history says so itself.
+    pub fn add_signers(&mut self, json: &[u8]) -> Result<(), FormatError> {
+        if self.0.signed.is_empty() {
+            self.0.signed = state::read::<Signers>(json)?.signed;
+        }
         Ok(())
     }
 

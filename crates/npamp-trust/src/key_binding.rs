@@ -56,21 +56,18 @@ impl Json {
 
 impl KeyBinding {
     /// A binding of the working key `key`, for the root to sign.
+    ///
+    /// With `names`, the key counts only for releases with one of them, and for no raw signature.
     pub fn draft(
         key: &PublicKey,
         validity: Range<SystemTime>,
+        names: Option<BTreeSet<String>>,
     ) -> Result<Signed<Self>, FormatError> {
-        Signed::unsigned(TYPE, &Json::new(key, validity)?)
-    }
-
-    /// As [`draft`](Self::draft), but the key counts only for releases with one of these names,
-    /// and for no raw signature.
-    pub fn draft_scoped(
-        key: &PublicKey,
-        validity: Range<SystemTime>,
-        names: BTreeSet<String>,
-    ) -> Result<Signed<Self>, FormatError> {
-        Signed::unsigned(SCOPED_TYPE, &ScopedJson { binding: Json::new(key, validity)?, names })
+        let binding = Json::new(key, validity)?;
+        match names {
+            Some(names) => Signed::unsigned(SCOPED_TYPE, &ScopedJson { binding, names }),
+            None => Signed::unsigned(TYPE, &binding),
+        }
     }
 
     /// The names of the only releases that the key may sign, or `None` if it may sign anything.

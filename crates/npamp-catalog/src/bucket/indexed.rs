@@ -81,10 +81,9 @@ pub(super) async fn fetch(
 
     let set = |role: &Role, indexed: &npamp_store::export::Indexed| {
         let octets = files[&indexed.object.sha256].octets().clone();
-        indexed.to_set(&loader.mapping.doc_id(role), octets).map_err(|error| Error::Invalid {
-            path: prefix.show(Index::PATH),
-            reason: error.to_string(),
-        })
+        indexed
+            .to_set(&loader.mapping.doc_id(role), octets)
+            .map_err(|error| npamp_store::Cause::Set(error).about(prefix.show(Index::PATH)))
     };
     let mut bundle = Bundle::new(set(&Role::Main, index.main())?);
     for (role, indexed) in index.documents() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use npamp_cc_doc::Bundle;
 use npamp_store::export::{Claim, Index, Object};
-use npamp_store::{Error, FileSet, Loaded, Loader, Trees, layout};
+use npamp_store::{Cause, Error, FileSet, Loaded, Loader, Trees, layout};
 
 use super::indexed::{self, IndexFile};
 use super::objects::{Objects, Prefix, is_fault};
@@ -114,14 +114,10 @@ impl Load<'_> {
     fn check_not_older(&self, bundle: &Bundle) -> Result<(), Error> {
         let Some(previous) = &self.previous else { return Ok(()) };
         match (Claim::of(bundle.main.proofs()), Claim::of(previous.main.proofs())) {
-            (Some(found), Some(served)) if found.is_behind(&served) => Err(Error::Invalid {
-                path: self.prefix.show(""),
-                reason: format!(
-                    "its whole release has the serial {}, but {} is in service",
-                    found.release().serial(),
-                    served.release().serial()
-                ),
-            }),
+            (Some(found), Some(served)) if found.is_behind(&served) => {
+                let [found, served] = [found, served].map(|claim| claim.release().serial());
+                Err(Cause::BehindService { found, served }.about(self.prefix.show("")))
+            }
             _ => Ok(()),
         }
     }

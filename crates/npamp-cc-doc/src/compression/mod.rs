@@ -4,9 +4,12 @@
 //! payload. Ours has two: the TLVs as they are, then a piece of a document or proof. So a piece is
 //! compressed once for every peer, and its length tells nothing of what a peer chose.
 
+#[cfg_attr(not(feature = "zstd"), path = "no_zstd.rs")]
+mod codec;
 mod pack;
 mod unpack;
 
+pub(crate) use self::codec::IS_AVAILABLE;
 pub use self::pack::Effort;
 pub(crate) use self::pack::{Packing, Piece, stored};
 pub use self::unpack::{CompressionFault, decompress};

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use zstd_safe::{CCtx, CParameter};
 
+use super::codec::compress;
 use super::{MAGIC, MAX_PIECE_LEN, SINGLE_SEGMENT};
 
 /// How hard to compress.
@@ -150,24 +150,6 @@ fn strengthen(piece: &Piece, octets: &[u8]) -> Piece {
         Some(frame) if frame.len() < piece.frame.len() => Piece { frame, ..piece.clone() },
         _ => piece.clone(),
     }
-}
-
-/// It fails only for want of memory, and the octets then go as they are.
-fn compress(octets: &[u8], effort: Effort) -> Option<Bytes> {
-    use CParameter::{ChainLog, CompressionLevel, HashLog, WindowLog};
-    let window = WindowLog(MAX_PIECE_LEN.ilog2());
-    let parameters: &[_] = match effort {
-        Effort::Quick => &[CompressionLevel(3), window],
-        // Tables of 12 MiB instead of 48, for 2% more output.
-        Effort::Strong => &[CompressionLevel(19), window, ChainLog(21), HashLog(20)],
-    };
-    let mut context = CCtx::try_create()?;
-    for &parameter in parameters {
-        context.set_parameter(parameter).ok()?;
-    }
-    let mut frame = Vec::with_capacity(zstd_safe::compress_bound(octets.len()));
-    context.compress2(&mut frame, octets).ok()?;
-    Some(Bytes::copy_from_slice(&frame))
 }
 
 /// Below this, zstd's own headers take what it saves.

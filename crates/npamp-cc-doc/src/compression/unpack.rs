@@ -1,9 +1,8 @@
 //! Decompressing a peer's payload, within bounds that are checked first.
 
 use bytes::Bytes;
-use zstd_safe::DCtx;
 
-use super::{MAGIC, MAX_PIECE_LEN, SINGLE_SEGMENT};
+use super::{MAGIC, MAX_PIECE_LEN, SINGLE_SEGMENT, codec};
 
 /// Why a frame with COMP is refused. It ends the association.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
@@ -31,15 +30,9 @@ pub fn decompress(payload: &[u8]) -> Result<Bytes, CompressionFault> {
         if len > MAX_LEN {
             return Err(CompressionFault::TooLarge);
         }
-        let frame_len = zstd_safe::find_frame_compressed_size(rest).ok();
-        rest = frame_len.and_then(|len| rest.get(len..)).ok_or(CompressionFault::Malformed)?;
+        rest = codec::after_first_frame(rest).ok_or(CompressionFault::Malformed)?;
     }
-    let mut plain = Vec::with_capacity(len as usize);
-    let written = DCtx::create().decompress(&mut plain, payload);
-    if written != Ok(len as usize) {
-        return Err(CompressionFault::Malformed);
-    }
-    Ok(plain.into())
+    codec::decompress(payload, len as usize).ok_or(CompressionFault::Malformed)
 }
 
 /// What the header of the first zstd frame says (RFC 8878 §3.1.1.1).
@@ -53,8 +46,7 @@ fn declared_len(frame: &[u8]) -> Result<u64, CompressionFault> {
             return Err(CompressionFault::Window);
         }
     }
-    let len = zstd_safe::get_frame_content_size(frame).map_err(|_| CompressionFault::Malformed)?;
-    len.ok_or(CompressionFault::Unsized)
+    codec::content_len(frame)
 }
 
 /// A piece and its TLVs.

@@ -1,12 +1,13 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
 use npamp_sdk::report::Approved;
 use npamp_sdk::wire::Printable;
-use npamp_sdk::{Pin, PinError, PinSource, Project, Url};
+use npamp_sdk::{Mapping, Pin, PinError, PinSource, Project, Url};
 
 use crate::failure::Result;
-use crate::options::{Covering, Headers, Pinning, Trust, values};
+use crate::options::{Covering, Headers, Pinning, Trust, mapping_parser, values};
 use crate::output;
 
 // The policy is written to npamp.toml, and later commands take it from there alone.
@@ -34,9 +35,9 @@ pub(crate) struct Add {
     keep_query: bool,
     #[command(flatten)]
     covering: Covering,
-    /// The document format: agents-json, a2a-card, oasf, openapi or mcp-tools [default: what the origin has]
-    #[arg(long)]
-    mapping: Option<String>,
+    /// The document format [default: what the origin has]
+    #[arg(long, ignore_case = true, value_parser = mapping_parser())]
+    mapping: Option<Arc<dyn Mapping>>,
     /// Let a web document's sources and references come from this origin too
     #[arg(long, value_name = "ORIGIN", value_parser = values::origin)]
     allow_origin: Vec<Url>,
@@ -66,7 +67,7 @@ impl Add {
         pin.variables = super::mcp::variables(&self.env)?;
         pin.external = self.covering.external();
         pin.keep_query = self.keep_query;
-        pin.mapping = self.mapping.map(|name| name.to_ascii_lowercase());
+        pin.mapping = self.mapping.map(|mapping| mapping.name().into());
         pin.allowed_origins = self.allow_origin;
         pin.tls_ca = self.tls_ca;
         pin.any_peer = self.any_peer;

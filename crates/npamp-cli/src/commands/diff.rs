@@ -1,14 +1,15 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use npamp_sdk::diff::{self, Colour};
 use npamp_sdk::report::{Changes, Offered};
 use npamp_sdk::trust::Assurance;
-use npamp_sdk::{Project, Settings, mappings};
+use npamp_sdk::{Mapping, Project};
 
 use crate::failure::{Failure, Result};
-use crate::options::{Consent, Pinning, values};
+use crate::options::{Consent, Pinning, default_settings, mapping_parser, values};
 use crate::output;
 
 #[derive(Args)]
@@ -23,8 +24,8 @@ pub(crate) struct Diff {
     #[arg(long, value_name = "PATH", requires = "old")]
     new: Option<PathBuf>,
     /// The format of those two [default: what the later one fits]
-    #[arg(long, requires = "old")]
-    mapping: Option<String>,
+    #[arg(long, requires = "old", ignore_case = true, value_parser = mapping_parser())]
+    mapping: Option<Arc<dyn Mapping>>,
     /// The most octets in one of their files; a pin has its own [default: 128MiB]
     #[arg(long, value_name = "SIZE", requires = "old", value_parser = values::size)]
     max_size: Option<u64>,
@@ -50,8 +51,8 @@ impl Diff {
     pub(crate) async fn run(self) -> Result {
         let report = match (&self.old, &self.new) {
             (Some(old), Some(new)) => {
-                let mut settings = Settings::default();
-                settings.mapping = self.mapping.as_deref().map(mappings::named).transpose()?;
+                let mut settings = default_settings();
+                settings.mapping = self.mapping.clone();
                 settings.max_size = self.max_size.unwrap_or(settings.max_size);
                 let report = npamp_sdk::compare(old, new, &settings)?;
                 self.print(&report)?;

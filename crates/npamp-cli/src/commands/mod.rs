@@ -32,22 +32,6 @@ use npamp_sdk::report::References;
 use crate::daemon::{run_client, run_server};
 use crate::failure::Result;
 
-/// The commands that scripts run most. Making every command's flags would add a tenth to their time.
-#[derive(Subcommand)]
-pub(crate) enum Fetch {
-    Get(get::Get),
-    Mirror(mirror::Mirror),
-}
-
-impl From<Fetch> for Command {
-    fn from(fetch: Fetch) -> Self {
-        match fetch {
-            Fetch::Get(command) => Self::Get(command),
-            Fetch::Mirror(command) => Self::Mirror(command),
-        }
-    }
-}
-
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Run a publisher and a consumer on loopback, and show what is verified and what is caught

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use npamp_sdk::{Inbox, PeerHandle, Settings};
+use npamp_sdk::{Inbox, PeerHandle};
 
 use crate::daemon;
 use crate::failure::Result;
-use crate::options::{Listen, MappingOption, Trust, values};
+use crate::options::{Listen, MappingOption, Trust, default_settings, values};
 
 #[derive(Args)]
 pub(crate) struct Receive {
@@ -35,7 +35,7 @@ impl Receive {
     pub(crate) async fn run(self) -> Result {
         let mut inbox = Inbox::new(self.dir, self.allow, self.trust.requirement().policy()?);
         inbox.listening = self.listen.listening();
-        inbox.settings = self.listen.apply(Settings::default())?;
+        inbox.settings = self.listen.apply(default_settings())?;
         inbox.settings.mapping = self.format.mapping;
         inbox.settings.max_size = self.max_size;
         daemon::serve(inbox.start(), self.listen.certificate_reader()).await

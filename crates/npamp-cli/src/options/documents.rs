@@ -1,17 +1,31 @@
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use npamp_sdk::cc_doc::Proof;
 use npamp_sdk::crypto::{DigestAlg, ProofAlg};
 use npamp_sdk::store::read_file;
-use npamp_sdk::{Mapping, Settings, mappings};
+use npamp_sdk::{Mapping, Settings};
 
 use super::signing::signing_keys;
 use super::values;
 use crate::arguments::{SIGN, or_list};
 use crate::failure::Result;
+
+/// The formats that this program has beside the built-in ones. clap's parsers can be given no state.
+static REGISTERED: OnceLock<Vec<Arc<dyn Mapping>>> = OnceLock::new();
+
+pub(crate) fn register(mappings: Vec<Arc<dyn Mapping>>) {
+    REGISTERED.get_or_init(|| mappings);
+}
+
+/// What every command starts from.
+pub(crate) fn default_settings() -> Settings {
+    let mut settings = Settings::default();
+    settings.mappings.extend(REGISTERED.get().into_iter().flatten().cloned());
+    settings
+}
 
 #[derive(Args, Clone)]
 pub(crate) struct MappingOption {
@@ -22,8 +36,9 @@ pub(crate) struct MappingOption {
 }
 
 pub(crate) fn mapping_parser() -> impl TypedValueParser<Value = Arc<dyn Mapping>> {
-    let names = PossibleValuesParser::new(mappings::all().iter().map(|mapping| mapping.name()));
-    names.try_map(|name| mappings::named(&name))
+    let settings = default_settings();
+    let names = PossibleValuesParser::new(settings.mappings.iter().map(|mapping| mapping.name()));
+    names.try_map(move |name| settings.mapping_named(&name))
 }
 
 /// How a folder of one mapping is read.
@@ -56,7 +71,7 @@ impl Documents {
 
 impl Reading {
     pub(crate) fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
+        let mut settings = default_settings();
         settings.source_files = self.source_file.iter().cloned().collect();
         settings.max_size = self.max_size;
         settings

@@ -12,7 +12,9 @@ mod trust;
 pub(crate) mod values;
 
 pub(crate) use self::covering::Covering;
-pub(crate) use self::documents::{Documents, MappingOption, Proving, Reading, mapping_parser};
+pub(crate) use self::documents::{
+    Documents, MappingOption, Proving, Reading, default_settings, mapping_parser, register,
+};
 pub(crate) use self::fetching::{Fetching, Headers};
 pub(crate) use self::identity::Identity;
 pub(crate) use self::listen::Listen;

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use clap::Args;
-use npamp_sdk::{Commands, Project, Settings};
+use npamp_sdk::{Commands, Project};
 
-use super::{Identity, values};
+use super::{Identity, default_settings, values};
 use crate::failure::Result;
 use crate::{daemon, progress};
 
@@ -27,7 +27,7 @@ pub(crate) struct Consent {
 impl Pinning {
     pub(crate) async fn apply(&self, project: Project) -> Result<Project> {
         let identity = self.identity.clone();
-        let mut settings = Settings::default();
+        let mut settings = default_settings();
         settings.identity = daemon::within(self.timeout, move || identity.read()).await?;
         settings.timeout = self.timeout;
         settings.events = progress::events();

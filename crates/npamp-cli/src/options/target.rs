@@ -7,7 +7,7 @@ use npamp_sdk::store::read_file;
 use npamp_sdk::wire::Channel;
 use npamp_sdk::{Consumer, Settings};
 
-use super::{Identity, Trust, values};
+use super::{Identity, Trust, default_settings, values};
 use crate::failure::{Failure, Result};
 use crate::{daemon, progress};
 
@@ -54,7 +54,7 @@ impl Target {
     }
 
     fn read(&self) -> Result<Settings> {
-        let mut settings = Settings::default();
+        let mut settings = default_settings();
         settings.identity = self.identity.read()?;
         settings.any_peer = self.any_peer;
         settings.channel = self.channel;

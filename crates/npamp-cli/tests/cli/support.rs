@@ -65,7 +65,8 @@ pub(crate) fn publish_expired(it: &Sandbox, dir: &str, serial: u64, keys: &[&str
 pub(crate) fn bind_expired(it: &Sandbox, dir: &str, root: &str, key: &str) {
     let [start, end] =
         ["2019", "2020"].map(|year| parse_time(&format!("{year}-01-01T00:00:00Z")).unwrap());
-    let mut binding = KeyBinding::draft(private_key(it, key).public_key(), start..end).unwrap();
+    let mut binding =
+        KeyBinding::draft(private_key(it, key).public_key(), start..end, None).unwrap();
     binding.sign(&private_key(it, root)).unwrap();
     it.write(&format!("{dir}/expired.binding.json"), binding.to_json());
 }

@@ -33,7 +33,7 @@ use crate::dial::{Call, Caller};
 use crate::keeper::{Keeper, Memory, is_pipe};
 use crate::origin::{Followed, Reached, Snapshot, place_of, web};
 use crate::report::{Checked, Claims, Fetched, Listing, Mirrored, Opaque, Via, View};
-use crate::{Error, External, Misuse, Origin, Result, Settings, mappings, task};
+use crate::{Error, External, Misuse, Origin, Result, Settings, task};
 
 /// Fetches documents from any [`Origin`], and gives or stores only what meets its policy.
 ///
@@ -299,8 +299,7 @@ impl Consumer {
         verifier.as_of = self.as_of;
         let limit = verifier.bundle_size;
         if let Some(dir) = job.earlier_copy().map(Path::to_owned) {
-            let mut known = mappings::all();
-            known.extend(self.settings().mapping.clone());
+            let known = self.settings().known();
             verifier.earlier_copy =
                 Some(EarlierCopy::new(move || earlier_files(&dir, &known, limit)));
         }

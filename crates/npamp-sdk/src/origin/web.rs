@@ -4,11 +4,11 @@ use npamp_trust::Policy;
 use npamp_web::{Client, Config, Credentials, Url};
 
 use crate::mcp::Header;
-use crate::{External, Misuse, Result, Settings, mappings, task};
+use crate::{External, Misuse, Result, Settings, task};
 
 pub(crate) async fn client(url: &Url, policy: &Policy, settings: &Settings) -> Result<Client> {
     let mut config =
-        Config::new(settings.mapping.clone().map_or_else(mappings::all, |only| vec![only]));
+        Config::new(settings.mapping.clone().map_or_else(|| settings.known(), |only| vec![only]));
     config.has_policy = policy.checks_authors();
     config.allowed_origins = settings.allowed_origins.clone();
     config.skips_other_origins = settings.external == External::Keep;

@@ -289,6 +289,7 @@ impl Declared {
         let invalid = |reason: String| PinError::Invalid { name: name.into(), reason };
         let mut settings = base.clone();
         settings.mapping = self.mapping().map(|mapping| base.mapping_named(mapping)).transpose()?;
+        settings.mappings = base.known();
         settings.source_files.clear();
         settings.allowed_origins = self.origins().map_err(invalid)?;
         settings.headers =

@@ -34,10 +34,7 @@ impl Grant {
 
     fn draft(&self, working: &PublicKey) -> Result<Signed<KeyBinding>, FormatError> {
         let validity = SystemTime::now() - CLOCK_SKEW..self.expires;
-        match &self.names {
-            Some(names) => KeyBinding::draft_scoped(working, validity, names.clone()),
-            None => KeyBinding::draft(working, validity),
-        }
+        KeyBinding::draft(working, validity, self.names.clone())
     }
 }
 

@@ -77,7 +77,7 @@ pub(super) fn publish(
 pub(super) fn loader(path: &Path, settings: &Settings) -> Result<Loader> {
     let mapping = match &settings.mapping {
         Some(mapping) => mapping.clone(),
-        None => mappings::to_publish(path, settings.max_size)?,
+        None => mappings::to_publish(path, settings)?,
     };
     let mut loader = settings.loader(mapping);
     loader.trees = Trees::Crawled;

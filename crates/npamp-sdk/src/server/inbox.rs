@@ -89,22 +89,17 @@ impl Clerk {
         keeper.remember(&keeper.policy.revocations_with([&set]));
         let verified = keeper.policy.verify(set, &role, &context)?;
         if role != Role::Main {
-            keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?;
+            keeper.keep_part(&role, &verified, None, &self.dir, &*self.mapping)?;
             return Ok(Document::new(role, verified, Backing::Peer));
         }
         let tree = tree.map(Arc::new);
         let references = verified.verify_tree(tree.as_ref())?;
         coverage::check_listing_came(&verified, &references, tree.is_some())?;
-        match references.tree() {
-            Some(tree) => {
-                let limit = self.keeper.settings.verifier(&self.keeper.policy).bundle_size;
-                if tree.listing().size() > limit {
-                    return Err(Error::Carriage(Incomplete::BundleSize(limit).into()));
-                }
-                keeper.keep_root(&verified, tree, &self.dir, &*self.mapping)?;
-            }
-            None => keeper.keep_part(&role, &verified, &self.dir, &*self.mapping)?,
+        let limit = keeper.settings.limits().bundle_size();
+        if references.tree().is_some_and(|tree| tree.listing().size() > limit) {
+            return Err(Error::Carriage(Incomplete::BundleSize(limit).into()));
         }
+        keeper.keep_part(&role, &verified, references.tree(), &self.dir, &*self.mapping)?;
         let events = &self.keeper.settings.events;
         notice::unchecked_proofs([&verified], events);
         if matches!(references, References::NotChecked) {
@@ -112,8 +107,14 @@ impl Clerk {
         }
         Ok(Document::new(role, verified, Backing::Peer))
     }
+}
 
-    fn receive(
+impl Receiver for Clerk {
+    fn takes_trees(&self) -> bool {
+        true
+    }
+
+    fn store(
         &self,
         peer: PeerHandle,
         role: Role,
@@ -126,30 +127,6 @@ impl Clerk {
         let document = self.accept(role, set, tree).map_err(|error| for_peer(peer, error))?;
         self.keeper.settings.events.emit(Event::Received { peer, document: Box::new(document) });
         Ok(())
-    }
-}
-
-impl Receiver for Clerk {
-    fn store(
-        &self,
-        peer: PeerHandle,
-        role: Role,
-        set: DocumentSet,
-    ) -> Result<(), npamp_cc_doc::Error> {
-        self.receive(peer, role, set, None)
-    }
-
-    fn takes_trees(&self) -> bool {
-        true
-    }
-
-    fn store_tree(
-        &self,
-        peer: PeerHandle,
-        main: DocumentSet,
-        tree: Tree,
-    ) -> Result<(), npamp_cc_doc::Error> {
-        self.receive(peer, Role::Main, main, Some(tree))
     }
 }
 

@@ -72,7 +72,7 @@ impl Service {
         let mut chores = Chores::default();
         if let Some(url) = self.bucket_url() {
             let served = loaders.iter().map(|loader| loader.mapping.clone()).collect();
-            let mappings = Mappings::new(served, mappings::all());
+            let mappings = Mappings::new(served, self.settings.known());
             for (route, loader) in routes.into_iter().zip(loaders) {
                 let bucket = self.open_bucket(url, loader, mappings.clone(), &mut chores).await?;
                 config = offer(config, route, bucket, &mut chores);
@@ -80,7 +80,8 @@ impl Service {
         } else {
             let path = self.path.clone();
             let first = loaders.remove(0);
-            let open = move || Ok(Folders::open_several(first, loaders, mappings::all(), &path)?);
+            let known = self.settings.known();
+            let open = move || Ok(Folders::open_several(first, loaders, known, &path)?);
             let folders = task::blocking(open).await?;
             for (route, catalog) in routes.into_iter().zip(folders.catalogs()) {
                 config = offer(config, route, catalog, &mut chores);

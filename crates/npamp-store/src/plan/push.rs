@@ -38,21 +38,18 @@ impl<'a> Push<'a> {
         mapping: &'a dyn Mapping,
         role: &'a Role,
         set: &DocumentSet,
+        tree: Option<&Tree>,
     ) -> Result<Self, Error> {
-        let files = layout::set_files(mapping, role, set)?;
+        let mut files = layout::set_files(mapping, role, set)?;
+        if let Some(tree) = tree.filter(|_| *role == Role::Main) {
+            files.extend(layout::tree_files(&layout::document_path(mapping, role, set)?, tree)?);
+        }
         let release = Release::carried_by(set).map_err(|error| Cause::Format(error).about(role))?;
         if let Some(release) = &release {
             check_source_count(release.unverified().source_ids().count())?;
             check_listed(release.unverified(), mapping, role, set)?;
         }
         Ok(Self { mapping, role, files, release })
-    }
-
-    /// Adds the tree of a main document.
-    pub(crate) fn with_tree(mut self, main: &DocumentSet, tree: &Tree) -> Result<Self, Error> {
-        let name = layout::document_path(self.mapping, &Role::Main, main)?;
-        self.files.extend(layout::tree_files(&name, tree)?);
-        Ok(self)
     }
 
     /// The file of its release, if it carries one.

@@ -79,7 +79,7 @@ fn describe(plan: &Plan) -> String {
 fn plan(held: &Held, id: &str, serial: u64, limit: u64) -> Result<Plan, Error> {
     let role = if id == "main" { Role::Main } else { Role::Source(id.into()) };
     let set = set().with_proofs(release(serial)).unwrap();
-    Push::new(&Restricted, &role, &set)?.plan(held, limit)
+    Push::new(&Restricted, &role, &set, None)?.plan(held, limit)
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn a_release_of_another_format_is_refused() {
         }
     }
     let set = set().with_proofs(release(1)).unwrap();
-    let outcome = Push::new(&Other, &Role::Main, &set);
+    let outcome = Push::new(&Other, &Role::Main, &set, None);
     assert!(matches!(outcome, Err(Error::Untrusted(Refusal::WrongFormat { .. }))));
 }
 

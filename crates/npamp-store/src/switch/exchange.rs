@@ -34,7 +34,7 @@ pub(super) fn by_rename(one: &Path, other: &Path) -> io::Result<()> {
 }
 
 pub(super) fn apply(switch: &Switch<'_>, plan: &Plan) -> Result<Outcome, Error> {
-    let staging = beside(switch.dir, STAGING);
+    let staging = staging_of(switch.dir);
     let linked = match build_and_exchange(switch, &staging, plan) {
         Ok(linked) => linked,
         Err(stop) => {
@@ -54,8 +54,7 @@ pub(super) fn apply(switch: &Switch<'_>, plan: &Plan) -> Result<Outcome, Error> 
 }
 
 pub(super) fn recover(switch: &Switch<'_>) -> Result<(), Error> {
-    remove_first_staging(switch.dir);
-    let staging = beside(switch.dir, STAGING);
+    let staging = staging_of(switch.dir);
     if switch.dir.join(FLAG).exists() {
         return retire(switch, &staging, &Linked::default());
     }
@@ -152,23 +151,9 @@ fn retire(switch: &Switch<'_>, old: &Path, linked: &Linked) -> Result<(), Error>
     remove(&switch.dir.join(FLAG)).map_err(&failed)
 }
 
-/// Version 0.1.0 stages under another name, and locks the parent folder while it does.
-fn remove_first_staging(dir: &Path) {
-    let staging = beside(dir, FIRST_STAGING);
-    if !is_folder(&staging) {
-        return;
-    }
-    let Ok(outer) = File::open(parent(dir)) else { return };
-    if outer.try_lock().is_ok() {
-        let _ = remove(&staging);
-    }
-}
-
-fn beside(dir: &Path, suffix: &str) -> PathBuf {
+fn staging_of(dir: &Path) -> PathBuf {
     let name = dir.file_name().unwrap_or_default().display();
-    dir.with_file_name(format!(".{name}{suffix}"))
+    dir.with_file_name(format!(".{name}.npamp-next"))
 }
 
 pub(super) const FLAG: &str = ".npamp-switching";
-const STAGING: &str = ".npamp-next";
-const FIRST_STAGING: &str = ".npamp-staging";

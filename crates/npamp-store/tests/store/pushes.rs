@@ -66,7 +66,7 @@ fn a_document_that_its_own_release_does_not_list_is_refused() {
     inbox.replace(&version(1)).unwrap();
     let forged = set("other").with_proofs(version(1).main.proofs().to_vec()).unwrap();
     for role in [Role::Main, Role::Source("a".into()), Role::Source("c".into())] {
-        assert!(matches!(inbox.store(&role, &forged), Err(Error::Untrusted(_))), "{role}");
+        assert!(matches!(inbox.store(&role, &forged, None), Err(Error::Untrusted(_))), "{role}");
     }
     assert_eq!(serial(&dir), 1);
 }

@@ -34,8 +34,8 @@ fn no_error_shows_a_key_that_was_given_as_a_path() {
                 loader.load_path(root.path()).unwrap_err()
             };
             for error in [
-                read_signing_key(path).unwrap_err(),
-                read_public_key(path).unwrap_err(),
+                KeyText::named(path).and_then(|text| text.signing_key()).unwrap_err(),
+                KeyText::named(path).and_then(|text| text.public_key()).unwrap_err(),
                 read_file(path, 9).unwrap_err(),
                 write_file(&root.path().join("absent").join(path), b"").unwrap_err(),
                 Loader::new(AgentsJson).load_path(path).unwrap_err(),
@@ -81,7 +81,10 @@ fn either_half_of_a_key_is_read_from_a_pipe() {
         writer.write_all(pem.as_bytes()).unwrap();
         drop(writer);
         let path = format!("/dev/fd/{}", reader.as_raw_fd());
-        assert_eq!(&read_public_half(Path::new(&path)).unwrap(), key.public_key());
+        assert_eq!(
+            &KeyText::named(Path::new(&path)).and_then(|text| text.public_half()).unwrap(),
+            key.public_key()
+        );
     }
 }
 
@@ -91,8 +94,14 @@ fn a_key_file_may_have_64_kib_and_no_more() {
     let mut pem = key(1).public_key().to_pem().into_bytes();
     pem.resize(64 << 10, b'\n');
     std::fs::write(&file, &pem).unwrap();
-    assert_eq!(&read_public_key(file.path()).unwrap(), key(1).public_key());
+    assert_eq!(
+        &KeyText::named(file.path()).and_then(|text| text.public_key()).unwrap(),
+        key(1).public_key()
+    );
     pem.push(b'\n');
     std::fs::write(&file, &pem).unwrap();
-    assert!(matches!(read_public_key(file.path()), Err(Error::TooLarge { limit: 65536, .. })));
+    assert!(matches!(
+        KeyText::named(file.path()).and_then(|text| text.public_key()),
+        Err(Error::TooLarge { limit: 65536, .. })
+    ));
 }

@@ -56,7 +56,7 @@ pub(crate) fn binding(
     days: std::ops::Range<u64>,
 ) -> Proof {
     let mut binding =
-        KeyBinding::draft(working.public_key(), day(days.start)..day(days.end)).unwrap();
+        KeyBinding::draft(working.public_key(), day(days.start)..day(days.end), None).unwrap();
     binding.sign(root).unwrap();
     binding.to_proof()
 }
@@ -101,7 +101,7 @@ pub(crate) fn released(bundle: Bundle, name: &str, serial: u64, signers: &[u8]) 
 pub(crate) fn push(destination: Destination<'_>, bundle: &Bundle, ids: &str) -> Result<(), Error> {
     for id in ids.split_whitespace() {
         let role = if id == "main" { Role::Main } else { Role::Source(id.into()) };
-        destination.store(&role, bundle.get(Some(&role)).unwrap())?;
+        destination.store(&role, bundle.get(Some(&role)).unwrap(), None)?;
     }
     Ok(())
 }

@@ -77,12 +77,7 @@ fn other_writers_lose_nothing_and_readers_see_no_mix() {
 fn what_a_killed_switch_left_is_removed() {
     let root = tempfile::tempdir().unwrap();
     let copy = root.path().join("copy");
-    for left in [
-        ".copy.npamp-staging/deleted",
-        ".copy.npamp-next/deleted",
-        "copy/.npamp-next/files/deleted",
-        "copy/.npamp-lock",
-    ] {
+    for left in [".copy.npamp-next/deleted", "copy/.npamp-next/files/deleted", "copy/.npamp-lock"] {
         write(root.path(), left, "");
     }
     Destination::new(&copy, &AgentsJson).replace(&bundle("", "")).unwrap();

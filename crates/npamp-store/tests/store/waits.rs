@@ -41,7 +41,8 @@ fn a_lock_on_the_users_folder_or_its_parent_holds_nothing_up() {
 #[test]
 fn a_pipe_in_the_place_of_one_of_our_files_is_refused() {
     type Action = fn(&Path) -> Result<(), Error>;
-    let store: Action = |dir| Destination::new(dir, &AgentsJson).store(&Role::Main, &set("{}"));
+    let store: Action =
+        |dir| Destination::new(dir, &AgentsJson).store(&Role::Main, &set("{}"), None);
     let cases: [(&str, Action); 8] = [
         (".npamp", store),
         (".npamp-lock", store),
@@ -93,7 +94,7 @@ fn every_wait_for_a_lock_ends_at_its_timeout() {
         let home = Home::new(&dir).with_timeout(short);
         [
             destination.replace(&bundle("a", "1")),
-            destination.store(&Role::Main, &set("{}")),
+            destination.store(&Role::Main, &set("{}"), None),
             Folder::new(&dir).with_timeout(short).lock().map(drop),
             home.history().map(drop),
             home.agreement(&AgentsJson).map(drop),
@@ -140,6 +141,9 @@ fn a_pipe_that_the_user_named_is_waited_for_aloud() {
     let path = pipe.clone();
     let writer = thread::spawn(move || write_file(&path, key(1).public_key().to_pem().as_bytes()));
     await_log(&pipe, 2);
-    assert_eq!(&read_public_key(&pipe).unwrap(), key(1).public_key());
+    assert_eq!(
+        &KeyText::named(&pipe).and_then(|text| text.public_key()).unwrap(),
+        key(1).public_key()
+    );
     writer.join().unwrap().unwrap();
 }

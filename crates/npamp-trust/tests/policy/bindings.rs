@@ -92,7 +92,7 @@ fn bindings_that_many_roots_signed_do_not_reach_the_limit() {
     let roots: Vec<_> = (10..26).map(ed).collect();
     let working = ed(2);
     let renewals = (1101..=1104).map(|end| {
-        let mut binding = KeyBinding::draft(working.public_key(), at(500)..at(end)).unwrap();
+        let mut binding = KeyBinding::draft(working.public_key(), at(500)..at(end), None).unwrap();
         roots.iter().for_each(|root| binding.sign(root).unwrap());
         binding.to_proof()
     });

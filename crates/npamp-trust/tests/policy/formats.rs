@@ -37,7 +37,7 @@ fn version_1_of_each_format_is_as_documented() {
     let input = format!("DSSEv1 28 application/vnd.in-toto+json {} {payload}", payload.len());
     assert!(key.public_key().verify(input.as_bytes(), &decoded(&written["signatures"][0]["sig"])));
 
-    let binding = envelope(&KeyBinding::draft(key.public_key(), at(0)..at(60)).unwrap());
+    let binding = envelope(&KeyBinding::draft(key.public_key(), at(0)..at(60), None).unwrap());
     assert_eq!(binding["payloadType"], "application/vnd.npamp.key-binding.v1+json");
     assert_eq!(
         serde_json::from_slice::<Value>(&decoded(&binding["payload"])).unwrap(),
@@ -145,7 +145,8 @@ fn a_statement_may_give_a_time_in_any_form_of_rfc_3339() {
         parse(&envelope).map(|signed| signed.unverified().expires())
     };
     let in_binding = |text: &str| {
-        let mut envelope = envelope(&KeyBinding::draft(ed(1).public_key(), at(0)..at(1)).unwrap());
+        let mut envelope =
+            envelope(&KeyBinding::draft(ed(1).public_key(), at(0)..at(1), None).unwrap());
         let mut payload: Value = serde_json::from_slice(&decoded(&envelope["payload"])).unwrap();
         payload["notBefore"] = text.into();
         payload["expires"] = text.into();

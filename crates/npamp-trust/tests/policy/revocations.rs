@@ -157,7 +157,7 @@ fn a_serial_without_its_signer_is_lowered_until_it_is_seen_again() {
 }
 
 #[test]
-fn a_serial_that_0_1_0_raised_counts_above_the_last_one_with_a_signer() {
+fn a_serial_without_a_signer_counts_above_the_last_one_with_a_signer() {
     let [root, honest, stolen] = [1, 2, 3].map(ed);
     let policy = trusting(&[&root]);
     let having_seen = |serial| {
@@ -165,8 +165,7 @@ fn a_serial_that_0_1_0_raised_counts_above_the_last_one_with_a_signer() {
         history.admit(&policy, &released(serial, &honest, &[])).unwrap();
         history
     };
-    let mut history = History::from_json(&having_seen(99).serials_to_json()).unwrap();
-    history.read_signers(&having_seen(50).signers_to_json()).unwrap();
+    let history = with_serial_edited(&having_seen(50), 50, 99);
     assert_eq!(floor(&history, &policy, &[]), 99);
     assert_eq!(floor(&history, &policy, &[revocation(&root, &stolen, 10)]), 50);
 }
@@ -189,7 +188,7 @@ fn a_serial_that_two_signed_is_lowered_under_both() {
 fn a_scope_is_signed_with_its_type() {
     let [root, working] = [1, 2].map(ed);
     let mut scoped =
-        KeyBinding::draft_scoped(working.public_key(), at(0)..at(3000), ["a".into()].into())
+        KeyBinding::draft(working.public_key(), at(0)..at(3000), Some(["a".into()].into()))
             .unwrap();
     scoped.sign(&root).unwrap();
     let policy = trusting(&[&root]);
@@ -199,7 +198,7 @@ fn a_scope_is_signed_with_its_type() {
 
     let relabelled = String::from_utf8(scoped.to_json()).unwrap().replace("scoped-", "");
     assert!(with("b", Proof::new(ProofAlg::KEY_BINDING, relabelled)).is_err());
-    let nothing = KeyBinding::draft_scoped(working.public_key(), at(0)..at(1), [].into());
+    let nothing = KeyBinding::draft(working.public_key(), at(0)..at(1), Some([].into()));
     assert_eq!(nothing.unwrap_err(), FormatError::Scope(256));
 }
 
@@ -207,7 +206,7 @@ fn a_scope_is_signed_with_its_type() {
 fn a_scope_has_at_most_256_names() {
     let draft = |count: u32| {
         let names = (0..count).map(|name| name.to_string()).collect();
-        KeyBinding::draft_scoped(ed(2).public_key(), at(0)..at(1), names)
+        KeyBinding::draft(ed(2).public_key(), at(0)..at(1), Some(names))
     };
     draft(256).unwrap();
     assert_eq!(draft(257).unwrap_err(), FormatError::Scope(256));
@@ -304,12 +303,17 @@ fn a_serial_that_was_edited_down_does_not_come_back() {
     let policy = trusting(&[&root]);
     let mut history = History::default();
     history.admit(&policy, &released(u64::MAX, &first, &[])).unwrap();
-    let edited = String::from_utf8(history.serials_to_json()).unwrap();
-    let mut edited =
-        History::from_json(edited.replace(&u64::MAX.to_string(), "5").as_bytes()).unwrap();
-    edited.read_signers(&history.signers_to_json()).unwrap();
+    let mut edited = with_serial_edited(&history, u64::MAX, 5);
     for serial in [6, 1000] {
         edited.admit(&policy, &released(serial, &stolen, &[])).unwrap();
     }
     assert_eq!(floor(&edited, &policy, &[revocation(&root, &stolen, 10)]), 10);
+}
+
+/// It changes the highest serial, and leaves who signed what.
+fn with_serial_edited(history: &History, from: u64, to: u64) -> History {
+    let mut json: serde_json::Value = serde_json::from_slice(&history.to_json()).unwrap();
+    let serials = json["serials"].to_string().replace(&format!(":{from}"), &format!(":{to}"));
+    json["serials"] = serde_json::from_str(&serials).unwrap();
+    History::from_json(json.to_string().as_bytes()).unwrap()
 }

@@ -85,7 +85,7 @@ pub(crate) fn failure(outcome: Result<Verified, Refusal>) -> KeyFailure {
 
 /// `root`'s binding of `working`, from 500 until `end`.
 pub(crate) fn binding_until(root: &SigningKey, working: &SigningKey, end: u64) -> Proof {
-    let mut binding = KeyBinding::draft(working.public_key(), at(500)..at(end)).unwrap();
+    let mut binding = KeyBinding::draft(working.public_key(), at(500)..at(end), None).unwrap();
     binding.sign(root).unwrap();
     binding.to_proof()
 }
