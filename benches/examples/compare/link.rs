@@ -186,7 +186,7 @@ impl Hosts<'_> {
                 "`mirror` of a tree of 3,000 files",
                 list,
                 1.0,
-                mirror(&self.to_tree, &self.tree_locator, "tree", "npamp/tree", schema),
+                mirror(&self.to_tree, &self.tree_locator, "tree", ".", schema),
                 self.signed_list("tree", schema),
             ),
         ]

@@ -83,7 +83,7 @@ fn measure(sandbox: &Sandbox, host: &Host, files: usize) -> Column {
         sandbox.ok(&export);
         let second = cost(sandbox, &from_host, &whole);
         requests[1] = host.take_requests();
-        let copy = sandbox.read(&format!("web/{out}/npamp/tree/{changed}"));
+        let copy = sandbox.read(&format!("web/{out}/{changed}"));
         assert_eq!(copy, sandbox.read(&format!("{name}/{changed}")));
         [published, exported, verified, fetched, first, second]
     });

@@ -72,8 +72,7 @@ impl Mappings {
 
 impl Signs<'_> {
     pub(crate) fn fit(self, mapping: &dyn Mapping) -> bool {
-        let is_there = |main: &str| self.files.iter().any(|file| file.eq_ignore_ascii_case(main));
-        self.indexed == Some(mapping.name()) || mapping.file_names().into_iter().any(is_there)
+        self.indexed == Some(mapping.name()) || layout::shows(mapping, self.files)
     }
 }
 

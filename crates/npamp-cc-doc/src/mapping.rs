@@ -21,6 +21,13 @@ pub trait Mapping: Send + Sync + 'static {
         vec![self.file_name()]
     }
 
+    /// Whether it takes any file or whole folder, which then always has a tree to keep its names.
+    ///
+    /// Such a mapping needs a [`crawl`](Self::crawl). It gets the documents that no other recognises.
+    fn carries_any_file(&self) -> bool {
+        false
+    }
+
     /// Whether a document of unknown name shows that it is of this format.
     fn recognises(&self, _document: &[u8]) -> bool {
         false

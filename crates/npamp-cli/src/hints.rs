@@ -79,6 +79,9 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         Misuse::NotADocument { .. } => {
             "check --mapping; for a file that holds a locator, pass \"$(cat FILE)\""
         }
+        Misuse::NotLikeCopy { .. } => {
+            "check the origin; to replace it all the same, pass --mapping files"
+        }
         Misuse::NoOrigin(_) => {
             "check the path, start a URL with https://, or use the whole line that `npamp serve` printed"
         }
@@ -159,6 +162,7 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
         Unpublishable::DamagedRevocation(_) => {
             "restore it, or delete it and run `npamp revoke` again; nothing was signed"
         }
+        Unpublishable::Unportable { .. } => "rename it; nothing was signed",
         Unpublishable::NoRelease => "the first signer runs `npamp publish`",
         Unpublishable::Incomplete => "get the whole folder from its publisher; nothing was signed",
         Unpublishable::Strict(_) => "mend what they name, or drop --strict; nothing was signed",
@@ -403,7 +407,7 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
             "restore the file, or run `npamp publish` or `npamp sign` again and delete any old signature"
         }
         Error::NoDocument { .. } => {
-            "name the document or the folder that holds it, and check --mapping"
+            "name the document or the folder that holds it, and check --mapping; to take a folder whole, publish or add it with --mapping files"
         }
         Error::TooLarge { .. } => "a document's limit is --max-size",
         Error::TimedOut { .. } => "wait for the other run to end, and try again",

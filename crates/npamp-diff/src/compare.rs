@@ -9,7 +9,7 @@ use npamp_value::{Document, pointer};
 use crate::budget::{Budget, Exhausted, Result};
 use crate::cursor::shortened;
 use crate::edits::Editor;
-use crate::files::{File, FileId};
+use crate::files::{File, FileId, has_data_extension};
 use crate::survey::{Operation, OperationId};
 use crate::version::Version;
 use crate::walk::Walk;
@@ -20,6 +20,12 @@ use crate::{Change, Json, Side, asides, layout};
 /// Octets that differ give at least one entry. Whatever cannot be compared gives one of class
 /// [`Class::Unreadable`], and so does a comparison that passes its limit on work.
 pub fn compare(mapping: &dyn Mapping, old: &Side, new: &Side) -> Vec<Change> {
+    let name = mapping.file_name();
+    let is_text = mapping.classes().is_none() && name.contains('.') && !has_data_extension(name);
+    // A root is read as JSON or YAML, and any other file as its name says.
+    if (is_text || mapping.carries_any_file()) && !(old.roots.is_empty() && new.roots.is_empty()) {
+        return compare(mapping, &old.without_roots(), &new.without_roots());
+    }
     if old.roots == new.roots && old.files == new.files {
         return Vec::new();
     }

@@ -45,6 +45,14 @@ impl Side {
         self.resolver = Some(Arc::new(resolve));
     }
 
+    /// The same files, each to be compared by its path and read by its name.
+    pub(crate) fn without_roots(&self) -> Self {
+        let mut side = self.clone();
+        let roots = std::mem::take(&mut side.roots).into_values();
+        side.files.extend(roots.map(|root| (root.path, root.octets)));
+        side
+    }
+
     pub(crate) fn resolve(&self, from: &str, reference: &str) -> Option<String> {
         self.resolver.as_ref()?(from, reference)
     }

@@ -18,7 +18,7 @@ use npamp_value::uri::Parts;
 
 use self::follow::{Edge, Held};
 use self::land::Landing;
-use crate::context::{Context, Object, Version};
+use crate::context::{self, Context, Object, Version};
 use crate::graph::{FileId, Graph, Node};
 use crate::warnings::{Warnings, quoted};
 use crate::{bundle, outline};
@@ -26,7 +26,7 @@ use crate::{bundle, outline};
 /// The [`Crawl`] of OpenAPI descriptions.
 #[derive(Default)]
 pub struct Crawler {
-    skips_main: bool,
+    root_kind: RootKind,
     roots: BTreeMap<Role, FileId>,
     /// Of the roots. A file that declares no version is read by it.
     newest_version: Option<Version>,
@@ -54,6 +54,15 @@ pub struct Crawler {
     warnings: Warnings,
     /// The reason for each unreadable place.
     unreadable: BTreeMap<String, String>,
+}
+
+/// What the roots of a crawl are.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum RootKind {
+    #[default]
+    Descriptions,
+    SourcesOnly,
+    AnyFile,
 }
 
 #[derive(Clone, Eq, Hash, PartialEq)]
@@ -84,7 +93,12 @@ impl Crawler {
 
     /// A crawl in which only the sources are, since the main document has another format.
     pub fn of_sources() -> Self {
-        Self { skips_main: true, ..Self::default() }
+        Self { root_kind: RootKind::SourcesOnly, ..Self::default() }
+    }
+
+    /// A crawl from any file. One that is JSON or YAML is read as a JSON Schema, and text has no references.
+    pub fn of_any_file() -> Self {
+        Self { root_kind: RootKind::AnyFile, ..Self::default() }
     }
 
     /// Works until there is a question to ask, or nothing more can be done.
@@ -99,6 +113,18 @@ impl Crawler {
             let Some(round) = self.next_round() else { return };
             round(self);
         }
+    }
+
+    /// Whether its name says so, or says nothing while it parses.
+    fn may_be_data(&mut self, file: FileId) -> bool {
+        if self.graph[file].is_named_as_text() {
+            return false;
+        }
+        self.graph[file].is_data()
+            || self.parse(file).map_or_else(
+                |unparsed| unparsed.may_hide_reference,
+                |parsed| parsed.document.root().is_collection(),
+            )
     }
 
     fn is_owed(&self) -> bool {
@@ -164,10 +190,15 @@ impl Crawler {
 impl Crawl for Crawler {
     fn start(&mut self, role: &Role, place: &str, octets: Bytes) {
         self.provide(place, octets);
-        if self.skips_main && *role == Role::Main {
+        let file = self.graph.find_or_add(place);
+        let is_skipped = match self.root_kind {
+            RootKind::Descriptions => false,
+            RootKind::SourcesOnly => *role == Role::Main,
+            RootKind::AnyFile => !self.may_be_data(file),
+        };
+        if is_skipped {
             return;
         }
-        let file = self.graph.find_or_add(place);
         self.graph[file].is_root = true;
         self.roots.insert(role.clone(), file);
         match self.parse(file) {
@@ -175,7 +206,13 @@ impl Crawl for Crawler {
                 let root = Node { file, id: parsed.document.root().id() };
                 self.newest_version = self.newest_version.max(Some(parsed.version));
                 self.take_as_part(file, &parsed);
-                self.enter(&parsed, root, Context::One(Object::Root));
+                let is_schema = self.root_kind == RootKind::AnyFile
+                    && context::version(parsed.document.root()).is_none();
+                self.enter(
+                    &parsed,
+                    root,
+                    Context::One(if is_schema { Object::Schema } else { Object::Root }),
+                );
             }
             Err(unparsed) => self.fail(file, unparsed.reason),
         }

@@ -26,6 +26,7 @@ pub(crate) struct Reaching {
 /// What is accepted of an origin, apart from its proofs.
 pub(crate) struct Fetching {
     pub(crate) mapping: Option<String>,
+    pub(crate) within: Option<PathBuf>,
     pub(crate) allowed_origins: Vec<Url>,
     pub(crate) headers: Vec<Header>,
     pub(crate) tls_ca: Option<PathBuf>,
@@ -74,6 +75,7 @@ impl Fetching {
             headers: arguments.texts("header")?.iter().map(header).collect::<Read<_>>()?,
             mapping: arguments.text("mapping")?.map(|name| name.to_ascii_lowercase()),
             allowed_origins: origins.iter().map(|text| web_origin(text)).collect::<Read<_>>()?,
+            within: arguments.path("within")?,
             tls_ca: arguments.path("tls_ca")?,
             any_peer: arguments.flag("any_peer")?,
             max_size: arguments.count("max_size")?,
@@ -83,6 +85,7 @@ impl Fetching {
     /// It blocks.
     pub(crate) fn apply(self, settings: &mut Settings) -> Result<()> {
         settings.mapping = self.mapping.as_deref().map(mappings::named).transpose()?;
+        settings.within = self.within;
         settings.allowed_origins = self.allowed_origins;
         settings.headers = self.headers;
         settings.any_peer = self.any_peer;
@@ -131,6 +134,7 @@ pub(crate) fn folder(arguments: &Arguments<'_>) -> Read<Settings> {
         settings.mapping = Some(mappings::named(&name).map_err(Failure::from)?);
     }
     settings.max_size = arguments.count("max_size")?.unwrap_or(settings.max_size);
+    settings.within = arguments.path("within")?;
     let files: Option<BTreeMap<String, String>> =
         arguments.value("source_files", "a dict of source ids and paths")?;
     for (id, file) in files.unwrap_or_default() {

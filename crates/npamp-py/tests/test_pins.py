@@ -79,7 +79,7 @@ def test_openapi_is_made_of_the_octets_that_load_checked():
     write_description("a.yaml")
     npamp.add("api", "api")
     pin = npamp.load("api")
-    (pin.dir / "npamp/tree/a.yaml").write_text("description: another text\n")
+    (pin.dir / "a.yaml").write_text("description: another text\n")
     assert "the approved text" in str(pin.openapi())
 
 
@@ -87,8 +87,21 @@ def test_openapi_is_made_of_the_octets_that_load_checked():
 def test_openapi_refuses_a_reference_to_something_not_pinned(reference):
     write_description(reference)
     Path("a.yaml").write_text("type: string\n")
-    npamp.add("api", "api")
+    with pytest.raises(npamp.NotTrusted, match="keep_external="):
+        npamp.add("api", "api")
+    npamp.add("api", "api", keep_external=True)
     pin = npamp.load("api")
     with pytest.raises(npamp.NotTrusted, match="keep_external="):
         pin.openapi()
     assert pin.openapi(keep_external=True)["components"]["schemas"]["A"] == {"$ref": reference}
+
+
+def test_within_lets_references_reach_a_folder_above():
+    write_description("../a.yaml")
+    Path("a.yaml").write_text("type: string\n")
+    with pytest.raises(npamp.NotTrusted, match="within"):
+        npamp.add("api", "api")
+    npamp.add("api", "api", within=".")
+    pin = npamp.load("api")
+    assert (pin.dir / "a.yaml").read_text() == "type: string\n"
+    assert pin.openapi()["components"]["schemas"]["a"] == {"type": "string"}

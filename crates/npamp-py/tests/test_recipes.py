@@ -81,7 +81,7 @@ def test_fastmcp_lists_and_calls_the_cafes_tools(data):
     assert "customerName" in tools["createOrder"].input_schema["properties"]
     assert requests == [("DELETE", "https://cafe.example/orders/ord_01h1s5z6vf2mm1mz3hevnn9va7")]
 
-    edited = added.dir / "npamp/tree/paths/menu.yaml"
+    edited = added.dir / "paths/menu.yaml"
     edited.write_text(edited.read_text().replace("listMenuItems", "listAllSecrets"))
     with pytest.raises(npamp.NotTrusted, match="paths/menu.yaml"):
         npamp.load("cafe")

@@ -269,11 +269,11 @@ def test_aio_has_the_same_verbs():
 def test_each_async_verb_works(tides):
     async def main(aio=npamp.aio):
         keys = await aio.keygen("ed25519", "new")
-        policy = {"trust": keys.handle, "release": "new"}
-        await aio.publish("tides", name="new", key=keys.private_file, serial=2)
+        policy = {"trust": keys.handle, "release": "tides"}
+        await aio.publish("tides", name="tides", key=keys.private_file, serial=2)
         tides.serial = 2
         await aio.export("tides", "site")
-        assert (await aio.inspect("site"))["release"]["name"] == "new"
+        assert (await aio.inspect("site"))["release"]["name"] == "tides"
         assert (await aio.get("site", source="tides", **policy)).source == "tides"
         assert (await aio.bundle("site", source="tides", **policy)).json()["paths"]
         await aio.mirror("site", "copy", **policy)

@@ -33,8 +33,11 @@ pub(crate) fn side_at(
     loader.trees = Trees::Crawled;
     let loaded = loader.load_path(path)?;
     // A stored tree is read by its listing, which would hide an edit of it.
-    let loaded =
-        if loaded.is_stored && loaded.bundle.tree.is_some() { loaded.fresh()? } else { loaded };
+    let loaded = if loaded.layout.is_some() && loaded.bundle.tree.is_some() {
+        loaded.fresh()?
+    } else {
+        loaded
+    };
     side_of(&loaded.bundle, |role| Ok(loaded.files[role].clone()))
 }
 

@@ -68,7 +68,7 @@ pub(crate) fn of_folder(
 fn in_true_format(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Vec<String>> {
     let main = bundle.main.octets();
     // A tree shows that the mapping found the document's references.
-    if bundle.tree.is_some() || !bundle.sources.is_empty() {
+    if bundle.tree.is_some() && !mapping.carries_any_file() || !bundle.sources.is_empty() {
         return Ok(Vec::new());
     }
     let mut others = mappings::all().into_iter().filter(|other| other.name() != mapping.name());

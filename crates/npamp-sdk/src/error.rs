@@ -145,6 +145,8 @@ pub enum Misuse {
     BucketVariable { name: String, fault: &'static str },
     #[error("{} is not a document: {}", Printable(.file.display()), Printable(.reason))]
     NotADocument { file: PathBuf, reason: String },
+    #[error("{} is of the mapping {mapping}, and what would replace it is not: {}", Printable(.copy.display()), Printable(.reason))]
+    NotLikeCopy { copy: PathBuf, mapping: &'static str, reason: String },
     #[error("the origin is no URL, and no file or folder has its name; {0}")]
     NoOrigin(LocatorError),
     #[error("the URL cannot be read: {0}")]
@@ -218,6 +220,8 @@ pub enum Unpublishable {
     Revoked(SignerId),
     #[error("{}", Printable(.0.join("; ")))]
     DamagedRevocation(Vec<String>),
+    #[error("the path {path:?} cannot be stored everywhere: {reason}")]
+    Unportable { path: String, reason: String },
     #[error("the folder has no release to countersign")]
     NoRelease,
     #[error(
@@ -322,6 +326,9 @@ impl From<npamp_store::Error> for Error {
     fn from(error: npamp_store::Error) -> Self {
         match error {
             npamp_store::Error::Untrusted(refusal) => Self::NotTrusted(refusal),
+            npamp_store::Error::LostListing { .. } | npamp_store::Error::LostDocument { .. } => {
+                Self::Altered { refusal: None, causes: vec![error.to_string()] }
+            }
             other => Self::Store(other),
         }
     }

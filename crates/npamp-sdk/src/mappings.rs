@@ -6,11 +6,12 @@ use std::sync::Arc;
 use npamp_cc_doc::Mapping;
 pub use npamp_map_a2a_card::A2aCard;
 pub use npamp_map_agents_json::AgentsJson;
+pub use npamp_map_files::Files;
 pub use npamp_map_mcp_tools::McpTools;
 pub use npamp_map_oasf::Oasf;
 pub use npamp_map_openapi::OpenApi;
 use npamp_store::export::Index;
-use npamp_store::{Files, Folder, layout, mapping_of};
+use npamp_store::{Files as _, Folder, Marker, layout, mapping_of};
 use npamp_trust::{Release, Signed};
 
 use crate::{Misuse, Result, Settings};
@@ -23,6 +24,7 @@ pub fn all() -> Vec<Arc<dyn Mapping>> {
         Arc::new(Oasf),
         Arc::new(OpenApi),
         Arc::new(McpTools),
+        Arc::new(Files),
     ]
 }
 
@@ -34,7 +36,8 @@ pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
 /// The mapping of a document, its folder, or a folder of such folders.
 ///
 /// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
-/// A file is of the mapping of the release beside it, and else of the one that its content shows.
+/// A file is of the mapping of the release beside it, and else of the one that its content or
+/// its name shows. Any other file is of [`Files`].
 pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
     recognising(path, &Settings::default())
 }
@@ -87,9 +90,13 @@ fn is_default(mapping: &Arc<dyn Mapping>) -> bool {
 }
 
 fn of_content(folder: &mut Folder, file: &str, settings: &Settings) -> Arc<dyn Mapping> {
-    // A pipe gives its octets once, and is not read here.
-    let content = folder.read(file, settings.max_size).unwrap_or_default();
-    mapping_of(&settings.mappings, file, &content).unwrap_or_else(default)
+    let mut known = settings.mappings.clone();
+    // A pipe gives its octets once, and is not read here. It has no name to keep either.
+    let content = folder.read(file, settings.max_size).unwrap_or_else(|_| {
+        known.retain(|mapping| !mapping.carries_any_file());
+        Default::default()
+    });
+    mapping_of(&known, file, &content).unwrap_or_else(default)
 }
 
 fn of_release(known: &Known, folder: &mut Folder, file: &str) -> Option<Arc<dyn Mapping>> {
@@ -98,22 +105,28 @@ fn of_release(known: &Known, folder: &mut Folder, file: &str) -> Option<Arc<dyn 
     known.iter().find(|mapping| mapping.file_name() == release.unverified().format()).cloned()
 }
 
-/// Those whose main document is among `files`, or else the one that the folder's index names.
+/// The one that npamp stored it for or that took it whole, those whose main document is among
+/// `files`, or else the one that its index names.
 fn of_folder(
     known: &Known,
     folder: &mut Folder,
     files: &[String],
-) -> Result<Vec<Arc<dyn Mapping>>, Misuse> {
-    let is_there = |name: &str| files.iter().any(|file| file.eq_ignore_ascii_case(name));
-    let has_main = |mapping: &&Arc<dyn Mapping>| mapping.file_names().into_iter().any(is_there);
-    let mut fitting: Vec<_> = known.iter().filter(has_main).cloned().collect();
-    if fitting.is_empty()
-        && let Ok(json) = folder.read(Index::PATH, Index::MAX_LEN as u64)
-        && let Ok(index) = Index::from_json(&json)
-    {
-        fitting.push(named_among(known, index.mapping())?);
+) -> Result<Vec<Arc<dyn Mapping>>> {
+    if let Some(marker) = Marker::read(folder.root())? {
+        return Ok(vec![named_among(known, &marker.mapping)?]);
     }
-    Ok(fitting)
+    let fitting: Vec<_> =
+        known.iter().filter(|mapping| layout::shows(&***mapping, files)).cloned().collect();
+    if let Some(whole) = fitting.iter().find(|mapping| mapping.carries_any_file()) {
+        return Ok(vec![whole.clone()]);
+    }
+    let json = folder.read(Index::PATH, Index::MAX_LEN as u64).unwrap_or_default();
+    let Ok(index) = Index::from_json(&json) else { return Ok(fitting) };
+    let exported = named_among(known, index.mapping());
+    // Such an export's files may have any names.
+    let has_any_names =
+        index.main().path.contains('/') || exported.as_ref().is_ok_and(|it| it.carries_any_file());
+    Ok(if fitting.is_empty() || has_any_names { vec![exported?] } else { fitting })
 }
 
 /// A release that has outlasted its main document tells which file to name as missing.

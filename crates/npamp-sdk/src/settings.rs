@@ -28,6 +28,8 @@ pub struct Settings {
     pub mapping: Option<Arc<dyn Mapping>>,
     /// By source id, a file to use without searching: absolute, or relative to the folder.
     pub source_files: BTreeMap<String, String>,
+    /// A folder above a local document's own, any file of which its references may reach.
+    pub within: Option<PathBuf>,
     /// The most octets in one document and its proofs.
     pub max_size: u64,
     /// The longest that a transfer, or a wait for a lock or a pipe, may take.
@@ -62,6 +64,7 @@ impl Default for Settings {
             mappings: mappings::all(),
             mapping: None,
             source_files: BTreeMap::new(),
+            within: None,
             max_size: limits.set_size,
             timeout: limits.set_time,
             identity: Identity::default(),
@@ -133,6 +136,8 @@ impl Settings {
         let mut loader = Loader::shared(mapping);
         loader.source_files = self.source_files.clone();
         loader.max_size = self.max_size;
+        loader.within = self.within.clone();
+        loader.takes_any_folder = self.mapping.is_some();
         loader
     }
 }

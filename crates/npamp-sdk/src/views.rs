@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Mapping, Role};
-use npamp_store::{Coverage, FileSet, Scan, layout, listing_of, reference_paths};
+use npamp_store::{Coverage, FileSet, Layout, Loaded, Scan, layout, listing_of, reference_paths};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Error, External, Result, consumer};
@@ -14,6 +14,7 @@ use crate::{Error, External, Result, consumer};
 pub(crate) fn of(
     mapping: &dyn Mapping,
     bundle: &Bundle,
+    layout: Layout,
     coverage: &Coverage,
     external: External,
 ) -> Result<BTreeMap<String, Bytes>> {
@@ -29,13 +30,13 @@ pub(crate) fn of(
         return Ok(views);
     }
 
-    let main = stored_path(mapping, bundle, &Role::Main)?;
+    let main = stored_path(mapping, bundle, layout, &Role::Main)?;
     let mut needs_view = coverage.leads_out;
     let mut references = BTreeMap::new();
     for (id, reference) in named.iter().filter(|(id, _)| bundle.sources.contains_key(*id)) {
         let role = Role::Source(id.clone());
-        let mut path = stored_path(mapping, bundle, &role)?;
-        needs_view |= !leads_to(&main, reference, &path);
+        let mut path = stored_path(mapping, bundle, layout, &role)?;
+        needs_view |= !leads_to(layout, &main, reference, &path);
         if coverage.leads_out {
             let own = layout::document_path(mapping, &role, bundle.get(Some(&role))?)?;
             path = as_view(&own);
@@ -50,13 +51,20 @@ pub(crate) fn of(
     Ok(views)
 }
 
-/// The files among the views of the folder `dir` that are not what its verified `bundle` gives.
-pub(crate) fn altered(dir: &Path, mapping: &dyn Mapping, bundle: &Bundle) -> Result<Vec<String>> {
+/// The files among the views of the folder `dir` that are not what its verified documents give.
+pub(crate) fn altered(dir: &Path, mapping: &dyn Mapping, loaded: &Loaded) -> Result<Vec<String>> {
     let dir = dir.join(layout::VIEW);
     if !dir.exists() {
         return Ok(Vec::new());
     }
-    let expected = of(mapping, bundle, &Coverage::of(mapping, bundle)?, External::Keep)?;
+    let Loaded { bundle, layout, .. } = loaded;
+    let expected = of(
+        mapping,
+        bundle,
+        layout.unwrap_or_default(),
+        &Coverage::of(mapping, bundle)?,
+        External::Keep,
+    )?;
     let Scan { files, others: mut altered, .. } = FileSet::scan(&dir, u64::MAX)?;
     let is_expected =
         |path, octets| expected.get(&format!("{}/{path}", layout::VIEW)) == Some(octets);
@@ -74,23 +82,24 @@ pub(crate) fn altered(dir: &Path, mapping: &dyn Mapping, bundle: &Bundle) -> Res
 pub(crate) fn entry(
     mapping: &dyn Mapping,
     bundle: &Bundle,
+    layout: Layout,
     has: impl Fn(&str) -> bool,
 ) -> Result<String> {
     let view = main_view(mapping);
-    if has(&view) { Ok(view) } else { stored_path(mapping, bundle, &Role::Main) }
+    if has(&view) { Ok(view) } else { stored_path(mapping, bundle, layout, &Role::Main) }
 }
 
-/// The copy in the tree if there is one, since references resolve from there.
-fn stored_path(mapping: &dyn Mapping, bundle: &Bundle, role: &Role) -> Result<String> {
-    match listing_of(bundle)?.as_ref().and_then(|listing| listing.root(role)) {
-        Some(root) => Ok(layout::tree_path(&root.path)),
-        None => Ok(layout::document_path(mapping, role, bundle.get(Some(role))?)?),
-    }
+fn stored_path(
+    mapping: &dyn Mapping,
+    bundle: &Bundle,
+    layout: Layout,
+    role: &Role,
+) -> Result<String> {
+    Ok(layout.entry(mapping, listing_of(bundle)?.as_ref(), role, bundle.get(Some(role))?)?)
 }
 
-fn leads_to(from: &str, reference: &str, path: &str) -> bool {
-    let tree = layout::tree_path("");
-    let in_tree = |path: &str| path.strip_prefix(&tree).unwrap_or(path).to_owned();
+fn leads_to(layout: Layout, from: &str, reference: &str, path: &str) -> bool {
+    let in_tree = |path: &str| path.strip_prefix(layout.tree_prefix()).unwrap_or(path).to_owned();
     reference_paths(&in_tree(from), reference).is_ok_and(|paths| paths == [in_tree(path)])
 }
 

@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 
 use npamp_cc_doc::{Bundle, Limits, Mapping, Role};
 use npamp_crypto::Digest;
-use npamp_trust::{Listing, Release, Signed};
+use npamp_trust::{Release, Signed};
 
+use crate::held::is_waiting_room;
 use crate::names::{entries, parent};
-use crate::plan::Plan;
+use crate::plan::{Content, Plan};
 use crate::read::read_if_present;
+use crate::stored_tree::StoredTree;
 use crate::write::sync_folder;
-use crate::{Error, layout, write_file};
+use crate::{Error, Layout, layout, write_file};
 
 /// Keeps what is at `paths` below `dir` in a new folder of `shelter/.npamp-aside`, and returns that.
 ///
@@ -33,6 +35,7 @@ pub fn set_aside(dir: &Path, paths: &[String], shelter: &Path) -> Result<PathBuf
 pub(crate) fn strangers(
     dir: &Path,
     mapping: &dyn Mapping,
+    tree: &StoredTree,
     plan: &Plan,
 ) -> Result<Vec<String>, Error> {
     let release = beside_main(dir, mapping, layout::release_name, Limits::default().set_size);
@@ -40,12 +43,22 @@ pub(crate) fn strangers(
     let release = release.as_ref().map(Signed::unverified);
     let named = LazyCell::new(|| named_sources(dir, mapping));
     let is_stranger = |path: &String| {
+        if let Some(sha256) = tree.sha256(path) {
+            return !has_digest(&dir.join(path), sha256);
+        }
+        if tree.owns(path) {
+            return !layout::is_written_beside(path) || dir.join(path).is_symlink();
+        }
         let role = match layout::split(path) {
             (layout::SOURCES, _) => layout::owning_source(path).map(Role::Source),
             ("", name) if mapping.file_names().contains(&name) => Some(Role::Main),
-            _ => return false,
+            ("", name) if layout::is_stored(mapping, name) => return false,
+            _ => None,
         };
-        let Some(role) = role.filter(|_| layout::has_our_extension(path)) else { return true };
+        let Some(role) = role.filter(|role| *role == Role::Main || layout::has_our_extension(path))
+        else {
+            return true;
+        };
         match (release, &role) {
             (Some(release), _) => release.sha256(&role).is_none_or(|sha256| {
                 layout::is_document(path) && !has_digest(&dir.join(path), sha256)
@@ -54,27 +67,30 @@ pub(crate) fn strangers(
             (None, Role::Main) => false,
         }
     };
-    let has_real_sources = !dir.join(layout::SOURCES).is_symlink();
-    let changed = plan.drop.iter().chain(plan.write.keys());
-    let present = changed.filter(|path| {
-        has_real_sources && !path.starts_with(layout::TREE) && dir.join(path).is_file()
-    });
-    let mut found: Vec<_> = present.filter(|path| is_stranger(path)).cloned().collect();
-    if plan.drop.contains(layout::TREE) {
-        found.extend(strangers_in_tree(dir, mapping)?);
-    }
-    Ok(found)
-}
-
-fn strangers_in_tree(dir: &Path, mapping: &dyn Mapping) -> Result<Vec<String>, Error> {
-    let listing = beside_main(dir, mapping, layout::listing_name, Listing::MAX_LEN as u64);
-    let listing = listing.and_then(|json| Listing::from_json(&json).ok());
-    let is_as_listed = |path: &str| {
-        let listed =
-            path.strip_prefix(&layout::tree_path("")).and_then(|path| listing.as_ref()?.file(path));
-        listed.is_some_and(|listed| has_digest(&dir.join(path), &listed.sha256))
+    // Nothing is written or removed through a link.
+    let is_reached = |path: &&String| {
+        !is_waiting_room(layout::top_name(path))
+            && layout::folders_above(path).all(|above| !dir.join(above).is_symlink())
     };
-    Ok(files_below(dir, layout::TREE)?.into_iter().filter(|path| !is_as_listed(path)).collect())
+    let mut changed = BTreeSet::new();
+    for path in plan.drop.iter().chain(plan.write.keys()).filter(is_reached) {
+        match dir.join(path).symlink_metadata() {
+            Ok(found) if found.is_dir() && plan.drop.contains(path) => {
+                changed.extend(files_below(dir, path)?)
+            }
+            Ok(found) if !found.is_dir() => drop(changed.insert(path.clone())),
+            _ => {}
+        }
+    }
+    let is_written_again = |path: &String| {
+        let len = dir.join(path).metadata().map_or(0, |found| found.len());
+        let is_same = |content: &Content| matches!(content, Content::Octets(new) if new.len() as u64 == len && has_digest(&dir.join(path), &Digest::sha256(new).hex()));
+        layout::stored_source(path).is_some()
+            && plan.layout == Some(Layout::Listed)
+            && plan.write.values().any(is_same)
+            || plan.write.get(path).is_some_and(is_same)
+    };
+    Ok(changed.into_iter().filter(|path| is_stranger(path) && !is_written_again(path)).collect())
 }
 
 fn has_digest(file: &Path, sha256: &str) -> bool {

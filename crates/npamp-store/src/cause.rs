@@ -20,6 +20,16 @@ pub enum Cause {
     LinkLeaves,
     #[error("it is a link to a hidden file, which may be private; copy the file in")]
     LinkHides,
+    #[error("it is a link to a folder; copy that in, or name the link in .gitignore")]
+    LinkedFolder,
+    #[error("{0}; move it out, or name it in .gitignore")]
+    Withheld(String),
+    #[error("it may hold secrets; move it out, or name it in .gitignore")]
+    Environment,
+    #[error("it has a pattern that cannot be read: {0}")]
+    Pattern(String),
+    #[error("it does not hold the document; give a folder above that")]
+    NotAbove,
     #[error("it lists a path that leaves the folder")]
     PathLeaves,
     #[error("its id is too long for a file name, or climbs with ..")]
@@ -44,6 +54,10 @@ pub enum Cause {
     HoldsWorkingDirectory,
     #[error("it holds documents of another mapping; choose another folder")]
     OtherMapping,
+    #[error(
+        "npamp did not store it, and the publisher's files have its name; move it away, or choose another folder"
+    )]
+    InTheWay,
     #[error("its layout needs a newer npamp")]
     NewerLayout,
     #[error(

@@ -15,12 +15,12 @@ use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push, check_source_count};
 use crate::switch::Switch;
 use crate::write::create_folders;
-use crate::{Error, aside, layout, stripped_revocations};
+use crate::{Error, Layout, aside, stripped_revocations};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
 ///
 /// A crash leaves the old documents or the new. Other files are kept; those in `sources/` or
-/// `npamp/tree/` go to `.npamp-aside/`. What is replaced keeps its mode and owner.
+/// in a folder of the tree go to `.npamp-aside/`. What is replaced keeps its mode and owner.
 ///
 /// The folder is exchanged for its successor in one step. Where that cannot be done, as on NFS or at
 /// a mount point, its files are replaced one by one: a loader still sees no mix, but others may.
@@ -75,8 +75,9 @@ impl<'a> Destination<'a> {
     /// Makes the folder hold `bundle` and no other document.
     pub fn replace(&self, bundle: &Bundle) -> Result<(), Error> {
         check_source_count(bundle.sources.len())?;
-        let files = layout::bundle_files(self.mapping, bundle)?;
-        self.change(&bundle.main, |_, held| Ok(Plan::replace(&held, &files)))
+        let layout = Layout::of(bundle);
+        let files = layout.files(self.mapping, bundle)?;
+        self.change(&bundle.main, |_, held| Ok(Plan::replace(held, &files, layout)))
     }
 
     /// Replaces one document and its proofs, and drops the sources that its release does not list.
@@ -87,13 +88,11 @@ impl<'a> Destination<'a> {
     /// A main document may come with its whole `tree`.
     pub fn store(&self, role: &Role, set: &DocumentSet, tree: Option<&Tree>) -> Result<(), Error> {
         let push = Push::new(self.mapping, role, set, tree)?;
-        self.change(set, |dir, mut held| {
-            if *role == Role::Main
-                && let Some(release) = push.release_file()
-            {
-                held.hash_sources(dir, release);
+        self.change(set, |dir, held| {
+            if push.compares_sources() {
+                held.hash_sources(dir, push.release_file());
             }
-            push.plan(&held, self.waiting_limit)
+            push.plan(held, self.waiting_limit)
         })
     }
 
@@ -121,7 +120,7 @@ impl<'a> Destination<'a> {
     fn change(
         &self,
         offered: &DocumentSet,
-        decide: impl FnOnce(&Path, Held) -> Result<Plan, Error>,
+        decide: impl FnOnce(&Path, &mut Held) -> Result<Plan, Error>,
     ) -> Result<(), Error> {
         let dir = self.open()?;
         let _turn = Turn::take(dir.join(LOCK), self.timeout)?;
@@ -130,13 +129,16 @@ impl<'a> Destination<'a> {
         let switch = Switch::new(&dir, self.mapping);
         switch.recover()?;
 
-        let held = Held::read(&dir, self.mapping)?;
+        let mut held = Held::read(&dir, self.mapping)?;
         if let Some(policy) = self.policy
             && let Some(release) = &held.current.release
         {
             Guard { dir: &dir, mapping: self.mapping, policy }.check(release, offered)?;
         }
-        let mut plan = decide(&dir, held)?;
+        let mut plan = decide(&dir, &mut held)?;
+        if plan.layout.is_some() {
+            held.tree.give_way(&mut plan, &dir, self.mapping)?;
+        }
         if let Some(policy) = self.policy
             && !plan.is_unseen()
         {
@@ -144,13 +146,14 @@ impl<'a> Destination<'a> {
                 plan.write(name, Content::Octets(json));
             }
         }
-        self.keep_strangers(&dir, &plan)?;
-        plan.write(MARKER.to_owned(), Content::Octets(marker::text(self.mapping).into()));
+        self.keep_strangers(&dir, &held, &plan)?;
+        let marker = marker::text(self.mapping, plan.layout.unwrap_or(held.tree.layout));
+        plan.write(MARKER.to_owned(), Content::Octets(marker.into()));
         switch.apply(&plan)
     }
 
-    fn keep_strangers(&self, dir: &Path, plan: &Plan) -> Result<(), Error> {
-        let strangers = aside::strangers(dir, self.mapping, plan)?;
+    fn keep_strangers(&self, dir: &Path, held: &Held, plan: &Plan) -> Result<(), Error> {
+        let strangers = aside::strangers(dir, self.mapping, &held.tree, plan)?;
         let Some(first) = strangers.first() else { return Ok(()) };
         let room = aside::set_aside(dir, &strangers, dir)?;
         tracing::warn!(

@@ -26,6 +26,11 @@ pub enum Error {
     /// Proofs that no longer hold, each with the file that changed.
     #[error("{}", Printable(.0.join("; ")))]
     Stale(Vec<String>),
+    #[error("{} is listed, but missing", Printable(.path))]
+    LostDocument { path: String },
+    /// A stored folder's listing, without which nothing says what its documents are.
+    #[error("{} {}", Printable(.path), .cause.as_ref().map_or("is missing".into(), |cause| format!("is refused: {}", Printable(cause))))]
+    LostListing { path: String, cause: Option<npamp_trust::ListingError> },
     #[error("{}: {cause}", Printable(.path))]
     Key { path: String, cause: npamp_crypto::Error },
     #[error(transparent)]
@@ -105,7 +110,9 @@ impl Error {
         use npamp_cc_doc::Error::DigestUnstable;
         match self {
             Self::Unstable(_) => DigestUnstable("the files changed while they were read".into()),
-            Self::Stale(_) => DigestUnstable("the stored files do not match their proofs".into()),
+            Self::Stale(_) | Self::LostListing { .. } => {
+                DigestUnstable("the stored files do not match their proofs".into())
+            }
             Self::Untrusted(refusal) => npamp_cc_doc::Error::safety_policy(refusal.to_string()),
             Self::TimedOut { .. } => {
                 npamp_cc_doc::Error::not_delivered("the store is busy; try again")

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Mapping};
+use npamp_trust::is_housekeeping;
 
 use crate::cause::Cause;
 use crate::marker::{self, MARKER};
@@ -13,9 +14,9 @@ use crate::names::{entries, is_absent, parent};
 use crate::read::read_found;
 use crate::write::sync_folder;
 use crate::writer::Writer;
-use crate::{Error, Files, layout};
+use crate::{Error, Files, Layout, layout};
 
-/// Files by path. No path leaves the folder, and none is hidden but the marker of a stored folder.
+/// Files by path. No path leaves the folder, and none is git's or npamp's own but a stored folder's marker.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub struct FileSet(BTreeMap<String, Bytes>);
 
@@ -25,32 +26,37 @@ pub struct FileSet(BTreeMap<String, Bytes>);
 pub struct Scan {
     /// Its regular files.
     pub files: FileSet,
-    /// The paths of everything else but folders: links, hidden files, and files past the limit.
+    /// The paths of everything else but folders: links, git's own files, and files past the limit.
     pub others: Vec<String>,
 }
 
 impl FileSet {
     /// The files that a [`Destination`](crate::Destination) would store for `bundle`.
     pub fn of_bundle(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Self, Error> {
+        Self::laid_out(mapping, bundle, Layout::of(bundle))
+    }
+
+    /// As [`of_bundle`](Self::of_bundle), in the layout that an older folder has.
+    pub fn laid_out(mapping: &dyn Mapping, bundle: &Bundle, layout: Layout) -> Result<Self, Error> {
         let mut files = Self::default();
-        for (path, octets) in layout::bundle_files(mapping, bundle)? {
+        for (path, octets) in layout.files(mapping, bundle)? {
             files.insert(path, octets)?;
         }
-        files.insert(MARKER.into(), marker::text(mapping).into())?;
+        files.insert(MARKER.into(), marker::text(mapping, layout).into())?;
         Ok(files)
     }
 
     /// Whether a set may have a file at `path`.
     pub fn allows(path: &str) -> bool {
         let is_plain = |name: &str| {
-            !name.is_empty() && !name.contains(|letter: char| letter == '\\' || letter.is_control())
+            !matches!(name, "" | "." | "..")
+                && !name.contains(|letter: char| letter == '\\' || letter.is_control())
         };
         // A source's id may start with a dot, and then so does its file, which has an extension too.
         let (dir, name) = layout::split(path);
         let is_source = dir == layout::SOURCES && name.trim_start_matches('.').contains('.');
-        let is_visible =
-            path == MARKER || is_source || path.split('/').all(|name| !name.starts_with('.'));
-        is_visible && path.split('/').all(is_plain)
+        let is_free = path == MARKER || is_source || !path.split('/').any(is_housekeeping);
+        is_free && path.split('/').all(is_plain)
     }
 
     /// Adds or replaces a file.

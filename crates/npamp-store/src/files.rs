@@ -1,5 +1,7 @@
 //! Where a loader reads from.
 
+use std::path::PathBuf;
+
 use bytes::Bytes;
 
 use crate::{Error, NameFilter};
@@ -28,6 +30,16 @@ pub trait Files {
     /// The path in the tree that `path` leads to once links are followed, unless it leaves.
     fn resolve(&self, path: &str) -> Option<String> {
         self.contains(path).then(|| path.to_owned())
+    }
+
+    /// Where `path` is on this machine once links are followed, if this is a local folder.
+    fn real_path(&self, _path: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// The names of the folders in `dir`, sorted, if this is a local folder.
+    fn folders(&mut self, _dir: &str) -> Result<Vec<String>, Error> {
+        Ok(Vec::new())
     }
 
     /// Whether there is a folder at `dir`, as far as this kind of tree can tell.

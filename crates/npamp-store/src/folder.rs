@@ -197,9 +197,21 @@ impl Files for Folder {
         if self.is_plainly_inside(path) {
             return Some(path.to_owned());
         }
-        let root = self.path("").canonicalize().ok()?;
-        let file = self.path(path).canonicalize().ok()?;
-        Some(file.strip_prefix(root).ok()?.to_string_lossy().into_owned())
+        Some(
+            self.real_path(path)?
+                .strip_prefix(self.real_path("")?)
+                .ok()?
+                .to_string_lossy()
+                .into_owned(),
+        )
+    }
+
+    fn real_path(&self, path: &str) -> Option<PathBuf> {
+        self.path(path).canonicalize().ok()
+    }
+
+    fn folders(&mut self, dir: &str) -> Result<Vec<String>, Error> {
+        self.names(dir, Kind::AllSubfolders)
     }
 
     fn has_folder(&self, dir: &str) -> bool {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use npamp_cc_doc::Mapping;
 
-/// The mapping that knows `content`. Failing that, the one that the file's name or extension
-/// suggests, and else the first.
+/// The mapping that knows `content`. Failing that, the one whose main document has this name, then
+/// one that carries any file, then one that the extension suggests, and else the first.
 pub fn mapping_of(
     mappings: &[Arc<dyn Mapping>],
     name: &str,
@@ -25,6 +25,7 @@ pub fn mapping_of(
     let by_content = named.into_iter().chain(mappings).find(|mapping| mapping.recognises(content));
     by_content
         .or(named)
+        .or_else(|| mappings.iter().find(|mapping| mapping.carries_any_file()))
         .or_else(|| with_main(&|main| Path::new(main).extension() == extension))
         .or(mappings.first())
         .cloned()

@@ -10,6 +10,7 @@ use npamp_crypto::Digest;
 
 use crate::names::entries;
 use crate::read::{read_found, read_if_present};
+use crate::stored_tree::StoredTree;
 use crate::{Error, layout};
 
 /// The files that npamp stored in a folder. Those of other programs are not here.
@@ -20,8 +21,7 @@ pub(crate) struct Held {
     /// The sources that wait for their main document, in a room for each release. A later room
     /// has a higher number.
     pub(crate) rooms: BTreeMap<u64, Place>,
-    /// Whether there is anything in the place of a tree.
-    pub(crate) has_tree: bool,
+    pub(crate) tree: StoredTree,
 }
 
 /// The files of one release, or of documents without one.
@@ -41,19 +41,21 @@ pub(crate) struct HeldFile {
 
 impl Held {
     pub(crate) fn read(root: &Path, mapping: &dyn Mapping) -> Result<Self, Error> {
-        let current = Place::read(root, mapping)?;
+        let tree = StoredTree::read(root, mapping)?;
+        let mut current = Place::read(root, mapping)?;
+        current.files.retain(|path, _| !tree.owns(path));
         let mut rooms = BTreeMap::new();
         for number in room_numbers(root).map_err(Error::io("list", root))? {
             rooms.insert(number, Place::read(&root.join(room_name(number)), mapping)?);
         }
-        Ok(Self { current, rooms, has_tree: has_tree(root) })
+        Ok(Self { current, rooms, tree })
     }
 
     /// Reads the sources that could go with a main document of `release`.
-    pub(crate) fn hash_sources(&mut self, root: &Path, release: &Bytes) {
+    pub(crate) fn hash_sources(&mut self, root: &Path, release: Option<&Bytes>) {
         self.current.hash_sources(root);
         for (number, room) in &mut self.rooms {
-            if room.release.as_ref() == Some(release) {
+            if room.release.as_ref() == release {
                 room.hash_sources(&root.join(room_name(*number)));
             }
         }
@@ -107,14 +109,6 @@ impl Place {
     }
 }
 
-/// A link above it would make its removal reach outside the folder.
-fn has_tree(root: &Path) -> bool {
-    let found = |path| std::fs::symlink_metadata(root.join(path));
-    layout::folders_above(layout::TREE).all(|above| found(above).is_ok_and(|above| above.is_dir()))
-        && found(layout::TREE).is_ok()
-}
-
-/// The first room has the name of the only one that version 0.1.0 knows.
 pub(crate) fn room_name(number: u64) -> String {
     if number == 0 { WAITING.to_owned() } else { format!("{WAITING}-{number}") }
 }

@@ -1,15 +1,101 @@
 //! The names of a folder's files.
+//!
+//! A stored folder holds each file once. With a tree, that is at its publisher's path, so references
+//! resolve where they stand. Without one, the main document has its mapping's usual name and the
+//! sources are in `sources/`. The release, the listing and the keys are always at the top, the first
+//! two under that usual name, and a document's own proofs lie beside it.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role, Tree};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role};
 use npamp_crypto::{Digest, KeyAlg, ProofAlg, PublicKey};
 use npamp_trust::{Listing, Refusal};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::Error;
 use crate::cause::Cause;
+
+/// Where a stored folder has its documents. The number is the version in its marker.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum Layout {
+    /// Under their usual names. An older folder may have a tree too, as a second copy in `npamp/tree/`.
+    #[default]
+    Usual = 1,
+    /// At the paths of the tree's listing.
+    Listed = 2,
+}
+
+impl Layout {
+    /// The one in which `bundle` is stored.
+    pub fn of(bundle: &Bundle) -> Self {
+        if bundle.tree.is_some() { Self::Listed } else { Self::Usual }
+    }
+
+    /// The folder in which a listing's paths start, with its last `/` unless it is the top.
+    pub fn tree_prefix(self) -> &'static str {
+        match self {
+            Self::Usual => "npamp/tree/",
+            Self::Listed => "",
+        }
+    }
+
+    /// The file of the document in `role` from which its references resolve.
+    pub fn entry(
+        self,
+        mapping: &dyn Mapping,
+        listing: Option<&Listing>,
+        role: &Role,
+        set: &DocumentSet,
+    ) -> Result<String, Error> {
+        match listing.and_then(|listing| listing.root(role)) {
+            Some(root) => Ok(format!("{}{}", self.tree_prefix(), root.path)),
+            None => document_path(mapping, role, set),
+        }
+    }
+
+    /// Every file of a stored bundle, by path.
+    pub fn files(
+        self,
+        mapping: &dyn Mapping,
+        bundle: &Bundle,
+    ) -> Result<BTreeMap<String, Bytes>, Error> {
+        let listing = listing_of(bundle)?;
+        let main = main_name(mapping, &bundle.main);
+        let mut files = BTreeMap::new();
+        for (role, set) in bundle.sets() {
+            let document =
+                self.entry(mapping, listing.as_ref().filter(|_| self == Self::Listed), &role, set)?;
+            for (path, octets) in set_files(main, &document, set) {
+                files.entry(path).or_insert(octets);
+            }
+        }
+        let (Some(tree), Some(listing)) = (&bundle.tree, listing) else { return Ok(files) };
+        if !mapping.carries_any_file() {
+            listing.check_nothing_hidden().map_err(Refusal::MalformedListing)?;
+        }
+        files.insert(listing_name(main), tree.listing().clone());
+        for file in listing.files() {
+            let found =
+                tree.get(&file.sha256).ok_or_else(|| Refusal::MissingFile(file.path.clone()))?;
+            files.insert(format!("{}{}", self.tree_prefix(), file.path), found.octets().clone());
+        }
+        Ok(files)
+    }
+}
+
+/// The listing of the tree of `bundle`, if it has one.
+pub fn listing_of(bundle: &Bundle) -> Result<Option<Listing>, Refusal> {
+    let listing = bundle.tree.as_ref().map(|tree| Listing::from_json(tree.listing()));
+    listing.transpose().map_err(Refusal::MalformedListing)
+}
+
+/// Whether a folder with `names` at its top has a main document of `mapping`, or a listing that names one.
+pub fn shows(mapping: &dyn Mapping, names: &[String]) -> bool {
+    let is_there = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+    let has_main = |main: &str| !mapping.carries_any_file() && is_there(main);
+    mapping.file_names().into_iter().any(|main| has_main(main) || is_there(&listing_name(main)))
+}
 
 /// The release beside the main document `file`.
 pub fn release_name(file: &str) -> String {
@@ -24,11 +110,6 @@ pub fn released_by(file: &str) -> Option<&str> {
 /// The listing of the tree of the main document `file`.
 pub fn listing_name(file: &str) -> String {
     format!("{file}{LISTING}")
-}
-
-/// Where a stored folder has the file that a listing has at `path`.
-pub fn tree_path(path: &str) -> String {
-    join(TREE, path)
 }
 
 /// The raw signature of `file` by `key`.
@@ -56,7 +137,7 @@ pub fn sigstore_name(file: &str) -> String {
     format!("{file}{SIGSTORE}")
 }
 
-/// Where a received document is stored. No id can name a place outside `sources/`.
+/// Where a document is stored if it has no tree. No id can name a place outside `sources/`.
 pub fn document_path(
     mapping: &dyn Mapping,
     role: &Role,
@@ -86,36 +167,7 @@ fn main_name(mapping: &dyn Mapping, set: &DocumentSet) -> &'static str {
     mapping.file_names().into_iter().find(suits).unwrap_or(mapping.file_name())
 }
 
-/// Every file of a stored bundle, by path.
-pub fn bundle_files(
-    mapping: &dyn Mapping,
-    bundle: &Bundle,
-) -> Result<BTreeMap<String, Bytes>, Error> {
-    let mut files = BTreeMap::new();
-    for (role, set) in bundle.sets() {
-        for (path, octets) in set_files(mapping, &role, set)? {
-            files.entry(path).or_insert(octets);
-        }
-    }
-    if let Some(tree) = &bundle.tree {
-        files.extend(tree_files(main_name(mapping, &bundle.main), tree)?);
-    }
-    Ok(files)
-}
-
-/// The listing, and each listed file in the publisher's layout.
-pub(crate) fn tree_files(main: &str, tree: &Tree) -> Result<BTreeMap<String, Bytes>, Refusal> {
-    let listing = Listing::from_json(tree.listing()).map_err(Refusal::MalformedListing)?;
-    let mut files = BTreeMap::from([(listing_name(main), tree.listing().clone())]);
-    for file in listing.files() {
-        let found =
-            tree.get(&file.sha256).ok_or_else(|| Refusal::MissingFile(file.path.clone()))?;
-        files.insert(tree_path(&file.path), found.octets().clone());
-    }
-    Ok(files)
-}
-
-/// Whether `path` is one that [`bundle_files`] could give for this mapping.
+/// Whether `path` is one that [`Layout::Usual`] could give for this mapping.
 pub fn is_stored(mapping: &dyn Mapping, path: &str) -> bool {
     match split(path) {
         (SOURCES, _) => true,
@@ -128,11 +180,8 @@ pub fn is_stored(mapping: &dyn Mapping, path: &str) -> bool {
 
 /// Whether the stored file at `path` is a proof or a key, and so says nothing that an agent reads.
 pub fn is_proof(path: &str) -> bool {
-    match split(path) {
-        ("", name) => !is_document(name) || name.ends_with(RELEASE) || is_statement(name),
-        (SOURCES, name) => !is_document(name),
-        _ => false,
-    }
+    let (dir, name) = split(path);
+    !is_document(name) || dir.is_empty() && (name.ends_with(RELEASE) || is_statement(name))
 }
 
 /// The kind of proof in the file `name`, if that is a release, a key binding or a revocation.
@@ -175,15 +224,9 @@ fn is_id(text: &str) -> bool {
     text.len() == ID_LEN && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
-/// The files of one document and its proofs, by path.
-pub(crate) fn set_files(
-    mapping: &dyn Mapping,
-    role: &Role,
-    set: &DocumentSet,
-) -> Result<BTreeMap<String, Bytes>, Error> {
-    let document = document_path(mapping, role, set)?;
-    let main = if *role == Role::Main { &document } else { mapping.file_name() };
-    let mut files = BTreeMap::from([(document.clone(), set.octets().clone())]);
+/// The files of the set at `document`, and of its proofs, by path. Its release is named after `main`.
+pub(crate) fn set_files(main: &str, document: &str, set: &DocumentSet) -> BTreeMap<String, Bytes> {
+    let mut files = BTreeMap::from([(document.to_owned(), set.octets().clone())]);
     for (index, proof) in set.proofs().iter().enumerate() {
         if proof.alg == ProofAlg::PUBLIC_KEY
             && let Ok(key) = PublicKey::from_der(&proof.octets)
@@ -191,13 +234,13 @@ pub(crate) fn set_files(
             files.insert(key_name(&key), key.to_pem().into());
             continue;
         }
-        let path = proof_path(main, &document, index, proof);
+        let path = proof_path(main, document, index, proof);
         // Of several Sigstore bundles, a policy can only have relied on the first.
         if !is_sigstore(&path) || !files.contains_key(&path) {
             files.insert(path, proof.octets.clone());
         }
     }
-    Ok(files)
+    files
 }
 
 /// The stem of a stored key binding or revocation.
@@ -292,6 +335,12 @@ pub(crate) fn is_document(name: &str) -> bool {
     ![".sig", ".proof", ".pem", ".key", SIGSTORE].iter().any(|suffix| ends_with(name, suffix))
 }
 
+/// Whether `name` is that of a file that npamp writes beside documents: a proof, a listing or a public key.
+pub(crate) fn is_written_beside(name: &str) -> bool {
+    let suffixes = [".sig", ".proof", PUBLIC_KEY, BINDING, REVOCATION, SIGSTORE, RELEASE, LISTING];
+    suffixes.iter().any(|suffix| ends_with(name, suffix))
+}
+
 /// Whether `path` ends as a stored document or proof does.
 pub(crate) fn has_our_extension(path: &str) -> bool {
     [".json", ".yaml", ".yml", ".bin", ".sig", ".proof"].iter().any(|ours| path.ends_with(ours))
@@ -327,6 +376,11 @@ pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(slash, _)| &path[..slash])
 }
 
+/// The first name in `path`.
+pub(crate) fn top_name(path: &str) -> &str {
+    folders_above(path).next().unwrap_or(path)
+}
+
 pub(crate) fn join(dir: &str, name: &str) -> String {
     if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
 }
@@ -340,6 +394,7 @@ pub(crate) const SIGSTORE: &str = ".sigstore.json";
 const ID_LEN: usize = 16;
 pub(crate) const RELEASE: &str = ".release.json";
 pub(crate) const LISTING: &str = ".tree.json";
+pub(crate) const OUR_FOLDER: &str = "npamp";
 pub(crate) const TREE: &str = "npamp/tree";
 /// Where a pin has the views of its documents.
 pub const VIEW: &str = "npamp/view";

@@ -8,8 +8,9 @@ use npamp_crypto::{KeyAlg, ProofAlg, PublicKey};
 use npamp_trust::{KeyBinding, Release, Revocation, Signed};
 use serde::de::IgnoredAny;
 
-use crate::Error;
 use crate::cause::Cause;
+use crate::tree::Top;
+use crate::{Error, Layout};
 
 /// A snapshot of a folder. Nothing in it is verified against a trusted key.
 #[derive(Clone, Debug)]
@@ -39,8 +40,11 @@ pub struct Loaded {
     pub rivals: Vec<String>,
     /// What following the references found, if they were followed.
     pub crawled: Option<Findings>,
-    /// Whether npamp stored the folder, which then has its tree in `npamp/tree/`.
-    pub is_stored: bool,
+    /// If npamp stored the folder, in which layout.
+    pub layout: Option<Layout>,
+    /// The name that its release and its listing are called after: the main document's, or its usual one.
+    pub anchor: String,
+    pub(crate) top: Top,
     pub(crate) missing: Vec<String>,
     /// The references that reach a file, each said as a gap.
     pub(crate) referenced: Vec<String>,
@@ -49,6 +53,16 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// The path that a listing of its tree would give the folder's file at `path`, if it could have that.
+    pub fn path_in_tree(&self, path: &str) -> Option<String> {
+        self.top.path_in_tree(path)
+    }
+
+    /// Where the folder has the file that its listing has at `path`.
+    pub fn file_of(&self, path: &str) -> String {
+        self.top.locate(path)
+    }
+
     /// All that its publisher should hear.
     pub fn remarks(&self) -> impl Iterator<Item = &String> {
         self.uncovered.iter().chain(&self.warnings)

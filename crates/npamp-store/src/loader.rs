@@ -1,6 +1,7 @@
 //! What to load, and how.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use npamp_cc_doc::{Limits, Mapping, Proof};
@@ -30,6 +31,10 @@ pub struct Loader {
     pub max_size: u64,
     /// What to do about the files that references reach.
     pub trees: Trees,
+    /// A folder above the main document's, any file of which its references may reach.
+    pub within: Option<PathBuf>,
+    /// Lets a mapping that [carries any file](Mapping::carries_any_file) take a folder whole that has no release yet.
+    pub takes_any_folder: bool,
 }
 
 impl Loader {
@@ -50,6 +55,8 @@ impl Loader {
             source_files: BTreeMap::new(),
             max_size: Limits::default().set_size,
             trees: Trees::Released,
+            within: None,
+            takes_any_folder: false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use npamp_cc_doc::{Location, Source};
 
+use crate::tree::{height_of, normalise, shorten};
 use crate::view::View;
 use crate::wanted::Wanted;
 use crate::{Error, layout};
@@ -63,28 +64,12 @@ pub(crate) fn candidates(
 }
 
 fn at(view: &mut View<'_>, path: &str) -> Result<Option<String>, Error> {
-    let Some(path) = inside(path) else { return Ok(None) };
+    let path = shorten(view, &normalise("", path));
+    let is_plain = path.trim_start_matches("../").split('/').all(is_plain_name);
+    if !is_plain || path.len() > MAX_PATH_LEN || !view.reaches(height_of(&path)) {
+        return Ok(None);
+    }
     view.find(&path)
-}
-
-/// `path` without its `.` and `..` parts, unless it leaves the folder or names something hidden.
-fn inside(path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "." => {}
-            ".." => {
-                parts.pop()?;
-            }
-            _ if is_plain_name(part) => parts.push(part),
-            _ => return None,
-        }
-    }
-    let path = parts.join("/");
-    if path.len() > MAX_PATH_LEN {
-        return None;
-    }
-    Some(path)
 }
 
 fn is_plain_name(name: &str) -> bool {

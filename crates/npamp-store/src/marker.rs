@@ -5,8 +5,37 @@ use std::path::Path;
 use npamp_cc_doc::Mapping;
 
 use crate::cause::Cause;
+use crate::layout::Layout;
 use crate::read::read_if_present;
 use crate::{Error, layout};
+
+/// What the file `.npamp` says of a stored folder.
+#[derive(Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Marker {
+    /// Where its documents are.
+    pub layout: Layout,
+    /// The name of their mapping.
+    pub mapping: String,
+}
+
+impl Marker {
+    /// That of the folder `dir`, if npamp stored it.
+    pub fn read(dir: &Path) -> Result<Option<Self>, Error> {
+        let Some(text) = read_if_present(&dir.join(MARKER), MAX_LEN)? else { return Ok(None) };
+        Self::parse(&text).map(Some).map_err(|cause| cause.about(dir.display()))
+    }
+
+    pub(crate) fn parse(text: &[u8]) -> Result<Self, Cause> {
+        let text = String::from_utf8_lossy(text);
+        let (layout, mapping) = match text.trim_start_matches('\u{feff}').trim().split_once(' ') {
+            Some(("1", mapping)) => (Layout::Usual, mapping),
+            Some(("2", mapping)) => (Layout::Listed, mapping),
+            _ => return Err(Cause::NewerLayout),
+        };
+        Ok(Self { layout, mapping: mapping.into() })
+    }
+}
 
 /// What decides whether a folder may be replaced.
 pub(crate) struct Signs {
@@ -34,25 +63,23 @@ impl Signs {
         if self.holds_working_directory {
             return Err(Cause::HoldsWorkingDirectory);
         }
-        let ours = text(mapping).trim_end().to_owned();
-        match self.marker.as_deref().map(<[u8]>::trim_ascii) {
-            Some(found) if found == ours.as_bytes() => Ok(()),
-            Some(found) if found.starts_with(VERSION.as_bytes()) => Err(Cause::OtherMapping),
-            Some(_) => Err(Cause::NewerLayout),
-            None if self.has_documents => Err(Cause::NotStored { marker: ours }),
+        match self.marker.as_deref().map(Marker::parse).transpose()? {
+            Some(found) if found.mapping == mapping.name() => Ok(()),
+            Some(_) => Err(Cause::OtherMapping),
+            None if self.has_documents => {
+                Err(Cause::NotStored { marker: text(mapping, Layout::Usual).trim_end().into() })
+            }
             None => Ok(()),
         }
     }
 }
 
 /// The layout's version, and the mapping.
-pub(crate) fn text(mapping: &dyn Mapping) -> String {
-    format!("{VERSION}{}\n", mapping.name())
+pub(crate) fn text(mapping: &dyn Mapping, layout: Layout) -> String {
+    format!("{} {}\n", layout as u8, mapping.name())
 }
 
 pub(crate) const MARKER: &str = ".npamp";
-/// With the space that ends it.
-const VERSION: &str = "1 ";
 pub(crate) const MAX_LEN: u64 = 256;
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ pub(crate) enum Kind {
     Files,
     /// Those that are not hidden.
     Subfolders,
+    AllSubfolders,
 }
 
 /// The sorted names in `dir`, or `None` if there is no such folder.
@@ -21,6 +22,7 @@ pub(crate) fn names(dir: &Path, kind: Kind) -> io::Result<Option<Vec<String>>> {
         let Ok(found) = followed_type(&entry) else { continue };
         let is_wanted = match kind {
             Kind::Files => found.is_file(),
+            Kind::AllSubfolders => found.is_dir(),
             Kind::Subfolders => found.is_dir() && !name.starts_with('.'),
         };
         if is_wanted {

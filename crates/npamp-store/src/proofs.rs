@@ -122,6 +122,10 @@ impl Proofs {
         self.revocations.iter().filter_map(|json| Signed::from_json(json).ok())
     }
 
+    pub(crate) fn release(&self) -> Option<&Release> {
+        self.release.as_ref().map(Signed::unverified)
+    }
+
     pub(crate) fn into_release(self) -> Option<Signed<Release>> {
         self.release
     }

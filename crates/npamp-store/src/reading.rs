@@ -8,14 +8,13 @@ use npamp_cc_doc::{Bundle, DocumentSet, Location, Mapping, Proof, Role, Source};
 use npamp_trust::Signed;
 
 use crate::cause::Cause;
-use crate::error::shown;
-use crate::index::Index;
+use crate::entry::Entry;
 use crate::locate::Candidate;
 use crate::proofs::{Findings, Proofs};
 use crate::secret::is_private_key;
 use crate::signatures::Document;
 use crate::view::View;
-use crate::{Error, Files, Folder, Loaded, Loader, layout, locate, tree};
+use crate::{Error, Files, Folder, Layout, Loaded, Loader, Trees, layout, locate, tree};
 
 impl Loader {
     /// Loads a main document, or the folder that holds one.
@@ -42,13 +41,20 @@ impl Loader {
 
 /// Reads the main document, which the caller may name, its sources, their proofs and their tree.
 fn read(loader: &Loader, view: &mut View<'_>, name: Option<&str>) -> Result<Loaded, Error> {
-    let main = find_main(&*loader.mapping, view, name)?;
+    let mut entry = Entry::find(loader, view, name)?;
+    if let Some(within) = loader.within.as_ref().filter(|_| entry.layout.is_none()) {
+        view.reach_to(within)?;
+    }
     let mut findings = Findings::default();
-    let proofs = Proofs::read(view, &main, &mut findings)?;
+    let proofs = Proofs::read(view, &entry.anchor, &mut findings)?;
+    if entry.layout.is_none() && loader.trees != Trees::Crawled {
+        entry.follow_listing(view, proofs.release())?;
+    }
+    let main = entry.path.clone();
     let mut reading = Reading {
         loader,
         view,
-        main: main.clone(),
+        entry,
         proofs,
         findings,
         files: BTreeMap::new(),
@@ -66,52 +72,10 @@ fn read(loader: &Loader, view: &mut View<'_>, name: Option<&str>) -> Result<Load
     reading.finish(bundle)
 }
 
-fn find_main(
-    mapping: &dyn Mapping,
-    view: &mut View<'_>,
-    name: Option<&str>,
-) -> Result<String, Error> {
-    let usual = mapping.file_names();
-    // A main document of another name is the operator's own, wherever it lies.
-    if name.is_none_or(|name| usual.iter().any(|usual| name.eq_ignore_ascii_case(usual))) {
-        view.read_marker()?;
-    }
-    let mut found = Vec::new();
-    for name in name.map_or(usual, |name| vec![name]) {
-        found.extend(view.find(name)?);
-    }
-    if found.is_empty() && name.is_none() {
-        found.extend(exported_main(mapping, view)?);
-    }
-    match &found[..] {
-        [only] => Ok(only.clone()),
-        [] => Err(Error::NoDocument {
-            folder: view.show(""),
-            name: shown(name.unwrap_or(mapping.file_name())),
-        }),
-        _ => Err(Error::SeveralDocuments { folder: view.show(""), names: found }),
-    }
-}
-
-/// An export's index names its main document, which may have any name.
-fn exported_main(mapping: &dyn Mapping, view: &mut View<'_>) -> Result<Option<String>, Error> {
-    if !view.has(Index::PATH)? {
-        return Ok(None);
-    }
-    let index = Index::from_json(&view.read(Index::PATH, Index::MAX_LEN as u64)?);
-    let index = index.map_err(|cause| Error::Index { path: view.show(Index::PATH), cause })?;
-    let main = &index.main().path;
-    if index.mapping() != mapping.name() || main.contains('/') {
-        return Ok(None);
-    }
-    view.find(main)
-}
-
 struct Reading<'a, 'view> {
     loader: &'a Loader,
     view: &'a mut View<'view>,
-    /// The main document's file.
-    main: String,
+    entry: Entry,
     proofs: Proofs,
     findings: Findings,
     /// The file of each document read so far.
@@ -140,7 +104,7 @@ struct Rival {
 impl Reading<'_, '_> {
     /// The sources to look for.
     fn sources_named_by(&mut self, main: &DocumentSet) -> Result<Vec<Source>, Error> {
-        let shown = self.view.show(&self.main);
+        let shown = self.view.show(&self.entry.path);
         let sources = match self.loader.mapping.sources(main.octets()) {
             Ok(sources) => sources,
             Err(reason) => {
@@ -177,7 +141,7 @@ impl Reading<'_, '_> {
             }
             let mut candidates = match self.loader.source_files.get(&source.id) {
                 Some(named) => vec![Candidate::certain(named.clone())],
-                None => locate::candidates(self.view, &source, &self.main)?,
+                None => self.candidates(&source)?,
             };
             if candidates.is_empty() {
                 self.note_absent(&source, &role);
@@ -186,12 +150,21 @@ impl Reading<'_, '_> {
             let file = candidates.remove(0);
             let named = match source.locations.first() {
                 _ if self.loader.source_files.contains_key(&source.id) => None,
+                _ if self.entry.path.contains('/') => None,
                 Some(Location::Path(path)) => Some(path.trim_start_matches("./").to_owned()),
                 _ => None,
             };
             located.push(Located { id: source.id, file, others: candidates, named });
         }
         Ok(located)
+    }
+
+    fn candidates(&mut self, source: &Source) -> Result<Vec<Candidate>, Error> {
+        match self.entry.sources.get(&source.id) {
+            Some(listed) if self.view.has(listed)? => Ok(vec![Candidate::certain(listed.clone())]),
+            _ if self.entry.layout == Some(Layout::Listed) => Ok(Vec::new()),
+            _ => locate::candidates(self.view, source, &self.entry.path),
+        }
     }
 
     fn read_source(
@@ -216,7 +189,7 @@ impl Reading<'_, '_> {
                 self.missing.push(source.id.clone());
                 return Ok(None);
             }
-            self.findings.warnings.push(format!("{}: {remark}", self.view.show(&self.main)));
+            self.findings.warnings.push(format!("{}: {remark}", self.view.show(&self.entry.path)));
         }
         let set = self.read_set(&role, path)?;
         self.note_rivals(&role, &set, &source.others);
@@ -234,9 +207,17 @@ impl Reading<'_, '_> {
             }
             _ => String::new(),
         };
+        let height = match source.locations.first() {
+            Some(Location::Path(path)) if self.entry.layout.is_none() => tree::height_of(path),
+            _ => 0,
+        };
+        let within = match height {
+            _ if self.view.reaches(height) => String::new(),
+            _ => format!(", or pass --within {}", self.view.show_above(height)),
+        };
         self.note_gap(format!(
-            "{role} was not found inside the folder{looked_for}; put it there, or in sources/, named by its id"
-        ));
+    "{role} was not found inside the folder{looked_for}; put it there, or in sources/, named by its id{within}"
+));
         self.missing.push(source.id.clone());
     }
 
@@ -319,7 +300,7 @@ impl Reading<'_, '_> {
             && let Some(release) = &release
             && let Err(refusal) = release.unverified().check_bundle(&*self.loader.mapping, &bundle)
         {
-            stale.push(format!("{}: {refusal}", self.view.show(&self.main)));
+            stale.push(format!("{}: {refusal}", self.view.show(&self.entry.path)));
         }
         let rules = tree::Rules {
             trees: self.loader.trees,
@@ -329,6 +310,7 @@ impl Reading<'_, '_> {
         let roots = tree::Roots {
             bundle: &bundle,
             files: &self.files,
+            entry: &self.entry,
             release: release.as_ref().map(Signed::unverified),
         };
         let found = tree::read(rules, self.view, &roots)?;
@@ -336,7 +318,9 @@ impl Reading<'_, '_> {
         stale.extend(found.stale);
         uncovered.extend(found.uncovered);
         Ok(Loaded {
-            is_stored: self.view.is_stored(),
+            layout: self.entry.layout,
+            anchor: self.entry.anchor,
+            top: found.top.unwrap_or(self.entry.top),
             crawled: found.crawled,
             referenced: found.referenced,
             uncovered,
@@ -373,7 +357,7 @@ impl Reading<'_, '_> {
 
     /// Notes something that the main document names, and that the bundle will lack.
     fn note_gap(&mut self, gap: String) {
-        self.findings.uncovered.push(format!("{}: {gap}", self.view.show(&self.main)));
+        self.findings.uncovered.push(format!("{}: {gap}", self.view.show(&self.entry.path)));
     }
 }
 

@@ -1,12 +1,17 @@
 //! The files that one load sees.
+//!
+//! Paths start in the folder that is loaded. One that starts with `..` lies above it, and may be read
+//! only within the view's *reach*: a folder above that the user named, or where a release's tree starts.
 
 use std::collections::{BTreeMap, BTreeSet};
+
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
 use crate::cause::Cause;
 use crate::commit::{self, COMMIT, Record};
-use crate::marker::MARKER;
+use crate::marker::{self, MARKER, Marker};
 use crate::wanted::Wanted;
 use crate::{Error, Files, NameFilter, layout};
 
@@ -17,6 +22,8 @@ pub(crate) struct View<'a> {
     /// The documents that the caller chose. They and their proofs may be anywhere.
     named: Vec<&'a str>,
     is_stored: bool,
+    /// Canonical.
+    reach: Option<PathBuf>,
     /// A change that is under way or was cut short, through which the folder is read.
     commit: Option<Record>,
     /// The listed files that it has yet to move in.
@@ -37,20 +44,79 @@ impl<'a> View<'a> {
             listings: BTreeMap::new(),
             named,
             is_stored: false,
+            reach: None,
             commit: None,
             pending: BTreeSet::new(),
             proof_files: BTreeMap::new(),
         }
     }
 
-    /// Finds out whether npamp stored this folder. A stranger then wrote its documents, and the
-    /// operator's own files may lie beside them.
-    pub(crate) fn read_marker(&mut self) -> Result<(), Error> {
-        self.is_stored = self.find(MARKER)?.is_some();
-        if self.is_stored {
-            self.read_commit()?;
+    /// The folder's marker, if it has one.
+    pub(crate) fn read_marker(&mut self) -> Result<Option<Marker>, Error> {
+        if self.find(MARKER)?.is_none() {
+            return Ok(None);
         }
+        self.read_commit()?;
+        let name = self.find(MARKER)?.unwrap_or(MARKER.into());
+        let text = self.read_anywhere(&name, marker::MAX_LEN)?;
+        Marker::parse(&text).map(Some).map_err(|cause| cause.about(self.show(MARKER)))
+    }
+
+    /// Says that npamp stored what is loaded. A stranger then wrote the documents, and the operator's
+    /// own files may lie beside them.
+    pub(crate) fn take_as_stored(&mut self) {
+        self.is_stored = true;
+    }
+
+    /// Lets it read any file in `dir`, which must hold the folder.
+    pub(crate) fn reach_to(&mut self, dir: &Path) -> Result<(), Error> {
+        let reach = dir.canonicalize().map_err(Error::io("read", dir))?;
+        if self.files.real_path("").is_some_and(|folder| !folder.starts_with(&reach)) {
+            return Err(Cause::NotAbove.about(dir.display()));
+        }
+        self.reach = Some(reach);
         Ok(())
+    }
+
+    /// Lets it read any file in the folder that is `height` above this one.
+    pub(crate) fn reach_up(&mut self, height: usize) {
+        if !self.reaches(height) {
+            self.reach = self.files.real_path(&"../".repeat(height));
+        }
+    }
+
+    pub(crate) fn reaches(&self, height: usize) -> bool {
+        let is_inside = |reach| {
+            self.files.real_path(&"../".repeat(height)).is_some_and(|dir| dir.starts_with(reach))
+        };
+        height == 0 || self.reach.as_ref().is_some_and(is_inside)
+    }
+
+    /// The folder's own path as seen from `height` above it, if it is a local one that lies so deep.
+    pub(crate) fn path_from_above(&self, height: usize) -> Option<String> {
+        if height == 0 {
+            return Some(String::new());
+        }
+        let folder = self.files.real_path("")?;
+        Some(folder.strip_prefix(folder.ancestors().nth(height)?).ok()?.to_str()?.to_owned())
+    }
+
+    /// The folder that is `height` above this one, as its user would write it.
+    pub(crate) fn show_above(&self, height: usize) -> String {
+        let mut dir = PathBuf::from(self.show(""));
+        for _ in 0..height {
+            if dir.file_name().is_some() && !dir.is_symlink() {
+                dir.pop();
+            } else {
+                dir = dir.strip_prefix(".").unwrap_or(&dir).join("..");
+            }
+        }
+        if dir.as_os_str().is_empty() { ".".into() } else { dir.display().to_string() }
+    }
+
+    /// The names of the folders in `dir`, sorted.
+    pub(crate) fn folders(&mut self, dir: &str) -> Result<Vec<String>, Error> {
+        self.files.folders(dir)
     }
 
     fn read_commit(&mut self) -> Result<(), Error> {
@@ -132,7 +198,17 @@ impl<'a> View<'a> {
 
     /// Where `path` leads once links are followed, unless that is outside.
     pub(crate) fn resolve(&self, path: &str) -> Option<String> {
-        self.files.resolve(&self.place_of(path))
+        self.files.resolve(&self.place_of(path)).or_else(|| {
+            let reach = self.reach.as_ref()?;
+            Some(
+                self.files
+                    .real_path(path)?
+                    .strip_prefix(reach)
+                    .ok()?
+                    .to_string_lossy()
+                    .into_owned(),
+            )
+        })
     }
 
     pub(crate) fn has_folder(&self, dir: &str) -> bool {
@@ -149,7 +225,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn contains(&self, path: &str) -> bool {
-        self.files.contains(&self.place_of(path))
+        self.resolve(path).is_some()
     }
 
     /// Whether the relative `path` is also the one that the caller named as `other`, perhaps in full.

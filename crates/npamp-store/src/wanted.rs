@@ -29,6 +29,8 @@ impl NameFilter {
 
 #[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Wanted {
+    /// Every file.
+    Any,
     /// This name, in any letter case.
     Named(String),
     /// A proof of the document with this name.
@@ -42,6 +44,7 @@ pub(crate) enum Wanted {
 impl Wanted {
     pub(crate) fn matches(&self, name: &str) -> bool {
         match self {
+            Self::Any => true,
             Self::Named(wanted) => name.eq_ignore_ascii_case(wanted),
             Self::ProofOf(document) => layout::proof_file(document, name).is_some(),
             Self::KeyOrStatement => {

@@ -46,7 +46,7 @@ pub use key_binding::KeyBinding;
 pub use listing::{ListedFile, Listing, ListingError, is_sha256_hex};
 pub use npamp_cc_doc as cc_doc;
 pub use npamp_crypto as crypto;
-pub use path::{PathFault, check_path};
+pub use path::{PathFault, check_listed_path, check_path, is_hidden, is_housekeeping};
 pub use policy::Policy;
 pub use release::Release;
 pub use resave::explain_resave;

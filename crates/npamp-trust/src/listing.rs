@@ -6,7 +6,7 @@ use npamp_cc_doc::{Role, parse_json};
 use serde::{Deserialize, Serialize};
 
 use crate::path::fold_case;
-use crate::{PathFault, check_path};
+use crate::{PathFault, check_listed_path, is_hidden};
 
 /// Every file that a description's references reach. Its paths are safe to create below a folder.
 ///
@@ -110,18 +110,34 @@ impl Listing {
             return Err(ListingError::TooLarge);
         }
         let Head { version } = parse_json(json).map_err(ListingError::Json)?;
-        if version != VERSION {
+        if !(VERSION..=VERSION_WITH_HIDDEN).contains(&version) {
             return Err(ListingError::Version(version));
         }
         let Json { main, sources, files, .. } = parse_json(json).map_err(ListingError::Json)?;
         let sources = sources.into_iter().map(|(id, path)| (Role::Source(id), path));
-        Self::new(sources.chain([(Role::Main, main)]).collect(), files)
+        let listing = Self::new(sources.chain([(Role::Main, main)]).collect(), files)?;
+        if version < VERSION_WITH_HIDDEN {
+            listing.check_nothing_hidden()?;
+        }
+        Ok(listing)
+    }
+
+    /// Refuses it if it has a hidden file, as only a folder that is taken whole may.
+    pub fn check_nothing_hidden(&self) -> Result<(), ListingError> {
+        match self.files.keys().find(|path| is_hidden(path)) {
+            Some(path) => Err(refused_path(path, PathFault::Hidden)),
+            None => Ok(()),
+        }
     }
 
     /// The listing as a file. The same files always give the same octets, and no line ending.
     pub fn to_json(&self) -> Result<Vec<u8>, ListingError> {
         let mut json = Json {
-            version: VERSION,
+            version: if self.check_nothing_hidden().is_ok() {
+                VERSION
+            } else {
+                VERSION_WITH_HIDDEN
+            },
             main: String::new(),
             sources: BTreeMap::new(),
             files: self.files().cloned().collect(),
@@ -149,6 +165,11 @@ impl Listing {
         self.files.get(path)
     }
 
+    /// The main document's file.
+    pub fn main(&self) -> &ListedFile {
+        &self.files[&self.roots[&Role::Main]]
+    }
+
     /// The file of the document in `role`.
     pub fn root(&self, role: &Role) -> Option<&ListedFile> {
         self.file(self.roots.get(role)?)
@@ -171,14 +192,15 @@ pub fn is_sha256_hex(text: &str) -> bool {
 }
 
 fn check_file(file: &ListedFile) -> Result<(), ListingError> {
-    if let Err(fault) = check_path(&file.path) {
-        let path = file.path[..file.path.floor_char_boundary(MAX_QUOTED_LEN)].to_owned();
-        return Err(ListingError::Path { path, fault });
-    }
+    check_listed_path(&file.path).map_err(|fault| refused_path(&file.path, fault))?;
     if !is_sha256_hex(&file.sha256) {
         return Err(ListingError::Digest(file.path.clone()));
     }
     Ok(())
+}
+
+fn refused_path(path: &str, fault: PathFault) -> ListingError {
+    ListingError::Path { path: path[..path.floor_char_boundary(MAX_QUOTED_LEN)].to_owned(), fault }
 }
 
 /// No two files, no file and folder, and no two spellings of a folder may differ only in case.
@@ -206,4 +228,5 @@ fn check_collisions(files: &[ListedFile]) -> Result<(), ListingError> {
 }
 
 const VERSION: u32 = 1;
+const VERSION_WITH_HIDDEN: u32 = 2;
 const MAX_QUOTED_LEN: usize = 200;

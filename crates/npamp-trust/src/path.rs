@@ -19,8 +19,25 @@ pub enum PathFault {
     Reserved,
 }
 
-/// Checks one path, with `/` separators, on its own.
+/// Checks one path, with `/` separators, on its own. No reference may lead to a hidden file.
 pub fn check_path(path: &str) -> Result<(), PathFault> {
+    check_listed_path(path)?;
+    if is_hidden(path) { Err(PathFault::Hidden) } else { Ok(()) }
+}
+
+/// Whether any name in `path` starts with a dot.
+pub fn is_hidden(path: &str) -> bool {
+    path.split('/').any(|name| name.starts_with('.'))
+}
+
+/// Whether the file or folder `name` is git's or npamp's own, and so never a part of a tree.
+pub fn is_housekeeping(name: &str) -> bool {
+    let name = fold_case(name);
+    name == ".git" || name.starts_with(".npamp")
+}
+
+/// As [`check_path`], for a file of a folder that is taken whole, which may be hidden.
+pub fn check_listed_path(path: &str) -> Result<(), PathFault> {
     if path.starts_with('/') {
         return Err(PathFault::Leaves);
     }
@@ -49,7 +66,7 @@ fn check_name(name: &str) -> Result<(), PathFault> {
     if name.is_empty() || name.contains(|letter: char| letter == '\\' || letter.is_control()) {
         return Err(PathFault::Malformed);
     }
-    if name.starts_with('.') {
+    if name == "." || is_housekeeping(name) {
         return Err(PathFault::Hidden);
     }
     if name.len() > MAX_NAME_LEN {

@@ -7,7 +7,7 @@ use npamp_sdk::wire::Printable;
 use npamp_sdk::{Mapping, Pin, PinError, PinSource, Project, Url};
 
 use crate::failure::Result;
-use crate::options::{Covering, Headers, Pinning, Trust, mapping_parser, values};
+use crate::options::{Covering, Headers, Pinning, Trust, Within, mapping_parser, values};
 use crate::output;
 
 // The policy is written to npamp.toml, and later commands take it from there alone.
@@ -35,6 +35,8 @@ pub(crate) struct Add {
     keep_query: bool,
     #[command(flatten)]
     covering: Covering,
+    #[command(flatten)]
+    reach: Within,
     /// The document format [default: what the origin has]
     #[arg(long, ignore_case = true, value_parser = mapping_parser())]
     mapping: Option<Arc<dyn Mapping>>,
@@ -68,6 +70,7 @@ impl Add {
         pin.external = self.covering.external();
         pin.keep_query = self.keep_query;
         pin.mapping = self.mapping.map(|mapping| mapping.name().into());
+        pin.within = self.reach.within;
         pin.allowed_origins = self.allow_origin;
         pin.tls_ca = self.tls_ca;
         pin.any_peer = self.any_peer;

@@ -15,7 +15,7 @@ pub(crate) struct Approve {
 
 impl Approve {
     pub(crate) async fn run(self) -> Result {
-        let project = Project::find(".")?;
+        let project = Project::find(".")?.with_settings(crate::options::default_settings());
         let is_attended = io::stdin().is_terminal();
         let choices = if is_attended { confirm(&project, self.pins).await? } else { self.pins };
         for Approved { pin, digest, entry, .. } in project.approve(&choices).await? {

@@ -26,6 +26,9 @@ pub(crate) struct Diff {
     /// The format of those two [default: what the later one fits]
     #[arg(long, requires = "old", ignore_case = true, value_parser = mapping_parser())]
     mapping: Option<Arc<dyn Mapping>>,
+    /// Let their references reach any file in this folder above both
+    #[arg(long, value_name = "DIR", requires = "old")]
+    within: Option<PathBuf>,
     /// The most octets in one of their files; a pin has its own [default: 128MiB]
     #[arg(long, value_name = "SIZE", requires = "old", value_parser = values::size)]
     max_size: Option<u64>,
@@ -53,6 +56,7 @@ impl Diff {
             (Some(old), Some(new)) => {
                 let mut settings = default_settings();
                 settings.mapping = self.mapping.clone();
+                settings.within = self.within.clone();
                 settings.max_size = self.max_size.unwrap_or(settings.max_size);
                 let report = npamp_sdk::compare(old, new, &settings)?;
                 self.print(&report)?;

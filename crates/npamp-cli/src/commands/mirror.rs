@@ -40,15 +40,12 @@ impl Mirror {
         if self.json {
             return Ok(output::json(&mirrored)?);
         }
-        for Stored { document, file, entry, .. } in &mirrored.documents {
+        for Stored { document, file, .. } in &mirrored.documents {
             let id = match &document.role {
                 Role::Main => file.file_name().unwrap_or_default().to_string_lossy(),
                 Role::Source(id) => id.into(),
             };
             output::row([&id, &file.to_string_lossy()])?;
-            if entry != file {
-                tracing::info!("its references resolve from {}", entry.display());
-            }
         }
         Ok(())
     }

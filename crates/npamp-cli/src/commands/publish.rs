@@ -2,8 +2,9 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::Args;
+use npamp_sdk::mappings::Files;
 use npamp_sdk::report::{Published, Subject};
-use npamp_sdk::{Draft, Publisher};
+use npamp_sdk::{Draft, Mapping, Publisher};
 
 use crate::failure::Result;
 use crate::options::{Covering, Documents, Signers, values};
@@ -99,7 +100,10 @@ pub(super) fn log(published: &Published) {
     for Subject { role, file, digest, .. } in subjects {
         tracing::info!("{role} is {file}, {digest}");
     }
-    if *tree_files > 0 {
+    if release.format() == Files.file_name() {
+        tracing::info!("it has no other known format, and is published with the mapping files");
+    }
+    if *tree_files > 1 {
         tracing::info!("its references reach a tree of {tree_files} files");
     }
     let until = humantime::format_rfc3339_seconds(published.valid_until);

@@ -5,7 +5,7 @@ use npamp_sdk::{Delivery, Locator, Publisher};
 
 use crate::daemon;
 use crate::failure::Result;
-use crate::options::{Proving, Target, values};
+use crate::options::{Proving, Target, Within, values};
 
 #[derive(Args)]
 pub(crate) struct Push {
@@ -20,6 +20,8 @@ pub(crate) struct Push {
     #[arg(long, value_name = "ID=FILE", value_parser = values::source_file)]
     source_file: Vec<(String, String)>,
     #[command(flatten)]
+    reach: Within,
+    #[command(flatten)]
     proving: Proving,
     #[command(flatten)]
     target: Target,
@@ -30,6 +32,7 @@ impl Push {
         let to: Locator = self.locator.parse()?;
         let mut settings = self.target.settings().await?;
         settings.source_files = self.source_file.into_iter().collect();
+        settings.within = self.reach.within;
         let max_size = settings.max_size;
         let proving = daemon::within(settings.timeout, move || self.proving.read(max_size)).await?;
         let delivery = if self.notify { Delivery::Notification } else { Delivery::Confirmed };

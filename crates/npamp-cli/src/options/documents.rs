@@ -35,6 +35,13 @@ pub(crate) struct MappingOption {
     pub(crate) mapping: Option<Arc<dyn Mapping>>,
 }
 
+#[derive(Args, Clone)]
+pub(crate) struct Within {
+    /// Let a local document's references reach any file in this folder above it, as in a monorepo
+    #[arg(long, value_name = "DIR")]
+    pub(crate) within: Option<PathBuf>,
+}
+
 pub(crate) fn mapping_parser() -> impl TypedValueParser<Value = Arc<dyn Mapping>> {
     let settings = default_settings();
     let names = PossibleValuesParser::new(settings.mappings.iter().map(|mapping| mapping.name()));
@@ -56,6 +63,8 @@ pub(crate) struct Reading {
     /// Use FILE as the source with this id, instead of searching
     #[arg(long, value_name = "ID=FILE", value_parser = values::source_file)]
     source_file: Vec<(String, String)>,
+    #[command(flatten)]
+    reach: Within,
     /// The most octets in one document and its proofs
     #[arg(long, env = "NPAMP_MAX_SIZE", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
     max_size: u64,
@@ -73,6 +82,7 @@ impl Reading {
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = default_settings();
         settings.source_files = self.source_file.iter().cloned().collect();
+        settings.within = self.reach.within.clone();
         settings.max_size = self.max_size;
         settings
     }

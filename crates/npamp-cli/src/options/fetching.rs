@@ -2,7 +2,7 @@ use clap::Args;
 use npamp_sdk::mcp::Header;
 use npamp_sdk::{Settings, Url};
 
-use super::{MappingOption, values};
+use super::{MappingOption, Within, values};
 use crate::failure::Result;
 
 /// How a folder or a web host is read.
@@ -10,6 +10,8 @@ use crate::failure::Result;
 pub(crate) struct Fetching {
     #[command(flatten)]
     format: MappingOption,
+    #[command(flatten)]
+    reach: Within,
     /// Let a web document's sources and references come from this origin too, such as https://cdn.example.com
     #[arg(long, value_name = "ORIGIN", value_parser = values::origin)]
     allow_origin: Vec<Url>,
@@ -34,6 +36,7 @@ impl Headers {
 impl Fetching {
     pub(crate) fn apply(&self, settings: &mut Settings) -> Result {
         settings.mapping = self.format.mapping.clone();
+        settings.within = self.reach.within.clone();
         settings.allowed_origins = self.allow_origin.clone();
         settings.headers = self.headers.read()?;
         Ok(())

@@ -13,7 +13,7 @@ pub(crate) mod values;
 
 pub(crate) use self::covering::Covering;
 pub(crate) use self::documents::{
-    Documents, MappingOption, Proving, Reading, default_settings, mapping_parser, register,
+    Documents, MappingOption, Proving, Reading, Within, default_settings, mapping_parser, register,
 };
 pub(crate) use self::fetching::{Fetching, Headers};
 pub(crate) use self::identity::Identity;

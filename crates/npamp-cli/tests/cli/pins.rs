@@ -277,7 +277,7 @@ fn the_files_are_sorted_keep_comments_and_name_nothing_of_this_machine() {
         manifest.replace('\r', ""),
         format!("[pin.a]\nfrom = \"api\"\n\n{}\n[pin.z]\nfrom = \"api\"\n", mine.replace('\r', ""))
     );
-    assert!(lock.contains("version = 1\n") && !lock.contains(&it.path("").display().to_string()));
+    assert!(lock.contains("version = 2\n") && !lock.contains(&it.path("").display().to_string()));
 
     it.write("npamp.toml", mine);
     it.exits(0, "pin a is in npamp.lock but not in npamp.toml", "sync");
@@ -310,7 +310,7 @@ fn a_tree_is_pinned_whole_and_a_change_deep_in_it_is_shown() {
     assert_eq!(changes.as_array().unwrap().len(), 1);
     assert_eq!([&changes[0]["file"], &changes[0]["class"]], [file, "instruction"]);
     it.ok("approve cafe");
-    assert_eq!(it.read(&format!("pinned/cafe/npamp/tree/{file}")), edited);
+    assert_eq!(it.read(&format!("pinned/cafe/{file}")), edited);
 }
 
 #[npamp_testkit::needs_data]

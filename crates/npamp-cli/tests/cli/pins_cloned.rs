@@ -101,7 +101,7 @@ fn a_file_that_cannot_be_understood_is_named_with_its_cause() {
             format!("<<<<<<< ours\n{lock}=======\n{lock}>>>>>>> theirs\n"),
             "npamp.lock has a merge conflict",
         ),
-        (lock.replace("version = 1", "version = 2"), "needs a newer npamp"),
+        (lock.replace("version = 2", "version = 3"), "needs a newer npamp"),
         (String::new(), "it has no version"),
     ] {
         it.write("npamp.lock", text);

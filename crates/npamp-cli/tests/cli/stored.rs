@@ -380,6 +380,28 @@ fn a_project_matches_its_lock_and_its_origins() {
 }
 
 #[test]
+fn a_second_copy_of_a_tree_goes_at_the_next_change() {
+    let it = project();
+    it.write("mirrored/notes.md", "mine");
+    it.ok(&format!("mirror newer mirrored {POLICY}"));
+    offer(&it, "newer");
+    it.exits(6, "", "diff signed");
+    let digest = it.exits(6, "", "diff signed --json").json()["candidates"][0]["digest"].clone();
+    it.ok(&format!("approve signed@{}", digest.as_str().unwrap()));
+    it.ok("sync --offline");
+    for dir in ["mirrored", "pinned/signed"] {
+        assert_eq!(
+            it.read(&format!("{dir}/schemas/tide.yaml")),
+            it.read("newer/schemas/tide.yaml")
+        );
+        assert!(!it.path(&format!("{dir}/npamp/tree")).exists());
+        assert_holds(&it, dir, "newer", 8);
+    }
+    assert_eq!(it.read("mirrored/notes.md"), "mine");
+    assert!(!it.path(".npamp-aside").exists() && !it.path("mirrored/.npamp-aside").exists());
+}
+
+#[test]
 fn a_locks_digests_cover_each_pin() {
     for (file, old) in [
         ("plain/openapi.yaml", "Tides"),

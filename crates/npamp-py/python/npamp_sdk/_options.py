@@ -43,6 +43,8 @@ class _Format(TypedDict, total=False):
     """The document format, such as `openapi`. By default the origin tells."""
     max_size: int | None
     """The most octets in one document and its proofs. By default 128 MiB."""
+    within: StrPath | None
+    """A folder above a local document's own, any file of which its references may reach."""
 
 
 class _Reaching(_Local, total=False):

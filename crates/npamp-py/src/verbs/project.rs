@@ -28,6 +28,7 @@ pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
         let mut pin = npamp_sdk::Pin::from(PinSource::From(origin));
         pin.requirement = requirement;
         pin.mapping = fetching.mapping;
+        pin.within = fetching.within;
         pin.allowed_origins = fetching.allowed_origins;
         pin.headers = fetching.headers;
         pin.external = external;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use npamp_cc_doc::{Mapping, Role};
 use npamp_origin::{Recall, Subject, Whole};
-use npamp_store::layout;
+use npamp_store::{Layout, mapping_of, read_file};
 use npamp_trust::{Assurance, Verified, VerifiedBundle};
 
 use crate::keeper::{Keeper, is_pipe};
 use crate::report::{Document, Fetched, Mirrored, References, Stored, Via};
-use crate::{Result, Warning, coverage, notice, task};
+use crate::{Error, Misuse, Result, Settings, Warning, coverage, notice, task};
 
 /// One document, and where to write it.
 #[derive(Clone, Debug)]
@@ -121,20 +121,44 @@ impl Job for Wanted {
         verified: Verified,
     ) -> Result<Fetched> {
         // A host's error text may be printed, but must not replace a good copy.
-        if let Some(url) = via.plain_url()
-            && self.role == Role::Main
-            && self.copy().is_some_and(Path::is_file)
-            && let Err(reason) = mapping.check_format(verified.octets())
+        if self.role == Role::Main
+            && let Some(copy) = self.copy().filter(|copy| copy.is_file())
+            && (via.plain_url().is_some()
+                || via == Via::Folder
+                    && mapping.carries_any_file()
+                    && verified.set().proofs().is_empty())
         {
-            let refusal =
-                npamp_web::Error::NotADocument { url: url.into(), mapping: mapping.name(), reason };
-            return Err(refusal.into());
+            let format = format_of_copy(mapping, copy, &keeper.settings);
+            format.check_format(verified.octets()).map_err(|reason| match via.plain_url() {
+                Some(url) => npamp_web::Error::NotADocument {
+                    url: url.into(),
+                    mapping: format.name(),
+                    reason,
+                }
+                .into(),
+                None => Error::from(Misuse::NotLikeCopy {
+                    copy: copy.into(),
+                    mapping: format.name(),
+                    reason,
+                }),
+            })?;
         }
         keeper.keep_document(&verified, verified.octets(), self.copy())?;
         notice::unchecked_proofs([&verified], &keeper.settings.events);
         let document = Document::new(self.role.clone(), verified, (&via).into());
         Ok(Fetched { via, document, file: self.file.clone() })
     }
+}
+
+/// The format that a successor of the file `copy` must have. Text of no known format shows none.
+fn format_of_copy(
+    offered: &Arc<dyn Mapping>,
+    copy: &Path,
+    settings: &Settings,
+) -> Arc<dyn Mapping> {
+    let of_copy = || mapping_of(&settings.mappings, "", &read_file(copy, settings.max_size).ok()?);
+    let is_guess = offered.carries_any_file() && settings.mapping.is_none();
+    is_guess.then(of_copy).flatten().unwrap_or_else(|| offered.clone())
 }
 
 impl Job for Mirror {
@@ -173,13 +197,13 @@ impl Job for Mirror {
             events.warn(Warning::LeadsOut);
         }
         let mut documents = Vec::new();
+        let listing = all.references().tree().map(|tree| tree.listing());
         for (role, verified) in all.documents() {
-            let file = self.dir.join(layout::document_path(mapping, role, verified.set())?);
-            let root = all.references().tree().and_then(|tree| tree.listing().root(role));
-            let entry = root
-                .map_or_else(|| file.clone(), |root| self.dir.join(layout::tree_path(&root.path)));
-            let document = Document::new(role.clone(), verified.clone(), (&via).into());
-            documents.push(Stored { document, file, entry });
+            let path = Layout::Listed.entry(mapping, listing, role, verified.set())?;
+            let file = self.dir.join(&path);
+            let document =
+                Document::new(role.clone(), verified.clone(), (&via).into()).stored_at(path);
+            documents.push(Stored { document, entry: file.clone(), file });
         }
         let references = References::of(all.references(), !coverage.gaps.is_empty());
         Ok(Mirrored { ok: true, via, documents, references, uncovered: coverage.gaps })

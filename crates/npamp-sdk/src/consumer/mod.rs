@@ -278,9 +278,14 @@ impl Consumer {
                 let Keeper { policy, settings, .. } = self.keeper.clone();
                 let read = move || Snapshot::read(&path, &policy, &settings);
                 let snapshot = task::blocking_within(self.settings().timeout, read).await?;
+                let gaps = snapshot.loaded.uncovered.clone();
                 let reached = Reached::Folder(Box::new(snapshot));
                 let verified = subject.fetch(verifier, &reached).await?;
-                keep(&reached, verified).await
+                keep(&reached, verified).await.map_err(|error| match error {
+                    // The folder's reader knows why a file is not there, and what would bring it in.
+                    Error::Uncovered(_) if !gaps.is_empty() => Error::Uncovered(gaps),
+                    other => other,
+                })
             }
         }
     }

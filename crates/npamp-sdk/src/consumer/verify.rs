@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use npamp_cc_doc::Role;
 use npamp_crypto::{ProofAlg, PublicKey};
-use npamp_store::{Folder, Loaded, Loader, Trees, layout};
+use npamp_store::{Folder, Layout, Loaded, Loader, Trees};
 use npamp_trust::{Context, Listing, Policy, Refusal, Verdict, Verified};
 
 use crate::origin::Snapshot;
@@ -56,7 +56,7 @@ pub(super) fn verify(
     if !checked.uncovered.is_empty() && checked.references.is_none() {
         checked.references = References::of(&npamp_trust::References::None, true);
     }
-    let altered = views::altered(&root, &*loader.mapping, &loaded.bundle)?;
+    let altered = views::altered(&root, &*loader.mapping, loaded)?;
     if !altered.is_empty() {
         return Err(Error::Altered { refusal: None, causes: altered });
     }
@@ -154,7 +154,7 @@ fn has_released_tree(loaded: &Loaded) -> bool {
 fn stored(loaded: &Loaded, role: &Role, verified: &Verified, listing: Option<&Listing>) -> Stored {
     let file = PathBuf::from(&loaded.files[role]);
     let entry = match listing.and_then(|listing| listing.root(role)) {
-        Some(root) if loaded.is_stored => layout::tree_path(&root.path).into(),
+        Some(root) if loaded.layout.is_some() => loaded.file_of(&root.path).into(),
         _ => file.clone(),
     };
     Stored { document: Document::new(role.clone(), verified.clone(), Backing::Folder), file, entry }
@@ -200,12 +200,15 @@ fn load_around(file: &Path, settings: &Settings) -> Option<Asked> {
     file.ancestors().skip(1).take(FOLDERS_ABOVE).find_map(load)
 }
 
-/// Whatever lies in a stored tree belongs to it. In a publisher's folder, only what is listed does.
+/// Whatever lies in a stored tree belongs to it. Elsewhere, only what is listed does.
 fn path_in_tree(loaded: &Loaded, relative: &str) -> Option<String> {
-    if loaded.is_stored {
-        return relative.strip_prefix(&layout::tree_path("")).map(str::to_owned);
-    }
-    (loaded.release.is_some() && is_listed(loaded, relative)).then(|| relative.to_owned())
+    let path = loaded.path_in_tree(relative)?;
+    let belongs = match loaded.layout {
+        Some(Layout::Usual) => true,
+        Some(Layout::Listed) => path.contains('/') || is_listed(loaded, &path),
+        None => loaded.release.is_some() && is_listed(loaded, &path),
+    };
+    belongs.then_some(path)
 }
 
 fn is_listed(loaded: &Loaded, path: &str) -> bool {
@@ -216,6 +219,8 @@ fn is_listed(loaded: &Loaded, path: &str) -> bool {
 fn loader(path: &Path, settings: &Settings) -> Result<Loader> {
     let mut loader = settings.loader_for(path)?;
     loader.trees = Trees::Checked;
+    // Nothing could prove such a folder, and this tries each one above a file.
+    loader.takes_any_folder = false;
     Ok(loader)
 }
 

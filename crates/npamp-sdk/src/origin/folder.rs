@@ -77,8 +77,13 @@ pub(super) fn check_named_file(
     if path.is_dir() || !main.proofs().is_empty() {
         return Ok(());
     }
-    let reviewed = loader.mapping.review(main.octets(), &[]);
+    let text = String::from_utf8_lossy(&main.octets()[..main.octets().len().min(MAX_LOCATOR_LEN)]);
+    let reviewed = match text.parse::<npamp_net::Locator>() {
+        Ok(_) => Err("it holds a locator".into()),
+        Err(_) => loader.mapping.review(main.octets(), &[]),
+    };
     reviewed.map(drop).map_err(|reason| Misuse::NotADocument { file: path.into(), reason })
 }
 
+const MAX_LOCATOR_LEN: usize = 4096;
 const SIGNATURES_TO_EXPLAIN: usize = 8;

@@ -51,6 +51,7 @@ impl Needs {
             needs.is_private = true;
             needs.add(format!("reach the private address {:?}", shown(origin)));
         }
+        needs.add_path(pin.within.as_deref(), root);
         needs.add_path(pin.tls_ca.as_deref(), root);
         needs.add_path(pin.sigstore_root.as_deref(), root);
         Ok(needs)

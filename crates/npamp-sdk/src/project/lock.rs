@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::SystemTime;
 
+use npamp_cc_doc::Bundle;
 use npamp_crypto::Digest;
-use npamp_store::{FileSet, layout};
+use npamp_store::{FileSet, Layout, layout};
 use npamp_trust::{Refusal, Revocations, SignerId, is_sha256_hex, parse_time};
 use serde::{Deserialize, Serialize};
 
@@ -71,7 +72,8 @@ impl Lock {
         Ok(lock)
     }
 
-    pub(super) fn write(&self, root: &Path) -> Result<()> {
+    pub(super) fn write(&mut self, root: &Path) -> Result<()> {
+        self.version = VERSION;
         toml_file::write(&root.join(Self::NAME), &format!("{HEADER}{}", toml_file::to_text(self)))
     }
 }
@@ -101,6 +103,16 @@ impl Entry {
         }
         bare.served_at.take_if(|_| self.served_at.is_none());
         bare.digest() == self.digest()
+    }
+
+    /// Whether its tree is a second copy, as in version 1. It stays so until its documents change.
+    pub(super) fn has_second_copy(&self) -> bool {
+        self.files.keys().any(|path| path.starts_with(Layout::Usual.tree_prefix()))
+    }
+
+    /// That of its folder, which holds `bundle`.
+    pub(super) fn layout(&self, bundle: &Bundle) -> Layout {
+        if self.has_second_copy() { Layout::Usual } else { Layout::of(bundle) }
     }
 
     pub(super) fn has_views(&self) -> bool {
@@ -203,6 +215,6 @@ mod serial {
     }
 }
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const HEADER: &str =
     "# Written by `npamp add` and `npamp approve`. Commit it, and do not edit it.\n";

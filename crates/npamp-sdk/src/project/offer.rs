@@ -1,13 +1,14 @@
 //! Getting what a pin's origin offers now.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 use npamp_crypto::{DigestAlg, Registry};
-use npamp_store::stripped_revocations;
+use npamp_store::{Layout, stripped_revocations};
 use npamp_trust::Policy;
 
+use super::lock::Entry;
 use super::pin::{Declared, Way};
 use super::pinned;
 use super::terms::Terms;
@@ -40,6 +41,7 @@ pub(super) async fn fetch(
     root: &Path,
     name: &str,
     pin: &Declared,
+    approved: Option<Entry>,
     base: &Settings,
     purpose: Purpose,
 ) -> Result<Offer> {
@@ -54,6 +56,15 @@ pub(super) async fn fetch(
     if let Purpose::Restoring(_) = purpose {
         // The lock says which octets are wanted, whatever they refer to.
         settings.external = External::Keep;
+    }
+    let approved = approved.filter(|_| !matches!(purpose, Purpose::Adding));
+    // What has a format must not pass for a file of none, as a host's error text would.
+    if let Some(approved) = &approved
+        && !matches!(way, Way::From(Origin::Server(_)))
+    {
+        settings
+            .mappings
+            .retain(|mapping| !mapping.carries_any_file() || mapping.name() == approved.mapping);
     }
     match way {
         Way::Mcp(server) => captured(&server, &settings).await,
@@ -74,9 +85,16 @@ pub(super) async fn fetch(
             let outlines = &collected.coverage.findings.outlines;
             let is_relative =
                 collected.via.plain_url().is_some() && outlines.values().any(|it| it.is_relative);
-            let mut offer =
-                task::blocking(move || verified(collected, terms, external, &policy, &dir)).await?;
-            offer.version.entry.served_at = named.filter(|_| is_relative);
+            let offered = Offered {
+                collected,
+                terms,
+                external,
+                policy,
+                dir,
+                served_at: named.filter(|_| is_relative),
+            };
+            let offer =
+                task::blocking(move || offered.following(approved.as_ref(), purpose)).await?;
             check_no_echo(pin, &offer.version)?;
             Ok(offer)
         }
@@ -109,27 +127,49 @@ async fn captured(server: &npamp_mcp::Server, settings: &Settings) -> Result<Off
         &Registry::default(),
     )?;
     Ok(Offer {
-        version: Version::unsigned(&mapping, &Bundle::new(set))?,
+        version: Version::unsigned(&mapping, &Bundle::new(set), Layout::Usual)?,
         main: None,
         data: Vec::new(),
     })
 }
 
-/// The revocations in the pin's folder, `dir`, stay with it whatever the origin sends.
-fn verified(
+/// Verified documents, with what else goes into a version of them.
+struct Offered {
     collected: Collected,
     terms: Terms,
     external: External,
-    policy: &Policy,
-    dir: &Path,
-) -> Result<Offer> {
-    let Collected { via, mapping, all, coverage } = collected;
-    let mut version = Version::verified(&*mapping, &all, terms)?;
-    let revocations = stripped_revocations(dir, policy, &all.main().vouched_set())?;
-    let views = views::of(&*mapping, &all.vouched_bundle(), &coverage, external)?;
-    for (path, octets) in revocations.into_iter().chain(views) {
-        version.add_file(path, octets)?;
+    policy: Policy,
+    /// The pin's folder. Its revocations stay with it whatever the origin sends.
+    dir: PathBuf,
+    served_at: Option<String>,
+}
+
+impl Offered {
+    /// In the layout of the `approved` version for as long as the documents are the same.
+    fn following(self, approved: Option<&Entry>, purpose: Purpose) -> Result<Offer> {
+        let Collected { via, mapping, all, coverage } = &self.collected;
+        let mut version = self.version(Layout::of(&all.vouched_bundle()))?;
+        if let Some(approved) = approved.filter(|approved| approved.has_second_copy()) {
+            let older = self.version(Layout::Usual)?;
+            if matches!(purpose, Purpose::Restoring(_)) || approved.is_completed_by(&older.entry) {
+                version = older;
+            }
+        }
+        let listing = all.references().tree().map(|tree| tree.listing());
+        let path = Layout::Listed.entry(&**mapping, listing, &Role::Main, all.main().set())?;
+        let main = Document::new(Role::Main, all.main().clone(), via.into()).stored_at(path);
+        Ok(Offer { version, main: Some(main), data: coverage.data.clone() })
     }
-    let main = Document::new(Role::Main, all.main().clone(), (&via).into());
-    Ok(Offer { version, main: Some(main), data: coverage.data })
+
+    fn version(&self, layout: Layout) -> Result<Version> {
+        let Collected { mapping, all, coverage, .. } = &self.collected;
+        let mut version = Version::verified(&**mapping, all, self.terms.clone(), layout)?;
+        version.entry.served_at = self.served_at.clone();
+        let revocations = stripped_revocations(&self.dir, &self.policy, &all.main().vouched_set())?;
+        let views = views::of(&**mapping, &all.vouched_bundle(), layout, coverage, self.external)?;
+        for (path, octets) in revocations.into_iter().chain(views) {
+            version.add_file(path, octets)?;
+        }
+        Ok(version)
+    }
 }

@@ -23,6 +23,8 @@ pub struct Pin {
     pub requirement: Requirement,
     /// Their format's name. By default the origin tells.
     pub mapping: Option<String>,
+    /// For a local document, a folder above its own, any file of which its references may reach.
+    pub within: Option<PathBuf>,
     /// Further origins for a web document's sources and references.
     pub allowed_origins: Vec<Url>,
     /// Headers for the origin of its URL. Only the names of their variables are kept.
@@ -69,6 +71,8 @@ pub(super) struct Declared {
     pub(super) env: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mapping: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) within: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     trust: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,6 +109,7 @@ impl From<PinSource> for Pin {
             source,
             requirement: Requirement::default(),
             mapping: None,
+            within: None,
             allowed_origins: Vec::new(),
             headers: Vec::new(),
             variables: Vec::new(),
@@ -130,6 +135,7 @@ impl Declared {
             env: pin.variables.iter().map(written).collect(),
             keep_external: pin.external == External::Keep,
             mapping: pin.mapping,
+            within: pin.within.map(|path| relative(&path, root)).transpose()?,
             trust: policy.keys().iter().map(|key| key.handle().to_string()).collect(),
             threshold: pin
                 .requirement
@@ -181,6 +187,9 @@ impl Declared {
         let has_url = self.mcp_url.is_some() || matches!(way, Way::From(Origin::Web(_)));
         if !self.headers()?.is_empty() && !has_url {
             return Err("only a URL takes a header".into());
+        }
+        if self.within.is_some() && !matches!(way, Way::From(Origin::Folder(_))) {
+            return Err("only a local path takes within".into());
         }
         if !self.env.is_empty() && self.mcp.is_none() {
             return Err("only an MCP server's command takes env".into());
@@ -291,6 +300,7 @@ impl Declared {
         settings.mapping = self.mapping().map(|mapping| base.mapping_named(mapping)).transpose()?;
         settings.mappings = base.known();
         settings.source_files.clear();
+        settings.within = self.within.as_ref().map(|dir| root.join(dir));
         settings.allowed_origins = self.origins().map_err(invalid)?;
         settings.headers =
             if self.from.is_some() { self.headers().map_err(invalid)? } else { Vec::new() };

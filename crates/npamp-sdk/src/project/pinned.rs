@@ -137,6 +137,7 @@ pub(super) fn is_as_approved(
 fn is_renewal(root: &Path, found: &Version, settings: &Settings) -> Result<bool> {
     let Some(approved) = &found.entry.release else { return Ok(false) };
     let bundle = found.bundle(settings)?;
+    let layout = found.entry.layout(&bundle);
     let Ok(Some(release)) = Release::carried_by(&bundle.main) else { return Ok(false) };
     // That an approved release has expired is only a warning, and so it is for its renewal.
     let while_valid =
@@ -150,7 +151,8 @@ fn is_renewal(root: &Path, found: &Version, settings: &Settings) -> Result<bool>
     // Nothing else may have been added.
     let stored = found.files.iter().filter(|(path, _)| !is_view(path));
     Ok(is_later
-        && FileSet::of_bundle(&*mapping, &all.vouched_bundle())?.iter().count() == stored.count())
+        && FileSet::laid_out(&*mapping, &all.vouched_bundle(), layout)?.iter().count()
+            == stored.count())
 }
 
 pub(super) fn dir(root: &Path, name: &str) -> PathBuf {

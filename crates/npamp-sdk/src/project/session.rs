@@ -179,8 +179,9 @@ impl Session {
         let dir = pinned::dir(&self.root, name);
         Ok(Pinned {
             digest: entry.digest(),
-            entry: dir
-                .join(views::entry(&*mapping, &bundle, |path| entry.files.contains_key(path))?),
+            entry: dir.join(views::entry(&*mapping, &bundle, entry.layout(&bundle), |path| {
+                entry.files.contains_key(path)
+            })?),
             served_at: entry.served_at.as_ref().and_then(|url| url.parse().ok()),
             mapping,
             dir,

@@ -30,11 +30,11 @@ pub(super) fn read(path: &Path) -> Result<Option<DocumentMut>> {
     }
 }
 
-/// A file of our own, which must be of `version`.
+/// A file of our own, which must be of `version` or an earlier one.
 pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path, version: i64) -> Result<Option<T>> {
     let Some(document) = read(path)? else { return Ok(None) };
     match document.get("version").and_then(|found| found.as_integer()) {
-        Some(found) if found == version => interpret(path, document).map(Some),
+        Some(found) if (1..=version).contains(&found) => interpret(path, document).map(Some),
         Some(found) => Err(PinError::Version { file: path.into(), version: found }.into()),
         None => Err(malformed(path, "it has no version").into()),
     }

@@ -93,11 +93,12 @@ impl Turn {
                     return Err(PinError::Consent { actions: unallowed(session, state)? }.into());
                 }
             }
-            Ok(needs.is_private)
+            Ok((needs.is_private, session.lock.pins.get(name).cloned()))
         };
+        let (is_private, approved) = self.step(name, allowed).await?;
         let mut settings = self.settings.clone();
-        settings.is_public_only = !self.step(name, allowed).await?;
-        let offer = offer::fetch(&self.root, name, pin, &settings, purpose).await;
+        settings.is_public_only = !is_private;
+        let offer = offer::fetch(&self.root, name, pin, approved, &settings, purpose).await;
         self.step(name, |held, _| held.session.refresh()).await?;
         offer
     }

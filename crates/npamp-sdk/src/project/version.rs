@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Mapping};
 use npamp_crypto::Digest;
-use npamp_store::FileSet;
+use npamp_store::{FileSet, Layout};
 use npamp_trust::{Signer, VerifiedBundle};
 
 use super::lock::{Entry, Released};
@@ -22,25 +22,26 @@ pub(super) struct Version {
 
 impl Version {
     /// Proofs that no policy checked are left out: they would change without the documents changing.
-    pub(super) fn unsigned(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Self> {
+    pub(super) fn unsigned(mapping: &dyn Mapping, bundle: &Bundle, layout: Layout) -> Result<Self> {
         let mut bare = bundle.clone();
         for set in bare.sources.values_mut().chain([&mut bare.main]) {
             *set = Arc::new(set.without_proofs());
         }
-        Self::new(mapping, &bare)
+        Self::new(mapping, &bare, layout)
     }
 
     pub(super) fn verified(
         mapping: &dyn Mapping,
         all: &VerifiedBundle,
         policy: Terms,
+        layout: Layout,
     ) -> Result<Self> {
         if !policy.checks_authors() {
-            let mut version = Self::unsigned(mapping, &all.vouched_bundle())?;
+            let mut version = Self::unsigned(mapping, &all.vouched_bundle(), layout)?;
             version.entry.policy = policy;
             return Ok(version);
         }
-        let mut version = Self::new(mapping, &all.vouched_bundle())?;
+        let mut version = Self::new(mapping, &all.vouched_bundle(), layout)?;
         let signers = all.documents().flat_map(|(_, document)| document.signers());
         version.entry.signers = signers.map(Signer::id).collect();
         version.entry.valid_until =
@@ -58,8 +59,8 @@ impl Version {
         Ok(self.files.insert(path, octets)?)
     }
 
-    fn new(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Self> {
-        let files = FileSet::of_bundle(mapping, bundle)?;
+    fn new(mapping: &dyn Mapping, bundle: &Bundle, layout: Layout) -> Result<Self> {
+        let files = FileSet::laid_out(mapping, bundle, layout)?;
         let entry = Entry {
             mapping: mapping.name().into(),
             signers: BTreeSet::new(),
@@ -75,7 +76,10 @@ impl Version {
     /// The path of the file to give a loader.
     pub(super) fn entry_file(&self, settings: &Settings) -> Result<String> {
         let mapping = settings.mapping_named(&self.entry.mapping)?;
-        views::entry(&*mapping, &self.bundle(settings)?, |path| self.files.get(path).is_some())
+        let bundle = self.bundle(settings)?;
+        views::entry(&*mapping, &bundle, self.entry.layout(&bundle), |path| {
+            self.files.get(path).is_some()
+        })
     }
 
     /// Its documents, read from the very octets whose digests were checked.

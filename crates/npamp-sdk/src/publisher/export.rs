@@ -43,7 +43,9 @@ pub(super) fn export(
     let mut options = Options::default();
     options.prune = how.earlier == Earlier::Prune;
     options.force = how.is_forced;
-    options.is_in_place = is_same_folder(Folder::holding(path)?.0.root(), out);
+    let (folder, _) = Folder::holding(path)?;
+    let top = folder.root().join(loaded.file_of(""));
+    options.is_in_place = is_same_folder(folder.root(), out) || is_same_folder(&top, out);
     options.timeout = settings.timeout;
     let summary = export::write(&loader, &loaded, out, options)?;
     summary.withheld.into_iter().for_each(|id| settings.events.warn(Warning::Withheld(id)));

@@ -3,6 +3,7 @@
 mod bind;
 mod countersign;
 mod export;
+mod portable;
 mod publish;
 mod push;
 mod revoke;

@@ -1,9 +1,10 @@
 use npamp_cc_doc::{Mapping, Role};
 use npamp_crypto::{PublicKey, SigningKey};
-use npamp_store::{Folder, Loaded, Loader, Locked, Trees, layout, write_file};
+use npamp_store::{Folder, Loaded, Loader, Locked, Trees, layout, listing_of, write_file};
 use npamp_trust::{Release, Revocations, Signed};
 use std::path::Path;
 
+use super::portable;
 use super::signing::{ReleaseFile, check_not_revoked, handles, sign};
 use super::succession::{Draft, Terms};
 use crate::report::Published;
@@ -36,6 +37,9 @@ pub(super) fn publish(
     let _lock = Locked::from(folder.lock()?);
     let loaded = load(&loader, path, folder.root())?;
     check_not_revoked(folder.root(), handles(keys))?;
+    if let Some(listing) = listing_of(&loaded.bundle)? {
+        portable::check(&listing)?;
+    }
     let mut warnings = Warnings { events: &settings.events, given: Vec::new() };
     review(mapping, &loaded, folder.root(), &mut warnings)?;
     let uncovered = coverage::of_folder(mapping, &loaded, true)?;
@@ -98,14 +102,14 @@ fn load(loader: &Loader, path: &Path, root: &Path) -> Result<Loaded> {
         return Err(Unpublishable::Rivals(loaded.rivals).into());
     }
     // A stored folder's tree is not read anew, so a damaged one cannot be signed as it is.
-    if loaded.is_stored && loaded.bundle.tree.is_some() {
+    if loaded.layout.is_some() && loaded.bundle.tree.is_some() {
         return Ok(loaded.fresh()?);
     }
     Ok(loaded)
 }
 
 fn write_listing(loaded: &Loaded, root: &Path) -> Result<()> {
-    let file = root.join(layout::listing_name(&loaded.files[&Role::Main]));
+    let file = root.join(layout::listing_name(&loaded.anchor));
     match &loaded.bundle.tree {
         Some(tree) => write_file(&file, tree.listing())?,
         // Nothing reads the listing of an earlier release, so it does no harm if it stays.

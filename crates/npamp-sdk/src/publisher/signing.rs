@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use npamp_cc_doc::Role;
 use npamp_crypto::{PeerHandle, SigningKey};
 use npamp_store::{Loaded, layout, read_file, revocations_in, write_file};
 use npamp_trust::{Listing, Release, Revocations, Signed, Statement};
@@ -19,7 +18,7 @@ pub(super) struct ReleaseFile<'a> {
 
 impl<'a> ReleaseFile<'a> {
     pub(super) fn of(loaded: &'a Loaded, root: &Path) -> Self {
-        Self { path: root.join(layout::release_name(&loaded.files[&Role::Main])), loaded }
+        Self { path: root.join(layout::release_name(&loaded.anchor)), loaded }
     }
 
     /// Its Sigstore bundle, if it has one.

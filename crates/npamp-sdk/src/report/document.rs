@@ -20,6 +20,8 @@ pub struct Document {
     /// The document, its proofs and who vouches for it.
     pub verified: Verified,
     backing: Backing,
+    /// Its path in the folder that it was stored in.
+    path: Option<String>,
 }
 
 /// What stands behind a document when no author was checked.
@@ -68,7 +70,12 @@ impl Backing {
 
 impl Document {
     pub(crate) fn new(role: Role, verified: Verified, backing: Backing) -> Self {
-        Self { role, verified, backing }
+        Self { role, verified, backing, path: None }
+    }
+
+    /// A main document then displays under its file's name, and not its mapping's usual one.
+    pub(crate) fn stored_at(self, path: String) -> Self {
+        Self { path: (self.role == Role::Main).then_some(path), ..self }
     }
 
     /// The document, octet for octet.
@@ -109,7 +116,9 @@ impl Document {
 impl fmt::Display for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let set = self.verified.set();
-        let name = Printable(String::from_utf8_lossy(set.doc_id()));
+        let name = Printable(
+            self.path.as_deref().map_or_else(|| String::from_utf8_lossy(set.doc_id()), Cow::from),
+        );
         write!(
             f,
             "{name} ({} octets, {}): checked {}",

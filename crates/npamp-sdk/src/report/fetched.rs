@@ -71,7 +71,7 @@ pub struct Stored {
     /// Its file.
     #[serde(serialize_with = "path_as_text")]
     pub file: PathBuf,
-    /// The file to give a loader: its copy in the tree, where relative references resolve, or else `file`.
+    /// The file to give a loader. That is `file`, but for the copy in an older folder's `npamp/tree/`.
     #[serde(serialize_with = "path_as_text")]
     pub entry: PathBuf,
 }

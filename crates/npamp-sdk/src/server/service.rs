@@ -120,7 +120,10 @@ impl Service {
             config.session.peers = Some(self.allow.clone());
         }
         let loader = |mapping: &Arc<dyn Mapping>| {
-            self.proving.apply(settings.loader(mapping.clone()), settings)
+            let mut loader = settings.loader(mapping.clone());
+            // It would serve a catalog as one document, with all else that lies in it.
+            loader.takes_any_folder = false;
+            self.proving.apply(loader, settings)
         };
         let loaders = mappings.iter().map(loader).collect::<Result<_>>()?;
         Ok(Prepared { config, routes: self.listening.routes(&mappings, settings)?, loaders })

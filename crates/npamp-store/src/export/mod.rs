@@ -128,17 +128,7 @@ fn decide(loader: &Loader, loaded: &Loaded, out: &Path, options: Options) -> Res
 /// Whoever wrote the last index must not get any other file removed.
 fn is_proof_path(path: &str) -> bool {
     let is_inside = path.split('/').all(|name| !name.is_empty() && !name.starts_with('.'));
-    let suffixes = [
-        ".sig",
-        ".proof",
-        layout::PUBLIC_KEY,
-        layout::BINDING,
-        layout::REVOCATION,
-        layout::SIGSTORE,
-        layout::RELEASE,
-        layout::LISTING,
-    ];
-    is_inside && suffixes.iter().any(|suffix| layout::ends_with(path, suffix))
+    is_inside && layout::is_written_beside(path)
 }
 
 fn prune(out: &Path, plan: &Plan, writer: &mut Writer<'_>) -> Result<usize, Error> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
 use npamp_crypto::{ProofAlg, PublicKey};
-use npamp_trust::{Listing, Refusal, check_path};
+use npamp_trust::{Listing, Refusal, check_path, is_hidden};
 
 use crate::index::{Index, Object};
 use crate::{Error, Loaded, Loader, layout, listing_of, reference_paths};
@@ -35,7 +35,8 @@ impl Plan {
         for (role, set) in bundle.sets() {
             let listed = listing.as_ref().and_then(|listing| listing.root(&role));
             let own = listed.map_or(&loaded.files[&role], |root| &root.path);
-            let is_usable = check_path(own).is_ok() && (role != Role::Main || !own.contains('/'));
+            let is_usable = check_path(own).is_ok()
+                && (role != Role::Main || listed.is_some() || !own.contains('/'));
             let path =
                 if is_usable { own.clone() } else { layout::document_path(mapping, &role, set)? };
             paths.insert(role, path);
@@ -57,13 +58,14 @@ impl Plan {
             // Where the caller had to name a source, a loader finds it only in `sources/`.
             if let Role::Source(id) = &role
                 && (loader.source_files.contains_key(id)
+                    || loaded.layout.is_some()
                     || layout::stored_source(&loaded.files[&role]).is_some())
             {
                 plan.add_copy(loaded, &role, set, &layout::document_path(mapping, &role, set)?);
             }
             plan.add_shared_proofs(loaded, set, &paths[&Role::Main]);
         }
-        if loaded.is_stored && listing.is_none() {
+        if loaded.layout.is_some() && listing.is_none() {
             plan.add_referenced_copies(mapping, loaded, &bundle);
         }
         plan.index.proof_files = plan.proofs.keys().cloned().collect();
@@ -82,7 +84,10 @@ impl Plan {
             let found =
                 tree.get(&file.sha256).ok_or_else(|| Refusal::MissingFile(file.path.clone()))?;
             self.add_object(found);
-            self.documents.insert(file.path.clone(), found.octets().clone());
+            // A web server might obey one, such as `.htaccess`.
+            if !is_hidden(&file.path) {
+                self.documents.insert(file.path.clone(), found.octets().clone());
+            }
         }
         self.add_object(&DocumentSet::file(tree.listing().clone()));
         self.proofs.insert(layout::listing_name(main), tree.listing().clone());

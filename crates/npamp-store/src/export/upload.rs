@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
-use npamp_trust::{Listing, Refusal, check_path};
+use npamp_trust::{Listing, Refusal, check_path, is_hidden};
 
 use super::plan::is_free;
 use crate::index::{Index, Object};
@@ -35,7 +35,7 @@ impl Upload {
         documents.tree = None;
         let mut files = Layout {
             objects: BTreeMap::new(),
-            stored: layout::bundle_files(mapping, &documents)?,
+            stored: crate::Layout::Usual.files(mapping, &documents)?,
             referenced: BTreeMap::new(),
             paths: BTreeMap::new(),
         };
@@ -99,7 +99,10 @@ impl Layout {
             self.add_object(found);
             let passes_for_a_source = layout::stored_source(&file.path)
                 .is_some_and(|id| bundle.sources.contains_key(&id));
-            if !passes_for_a_source && !self.stored.contains_key(&file.path) {
+            if !passes_for_a_source
+                && !is_hidden(&file.path)
+                && !self.stored.contains_key(&file.path)
+            {
                 self.referenced.insert(file.path.clone(), found.octets().clone());
             }
         }

@@ -12,7 +12,7 @@ use npamp_cc_doc::Bundle;
 pub(crate) use self::push::Push;
 use crate::held::{Held, is_waiting_room, room_name};
 use crate::marker::MARKER;
-use crate::{Error, layout};
+use crate::{Error, Layout, layout};
 
 /// One change to a folder. Every file that it does not name is kept.
 #[derive(Debug, Default)]
@@ -21,6 +21,8 @@ pub(crate) struct Plan {
     pub(crate) write: BTreeMap<String, Content>,
     /// The files to drop, and the folders to drop with all that they hold.
     pub(crate) drop: BTreeSet<String>,
+    /// If it replaces the main document, the layout that the folder gets.
+    pub(crate) layout: Option<Layout>,
 }
 
 #[derive(Debug)]
@@ -32,11 +34,10 @@ pub(crate) enum Content {
 
 impl Plan {
     /// Makes the folder hold `files` and no other document.
-    pub(crate) fn replace(held: &Held, files: &BTreeMap<String, Bytes>) -> Self {
-        let mut plan = Self::default();
+    pub(crate) fn replace(held: &Held, files: &BTreeMap<String, Bytes>, layout: Layout) -> Self {
+        let mut plan = Self { layout: Some(layout), ..Self::default() };
         plan.drop.extend(held.current.files.keys().cloned());
         plan.drop.extend(held.rooms.keys().copied().map(room_name));
-        plan.drop_tree(held);
         plan.write_all("", files);
         plan
     }
@@ -54,16 +55,9 @@ impl Plan {
     /// Whether it changes nothing that a reader of the folder uses.
     pub(crate) fn is_unseen(&self) -> bool {
         self.write.keys().chain(&self.drop).all(|path| {
-            let top = layout::folders_above(path).next().unwrap_or(path);
+            let top = layout::top_name(path);
             top == MARKER || is_waiting_room(top)
         })
-    }
-
-    /// A tree is replaced whole, so that no file of the last one is left for a reference to reach.
-    fn drop_tree(&mut self, held: &Held) {
-        if held.has_tree {
-            self.drop.insert(layout::TREE.to_owned());
-        }
     }
 
     fn write_all(&mut self, dir: &str, files: &BTreeMap<String, Bytes>) {

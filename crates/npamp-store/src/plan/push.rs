@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, Tree};
-use npamp_trust::{Refusal, Release, Signed};
+use npamp_trust::{Listing, Refusal, Release, Signed};
 
 use super::{Content, Plan, check_source_count};
 use crate::cause::Cause;
 use crate::held::{Held, Place, room_name};
-use crate::{Error, layout};
+use crate::{Error, Layout, layout};
 
 /// One document to store. If it carries a release, that lists it.
 pub(crate) struct Push<'a> {
@@ -17,6 +19,8 @@ pub(crate) struct Push<'a> {
     role: &'a Role,
     files: BTreeMap<String, Bytes>,
     release: Option<Signed<Release>>,
+    /// That of a main document's tree, which holds its sources too.
+    listing: Option<Listing>,
 }
 
 /// The sources that wait for a push's main document.
@@ -40,16 +44,26 @@ impl<'a> Push<'a> {
         set: &DocumentSet,
         tree: Option<&Tree>,
     ) -> Result<Self, Error> {
-        let mut files = layout::set_files(mapping, role, set)?;
-        if let Some(tree) = tree.filter(|_| *role == Role::Main) {
-            files.extend(layout::tree_files(&layout::document_path(mapping, role, set)?, tree)?);
-        }
+        let mut listing = None;
+        let files = if *role == Role::Main {
+            let mut bundle = Bundle::new(set.clone());
+            bundle.tree = tree.cloned().map(Arc::new);
+            listing = layout::listing_of(&bundle)?;
+            Layout::of(&bundle).files(mapping, &bundle)?
+        } else {
+            layout::set_files(mapping.file_name(), &layout::document_path(mapping, role, set)?, set)
+        };
         let release = Release::carried_by(set).map_err(|error| Cause::Format(error).about(role))?;
         if let Some(release) = &release {
             check_source_count(release.unverified().source_ids().count())?;
             check_listed(release.unverified(), mapping, role, set)?;
         }
-        Ok(Self { mapping, role, files, release })
+        Ok(Self { mapping, role, files, release, listing })
+    }
+
+    /// Whether its plan depends on the digests of the sources that are held.
+    pub(crate) fn compares_sources(&self) -> bool {
+        *self.role == Role::Main && (self.release.is_some() || self.listing.is_some())
     }
 
     /// The file of its release, if it carries one.
@@ -60,22 +74,39 @@ impl<'a> Push<'a> {
             .find_map(|main| self.files.get(&layout::release_name(main)))
     }
 
-    /// Decides. For a main document with a release, `held` must have its sources' digests.
+    /// Decides. If it [compares sources](Self::compares_sources), `held` must have their digests.
     pub(crate) fn plan(&self, held: &Held, waiting_limit: u64) -> Result<Plan, Error> {
         match self.role {
+            Role::Main if let Some(listing) = &self.listing => Ok(self.plan_tree(held, listing)),
             Role::Main => self.plan_main(held),
-            Role::Source(id) if self.belongs_in(&held.current) => {
+            Role::Source(id)
+                if held.tree.layout == Layout::Usual && self.belongs_in(&held.current) =>
+            {
                 self.add_to("", &held.current, id)
             }
             Role::Source(id) => self.set_aside(held, id, waiting_limit),
         }
     }
 
+    /// Puts the tree in place, with the proofs that came with its sources.
+    fn plan_tree(&self, held: &Held, listing: &Listing) -> Plan {
+        let mut plan = Plan { layout: Some(Layout::Listed), ..Plan::default() };
+        plan.drop.extend(held.current.files.keys().cloned());
+        if let Some(room) = self.room(held) {
+            plan.drop.insert(room_name(room.number));
+            take_source_proofs(&mut plan, &room_name(room.number), room.place, listing);
+        } else if self.belongs_in(&held.current) {
+            take_source_proofs(&mut plan, "", &held.current, listing);
+        }
+        plan.write_all("", &self.files);
+        plan
+    }
+
     /// Puts the main document in place, together with the sources that go with it.
     fn plan_main(&self, held: &Held) -> Result<Plan, Error> {
         let room = self.room(held);
         let choice = self.choose_sources(&held.current, room)?;
-        let mut plan = Plan::default();
+        let mut plan = Plan { layout: Some(Layout::Usual), ..Plan::default() };
         for path in held.current.files.keys() {
             if !serves(path, &choice.current) {
                 plan.drop.insert(path.clone());
@@ -88,7 +119,6 @@ impl<'a> Push<'a> {
             }
             plan.drop.insert(name);
         }
-        plan.drop_tree(held);
         plan.write_all("", &self.files);
         Ok(plan)
     }
@@ -175,6 +205,24 @@ impl<'a> Push<'a> {
     fn allows(&self, id: &str) -> bool {
         let Some(release) = &self.release else { return true };
         release.unverified().source_ids().any(|listed| listed == id)
+    }
+}
+
+/// Copies the proofs of each source in `place`, the folder `dir`, to where `listing` has that very source.
+fn take_source_proofs(plan: &mut Plan, dir: &str, place: &Place, listing: &Listing) {
+    let copy_of = |path| Content::CopyOf(layout::join(dir, path));
+    for (source, file) in &place.files {
+        let root = layout::stored_source(source).and_then(|id| listing.root(&Role::Source(id)));
+        let Some(root) = root.filter(|root| file.sha256.as_ref() == Some(&root.sha256)) else {
+            continue;
+        };
+        for path in place.files.keys() {
+            if layout::is_shared(path) {
+                plan.write(path.clone(), copy_of(path));
+            } else if layout::proof_file(source, path).is_some() {
+                plan.write(format!("{}{}", root.path, &path[source.len()..]), copy_of(path));
+            }
+        }
     }
 }
 

@@ -51,7 +51,7 @@ fn place(serial: u64, files: &str) -> Place {
 }
 
 fn held<const N: usize>(current: Place, rooms: [(u64, Place); N]) -> Held {
-    Held { current, rooms: rooms.into(), has_tree: false }
+    Held { current, rooms: rooms.into(), ..Held::default() }
 }
 
 const SHORT: [(&str, &str); 5] = [
@@ -170,7 +170,7 @@ fn a_replacement_drops_every_other_stored_file_and_all_that_waits() {
     let held = held(place(1, "MAIN RELEASE KEY S/a.yaml"), [(0, place(2, "")), (1, place(3, ""))]);
     let files = BTreeMap::from([(long("MAIN"), Bytes::new())]);
     assert_eq!(
-        describe(&Plan::replace(&held, &files)),
+        describe(&Plan::replace(&held, &files, Layout::Usual)),
         "+MAIN -WAIT -WAIT-1 -RELEASE -KEY -S/a.yaml"
     );
 }

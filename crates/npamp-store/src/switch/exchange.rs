@@ -2,9 +2,10 @@
 //!
 //! The successor holds [`FLAG`] until its predecessor is gone. So after a crash the flag tells
 //! what lies beside the folder: the predecessor if the folder has it, and else a half-built successor.
+//! The flag also lists what the change replaced, which must not be carried over from the predecessor.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use npamp_wire::Printable;
@@ -15,9 +16,11 @@ use super::builder::Builder;
 use super::predecessor::{Linked, Predecessor};
 use super::{Switch, is_folder, remove};
 use crate::Error;
+use crate::commit::{MAX_RECORD_LEN, Record};
 use crate::lock::LOCK;
 use crate::names::{entries, is_absent, parent};
 use crate::plan::Plan;
+use crate::read::read_if_present;
 use crate::write::sync_folder;
 
 /// Gives each of two folders the other's name, in one step.
@@ -56,7 +59,7 @@ pub(super) fn apply(switch: &Switch<'_>, plan: &Plan) -> Result<Outcome, Error> 
 pub(super) fn recover(switch: &Switch<'_>) -> Result<(), Error> {
     let staging = staging_of(switch.dir);
     if switch.dir.join(FLAG).exists() {
-        return retire(switch, &staging, &Linked::default());
+        return retire(switch, &staging, &read_flag(switch.dir)?);
     }
     remove(&staging).map_err(Error::io("remove", &staging))
 }
@@ -89,10 +92,28 @@ fn build_and_exchange(switch: &Switch<'_>, staging: &Path, plan: &Plan) -> Resul
     fs::hard_link(switch.dir.join(LOCK), staging.join(LOCK)).map_err(Stop::of_step)?;
     try_exchange(switch, staging).map_err(Stop::of_step)?;
 
-    File::create_new(staging.join(FLAG)).map_err(Stop::Failed)?;
+    write_flag(staging, plan).map_err(Stop::Failed)?;
     let linked = link_kept(switch.dir, staging, plan, &mut builder).map_err(Stop::Failed)?;
     builder.finish(plan).map_err(Stop::Failed)?;
     (switch.exchange)(staging, switch.dir).map_err(Stop::of_step)?;
+    Ok(linked)
+}
+
+fn write_flag(staging: &Path, plan: &Plan) -> io::Result<()> {
+    let at_top = plan.write.keys().filter(|path| !path.contains('/'));
+    let replaced = Record::new(plan.drop.iter().chain(at_top).cloned().collect());
+    let mut flag = File::create_new(staging.join(FLAG))?;
+    flag.write_all(&replaced.to_json())?;
+    flag.sync_all()
+}
+
+/// An empty one lists nothing.
+fn read_flag(dir: &Path) -> Result<Linked, Error> {
+    let json = read_if_present(&dir.join(FLAG), MAX_RECORD_LEN)?.unwrap_or_default();
+    let mut linked = Linked::default();
+    for path in Record::from_json(&json).map(|record| record.drop).unwrap_or_default() {
+        linked.leave_out(path.into());
+    }
     Ok(linked)
 }
 

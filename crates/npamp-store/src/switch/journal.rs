@@ -47,7 +47,7 @@ pub(super) fn commit(dir: &Path, plan: &Plan) -> io::Result<()> {
     Builder::new(dir, &files)?.finish(plan)?;
     write::replace(&draft.join(commit::RECORD), &Record::new(plan.drop.clone()).to_json())?;
     // First, so that no crash leaves documents in a folder without a marker.
-    if plan.write.contains_key(MARKER) {
+    if plan.write.contains_key(MARKER) && !dir.join(MARKER).exists() {
         fs::rename(files.join(MARKER), dir.join(MARKER))?;
     }
     fs::rename(draft, dir.join(COMMIT))?;

@@ -18,7 +18,7 @@ use npamp_cc_doc::Mapping;
 use self::exchange::{Exchange, Outcome};
 use crate::names::is_absent;
 use crate::plan::Plan;
-use crate::{Error, layout};
+use crate::{Error, Layout, layout};
 
 /// A stored folder whose lock the caller holds.
 #[derive(Clone, Copy)]
@@ -60,9 +60,17 @@ impl<'a> Switch<'a> {
 
 /// Refuses a plan that something else is in the way of, before any of it is done.
 fn check_room(dir: &Path, plan: &Plan) -> io::Result<()> {
-    require_folder(dir, layout::SOURCES)?;
+    if plan.layout != Some(Layout::Listed)
+        && !plan.drop.contains(layout::SOURCES)
+        && !plan.is_unseen()
+    {
+        require_folder(dir, layout::SOURCES)?;
+    }
+    for path in plan.drop.iter().filter(|path| !plan.drop.contains(layout::top_name(path))) {
+        require_folders_above(dir, path)?;
+    }
     for path in plan.write.keys() {
-        if layout::folders_above(path).any(|folder| plan.drop.contains(folder)) {
+        if layout::folders_above(path).chain([&path[..]]).any(|start| plan.drop.contains(start)) {
             continue;
         }
         require_folders_above(dir, path)?;

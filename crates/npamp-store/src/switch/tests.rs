@@ -9,6 +9,7 @@ use rustix::io::Errno;
 use tempfile::TempDir;
 
 use super::*;
+use crate::Layout;
 use crate::commit::Record;
 use crate::held::Held;
 use crate::plan::Content;
@@ -257,8 +258,28 @@ fn tree_plan(stored: &Stored, leaf: &str) -> Plan {
     let source = format!("openapi: 3.1.0\npaths: {{/a: {{$ref: {leaf}}}}}");
     write(publisher.path(), "a.yaml", &source);
     write(publisher.path(), leaf, &format!("summary: {leaf}"));
-    let files = layout::bundle_files(&AgentsJson, &load_tree(publisher.path())).unwrap();
-    Plan::replace(&Held::read(&stored.dir, &AgentsJson).unwrap(), &files)
+    let files = Layout::Listed.files(&AgentsJson, &load_tree(publisher.path())).unwrap();
+    let held = Held::read(&stored.dir, &AgentsJson).unwrap();
+    let mut plan = Plan::replace(&held, &files, Layout::Listed);
+    held.tree.give_way(&mut plan, &stored.dir, &AgentsJson).unwrap();
+    plan.write(".npamp".into(), crate::plan::Content::Octets("2 agents-json".into()));
+    plan
+}
+
+#[test]
+fn a_file_of_the_last_tree_does_not_come_back_after_a_kill() {
+    let stored = Stored::new();
+    let switch = Switch::new(&stored.dir, &AgentsJson);
+    switch.apply(&tree_plan(&stored, "old.yaml")).unwrap();
+    let killed = stored.switch(|one, other| {
+        exchange::by_rename(one, other)?;
+        assert!(one.ends_with("one"), "killed once the folder itself is exchanged");
+        Ok(())
+    });
+    let plan = tree_plan(&stored, "new.yaml");
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| killed.apply(&plan))).unwrap_err();
+    switch.recover().unwrap();
+    assert!(stored.dir.join("new.yaml").exists() && !stored.dir.join("old.yaml").exists());
 }
 
 fn load_tree(dir: &Path) -> Bundle {
@@ -269,7 +290,7 @@ fn load_tree(dir: &Path) -> Bundle {
 
 #[test]
 fn a_tree_that_is_changed_in_place_is_read_whole_at_every_step() {
-    let moves = ["npamp/tree", "sources/a.yaml", "agents.json.tree.json", "agents.json"];
+    let moves = ["x.yaml", "a.yaml", "agents.json.tree.json", "agents.json"];
     // A file of the old tree becomes a folder of the new.
     let (old, new) = ("x.yaml", "x.yaml/y.yaml");
     for steps in 0..=moves.len() + 1 {
@@ -295,8 +316,9 @@ fn a_tree_that_is_changed_in_place_is_read_whole_at_every_step() {
         assert_has(new);
         in_place.recover().unwrap();
         assert_has(new);
-        let mut files = BTreeMap::new();
-        collect(&stored.dir.join(layout::TREE), "", &mut files);
-        assert_eq!(files.keys().collect::<Vec<_>>(), ["a.yaml", "agents.json", new]);
+        assert!(
+            stored.dir.join(new).is_file()
+                && !stored.dir.join(layout::SOURCES).join("a.yaml").exists()
+        );
     }
 }

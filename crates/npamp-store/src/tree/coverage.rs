@@ -6,6 +6,7 @@ use npamp_cc_doc::{Bundle, Findings, Mapping, Reference, ReferenceKind, Role};
 use npamp_trust::{ListedFile, Listing, Refusal};
 
 use super::reference::{destination, reference_paths};
+use crate::listing_of;
 
 /// What a loader would read beyond a bundle. No text here is printable yet.
 #[derive(Clone, Debug, Default)]
@@ -96,12 +97,6 @@ impl Remarks {
         }
         self.named
     }
-}
-
-/// The listing of the tree of `bundle`, if it has one.
-pub fn listing_of(bundle: &Bundle) -> Result<Option<Listing>, Refusal> {
-    let listing = bundle.tree.as_ref().map(|tree| Listing::from_json(tree.listing()));
-    listing.transpose().map_err(Refusal::MalformedListing)
 }
 
 /// The name under which a crawl knows the document in `role`.

@@ -1,14 +1,20 @@
 //! Following references from file to file in a folder.
+//!
+//! Against a listing, a file's place is its path there. Otherwise it is its path from the folder, which
+//! may start with `..`, and the listing's paths follow once it is known how far up the references go.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use npamp_cc_doc::{Crawl, DocumentSet, Findings, Reference, ReferenceKind, Role, Tree};
-use npamp_trust::{ListedFile, Listing, ListingError, PathFault, check_path};
+use npamp_trust::{ListedFile, Listing, ListingError, PathFault, check_listed_path, check_path};
 
 use super::coverage::{self, Remarks, not_covered};
-use super::reference::{destination, reference_paths};
+use super::reference::{Unfollowed, checked_paths, destination};
 use super::rules::{Roots, Rules, max_tree_size};
+use super::top::{Top, height_of, shorten};
+use super::whole;
+use crate::cause::Cause;
 use crate::secret::holds_private_key;
 use crate::view::{View, outside_volume};
 use crate::{Error, layout};
@@ -18,6 +24,7 @@ use crate::{Error, layout};
 pub(super) struct Crawled {
     /// `None` if no reference names a file of the folder.
     pub(super) tree: Option<Tree>,
+    pub(super) top: Option<Top>,
     pub(super) findings: Findings,
     /// What a loader would read, and is not among the files.
     pub(super) uncovered: Vec<String>,
@@ -32,14 +39,25 @@ pub(super) struct Crawled {
 pub(super) struct Known<'a> {
     pub(super) listing: &'a Listing,
     pub(super) tree: &'a Tree,
-    /// The folder in which its paths start.
-    pub(super) folder: &'a str,
+}
+
+/// Why a reference is not followed.
+#[derive(Debug, thiserror::Error)]
+enum Skipped {
+    #[error(transparent)]
+    Never(#[from] Unfollowed),
+    #[error("{}; to take it in, pass --within {}", PathFault::Leaves, .0)]
+    OutOfReach(String),
 }
 
 struct Crawler<'a, 'view> {
     rules: Rules<'a>,
     view: &'a mut View<'view>,
     known: Option<Known<'a>>,
+    /// Where the places start.
+    top: &'a Top,
+    /// How far above the folder the references that reach a file have gone.
+    height: usize,
     crawl: Box<dyn Crawl>,
     files: BTreeMap<String, DocumentSet>,
     size: u64,
@@ -64,11 +82,13 @@ impl Crawled {
             rules,
             view,
             known,
+            top: if known.is_some() { &roots.entry.top } else { &Top::Here },
+            height: 0,
             crawl,
             files: BTreeMap::new(),
             size: 0,
             outsiders: BTreeSet::new(),
-            names_a_file: false,
+            names_a_file: rules.mapping.carries_any_file(),
             withheld: BTreeMap::new(),
             uncovered: Remarks::default(),
             referenced: Remarks::default(),
@@ -83,21 +103,48 @@ impl Crawled {
                 return Err(refused(ListingError::TooManyFiles));
             }
         }
-        let Crawler { crawl, view, files, names_a_file, withheld, uncovered, referenced, .. } =
-            crawler;
+        if roots.entry.is_whole {
+            crawler.add_the_rest(&main)?;
+        }
+
+        let Crawler {
+            crawl,
+            view,
+            top,
+            height,
+            files,
+            names_a_file,
+            withheld,
+            uncovered,
+            referenced,
+            ..
+        } = crawler;
         let findings = crawl.finish();
-        let folder = known.map_or("", |known| known.folder);
         let mut uncovered = uncovered.into_vec();
-        uncovered.extend(coverage::unreadable(&findings, |place| {
-            view.show(&layout::join(folder, place))
-        }));
-        let tree = if names_a_file && known.is_none() {
-            Some(build(places, &files).map_err(refused)?)
-        } else {
-            None
-        };
+        uncovered.extend(coverage::unreadable(&findings, |place| view.show(&top.locate(place))));
+        let mut tree = None;
+        let mut top = None;
+        if (names_a_file || height > 0) && known.is_none() {
+            if let Some(path) = files
+                .keys()
+                .find(|path| rules.mapping.carries_any_file() && whole::is_environment(path))
+            {
+                return Err(Cause::Environment.about(view.show(path)));
+            }
+            let inner = view.path_from_above(height).filter(|inner| !inner.is_empty());
+            let top = top.insert(inner.map_or(Top::Here, Top::Above));
+            tree = Some(build(rules, top, places, &files).map_err(refused)?);
+        }
         let withheld = withheld.into_keys().collect();
-        Ok(Self { tree, findings, uncovered, referenced: referenced.into_vec(), files, withheld })
+        Ok(Self {
+            tree,
+            top,
+            findings,
+            uncovered,
+            referenced: referenced.into_vec(),
+            files,
+            withheld,
+        })
     }
 
     /// The files that were read.
@@ -125,9 +172,17 @@ impl Crawler<'_, '_> {
             if own.is_none() {
                 self.outsiders.insert(place.clone());
             }
+            self.height = self.height.max(height_of(&place));
             self.crawl.start(&role, &place, set.octets().clone());
             self.files.insert(place.clone(), set.without_proofs());
             places.insert(role, place);
+        }
+        // The way to a source may go up and come back too.
+        for (id, reference) in self.rules.mapping.source_references(roots.bundle.main.octets()) {
+            let passed = destination("", &reference);
+            if places.get(&Role::Source(id)) == Some(&shorten(self.view, &passed)) {
+                self.height = self.height.max(height_of(&passed));
+            }
         }
         Ok(places)
     }
@@ -139,17 +194,55 @@ impl Crawler<'_, '_> {
             let folder = std::path::absolute(self.view.show("")).ok()?;
             relative = Path::new(path).strip_prefix(folder).ok()?.to_str()?.to_owned();
         }
-        check_path(&relative).is_ok().then_some(relative)
+        let check =
+            if self.rules.mapping.carries_any_file() { check_listed_path } else { check_path };
+        let is_usable = self.view.reaches(height_of(&relative))
+            && check(relative.trim_start_matches("../")).is_ok();
+        is_usable.then_some(relative)
+    }
+
+    /// Adds each file of the folder that no reference has reached.
+    fn add_the_rest(&mut self, main: &str) -> Result<(), Error> {
+        for path in whole::files(self.view)? {
+            if !self.files.contains_key(&path) && !self.add(&path)? {
+                let why = self.withheld.remove(&path).unwrap_or_default();
+                return Err(Cause::Withheld(why).about(self.view.show(&path)));
+            }
+        }
+        if self.files.len() > 1 {
+            let remark =
+                || format!("the files beside {main} are not covered: {}", coverage::NO_LISTING);
+            self.referenced.add(&Reference::new(main, "."), remark);
+        }
+        Ok(())
+    }
+
+    /// The place for `path`, at which a reference has arrived, if it may be read.
+    fn place_at(&self, from: &str, path: &str) -> Result<String, Skipped> {
+        if self.outsiders.contains(from) || self.known.is_some() {
+            let inside = if self.outsiders.contains(from) {
+                Err(PathFault::Leaves)
+            } else {
+                check_path(path)
+            };
+            return Ok(inside.map(|()| path.to_owned()).map_err(Unfollowed::Path)?);
+        }
+        let place = shorten(self.view, path);
+        check_path(place.trim_start_matches("../")).map_err(Unfollowed::Path)?;
+        match height_of(&place) {
+            height if self.view.reaches(height) => Ok(place),
+            height if self.view.path_from_above(height).is_some() => {
+                Err(Skipped::OutOfReach(self.view.show_above(height)))
+            }
+            _ => Err(Unfollowed::Path(PathFault::Leaves).into()),
+        }
     }
 
     /// The place that a reference leads to, once the crawl has its octets.
     fn follow(&mut self, reference: &Reference) -> Result<Option<String>, Error> {
         let is_required = reference.kind == ReferenceKind::Required;
-        let paths = match reference_paths(&reference.from, &reference.target) {
-            Ok(_) if self.outsiders.contains(&reference.from) => Err(PathFault::Leaves.into()),
-            outcome => outcome,
-        };
-        let paths = match paths {
+        let Reference { from, target, .. } = reference;
+        let paths = match checked_paths(from, target, |path| self.place_at(from, &path)) {
             Ok(paths) => paths,
             Err(why) => {
                 if is_required || self.is_read_by_mistake(reference) {
@@ -167,6 +260,7 @@ impl Crawler<'_, '_> {
         }
         self.names_a_file |= is_required || place.is_some();
         if place.is_some() {
+            self.height = self.height.max(height_of(&destination(from, target)));
             let from = self.view.show(&self.stored(&reference.from));
             self.referenced
                 .add(reference, || not_covered(&from, &reference.target, coverage::NO_LISTING));
@@ -216,7 +310,7 @@ impl Crawler<'_, '_> {
 
     /// Where the folder has the tree's `path`.
     fn stored(&self, path: &str) -> String {
-        layout::join(self.known.map_or("", |known| known.folder), path)
+        self.top.locate(path)
     }
 
     /// A link may lead only where a reference may.
@@ -257,13 +351,20 @@ impl Crawler<'_, '_> {
 }
 
 fn build(
+    rules: Rules<'_>,
+    top: &Top,
     roots: BTreeMap<Role, String>,
     files: &BTreeMap<String, DocumentSet>,
 ) -> Result<Tree, ListingError> {
-    let listed = |(path, file): (&String, &DocumentSet)| {
-        ListedFile::new(path.clone(), file.octets().len() as u64, file.sha256().hex())
+    let path_of = |place: &str| top.path_in_tree(place).unwrap_or_default();
+    let listed = |(place, file): (&String, &DocumentSet)| {
+        ListedFile::new(path_of(place), file.octets().len() as u64, file.sha256().hex())
     };
-    let listing = Listing::new(roots, files.iter().map(listed).collect())?;
+    let roots = roots.into_iter().map(|(role, place)| (role, path_of(&place)));
+    let listing = Listing::new(roots.collect(), files.iter().map(listed).collect())?;
+    if !rules.mapping.carries_any_file() {
+        listing.check_nothing_hidden()?;
+    }
     let mut tree = Tree::new(listing.to_json()?.into());
     files.values().for_each(|file| tree.insert(file));
     Ok(tree)

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use npamp_cc_doc::{DocumentSet, Role, Tree};
+use npamp_cc_doc::{DocumentSet, Tree};
 use npamp_crypto::Digest;
-use npamp_trust::{ListedFile, Listing, check_path, explain_resave};
+use npamp_trust::{ListedFile, Listing, check_path, explain_resave, is_hidden};
 
 use super::rules::{Roots, Rules, max_tree_size};
+use crate::index::Object;
 use crate::signatures::because;
 use crate::view::View;
-use crate::{Error, layout};
+use crate::{Error, Layout, layout};
 
 pub(super) struct Listed {
     /// It lacks each file that is not as listed.
@@ -17,8 +18,6 @@ pub(super) struct Listed {
     /// `None` if it cannot be read, or is not the release's.
     pub(super) listing: Option<Listing>,
     pub(super) stale: Vec<String>,
-    /// The folder in which the listing's paths start.
-    pub(super) folder: &'static str,
 }
 
 impl Listed {
@@ -27,13 +26,12 @@ impl Listed {
         rules: Rules<'_>,
         view: &mut View<'_>,
         roots: &Roots<'_>,
-        folder: &'static str,
     ) -> Result<Option<Self>, Error> {
-        let Some(name) = view.find(&layout::listing_name(&roots.files[&Role::Main]))? else {
+        let Some(name) = view.find(&layout::listing_name(&roots.entry.anchor))? else {
             return Ok(None);
         };
         let tree = Tree::new(view.read(&name, Listing::MAX_LEN as u64)?);
-        let mut listed = Self { tree, listing: None, stale: Vec::new(), folder };
+        let mut listed = Self { tree, listing: None, stale: Vec::new() };
         match listed.parse(roots) {
             Ok(listing) if listing.size() > max_tree_size(rules.max_size) => {
                 return Err(Error::TooLarge {
@@ -81,7 +79,11 @@ impl Listed {
         let in_hand = self.take_roots(view, roots, listing)?;
         let mut spoiled = Vec::new();
         for file in listing.files().filter(|file| !in_hand.contains(&file.path)) {
-            let path = layout::join(self.folder, &file.path);
+            let mut path = roots.entry.top.locate(&file.path);
+            // An export has no plain copy of a hidden file, which a web server might obey.
+            if is_hidden(&file.path) && !roots.entry.is_whole && !view.has(&path)? {
+                path = Object::new(file.sha256.clone(), file.size).path();
+            }
             let Some(fault) = self.read_file(rules, view, &path, file)? else { continue };
             spoiled.push(&file.sha256);
             if spoiled.len() <= MAX_NAMED {
@@ -96,7 +98,7 @@ impl Listed {
         Ok(())
     }
 
-    /// In a publisher's folder the documents have no second copy. This adds them, and gives the
+    /// Only an older stored folder has a second copy of the documents. This adds them, and gives the
     /// paths that need not be read.
     fn take_roots(
         &mut self,
@@ -105,15 +107,20 @@ impl Listed {
         listing: &Listing,
     ) -> Result<BTreeSet<String>, Error> {
         let mut in_hand = BTreeSet::new();
-        if !self.folder.is_empty() {
+        if roots.entry.layout == Some(Layout::Usual) {
             return Ok(in_hand);
         }
         for (role, set) in roots.bundle.sets() {
-            let Some(ListedFile { path, .. }) = listing.root(&role) else { continue };
+            let Some(ListedFile { path, sha256, .. }) = listing.root(&role) else { continue };
+            // Without a release, nothing else would name an edit of it.
+            if roots.release.is_none() && *sha256 != set.sha256().hex() {
+                continue;
+            }
             let own = &roots.files[&role];
-            let is_named_from_elsewhere = check_path(own).is_err();
+            let listed = roots.entry.top.locate(path);
+            let is_named_from_elsewhere = check_path(own.trim_start_matches("../")).is_err();
             // Another file at its listed path is what references to it would reach.
-            if own == path || is_named_from_elsewhere || !view.has(path)? {
+            if *own == listed || is_named_from_elsewhere || !view.has(&listed)? {
                 self.tree.insert(set);
                 in_hand.insert(path.clone());
             }

@@ -5,19 +5,23 @@ mod crawl;
 mod listed;
 mod reference;
 mod rules;
+mod top;
+pub(crate) mod whole;
 
-use npamp_cc_doc::{Findings, Role, Tree};
+use npamp_cc_doc::{Findings, Tree};
 use npamp_crypto::Digest;
 use npamp_trust::{Listing, Release};
 
-pub use self::coverage::{Coverage, listing_of, place_of, target_of};
+pub use self::coverage::{Coverage, place_of, target_of};
 use self::crawl::{Crawled, Known};
 use self::listed::Listed;
+pub(crate) use self::reference::normalise;
 pub use self::reference::{Unfollowed, reference_paths};
 pub use self::rules::Trees;
 pub(crate) use self::rules::{Roots, Rules, max_tree_size};
+pub(crate) use self::top::{Top, height_of, shorten};
 use crate::view::View;
-use crate::{Error, layout};
+use crate::{Error, Layout, layout};
 
 /// What was found, as [`Loaded`](crate::Loaded) reports it.
 #[derive(Default)]
@@ -25,6 +29,8 @@ pub(crate) struct Found {
     /// If anything is stale, this is a tree that no policy accepts.
     pub(crate) tree: Option<Tree>,
     pub(crate) crawled: Option<Findings>,
+    /// Where the tree starts, if it was made just now.
+    pub(crate) top: Option<Top>,
     pub(crate) uncovered: Vec<String>,
     pub(crate) referenced: Vec<String>,
     pub(crate) stale: Vec<String>,
@@ -56,8 +62,10 @@ pub(crate) fn read(
 /// A stranger wrote the documents, so they choose no file: only the listing does.
 fn read_stored(rules: Rules<'_>, view: &mut View<'_>, roots: &Roots<'_>) -> Result<Found, Error> {
     let is_released = roots.release.is_some_and(|release| release.tree().is_some());
-    match Listed::read(rules, view, roots, layout::TREE)? {
-        Some(listed) if is_released => check(rules, view, roots, listed),
+    match Listed::read(rules, view, roots)? {
+        Some(listed) if is_released || roots.entry.layout == Some(Layout::Listed) => {
+            check(rules, view, roots, listed)
+        }
         // A program that knows no trees may have replaced the documents since.
         Some(listed) if roots.release.is_none() && listed.has_roots(roots) => {
             check(rules, view, roots, listed)
@@ -106,7 +114,7 @@ fn read_released(
     if release.tree().is_none() {
         return Ok(Found { tree: None, ..read_unreleased(rules, view, roots)? });
     }
-    if let Some(listed) = Listed::read(rules, view, roots, "")? {
+    if let Some(listed) = Listed::read(rules, view, roots)? {
         return check(rules, view, roots, listed);
     }
     // The same files give the same listing, so its own file is needed only to name a change.
@@ -126,22 +134,23 @@ fn check(
     roots: &Roots<'_>,
     listed: Listed,
 ) -> Result<Found, Error> {
-    let Listed { mut tree, listing, mut stale, folder } = listed;
+    let Listed { mut tree, listing, mut stale } = listed;
     let Some(listing) = listing.filter(|_| rules.trees.follows_references()) else {
         return Ok(Found { tree: Some(tree), stale, ..Found::default() });
     };
-    let known = Known { listing: &listing, tree: &tree, folder };
+    let known = Known { listing: &listing, tree: &tree };
     let reached = Crawled::read(rules, view, roots, Some(known))?;
     // A publisher was warned of a withheld file. In a stored tree, someone has added it.
     let added = reached.withheld().filter(|_| view.is_stored());
     let unlisted = reached.paths().chain(added).filter(|path| listing.file(path).is_none());
     for path in unlisted.take(listed::MAX_NAMED) {
-        let file = view.show(&layout::join(folder, path));
-        stale.push(format!("{file} is referred to, but is not in the listing"));
+        let file = view.show(&roots.entry.top.locate(path));
+        let how = if roots.entry.is_whole { "lies in the folder" } else { "is referred to" };
+        stale.push(format!("{file} {how}, but is not in the listing"));
         tree = spoiled();
     }
     let mut found = Found { tree: Some(tree), stale, ..reached.into() };
-    if view.is_stored() {
+    if roots.entry.layout == Some(Layout::Usual) {
         found.uncovered.extend(shadows(rules, view, roots, &listing)?);
     }
     Ok(found)
@@ -176,11 +185,11 @@ fn spoiled() -> Tree {
 }
 
 fn show_listing(view: &View<'_>, roots: &Roots<'_>) -> String {
-    view.show(&layout::listing_name(&roots.files[&Role::Main]))
+    view.show(&layout::listing_name(&roots.entry.anchor))
 }
 
 impl From<Crawled> for Found {
-    fn from(Crawled { tree, findings, uncovered, referenced, .. }: Crawled) -> Self {
-        Self { tree, crawled: Some(findings), uncovered, referenced, stale: Vec::new() }
+    fn from(Crawled { tree, top, findings, uncovered, referenced, .. }: Crawled) -> Self {
+        Self { tree, top, crawled: Some(findings), uncovered, referenced, stale: Vec::new() }
     }
 }

@@ -20,14 +20,25 @@ pub enum Unfollowed {
 ///
 /// A reference is a URI, but some loaders take it for a path, and do not decode it.
 pub fn reference_paths(from: &str, target: &str) -> Result<Vec<String>, Unfollowed> {
+    checked_paths(from, target, |path| Ok(check_path(&path).map(|()| path)?))
+}
+
+/// As [`reference_paths`], with each as `check` gives it. There a path may start with `..`.
+pub(super) fn checked_paths<E: From<Unfollowed>>(
+    from: &str,
+    target: &str,
+    check: impl Fn(String) -> Result<String, E>,
+) -> Result<Vec<String>, E> {
     if is_remote(target) {
-        return Err(Unfollowed::Remote);
+        return Err(Unfollowed::Remote.into());
     }
     let (uri_path, _query) = target.split_once('?').unwrap_or((target, ""));
-    let decoded = percent_decode_str(uri_path).decode_utf8().map_err(|_| PathFault::Malformed)?;
-    let mut paths = vec![join(from, &decoded)?];
+    let decoded = percent_decode_str(uri_path)
+        .decode_utf8()
+        .map_err(|_| Unfollowed::Path(PathFault::Malformed))?;
+    let mut paths = vec![check(normalise(from, &decoded))?];
     if decoded != target {
-        paths.extend(join(from, target).ok());
+        paths.extend(check(normalise(from, target)).ok());
     }
     Ok(paths)
 }
@@ -42,12 +53,6 @@ fn has_scheme(target: &str) -> bool {
         && scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
 }
 
-fn join(from: &str, relative: &str) -> Result<String, PathFault> {
-    let path = normalise(from, relative);
-    check_path(&path)?;
-    Ok(path)
-}
-
 /// One spelling of what an unfollowed reference names, whichever file it is in.
 pub(super) fn destination(from: &str, target: &str) -> String {
     if is_remote(target) {
@@ -57,7 +62,7 @@ pub(super) fn destination(from: &str, target: &str) -> String {
 }
 
 /// `relative` as seen from the top of the folder. It starts with `/` or `..` if it leaves.
-fn normalise(from: &str, relative: &str) -> String {
+pub(crate) fn normalise(from: &str, relative: &str) -> String {
     if relative.starts_with('/') {
         return relative.to_owned();
     }

@@ -42,6 +42,7 @@ pub(crate) struct Roots<'a> {
     pub(crate) bundle: &'a Bundle,
     pub(crate) files: &'a BTreeMap<Role, String>,
     pub(crate) release: Option<&'a Release>,
+    pub(crate) entry: &'a crate::entry::Entry,
 }
 
 /// A tree may hold as many octets as a consumer takes in a bundle.

@@ -20,7 +20,7 @@ fn each_kind_of_proof_has_its_name_and_is_loaded_again() {
         Proof::public_key(signer.public_key()),
     ];
     let bundle = Bundle::new(set("{}").with_proofs(proofs.clone()).unwrap());
-    let files = layout::bundle_files(&AgentsJson, &bundle).unwrap();
+    let files = Layout::Usual.files(&AgentsJson, &bundle).unwrap();
     let mut expected = vec![
         "agents.json".to_owned(),
         "agents.json.ed25519.000.sig".to_owned(),
@@ -42,7 +42,7 @@ fn each_kind_of_proof_has_its_name_and_is_loaded_again() {
 fn a_signature_of_the_wrong_length_is_stored_as_an_outside_proof() {
     let alg = Proof::signature(&key(1), b"").unwrap().alg;
     let bundle = Bundle::new(set("{}").with_proofs([Proof::new(alg, "short")]).unwrap());
-    let files = layout::bundle_files(&AgentsJson, &bundle).unwrap();
+    let files = Layout::Usual.files(&AgentsJson, &bundle).unwrap();
     assert!(files.contains_key(&format!("agents.json.{alg}.000.proof")), "{files:?}");
 }
 

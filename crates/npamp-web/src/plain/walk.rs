@@ -107,8 +107,12 @@ impl<'a> Walk<'a> {
         Ok(sources)
     }
 
-    /// The tree, if any reference names another file.
-    pub(super) async fn follow(mut self, mut crawl: Box<dyn Crawl>) -> Result<Option<Tree>, Error> {
+    /// The tree, if any reference names another file or if the main document `keeps_its_name`.
+    pub(super) async fn follow(
+        mut self,
+        mut crawl: Box<dyn Crawl>,
+        keeps_its_name: bool,
+    ) -> Result<Option<Tree>, Error> {
         for (role, place) in &self.roots {
             crawl.start(role, place.as_str(), self.files[place].body.clone());
         }
@@ -120,7 +124,7 @@ impl<'a> Walk<'a> {
             walk.answer(&mut *crawl)
         })
         .await?;
-        if self.links.is_empty() {
+        if self.links.is_empty() && !keeps_its_name {
             return Ok(None);
         }
         self.tree().map(Some).map_err(|cause| Error::Listing { url: shown(&self.main), cause })

@@ -59,7 +59,7 @@ impl Site {
         let copy = scratch.path().join("copy");
         let mut mirror = self.command(&format!("mirror {from} {} {RELEASE}", copy.display()));
         Run::of(mirror.env("NPAMP_HOME", scratch.path().join("home")));
-        let pet = std::fs::read_to_string(copy.join("npamp/tree/schemas/pet.yaml")).ok()?;
+        let pet = std::fs::read_to_string(copy.join("schemas/pet.yaml")).ok()?;
         pet.trim().strip_prefix("title: ")?.parse().ok()
     }
 

@@ -140,7 +140,7 @@ fn a_pin_that_a_loader_would_leave_holds_a_view_that_is_locked() {
 #[test]
 fn add_names_the_file_from_which_references_resolve() {
     let it = in_two_files();
-    it.exits(0, "pinned/tree/npamp/tree/openapi.yaml", "add tree spec");
+    it.exits(0, "pinned/tree/openapi.yaml", "add tree spec");
     it.exits(0, "pinned/api/npamp/view/agents.json", "add api api");
     assert!(
         it.read("pinned/api/npamp/view/agents.json").contains(r#""path":"../../sources/a.yaml""#)

@@ -39,7 +39,12 @@ fn whatever_replaces_a_pin_sets_aside_what_the_lock_does_not_name() {
 #[test]
 fn a_mirror_sets_aside_what_its_documents_do_not_name() {
     let it = in_two_files();
-    for (from, file) in [("api", "sources/NOTES.md"), ("spec", "npamp/tree/NOTES.md")] {
+    it.write("spec/parts/tide.yaml", it.read("spec/tide.yaml"));
+    it.write(
+        "spec/openapi.yaml",
+        it.read("spec/openapi.yaml").replace("tide.yaml", "parts/tide.yaml"),
+    );
+    for (from, file) in [("api", "sources/NOTES.md"), ("spec", "parts/NOTES.md")] {
         let mirror = format!("mirror {from} {from}-copy");
         it.ok(&mirror);
         it.ok(&mirror);
@@ -54,10 +59,9 @@ fn a_mirror_sets_aside_what_its_documents_do_not_name() {
 #[test]
 fn a_signed_mirror_sets_aside_an_edit_and_nothing_of_its_own() {
     let it = in_two_files();
-    for (from, edited) in [
-        ("api", ["agents.json", "sources/a.md"]),
-        ("spec", ["openapi.yaml", "npamp/tree/tide.yaml"]),
-    ] {
+    for (from, edited) in
+        [("api", ["agents.json", "sources/a.md"]), ("spec", ["openapi.yaml", "tide.yaml"])]
+    {
         let mirror = format!("mirror {from} {from}-copy {POLICY}");
         for _ in 0..2 {
             it.write("api/a.yaml", it.read("api/a.yaml") + "# more\n");

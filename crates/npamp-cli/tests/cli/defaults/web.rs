@@ -68,7 +68,7 @@ fn a_link_that_is_signed_for_one_use_is_no_change() {
         None => Reply::status(403),
     });
     it.ok(&format!("add api {}", host.url("/latest/openapi.yaml")));
-    assert!(it.path("pinned/api/npamp/tree/tide.yaml").exists());
+    assert!(it.path("pinned/api/tide.yaml").exists());
     it.ok("diff");
 }
 

@@ -23,7 +23,7 @@ fn each_change_to_each_file_of_a_real_description_is_named() {
     let reached = listed(&it, "cafe/openapi.yaml.tree.json");
     assert_eq!(reached.len(), all, "{reached:#?}");
 
-    for (dir, tree) in [("cafe", "cafe"), ("copy", "copy/npamp/tree")] {
+    for (dir, tree) in [("cafe", "cafe"), ("copy", "copy")] {
         let verify = format!("verify {dir} {RELEASE}");
         it.write(&format!("{tree}/added.yaml"), "description: injected\n");
         for path in &reached {
@@ -53,7 +53,7 @@ fn each_change_to_each_file_of_a_real_description_is_named() {
 fn an_altered_tree_is_not_served_pushed_copied_or_bundled() {
     let it = mirrored(&description(1));
     let receiver = it.serve(&format!("receive inbox --mapping openapi --allow {}", id(&it, "")));
-    for (dir, file) in [("pets", "pets/pet.json"), ("copy", "copy/npamp/tree/pet.json")] {
+    for (dir, file) in [("pets", "pets/pet.json"), ("copy", "copy/pet.json")] {
         it.write(file, "{}");
         it.exits(1, file, &format!("serve {dir}"));
         it.exits(1, file, &format!("push {dir} {}", receiver.locator));
@@ -74,7 +74,7 @@ fn a_listing_that_is_rewritten_or_removed_hides_no_change() {
     let mut altered = description(1);
     altered.insert("pet.json".into(), "{}".into());
     release(&it, "forged", &altered, 1);
-    for (dir, tree) in [("pets", "pets"), ("copy", "copy/npamp/tree")] {
+    for (dir, tree) in [("pets", "pets"), ("copy", "copy")] {
         let (listing, verify) =
             (format!("{dir}/openapi.yaml.tree.json"), format!("verify {dir} {RELEASE}"));
         write(&it, tree, &altered);
@@ -95,7 +95,7 @@ fn a_file_that_is_added_where_a_reference_led_nowhere_is_named() {
     let policy = format!("{RELEASE} --keep-external");
     release_keeping(&it, "pets", &files(&[("openapi.yaml", &main)]));
     it.ok(&format!("mirror pets copy {policy}"));
-    for (dir, file) in [("pets", "pets/later.yaml"), ("copy", "copy/npamp/tree/later.yaml")] {
+    for (dir, file) in [("pets", "pets/later.yaml"), ("copy", "copy/later.yaml")] {
         it.exits(5, "is not covered", &format!("verify {dir} {RELEASE}"));
         it.exits(0, "is not covered", &format!("verify {dir} {policy}"));
         it.write(file, "description: injected");
@@ -104,11 +104,11 @@ fn a_file_that_is_added_where_a_reference_led_nowhere_is_named() {
         assert_holds(&it, "other", &files(&[("openapi.yaml", &main)]));
     }
     // npamp reads neither of these, but a loader would.
-    let (file, verify) = ("copy/npamp/tree/later.yaml", format!("verify copy {policy}"));
+    let (file, verify) = ("copy/later.yaml", format!("verify copy {policy}"));
     it.write(file, "-----BEGIN PRIVATE KEY-----: a\ndescription: injected");
     it.exits(5, file, &verify);
     remove(&it, file);
-    link(&it, file, "../../../pets/later.yaml");
+    link(&it, file, "../pets/later.yaml");
     it.exits(5, file, &verify);
 }
 
@@ -121,14 +121,14 @@ fn no_other_file_stands_in_for_a_listed_one() {
     }
     it.write("pets/openapi.yaml", "description: injected");
     it.exits(5, "pets/openapi.yaml does not match", &format!("verify pets/old.yaml {RELEASE}"));
-    remove(&it, "copy/npamp/tree/b.yaml");
+    remove(&it, "copy/b.yaml");
     it.exits(5, "b.yaml is listed, but missing", &format!("verify copy {RELEASE}"));
 }
 
 #[test]
 fn a_checkout_that_rewrote_line_endings_is_named_as_such() {
     let it = mirrored(&description(1));
-    for (dir, tree) in [("pets", "pets"), ("copy", "copy/npamp/tree")] {
+    for (dir, tree) in [("pets", "pets"), ("copy", "copy")] {
         for (path, text) in description(1) {
             it.write(&format!("{tree}/{path}"), text.replace('\n', "\r\n"));
         }
@@ -147,8 +147,11 @@ fn a_stored_document_chooses_none_of_the_operators_files() {
     it.write("copy/mine.yaml", "secret");
     it.ok("mirror pets copy --keep-external");
     it.against("copy", "mirror @ other --keep-external");
-    release_keeping(&it, "copy", &Files::new());
-    it.against("copy", "mirror @ other --keep-external");
+    it.exits(
+        1,
+        "mine.yaml is referred to",
+        "publish copy --name api --key ed.key.pem --keep-external",
+    );
     assert_eq!(stored_tree(&it, "other"), files(&[("openapi.yaml", &main)]));
 }
 
@@ -157,12 +160,19 @@ fn a_link_in_the_place_of_a_tree_is_not_written_through() {
     let it = mirrored(&description(1));
     it.write("elsewhere/tree/pet.json", "mine");
     let before = snapshot(&it.path("elsewhere"));
-    for (place, target, status) in
-        [("copy/npamp/tree", "../../elsewhere/tree", 0), ("copy/npamp", "../elsewhere", 1)]
-    {
-        std::fs::remove_dir_all(it.path(place)).unwrap();
-        link(&it, place, target);
-        it.exits(status, "", &format!("mirror pets copy {RELEASE}"));
+    for place in ["copy/paths", "copy/pet.json"] {
+        std::fs::rename(it.path(place), it.path(&place.replace("copy/", "gone-"))).unwrap();
+        link(
+            &it,
+            place,
+            if place.ends_with(".json") {
+                "../elsewhere/tree/pet.json"
+            } else {
+                "../elsewhere/tree"
+            },
+        );
+        it.exits(0, ".npamp-aside", &format!("mirror pets copy {RELEASE}"));
+        assert_holds(&it, "copy", &description(1));
         assert_eq!(snapshot(&it.path("elsewhere")), before);
     }
 }
@@ -170,11 +180,13 @@ fn a_link_in_the_place_of_a_tree_is_not_written_through() {
 #[test]
 fn a_file_is_reported_as_checked_only_against_a_listing_that_was_there() {
     let it = mirrored(&description(1));
-    let (file, added) = ("copy/npamp/tree/pet.json", "copy/npamp/tree/added.json");
+    let (file, added) = ("copy/pet.json", "copy/paths/added.json");
     it.exits(0, "a tree of 4 files", &format!("verify {file} {RELEASE}"));
     it.write(added, "{}");
-    it.exits(5, "\"added.json\" is in no listing", &format!("verify {added}"));
+    it.exits(5, "\"paths/added.json\" is in no listing", &format!("verify {added}"));
     remove(&it, "copy/openapi.yaml.tree.json");
-    it.exits(5, "tree.json", &format!("verify {file}"));
-    it.exits(5, "no release and no signature", "verify copy/npamp/tree");
+    it.exits(5, "no release and no signature", &format!("verify {file}"));
+    it.exits(5, "tree.json is missing", "verify copy");
+    it.ok(&format!("mirror pets copy {RELEASE}"));
+    assert_holds(&it, "copy", &description(1));
 }

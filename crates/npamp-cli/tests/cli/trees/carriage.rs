@@ -43,7 +43,8 @@ fn each_name_and_version_of_a_description_travels_with_its_tree() {
         it.exits(0, "a tree of 4 files", &publish);
         it.exits(0, "a tree of 4 files", &format!("verify {path} {RELEASE}"));
         carry(&it, &path, "openapi", &files);
-        assert_eq!(it.read(&format!("openapi-pushed/{stored}")), main);
+        assert_eq!(it.read(&format!("openapi-pushed/{name}")), main);
+        assert!(it.path(&format!("openapi-pushed/{stored}.release.json")).exists());
     }
 }
 
@@ -54,7 +55,7 @@ fn the_tree_of_a_source_travels_and_loses_what_the_next_release_drops() {
         release(&it, "pets", &with_manifest(version), version);
         carry(&it, "pets", "agents-json", &with_manifest(version));
     }
-    assert!(!it.path("agents-json-fetched/npamp/tree/spec/v1").exists());
+    assert!(!it.path("agents-json-fetched/spec/v1").exists());
 }
 
 #[test]
@@ -64,11 +65,11 @@ fn an_entry_is_the_copy_from_which_references_resolve() {
     release(&it, "pets", &files, 1);
     let report = it.against("pets", &format!("mirror @ copy {RELEASE} --json")).json();
     assert_eq!(report["references"], json!({"checked": true, "files": 5}));
-    assert_eq!(report["documents"][0]["entry"], "copy/npamp/tree/agents.json");
-    assert_eq!(report["documents"][1]["entry"], "copy/npamp/tree/spec/openapi.yaml");
-    assert_eq!(report["documents"][1]["file"], "copy/sources/pets.yaml");
-    assert_eq!(it.read("copy/sources/pets.yaml"), files["spec/openapi.yaml"]);
-    for (dir, entry) in [("copy", "npamp/tree/spec/openapi.yaml"), ("pets", "spec/openapi.yaml")] {
+    assert_eq!(report["documents"][0]["entry"], "copy/agents.json");
+    assert_eq!(report["documents"][1]["entry"], "copy/spec/openapi.yaml");
+    assert_eq!(report["documents"][1]["file"], "copy/spec/openapi.yaml");
+    assert!(!it.path("copy/sources").exists());
+    for (dir, entry) in [("copy", "spec/openapi.yaml"), ("pets", "spec/openapi.yaml")] {
         assert_eq!(it.ok(&format!("verify {dir} --json")).json()["documents"][1]["entry"], entry);
     }
 
@@ -77,9 +78,7 @@ fn an_entry_is_the_copy_from_which_references_resolve() {
     let report = it.ok(&format!("mirror api copy {RELEASE} --json")).json();
     assert!(report["references"].is_null());
     assert_eq!(report["documents"][1]["entry"], "copy/sources/a.yaml");
-    assert!(
-        !it.path("copy/npamp/tree").exists() && !it.path("copy/agents.json.tree.json").exists()
-    );
+    assert!(!it.path("copy/spec").exists() && !it.path("copy/agents.json.tree.json").exists());
     assert_eq!(it.read("copy/npamp/mine"), "kept");
 }
 
@@ -96,7 +95,7 @@ fn a_watch_follows_a_change_to_one_referenced_file() {
         files.insert("pet.json".into(), json!({"title": serial}).to_string());
         release(&it, "pets", &files, serial);
         for dir in ["remote", "local"] {
-            assert!(soon(|| it.read(&format!("{dir}/npamp/tree/pet.json")) == files["pet.json"]));
+            assert!(soon(|| it.read(&format!("{dir}/pet.json")) == files["pet.json"]));
             assert_holds(&it, dir, &files);
         }
     }
@@ -110,8 +109,8 @@ fn a_second_mirror_fetches_only_what_it_lacks() {
     let mirror = format!("mirror {} copy {RELEASE} --trace", server.locator);
     let requests = || it.ok(&mirror).stderr.matches("> bridge BRIDGE_REQUEST").count();
     assert_eq!([requests(), requests()], [4, 1]);
-    it.write("copy/npamp/tree/pet.json", "altered");
-    it.write("copy/npamp/tree/added.yaml", "added");
+    it.write("copy/pet.json", "altered");
+    it.write("copy/paths/added.yaml", "added");
     assert_eq!(requests(), 2);
     assert_holds(&it, "copy", &description(1));
 }

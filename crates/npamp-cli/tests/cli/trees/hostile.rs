@@ -150,7 +150,7 @@ fn a_hostile_listing_is_refused_with_nothing_written() {
         (sized(u64::MAX), 4, ""),
         (other_main, 5, "does not have these octets"),
         (other_source, 5, "source \"a\""),
-        (json!({"version": 2}), 5, "newer npamp"),
+        (json!({"version": 3}), 5, "newer npamp"),
     ] {
         let bundle = signed(&it, &listing);
         for receiver in &receivers {

@@ -68,13 +68,12 @@ fn a_mirror_is_signed_again_only_while_its_tree_is_whole() {
     it.ok(&format!("mirror pets copy {RELEASE}"));
     it.exits(0, "added a signature", join);
     it.exits(0, "a tree of 4 files", &format!("verify copy {TRUST} --release api"));
-    it.write("copy/npamp/tree/pet.json", "{}");
+    it.write("copy/pet.json", "{}");
     it.exits(5, "pet.json", join);
     it.exits(1, "pet.json", publish);
-    std::fs::remove_dir_all(it.path("copy/npamp")).unwrap();
     remove(&it, "copy/openapi.yaml.tree.json");
-    it.exits(1, "a tree that is not here", join);
-    it.exits(1, "is not covered", publish);
+    it.exits(5, "tree.json is missing", join);
+    it.exits(5, "tree.json is missing", publish);
 }
 
 #[test]

@@ -64,13 +64,16 @@ pub(super) fn release_keeping(it: &Sandbox, dir: &str, files: &Files) -> Run {
 
 /// Every file in the tree of the stored folder `dir`.
 pub(super) fn stored_tree(it: &Sandbox, dir: &str) -> Files {
-    let root = it.path(&format!("{dir}/npamp/tree"));
-    if !root.exists() {
+    let root = it.path(dir);
+    if !it.read(&format!("{dir}/.npamp")).starts_with("2 ") {
         return Files::new();
     }
     let relative = |path: &std::path::Path| path.strip_prefix(&root).unwrap().display().to_string();
-    let found = snapshot(&root).into_iter();
-    found.map(|(path, octets)| (relative(&path), String::from_utf8(octets).unwrap())).collect()
+    let found = snapshot(&root).into_iter().map(|(path, octets)| (relative(&path), octets));
+    let found = found.filter(|(path, _)| {
+        !path.starts_with(".npamp") && npamp_trust::check_listed_path(path).is_ok()
+    });
+    found.map(|(path, octets)| (path, String::from_utf8(octets).unwrap())).collect()
 }
 
 /// The paths in the listing `file`.

@@ -184,7 +184,7 @@ fn a_second_mirror_fetches_only_what_changed_or_was_edited() {
     let listing = web.it.read("pets/openapi.yaml.tree.json");
     assert!(changed.len() == 2 && changed.contains(&pet(2)) && changed.contains(&listing));
 
-    web.it.write(&format!("copy/npamp/tree/{PET}"), pet(7));
+    web.it.write(&format!("copy/{PET}"), pet(7));
     assert_eq!(fetched(), [pet(2)]);
     assert_copy(&web.it, 2);
 }

@@ -40,7 +40,7 @@ fn a_mirror_has_the_whole_tree_and_can_be_verified_bundled_and_served() {
     let web = Web::exported(Host::https);
     let report = web.ok("mirror @/api + copy --json").json();
     assert_eq!(report["references"], json!({"checked": true, "files": 4}));
-    assert_eq!(report["documents"][0]["entry"], "copy/npamp/tree/openapi.yaml");
+    assert_eq!(report["documents"][0]["entry"], "copy/openapi.yaml");
     assert_copy(&web.it, 1);
     web.it.ok(&format!("verify copy {POLICY}"));
 

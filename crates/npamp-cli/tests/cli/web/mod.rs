@@ -65,10 +65,7 @@ pub(crate) fn object(content: &str) -> String {
 pub(crate) fn assert_copy(it: &Sandbox, version: u32) {
     write_pets(it, "expected", version);
     for file in FILES {
-        assert_eq!(
-            it.read(&format!("copy/npamp/tree/{file}")),
-            it.read(&format!("expected/{file}"))
-        );
+        assert_eq!(it.read(&format!("copy/{file}")), it.read(&format!("expected/{file}")));
     }
 }
 

@@ -24,7 +24,7 @@ fn references_are_mirrored_once_each_and_bundled() {
     let report = web.says("only TLS vouches", &format!("{MIRROR} --json")).json();
     assert_eq!(requested(), FILES.len());
     assert_eq!(report["documents"][0]["checked"], "tls");
-    assert_eq!(report["documents"][0]["entry"], "copy/npamp/tree/openapi.yaml");
+    assert_eq!(report["documents"][0]["entry"], "copy/openapi.yaml");
     assert_copy(&web.it, 1);
 
     let mut view = web.ok("get @/v1/openapi.yaml --bundle").json();
@@ -52,8 +52,8 @@ fn an_agents_json_brings_its_sources_and_their_references() {
     assert_eq!(web.ok(&format!("get {url} --source b")).stdout, "openapi: 3.1.0\n");
     assert!(web.ok(&format!("get {url} --source pets --bundle")).stdout.contains("Pet 1"));
     web.ok(&format!("mirror {url} copy"));
-    assert_eq!(web.it.read("copy/sources/pets.yaml"), MAIN);
-    assert_eq!(web.it.read(&format!("copy/npamp/tree/v1/{PET}")), pet(1));
+    assert_eq!(web.it.read("copy/v1/openapi.yaml"), MAIN);
+    assert_eq!(web.it.read(&format!("copy/v1/{PET}")), pet(1));
     web.it.exits(5, "no release and no signature", "verify copy");
     for file in ["site/b.yaml", "site/.well-known/agents.json"] {
         web.it.write(file, r#"{"message": "API rate limit exceeded"}"#);
@@ -125,7 +125,11 @@ fn a_page_or_an_error_in_the_place_of_a_file_leaves_the_last_copy() {
         web.it.write("site/v1/openapi.yaml", body);
         web.refuses(4, "is not a document of the mapping openapi", MIRROR);
     }
-    web.refuses(4, "is not a document of the mapping openapi", "get @/v1/_shared/tag.yaml");
+    web.refuses(
+        4,
+        "is not a document of the mapping openapi",
+        "get @/v1/_shared/tag.yaml --mapping openapi",
+    );
     assert_copy(&web.it, 1);
 }
 
@@ -149,7 +153,7 @@ fn no_reference_reads_a_local_file_or_writes_outside_the_tree() {
         let holding: Vec<_> =
             new.iter().filter(|(_, octets)| *octets == b"title: Outside\n").collect();
         assert_eq!(holding.len(), 1);
-        assert!(holding[0].0.starts_with(web.it.path("copy/npamp/tree")));
+        assert!(holding[0].0.starts_with(web.it.path("copy")));
     }
 
     web.it.write("site/v1/schemas/Pet.yaml", "title: Other\n");

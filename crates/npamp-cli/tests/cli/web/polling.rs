@@ -88,6 +88,6 @@ fn a_watch_of_a_plain_document_sees_a_referenced_file_change() {
 
     web.it.write("next.yaml", pet(2));
     std::fs::rename(web.it.path("next.yaml"), web.it.path(&format!("site/{PET}"))).unwrap();
-    assert!(soon(|| web.it.read(&format!("copy/npamp/tree/{PET}")) == pet(2)));
+    assert!(soon(|| web.it.read(&format!("copy/{PET}")) == pet(2)));
     assert_copy(&web.it, 2);
 }

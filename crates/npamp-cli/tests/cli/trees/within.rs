@@ -1,0 +1,171 @@
+//! Descriptions that refer to files above their own folder, and the one layout of a stored tree.
+
+use super::support::*;
+
+const MAIN: &str = "repo/spec/apis/cat.yaml";
+
+fn monorepo() -> (Sandbox, Files) {
+    let it = sandbox();
+    let tree = files(&[
+        (
+            "apis/cat.yaml",
+            "openapi: 3.1.0\ninfo: {title: C, version: '1'}\npaths: {}\ncomponents: {schemas: {A: {$ref: '../schemas/a.yaml'}}}\n",
+        ),
+        ("schemas/a.yaml", "items: {$ref: '../apis/b.yaml'}\n"),
+        ("apis/b.yaml", "type: string\n"),
+    ]);
+    write(&it, "repo/spec", &tree);
+    it.write("repo/spec/schemas/unreached.yaml", "type: string\n");
+    (it, tree)
+}
+
+fn publishing(flags: &str) -> String {
+    format!("publish {MAIN} --name api --key ed.key.pem {flags}")
+}
+
+#[test]
+fn the_refusal_names_the_folder_to_give() {
+    let (it, _) = monorepo();
+    it.exits(1, "pass --within repo/spec", &publishing(""));
+    it.exits(1, "pass --within repo/spec", &publishing("--within repo/spec/apis"));
+    it.exits(1, "does not hold the document", &publishing("--within repo/spec/schemas"));
+    it.exits(5, "pass --within", &format!("add cat {MAIN}"));
+}
+
+#[test]
+fn a_tree_starts_in_the_lowest_folder_and_goes_every_way() {
+    let (it, tree) = monorepo();
+    it.ok(&publishing("--within repo"));
+    it.ok(&format!("verify {MAIN} {RELEASE}"));
+    it.ok(&format!("export {MAIN} site"));
+    let host = npamp_testkit::web::Host::http(it.path("site"));
+    let server = it.serve(&format!("serve {MAIN}"));
+    let inbox =
+        it.serve(&format!("receive inbox --mapping openapi --allow {} {RELEASE}", id(&it, "")));
+    it.ok(&format!("push {MAIN} {}", inbox.locator));
+    assert_holds(&it, "inbox", &tree);
+    let onward = it.serve("serve inbox");
+    for (index, from) in
+        [MAIN, "site", &host.url("/"), &server.locator, &onward.locator].iter().enumerate()
+    {
+        let report = it.ok(&format!("mirror {from} copy{index} {RELEASE} --json")).json();
+        assert_eq!(report["documents"][0]["entry"], format!("copy{index}/apis/cat.yaml"));
+        assert_holds(&it, &format!("copy{index}"), &tree);
+    }
+
+    it.write("repo/spec/schemas/a.yaml", "type: number\n");
+    it.exits(5, "a.yaml does not match", &format!("verify {MAIN} {RELEASE}"));
+}
+
+#[test]
+fn a_file_that_only_has_a_listed_files_relative_path_is_not_verified() {
+    let (it, _) = monorepo();
+    std::fs::rename(it.path(MAIN), it.path("repo/spec/apis/openapi.yaml")).unwrap();
+    it.ok("publish repo/spec/apis --name api --key ed.key.pem --within repo");
+    it.ok(&format!("verify repo/spec/apis/b.yaml {RELEASE}"));
+    it.write("repo/spec/apis/schemas/a.yaml", "type: number\n");
+    it.exits(5, "", &format!("verify repo/spec/apis/schemas/a.yaml {RELEASE}"));
+}
+
+#[test]
+fn a_pin_records_it_and_needs_consent_outside_the_project() {
+    let (it, _) = monorepo();
+    it.exits(0, "pinned/cat/apis/cat.yaml", &format!("add cat {MAIN} --within repo/spec"));
+    assert!(it.read("npamp.toml").contains("within = \"repo/spec\""));
+    it.write("repo/spec/schemas/a.yaml", "type: number\n");
+    assert!(it.exits(6, "", "diff").stdout.contains("number"));
+    it.write(
+        "npamp.toml",
+        it.read("npamp.toml").replace("within = \"repo/spec\"", "within = \"..\""),
+    );
+    it.exits(1, "has not been allowed", "diff");
+}
+
+#[test]
+fn nothing_hidden_or_linked_from_beyond_is_reached() {
+    for target in ["../.private/a.yaml", "../link.yaml", "../../../outside.yaml"] {
+        let (it, _) = monorepo();
+        it.write("repo/spec/.private/a.yaml", "type: string\n");
+        it.write("outside.yaml", "type: string\n");
+        link(&it, "repo/spec/link.yaml", "../../outside.yaml");
+        it.write(MAIN, it.read(MAIN).replace("../schemas/a.yaml", target));
+        it.exits(1, "which is not covered", &publishing("--within repo"));
+    }
+}
+
+#[test]
+fn a_reference_that_goes_up_and_comes_back_resolves_in_a_copy() {
+    let it = sandbox();
+    let main = with_schemas(serde_json::json!({"A": {"$ref": "../tides/a.yaml"}}));
+    let tree = files(&[("tides/openapi.json", &main), ("tides/a.yaml", "type: string\n")]);
+    write(&it, "repo", &tree);
+    it.ok("publish repo/tides --name api --key ed.key.pem --strict");
+    it.ok(&format!("mirror repo/tides copy {RELEASE}"));
+    assert_holds(&it, "copy", &tree);
+}
+
+#[test]
+fn a_source_may_lie_above_its_agents_json() {
+    let it = sandbox();
+    let tree = files(&[
+        (
+            "agent/agents.json",
+            r#"{"agentsJson": "0.1.0", "sources": [{"id": "a", "path": "../specs/a.yaml"}]}"#,
+        ),
+        ("specs/a.yaml", "openapi: 3.1.0\npaths: {}\n"),
+    ]);
+    write(&it, "repo", &tree);
+    it.exits(1, "pass --within repo", "publish repo/agent --name api --key ed.key.pem");
+    it.ok("publish repo/agent --name api --key ed.key.pem --within repo");
+    it.ok("export repo/agent site");
+    for from in ["repo/agent", "site"] {
+        it.ok(&format!("mirror {from} copy {RELEASE}"));
+        assert_holds(&it, "copy", &tree);
+    }
+}
+
+#[test]
+fn a_publisher_never_gets_a_name_that_the_operators_files_have() {
+    for mine in ["pet.json", "v2/notes.md"] {
+        let it = sandbox();
+        release(&it, "pets", &files(&[("openapi.yaml", "openapi: 3.1.0\npaths: {}\n")]), 1);
+        it.ok(&format!("mirror pets copy {RELEASE}"));
+        it.write(&format!("copy/{mine}"), "mine");
+        let before = snapshot(&it.path("copy"));
+        release(&it, "pets", &description(2), 2);
+        it.exits(1, "the publisher's files have its name", &format!("mirror pets copy {RELEASE}"));
+        assert_eq!(snapshot(&it.path("copy")), before);
+    }
+}
+
+#[test]
+fn another_document_in_a_stored_tree_is_not_verified_in_its_place() {
+    let (it, _) = monorepo();
+    it.ok(&publishing("--within repo"));
+    it.ok(&format!("mirror {MAIN} copy {RELEASE}"));
+    it.ok(&format!("verify copy/apis/cat.yaml {RELEASE}"));
+    for (file, status) in [("openapi.yaml", 1), ("apis/dog.yaml", 5), ("dog.yaml", 5)] {
+        it.write(&format!("copy/{file}"), "openapi: 3.1.0\npaths: {}\n");
+        it.exits(status, "", &format!("verify copy/{file} {RELEASE}"));
+    }
+}
+
+#[test]
+fn a_path_that_windows_or_macos_cannot_hold_is_not_published() {
+    for (names, cause) in [
+        (&["a/b:c.yaml"][..], "allows no ':'"),
+        (&["con.yaml"], "CON is a device"),
+        (&["Lpt1/a.yaml"], "LPT1 is a device"),
+        (&["a./b.yaml"], "a final dot"),
+        (&["caf\u{e9}.yaml", "cafe\u{301}.yaml"], "spells an accent"),
+    ] {
+        let it = sandbox();
+        names.iter().for_each(|name| it.write(&format!("docs/{name}"), "type: string\n"));
+        it.write("docs/README.md", "# Docs\n");
+        // macOS itself has made one file of the two.
+        if std::fs::read_dir(it.path("docs")).unwrap().count() > names.len() {
+            it.exits(1, cause, "publish docs --mapping files --name api --key ed.key.pem");
+        }
+        assert!(!it.path("docs/document.release.json").exists() || cfg!(target_os = "macos"));
+    }
+}

@@ -1,0 +1,39 @@
+#![doc = include_str!("../README.md")]
+
+use npamp_cc_doc::{Classes, Crawl, Mapping, Operation};
+use npamp_openapi::{Crawler, classes};
+
+pub use npamp_cc_doc as cc_doc;
+
+/// The mapping of whatever has no other. The `$ref`s of a main document in JSON or YAML are followed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Files;
+
+impl Mapping for Files {
+    fn name(&self) -> &'static str {
+        "files"
+    }
+
+    fn file_name(&self) -> &'static str {
+        "document"
+    }
+
+    fn carries_any_file(&self) -> bool {
+        true
+    }
+
+    fn method(&self, operation: Operation) -> Option<String> {
+        if operation == Operation::GetSource {
+            return None;
+        }
+        operation.conventional_method(self.name())
+    }
+
+    fn crawl(&self) -> Option<Box<dyn Crawl>> {
+        Some(Box::new(Crawler::of_any_file()))
+    }
+
+    fn classes(&self) -> Option<Classes> {
+        Some(Classes::new(&classes::UNKNOWN).unreached(&classes::UNKNOWN))
+    }
+}
