@@ -1,17 +1,17 @@
 //! The command that `watch --exec` runs. It holds up an update only briefly, and ends with the watcher.
 
 use std::future::pending;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tokio::process::Command;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::group::Group;
+use crate::script::Script;
 
 /// One run at a time. Updates during a run share one more run after it.
 pub(crate) struct Hook {
-    command: Option<Command>,
+    script: Option<String>,
+    updated: PathBuf,
     /// How long a run may keep the next one waiting.
     limit: Duration,
     run: Option<Run>,
@@ -19,18 +19,19 @@ pub(crate) struct Hook {
 }
 
 struct Run {
-    group: Group,
+    script: Script,
     started: Instant,
 }
 
 impl Hook {
     pub(crate) fn new(script: Option<&str>, updated: &Path, limit: Duration) -> Self {
-        let command = script.map(|script| {
-            let mut command = Group::shell(script);
-            command.env("NPAMP_UPDATED", updated);
-            command
-        });
-        Self { command, limit, run: None, is_due: false }
+        Self {
+            script: script.map(Into::into),
+            updated: updated.into(),
+            limit,
+            run: None,
+            is_due: false,
+        }
     }
 
     /// Asks for a run, and gives it a moment in which the copy does not change under it.
@@ -52,14 +53,14 @@ impl Hook {
             }
             let Some(run) = &mut self.run else { return };
             tokio::select! {
-                ended = run.group.wait() => match ended {
+                ended = run.script.wait() => match ended {
                     Ok(status) if status.success() => {}
                     Ok(status) => tracing::warn!("--exec ended with {status}"),
                     Err(error) => tracing::warn!("--exec was lost: {error}"),
                 },
                 () = sleep_until(run.started + self.limit), if self.is_due => {
                     tracing::warn!("--exec passed --timeout with an update waiting, and is stopped");
-                    run.group.stop().await;
+                    run.script.stop().await;
                 }
             }
             self.run = None;
@@ -69,14 +70,14 @@ impl Hook {
     /// Ends the run in progress, if there is one.
     pub(crate) async fn stop(self) {
         if let Some(mut run) = self.run {
-            run.group.stop().await;
+            run.script.stop().await;
         }
     }
 
     fn start(&mut self) {
-        let Some(command) = &mut self.command else { return };
-        match Group::start(command) {
-            Ok(group) => self.run = Some(Run { group, started: Instant::now() }),
+        let Some(script) = &self.script else { return };
+        match Script::start(script, |command| command.env("NPAMP_UPDATED", &self.updated)) {
+            Ok(script) => self.run = Some(Run { script, started: Instant::now() }),
             Err(error) => tracing::warn!("--exec did not start: {error}"),
         }
     }

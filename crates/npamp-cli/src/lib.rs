@@ -7,7 +7,6 @@ mod commands;
 mod daemon;
 mod failure;
 mod gate;
-mod group;
 mod help;
 mod hints;
 mod hook;
@@ -16,6 +15,7 @@ mod options;
 mod output;
 mod passphrase;
 mod progress;
+mod script;
 
 use std::ffi::OsString;
 use std::sync::Arc;

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, stderr};
-use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -53,7 +52,7 @@ fn from_variable(value: OsString) -> Result<Passphrase> {
         return Err(Failure::local(format!("{PASSPHRASE_VARIABLE} has a line ending or a BOM"))
             .with_hint("save the passphrase without it"));
     }
-    Ok(Passphrase::new(value.into_vec())?)
+    Ok(Passphrase::new(value.into_encoded_bytes())?)
 }
 
 fn ask(prompt: &str) -> Result<Passphrase> {

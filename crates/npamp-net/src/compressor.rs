@@ -93,9 +93,7 @@ impl Background {
     }
 
     fn run() {
-        // Only on Linux is this the thread's priority, and not the process's.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(19);
+        npamp_os::process::lower_thread_priority();
         while let Some(job) = Self::next() {
             let set = job.bundle.upgrade().and_then(|bundle| bundle.select(&job.selector).ok());
             if let Some(set) = set {

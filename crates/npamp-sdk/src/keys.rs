@@ -107,6 +107,15 @@ pub fn secret_variables() -> Vec<String> {
     variables
 }
 
+/// The command that runs `script` in the system's shell, with none of the [`secret_variables`].
+pub fn shell_without_secrets(script: &str) -> std::process::Command {
+    let mut command = npamp_os::process::shell(script);
+    for variable in secret_variables() {
+        command.env_remove(variable);
+    }
+    command
+}
+
 /// The handle that `name` is, or that of the public key which it names.
 pub fn named_handle(name: impl AsRef<Path>) -> Result<PeerHandle> {
     Ok(trusted_key(name.as_ref())?.handle())

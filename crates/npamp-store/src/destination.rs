@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, Tree};
+use npamp_os::files::Readers;
 use npamp_trust::Policy;
 use npamp_wire::Printable;
 
@@ -105,7 +106,7 @@ impl<'a> Destination<'a> {
 
     /// The canonical path of the folder, if it may be replaced.
     fn open(&self) -> Result<PathBuf, Error> {
-        create_folders(self.dir, 0o777).map_err(Error::io("create", self.dir))?;
+        create_folders(self.dir, Readers::Anyone).map_err(Error::io("create", self.dir))?;
         let dir = self.dir.canonicalize().map_err(Error::io("read", self.dir))?;
         self.check_replaceable(&dir)?;
         Ok(dir)

@@ -110,7 +110,7 @@ impl Error {
         use npamp_cc_doc::Error::DigestUnstable;
         match self {
             Self::Unstable(_) => DigestUnstable("the files changed while they were read".into()),
-            Self::Stale(_) | Self::LostListing { .. } => {
+            Self::Stale(_) | Self::LostListing { .. } | Self::LostDocument { .. } => {
                 DigestUnstable("the stored files do not match their proofs".into())
             }
             Self::Untrusted(refusal) => npamp_cc_doc::Error::safety_policy(refusal.to_string()),

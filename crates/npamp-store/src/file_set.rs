@@ -10,7 +10,7 @@ use npamp_trust::is_housekeeping;
 
 use crate::cause::Cause;
 use crate::marker::{self, MARKER};
-use crate::names::{entries, is_absent, parent};
+use crate::names::{entries, parent};
 use crate::read::read_found;
 use crate::write::sync_folder;
 use crate::writer::Writer;
@@ -159,14 +159,7 @@ impl Files for FileSet {
 }
 
 fn switch(next: &Path, dir: &Path) -> Result<(), Error> {
-    let exchanged = rustix::fs::renameat_with(
-        rustix::fs::CWD,
-        next,
-        rustix::fs::CWD,
-        dir,
-        rustix::fs::RenameFlags::EXCHANGE,
-    );
-    if exchanged.is_err() {
+    if npamp_os::files::exchange(next, dir).is_err() {
         remove(dir)?;
         fs::rename(next, dir).map_err(Error::io("write", dir))?;
     }
@@ -182,9 +175,5 @@ fn require_no_link(dir: &Path) -> Result<(), Error> {
 }
 
 fn remove(path: &Path) -> Result<(), Error> {
-    let is_folder = fs::symlink_metadata(path).is_ok_and(|found| found.is_dir());
-    match if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
-        Err(error) if !is_absent(&error) => Err(Error::io("remove", path)(error)),
-        _ => Ok(()),
-    }
+    crate::write::remove(path).map_err(Error::io("remove", path))
 }

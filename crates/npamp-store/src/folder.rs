@@ -17,7 +17,6 @@ use crate::names::{self, Kind};
 use crate::open::is_special;
 use crate::read::read_found;
 use crate::seen::{Look, Reading, SeenFile, SeenListing};
-use crate::stamp::TICK;
 use crate::{Error, Files, NameFilter, layout, read_file};
 
 /// A local folder. It remembers what it read, so [`Files::check_unchanged`] also finds later edits.
@@ -143,7 +142,7 @@ impl Folder {
     fn look_at_file(&mut self, path: &Path) -> Look {
         let mut look = Look::at(path);
         if look.is_recent && !self.has_paused {
-            std::thread::sleep(TICK);
+            std::thread::sleep(npamp_os::Stamp::TICK);
             self.has_paused = true;
             look.is_recent = false;
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use npamp_cc_doc::{Agreement, Mapping};
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
+use npamp_os::files::Readers;
 use npamp_trust::{FormatError, History, Policy, Revocations, Verified};
 
 use crate::agreements::Agreements;
@@ -51,7 +52,11 @@ impl Home {
         if !path.exists() {
             let _lock = self.lock()?;
             if !path.exists() {
-                create_file(&path, SigningKey::generate(alg)?.to_pem()?.as_bytes(), 0o600)?;
+                create_file(
+                    &path,
+                    SigningKey::generate(alg)?.to_pem()?.as_bytes(),
+                    Readers::Owner,
+                )?;
             }
         }
         read_found_signing_key(&path)
@@ -90,7 +95,7 @@ impl Home {
     /// Creates [`project`](Self::project), and makes other processes wait until the handle is dropped.
     pub fn lock_project(&self, root: &Path) -> Result<Locked, Error> {
         let dir = self.project(root);
-        create_folders(&dir, 0o700).map_err(Error::io("create the state folder", &dir))?;
+        create_folders(&dir, Readers::Owner).map_err(Error::io("create the state folder", &dir))?;
         lock(&dir.join("lock"), self.timeout).map(Locked::from)
     }
 
@@ -134,7 +139,7 @@ impl Home {
     }
 
     fn lock(&self) -> Result<Locked, Error> {
-        let created = create_folders(&self.dir, 0o700);
+        let created = create_folders(&self.dir, Readers::Owner);
         created.map_err(Error::io("create the state folder", &self.dir))?;
         lock(&self.dir.join("lock"), self.timeout).map(Locked::from)
     }

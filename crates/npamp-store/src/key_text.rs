@@ -1,13 +1,11 @@
 //! Where a key comes from: a file, a variable or standard input.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::fs::File;
-use std::os::fd::AsFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::{env, io};
 
 use npamp_crypto::{Passphrase, PublicKey, SigningKey};
 use zeroize::Zeroizing;
@@ -30,7 +28,7 @@ impl KeyText {
     ///
     /// Only the user may choose `name`: never pass one that a file or a peer gave.
     pub fn named(name: &Path) -> Result<Self, Error> {
-        let octets = name.as_os_str().as_bytes();
+        let octets = name.as_os_str().as_encoded_bytes();
         if octets == INPUT {
             return Self::from_standard_input();
         }
@@ -42,7 +40,7 @@ impl KeyText {
 
     /// Whether [`named`](Self::named) takes `name` for a file's.
     pub fn is_file_name(name: &Path) -> bool {
-        let octets = name.as_os_str().as_bytes();
+        let octets = name.as_os_str().as_encoded_bytes();
         octets != INPUT && !octets.starts_with(VARIABLE_START)
     }
 
@@ -97,9 +95,8 @@ impl KeyText {
             return Err(Error::InputTaken);
         }
         let place = Path::new("standard input");
-        // `Stdin` would keep a copy of the key in its buffer.
-        let input = io::stdin().as_fd().try_clone_to_owned().map_err(Error::io("read", place))?;
-        let read = || Self::from_opened(input.into(), place);
+        let input = npamp_os::files::unbuffered_input().map_err(Error::io("read", place))?;
+        let read = || Self::from_opened(input, place);
         let key = announcing_wait(Path::new("/dev/stdin"), read)?;
         if key.text.trim().is_empty() {
             return Err(Error::EmptyInput);
@@ -115,7 +112,7 @@ impl KeyText {
         let Some(value) = env::var_os(variable) else {
             return Err(Error::UnsetVariable(variable.into()));
         };
-        let octets = Zeroizing::new(value.into_vec());
+        let octets = Zeroizing::new(value.into_encoded_bytes());
         if octets.trim_ascii().is_empty() {
             return Err(Error::EmptyVariable(variable.into()));
         }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use npamp_crypto::{Passphrase, PublicKey, SigningKey};
+use npamp_os::files::Readers;
 
 use crate::open::open_found;
 use crate::write::create_file;
@@ -36,7 +37,7 @@ fn write_halves(stem: &Path, private_pem: &str, key: &PublicKey) -> Result<[Path
             return Err(Error::io("create", path)(io::ErrorKind::AlreadyExists.into()));
         }
     }
-    create_file(&private, private_pem.as_bytes(), 0o600)?;
-    create_file(&public, key.to_pem().as_bytes(), 0o666)?;
+    create_file(&private, private_pem.as_bytes(), Readers::Owner)?;
+    create_file(&public, key.to_pem().as_bytes(), Readers::Anyone)?;
     Ok([private, public])
 }

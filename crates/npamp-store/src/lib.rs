@@ -1,6 +1,5 @@
 #![doc = include_str!("../README.md")]
 
-mod access;
 mod agreements;
 mod aside;
 mod cause;
@@ -37,10 +36,8 @@ mod revocations;
 mod secret;
 mod seen;
 mod signatures;
-mod stamp;
 mod stored_tree;
 mod switch;
-mod syncing;
 mod temporary;
 mod tree;
 mod view;

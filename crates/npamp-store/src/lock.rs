@@ -2,17 +2,16 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use npamp_os::files::{FileId, without_waiting_or_link};
 use npamp_wire::Printable;
-use rustix::fs::OFlags;
 
 use crate::Error;
 use crate::error::shown;
 use crate::names::parent;
-use crate::open::{PATIENCE, require_regular, without_waiting};
+use crate::open::{PATIENCE, require_regular};
 
 /// A lock that ends when this is dropped.
 ///
@@ -82,7 +81,7 @@ pub(crate) fn lock_read_only(dir: &Path, timeout: Duration) -> Result<File, Erro
 
 /// Opens a file for writing, which NFS needs to lock it, or else for reading. It follows no link.
 pub(crate) fn open_lockable(path: &Path, create: bool) -> io::Result<File> {
-    let mut options = without_waiting(OFlags::NOFOLLOW);
+    let mut options = without_waiting_or_link();
     options.read(true);
     match options.clone().write(true).create(create).open(path) {
         Err(error) if is_read_only(&error) => options.open(path).map_err(|_| error),
@@ -99,7 +98,7 @@ pub(crate) fn try_lock(file: File, path: &Path) -> io::Result<Option<File>> {
     }
     let locked = file.metadata()?;
     let Ok(named) = fs::metadata(path) else { return Ok(None) };
-    if named.dev() != locked.dev() || named.ino() != locked.ino() {
+    if FileId::of(&named) != FileId::of(&locked) {
         return Ok(None);
     }
     Ok(Some(file))

@@ -50,6 +50,11 @@ pub(crate) fn parent(path: &Path) -> &Path {
     }
 }
 
+/// Whether `path` is a folder, and no link to one.
+pub(crate) fn is_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
+}
+
 pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

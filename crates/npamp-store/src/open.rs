@@ -1,30 +1,21 @@
 //! Opening files that may turn out to be pipes or devices.
 
-use std::fs::{self, File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use npamp_os::files::without_waiting;
 use npamp_wire::Printable;
-use rustix::fs::OFlags;
 
 use crate::Error;
 use crate::error::shown;
 
 /// Opens a file that was found in a folder, to read it. It never waits.
 pub(crate) fn open_found(path: &Path) -> Result<File, Error> {
-    let opened = without_waiting(OFlags::empty()).read(true).open(path);
+    let opened = without_waiting().read(true).open(path);
     require_regular(opened.map_err(Error::io("read", path))?, path)
-}
-
-/// Options with which opening a pipe or a terminal returns at once.
-pub(crate) fn without_waiting(flags: OFlags) -> OpenOptions {
-    let flags = flags.union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
-    let mut options = File::options();
-    options.custom_flags(flags.bits().cast_signed());
-    options
 }
 
 pub(crate) fn require_regular(file: File, path: &Path) -> Result<File, Error> {

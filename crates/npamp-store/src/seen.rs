@@ -6,11 +6,11 @@
 use std::path::Path;
 
 use bytes::Bytes;
+use npamp_os::Stamp;
 
 use crate::NameFilter;
 use crate::names::{self, Kind};
 use crate::read::read_found;
-use crate::stamp::Stamp;
 
 #[derive(Debug)]
 pub(crate) struct SeenFile {
@@ -139,7 +139,6 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::stamp::TICK;
 
     /// Stands for a write within the tick: the stamp is today's, and the content is not.
     fn recent(path: &Path) -> Look {
@@ -165,7 +164,7 @@ mod tests {
         let mut file =
             SeenFile::new(recent(&path), Reading { limit: 9, octets: Some("same".into()) });
         let mut listing = SeenListing::new(recent(dir.path()), Some(vec!["file".into()]));
-        std::thread::sleep(TICK * 2);
+        std::thread::sleep(Stamp::TICK * 2);
         assert!(!file.has_changed(&path));
         assert!(file.reading.is_none());
         assert_eq!(listing.change(dir.path(), Kind::Files), None);

@@ -4,15 +4,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use npamp_os::files::{Readers, create_new};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::lock::{open_lockable, try_lock};
 
 /// Creates an empty file in `dir`, which is removed on drop unless it is persisted.
-pub(crate) fn create(dir: &Path, mode: u32) -> io::Result<NamedTempFile> {
+pub(crate) fn create(dir: &Path, readers: Readers) -> io::Result<NamedTempFile> {
     let dir = std::path::absolute(dir)?;
     for slot in 0..USUAL_SLOTS {
         remove_if_abandoned(&slot_path(&dir, slot));
@@ -22,15 +22,15 @@ pub(crate) fn create(dir: &Path, mode: u32) -> io::Result<NamedTempFile> {
         if slot >= USUAL_SLOTS {
             remove_if_abandoned(&path);
         }
-        if let Some(file) = claim(&path, mode)? {
+        if let Some(file) = claim(&path, readers)? {
             return Ok(NamedTempFile::from_parts(file, TempPath::try_from_path(path)?));
         }
     }
     Err(io::Error::other("every temporary name in its folder is taken"))
 }
 
-fn claim(path: &Path, mode: u32) -> io::Result<Option<File>> {
-    let file = match File::options().write(true).create_new(true).mode(mode).open(path) {
+fn claim(path: &Path, readers: Readers) -> io::Result<Option<File>> {
+    let file = match create_new(path, readers) {
         Ok(file) => file,
         Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(None),
         Err(error) => return Err(error),

@@ -1,15 +1,16 @@
 //! Writing a file so that a crash or a full disk leaves the old content or the new.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+use npamp_os::access;
+use npamp_os::files::Readers;
 use tempfile::NamedTempFile;
 
-use crate::names::parent;
+use crate::names::{is_absent, parent};
 use crate::open::announcing_wait;
-use crate::{Error, access, temporary};
+use crate::{Error, temporary};
 
 /// Replaces a file in one step. An existing one keeps its mode, the symbolic links to it and, as far
 /// as this user may set it, its owner. A pipe or a device is written to instead.
@@ -18,16 +19,27 @@ pub fn write_file(path: &Path, octets: &[u8]) -> Result<(), Error> {
 }
 
 /// Creates a whole file, or fails if there is one.
-pub(crate) fn create_file(path: &Path, octets: &[u8], mode: u32) -> Result<(), Error> {
-    create(path, octets, mode).map_err(Error::io("create", path))
+pub(crate) fn create_file(path: &Path, octets: &[u8], readers: Readers) -> Result<(), Error> {
+    create(path, octets, readers).map_err(Error::io("create", path))
 }
 
 /// Creates a folder and those above it, so that they outlast a crash.
-pub(crate) fn create_folders(dir: &Path, mode: u32) -> io::Result<()> {
-    let is_absent = |dir: &&Path| !dir.as_os_str().is_empty() && !dir.exists();
-    let created: Vec<&Path> = dir.ancestors().take_while(is_absent).collect();
-    DirBuilder::new().recursive(true).mode(mode).create(dir)?;
+pub(crate) fn create_folders(dir: &Path, readers: Readers) -> io::Result<()> {
+    let is_new = |dir: &&Path| !dir.as_os_str().is_empty() && !dir.exists();
+    let created: Vec<&Path> = dir.ancestors().take_while(is_new).collect();
+    npamp_os::files::create_folders(dir, readers)?;
     created.into_iter().try_for_each(|dir| sync_folder(parent(dir)))
+}
+
+/// Removes a file or a link, or a folder with all that it holds, if it is there.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    // On a read-only file system, even removing nothing fails.
+    let Ok(found) = fs::symlink_metadata(path) else { return Ok(()) };
+    unless_absent(if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) })
+}
+
+pub(crate) fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if is_absent(&error) { Ok(()) } else { Err(error) })
 }
 
 /// Makes the names in `dir` outlast a crash.
@@ -42,7 +54,7 @@ pub(crate) fn sync_folder(dir: &Path) -> io::Result<()> {
 
 pub(crate) fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
     let Ok(old) = fs::metadata(path) else {
-        stage(path, octets, 0o666, None)?.persist(path)?;
+        stage(path, octets, Readers::Anyone, None)?.persist(path)?;
         return sync_folder(parent(path));
     };
     if !old.is_file() {
@@ -50,12 +62,12 @@ pub(crate) fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
         return announcing_wait(path, || fs::write(path, octets));
     }
     let target = path.canonicalize()?;
-    stage(&target, octets, 0o600, Some(&old))?.persist(&target)?;
+    stage(&target, octets, Readers::Owner, Some(&old))?.persist(&target)?;
     sync_folder(parent(&target))
 }
 
-fn create(path: &Path, octets: &[u8], mode: u32) -> io::Result<()> {
-    stage(path, octets, mode, None)?.persist_noclobber(path)?;
+fn create(path: &Path, octets: &[u8], readers: Readers) -> io::Result<()> {
+    stage(path, octets, readers, None)?.persist_noclobber(path)?;
     sync_folder(parent(path))
 }
 
@@ -63,10 +75,10 @@ fn create(path: &Path, octets: &[u8], mode: u32) -> io::Result<()> {
 fn stage(
     path: &Path,
     octets: &[u8],
-    mode: u32,
+    readers: Readers,
     old: Option<&Metadata>,
 ) -> io::Result<NamedTempFile> {
-    let mut staged = temporary::create(parent(path), mode)?;
+    let mut staged = temporary::create(parent(path), readers)?;
     staged.as_file_mut().write_all(octets)?;
     if let Some(old) = old {
         access::inherit(staged.as_file(), old)?;

@@ -6,12 +6,14 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use npamp_os::access;
+use npamp_os::files::Readers;
+use npamp_os::syncing::{MAX_SINGLE_SYNCS, whole};
 
 use crate::names::{is_absent, parent};
 use crate::read::read_found;
-use crate::syncing::{MAX_SINGLE_SYNCS, whole};
 use crate::write::{create_folders, sync_folder};
-use crate::{Error, access, layout};
+use crate::{Error, layout};
 
 pub(crate) struct Writer<'a> {
     root: &'a Path,
@@ -25,7 +27,7 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(crate) fn open(root: &'a Path, file_count: usize) -> Result<Self, Error> {
-        create_folders(root, 0o777).map_err(Error::io("create", root))?;
+        create_folders(root, Readers::Anyone).map_err(Error::io("create", root))?;
         let handle = File::open(root).map_err(Error::io("read", root))?;
         let syncs_at_once = file_count > MAX_SINGLE_SYNCS && whole::is_reliable(&handle);
         Ok(Self {

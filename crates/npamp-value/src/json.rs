@@ -15,24 +15,22 @@ pub fn member_kinds<const N: usize>(
     octets: &[u8],
     keys: [&str; N],
 ) -> Result<[Option<Kind>; N], Error> {
-    let mut tokens = validate(decode(octets)?)?;
+    let mut tokens = Tokens::of(decode(octets)?)?;
     let mut kinds = [None; N];
     if tokens.next() != Some(Token::Open(Kind::Map)) {
         return Ok(kinds);
     }
     while let Some(Token::Scalar(_, key)) = tokens.next() {
-        let kind = tokens.skip_value();
+        let kind = match tokens.next_value().and_then(|mut value| value.next()) {
+            Some(Token::Open(kind) | Token::Scalar(kind, _)) => Some(kind),
+            _ => None,
+        };
         let key = unquote(key)?;
         if let Some(position) = keys.iter().position(|wanted| *wanted == key) {
             kinds[position] = kind;
         }
     }
     Ok(kinds)
-}
-
-pub(crate) fn validate(text: &str) -> Result<Tokens<'_>, Error> {
-    serde_json::from_str::<IgnoredAny>(text).map_err(|error| Error::Json(error.to_string()))?;
-    Ok(Tokens { rest: text })
 }
 
 pub(crate) fn read(tokens: Tokens<'_>) -> Result<Document, Error> {
@@ -49,42 +47,64 @@ pub(crate) fn read(tokens: Tokens<'_>) -> Result<Document, Error> {
 }
 
 /// What is left of a valid JSON text.
-pub(crate) struct Tokens<'a> {
+#[derive(Clone, Copy, Debug)]
+pub struct Tokens<'a> {
     rest: &'a str,
 }
 
-#[derive(PartialEq)]
-pub(crate) enum Token<'a> {
+/// A bracket or a scalar. A key is a string.
+#[derive(Debug, PartialEq)]
+pub enum Token<'a> {
+    /// The start of a map or a list.
     Open(Kind),
+    /// The end of one.
     Close,
+    /// With its text as it is written.
     Scalar(Kind, &'a str),
 }
 
-impl Tokens<'_> {
-    fn skip_value(&mut self) -> Option<Kind> {
-        let kind = match self.next()? {
-            Token::Scalar(kind, _) => return Some(kind),
-            Token::Open(kind) => kind,
-            Token::Close => return None,
-        };
-        let mut depth = 1_usize;
-        while depth > 0 {
+impl<'a> Tokens<'a> {
+    /// Checks the grammar of `text`, which may be of any depth.
+    pub fn of(text: &'a str) -> Result<Self, Error> {
+        serde_json::from_str::<IgnoredAny>(text).map_err(|error| Error::Json(error.to_string()))?;
+        Ok(Self { rest: text })
+    }
+
+    /// The text that is left.
+    pub fn rest(&self) -> &'a str {
+        self.rest
+    }
+
+    /// The next whole value, without white space around it, unless its container ends first.
+    pub fn next_value(&mut self) -> Option<Self> {
+        let start = self.after_gap()?;
+        let mut depth = 0_usize;
+        loop {
             match self.next()? {
                 Token::Open(_) => depth += 1,
-                Token::Close => depth -= 1,
+                Token::Close => depth = depth.checked_sub(1)?,
                 Token::Scalar(..) => {}
             }
+            if depth == 0 {
+                return Some(Self { rest: &start[..start.len() - self.rest.len()] });
+            }
         }
-        Some(kind)
     }
+
+    fn after_gap(&self) -> Option<&'a str> {
+        Some(&self.rest[self.rest.bytes().position(|octet| !is_gap(octet))?..])
+    }
+}
+
+fn is_gap(octet: u8) -> bool {
+    octet.is_ascii_whitespace() || matches!(octet, b',' | b':')
 }
 
 impl<'a> Iterator for Tokens<'a> {
     type Item = Token<'a>;
 
     fn next(&mut self) -> Option<Token<'a>> {
-        let is_gap = |octet: u8| octet.is_ascii_whitespace() || matches!(octet, b',' | b':');
-        let text = &self.rest[self.rest.bytes().position(|octet| !is_gap(octet))?..];
+        let text = self.after_gap()?;
         let len = match text.as_bytes()[0] {
             b'{' | b'[' | b'}' | b']' => 1,
             b'"' => quoted_len(text.as_bytes()),

@@ -17,4 +17,4 @@ mod yaml;
 pub use asides::Aside;
 pub use document::{Document, Format, Id, IdSet, Kind, Value};
 pub use error::Error;
-pub use json::member_kinds;
+pub use json::{Token, Tokens, member_kinds};

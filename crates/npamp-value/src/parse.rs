@@ -18,7 +18,7 @@ impl Document {
 
 fn parse(octets: &[u8], asides: Asides) -> Result<Document, Error> {
     let text = decode(octets)?;
-    let not_json = match json::validate(text) {
+    let not_json = match json::Tokens::of(text) {
         Ok(valid) => return json::read(valid),
         Err(error) => error,
     };

@@ -3,8 +3,6 @@
 //! File stamps decide what has changed. Notifications are lost when a link is switched and on
 //! network file systems, so they only say which entries of a large catalog to compare first.
 
-#[cfg_attr(not(target_os = "linux"), path = "no_hints.rs")]
-mod hints;
 mod shelf;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,11 +12,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use npamp_cc_doc::Mapping;
+use npamp_os::Hints;
 use npamp_store::export::Index;
 use npamp_store::{Error, Files, Folder, Loader};
 use npamp_wire::Printable;
 
-use self::hints::Hints;
 use self::shelf::{Loading, Name, SETTLE, Shelf};
 use crate::mappings::{Mappings, Signs, Skipped};
 use crate::{Catalog, Provider};

@@ -1,6 +1,4 @@
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::ExitStatus;
 use std::time::Duration;
 
 use clap::Args;
@@ -40,14 +38,10 @@ impl Guard {
         match mcp::guard(&project, &self.name, &self.command, host, stop.next()).await? {
             Ending::Exited(status) if !status.success() => {
                 tracing::error!("the MCP server ended with {status}");
-                std::process::exit(as_a_shell_would(status))
+                std::process::exit(npamp_os::process::exit_code(status))
             }
             Ending::Silent => Err(mcp::Error::Silent.into()),
             _ => Ok(()),
         }
     }
-}
-
-fn as_a_shell_would(status: ExitStatus) -> i32 {
-    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
 }

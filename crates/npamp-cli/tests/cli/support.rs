@@ -88,7 +88,8 @@ pub(crate) fn snapshot(dir: &Path) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
             if path.is_dir() {
                 snapshot(&path)
             } else {
-                [(path.clone(), std::fs::read(path).unwrap())].into()
+                // A writer may have removed it since, or it is a link to nothing.
+                std::fs::read(&path).map(|octets| (path, octets)).into_iter().collect()
             }
         })
         .collect()

@@ -1,14 +1,13 @@
 //! A shell command that signs.
 
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use npamp_crypto::{KeyAlg, PublicKey, SignerError, SigningKey};
-use rustix::process::{Pid, Signal, kill_process_group};
+use npamp_os::process::Group;
 
 /// A key that signs by running `script` in `sh`, once for each signature. This is the way to an HSM.
 ///
@@ -76,12 +75,8 @@ impl Run {
         input.rewind()?;
 
         let group = Group::new()?;
-        let mut command = Command::new(SHELL);
-        command.args(["-c", script]).process_group(group.id().as_raw_nonzero().get());
-        for variable in super::secret_variables() {
-            command.env_remove(variable);
-        }
-        let shell = command.stdin(input).stdout(Stdio::piped()).spawn()?;
+        let mut command = super::shell_without_secrets(script);
+        let shell = group.enrol(&mut command).stdin(input).stdout(Stdio::piped()).spawn()?;
         Ok(Self { shell, _group: group })
     }
 }
@@ -89,32 +84,6 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         let _ = self.shell.kill().and_then(|()| self.shell.wait());
-    }
-}
-
-/// A process group whose leader kills it when a pipe from us closes, so that it ends even if we
-/// are killed. The leader is reaped last, so its number cannot be reused before the signal.
-struct Group {
-    leader: Child,
-}
-
-impl Group {
-    fn new() -> io::Result<Self> {
-        let mut command = Command::new(SHELL);
-        command.args(["-c", "trap '' HUP INT TERM TTIN TTOU; read -r _; kill -s KILL 0"]);
-        command.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Self { leader: command.process_group(0).spawn()? })
-    }
-
-    fn id(&self) -> Pid {
-        Pid::from_child(&self.leader)
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = kill_process_group(self.id(), Signal::KILL);
-        let _ = self.leader.wait();
     }
 }
 
@@ -135,5 +104,4 @@ fn failed(cause: io::Error) -> SignerError {
     SignerError::Failed(format!("it could not be run: {cause}"))
 }
 
-const SHELL: &str = "/bin/sh";
 const POLL: Duration = Duration::from_millis(2);

@@ -1,12 +1,9 @@
 //! Guarding a server by a project's pin, which may be approved anew meanwhile.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::time::SystemTime;
-
 use npamp_cc_doc::Mapping;
 use npamp_map_mcp_tools::McpTools;
 use npamp_mcp::{Catalog, Ending, Error, Guard, Host, Notice, Operator};
+use npamp_os::Stamp;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::{Project, Result, Warning, capture};
@@ -37,14 +34,6 @@ struct Approvals<'a> {
     stamps: [Option<Stamp>; 2],
     /// Each poll then loads again: `approve` changes `pinned/` after the files that are stamped.
     has_failed: bool,
-}
-
-/// Enough of a file's metadata to tell that it was written or replaced.
-#[derive(PartialEq)]
-struct Stamp {
-    inode: u64,
-    len: u64,
-    modified: Option<SystemTime>,
 }
 
 impl Approvals<'_> {
@@ -87,10 +76,5 @@ impl Operator for Approvals<'_> {
 
 /// Two `stat` calls, which cost less than handing them to another thread would.
 fn stamps(project: &Project) -> [Option<Stamp>; 2] {
-    project.records().map(|path| stamp(&path))
-}
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    let metadata = path.metadata().ok()?;
-    Some(Stamp { inode: metadata.ino(), len: metadata.len(), modified: metadata.modified().ok() })
+    project.records().map(|path| Stamp::of(&path))
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::access;
 use crate::open::open_found;
 use crate::plan::{Content, Plan};
-use crate::syncing::{self, MAX_SINGLE_SYNCS, whole};
 use crate::write::sync_folder;
+use npamp_os::access;
+use npamp_os::files::{Readers, create_new};
+use npamp_os::syncing::{self, MAX_SINGLE_SYNCS, whole};
 
 pub(super) struct Builder<'a> {
     original: &'a Path,
@@ -74,9 +74,8 @@ impl<'a> Builder<'a> {
     fn write(&mut self, path: &Path, content: &Content) -> io::Result<File> {
         self.folder_above(path)?;
         let old = self.replaced(path).filter(Metadata::is_file);
-        let mode = if old.is_some() { 0o600 } else { 0o666 };
-        let mut file =
-            File::options().write(true).create_new(true).mode(mode).open(self.root.join(path))?;
+        let readers = if old.is_some() { Readers::Owner } else { Readers::Anyone };
+        let mut file = create_new(&self.root.join(path), readers)?;
         match content {
             Content::Octets(octets) => file.write_all(octets)?,
             Content::CopyOf(from) => {
@@ -103,14 +102,6 @@ impl<'a> Builder<'a> {
 fn create_folder(path: &Path, old: Option<Metadata>) -> io::Result<Option<Permissions>> {
     fs::create_dir(path)?;
     let Some(old) = old else { return Ok(None) };
-    let folder = File::open(path)?;
-    access::inherit(&folder, &old)?;
-    let inherited = folder.metadata()?.permissions();
-    if inherited.mode() & OWNER_ALL == OWNER_ALL {
-        return Ok(None);
-    }
-    folder.set_permissions(Permissions::from_mode(inherited.mode() | OWNER_ALL))?;
-    Ok(Some(inherited))
+    access::inherit(&File::open(path)?, &old)?;
+    access::open_to_owner(path)
 }
-
-pub(super) const OWNER_ALL: u32 = 0o700;

@@ -8,20 +8,18 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use npamp_cc_doc::Mapping;
 use npamp_wire::Printable;
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-use rustix::io::Errno;
 
 use super::builder::Builder;
-use super::predecessor::{Linked, Predecessor};
-use super::{Switch, is_folder, remove};
+use super::predecessor::{FLAG, Linked, Predecessor};
 use crate::Error;
 use crate::commit::{MAX_RECORD_LEN, Record};
 use crate::lock::LOCK;
-use crate::names::{entries, is_absent, parent};
+use crate::names::{entries, is_absent, is_folder, parent};
 use crate::plan::Plan;
 use crate::read::read_if_present;
-use crate::write::sync_folder;
+use crate::write::{remove, sync_folder};
 
 /// Gives each of two folders the other's name, in one step.
 pub(super) type Exchange = fn(&Path, &Path) -> io::Result<()>;
@@ -32,11 +30,14 @@ pub(super) enum Outcome {
     Unavailable(io::Error),
 }
 
-pub(super) fn by_rename(one: &Path, other: &Path) -> io::Result<()> {
-    Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+/// A stored folder whose lock the caller holds, and the call that exchanges it.
+pub(super) struct Exchanging<'a> {
+    pub(super) dir: &'a Path,
+    pub(super) mapping: &'a dyn Mapping,
+    pub(super) exchange: Exchange,
 }
 
-pub(super) fn apply(switch: &Switch<'_>, plan: &Plan) -> Result<Outcome, Error> {
+pub(super) fn apply(switch: &Exchanging<'_>, plan: &Plan) -> Result<Outcome, Error> {
     let staging = staging_of(switch.dir);
     let linked = match build_and_exchange(switch, &staging, plan) {
         Ok(linked) => linked,
@@ -56,7 +57,7 @@ pub(super) fn apply(switch: &Switch<'_>, plan: &Plan) -> Result<Outcome, Error> 
     Ok(Outcome::Done)
 }
 
-pub(super) fn recover(switch: &Switch<'_>) -> Result<(), Error> {
+pub(super) fn recover(switch: &Exchanging<'_>) -> Result<(), Error> {
     let staging = staging_of(switch.dir);
     if switch.dir.join(FLAG).exists() {
         return retire(switch, &staging, &read_flag(switch.dir)?);
@@ -78,15 +79,17 @@ impl Stop {
             ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => true,
             // The folder is a mount point, or in a lower layer of an overlay.
             ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => true,
-            // The file system has no exchange, or no hard links.
-            ErrorKind::InvalidInput | ErrorKind::Unsupported => true,
-            _ => Errno::from_io_error(&error) == Some(Errno::NOTSUP),
+            _ => npamp_os::files::is_unsupported(&error),
         };
         if is_unavailable { Self::Unavailable(error) } else { Self::Failed(error) }
     }
 }
 
-fn build_and_exchange(switch: &Switch<'_>, staging: &Path, plan: &Plan) -> Result<Linked, Stop> {
+fn build_and_exchange(
+    switch: &Exchanging<'_>,
+    staging: &Path,
+    plan: &Plan,
+) -> Result<Linked, Stop> {
     let mut builder = Builder::new(switch.dir, staging).map_err(Stop::of_step)?;
     // The lock must stay the same file, or a second writer could start.
     fs::hard_link(switch.dir.join(LOCK), staging.join(LOCK)).map_err(Stop::of_step)?;
@@ -118,7 +121,7 @@ fn read_flag(dir: &Path) -> Result<Linked, Error> {
 }
 
 /// Exchanges two empty folders, so that a file system that cannot is known before the work is done.
-fn try_exchange(switch: &Switch<'_>, staging: &Path) -> io::Result<()> {
+fn try_exchange(switch: &Exchanging<'_>, staging: &Path) -> io::Result<()> {
     let one = staging.join("one");
     let other = staging.join("other");
     fs::create_dir(&one)?;
@@ -163,7 +166,7 @@ fn link_kept(
 }
 
 /// Empties and removes the predecessor, and then the flag.
-fn retire(switch: &Switch<'_>, old: &Path, linked: &Linked) -> Result<(), Error> {
+fn retire(switch: &Exchanging<'_>, old: &Path, linked: &Linked) -> Result<(), Error> {
     let failed = Error::io("remove the previous folder", old);
     if is_folder(old) {
         let predecessor = Predecessor { old, new: switch.dir, mapping: switch.mapping, linked };
@@ -176,5 +179,3 @@ fn staging_of(dir: &Path) -> PathBuf {
     let name = dir.file_name().unwrap_or_default().display();
     dir.with_file_name(format!(".{name}.npamp-next"))
 }
-
-pub(super) const FLAG: &str = ".npamp-switching";

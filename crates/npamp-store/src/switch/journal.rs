@@ -5,14 +5,13 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::builder::Builder;
-use super::{is_folder, remove, require_folders_above};
-use crate::Error;
 use crate::commit::{self, COMMIT, Record};
 use crate::marker::MARKER;
-use crate::names::{entries, parent};
+use crate::names::{entries, is_folder, parent};
 use crate::plan::Plan;
 use crate::read::read_if_present;
-use crate::write::{self, sync_folder};
+use crate::write::{self, remove, sync_folder};
+use crate::{Error, layout};
 
 pub(super) fn apply(dir: &Path, plan: &Plan) -> Result<(), Error> {
     if let Err(cause) = commit(dir, plan) {
@@ -86,6 +85,20 @@ fn move_files(from: &Path, to: &Path) -> io::Result<()> {
         }
     }
     sync_folder(to)
+}
+
+/// Going through a link would change files outside the folder.
+pub(super) fn require_folders_above(dir: &Path, path: &str) -> io::Result<()> {
+    layout::folders_above(path).try_for_each(|folder| require_folder(dir, folder))
+}
+
+pub(super) fn require_folder(dir: &Path, folder: &str) -> io::Result<()> {
+    match fs::symlink_metadata(dir.join(folder)) {
+        Ok(found) if !found.is_dir() => {
+            Err(io::Error::other(format!("{folder} is a file or a link, not a folder")))
+        }
+        _ => Ok(()),
+    }
 }
 
 const DRAFT: &str = ".npamp-next";

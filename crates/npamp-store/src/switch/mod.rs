@@ -10,13 +10,14 @@ mod predecessor;
 #[cfg(test)]
 mod tests;
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use npamp_cc_doc::Mapping;
 
-use self::exchange::{Exchange, Outcome};
-use crate::names::is_absent;
+use self::exchange::{Exchange, Exchanging, Outcome};
+use self::journal::{require_folder, require_folders_above};
+use crate::names::is_folder;
 use crate::plan::Plan;
 use crate::{Error, Layout, layout};
 
@@ -31,12 +32,16 @@ pub(crate) struct Switch<'a> {
 
 impl<'a> Switch<'a> {
     pub(crate) fn new(dir: &'a Path, mapping: &'a dyn Mapping) -> Self {
-        Self { dir, mapping, exchange: exchange::by_rename }
+        Self { dir, mapping, exchange: npamp_os::files::exchange }
+    }
+
+    fn exchanging(&self) -> Exchanging<'a> {
+        Exchanging { dir: self.dir, mapping: self.mapping, exchange: self.exchange }
     }
 
     /// Finishes or discards whatever change a killed run was making.
     pub(crate) fn recover(&self) -> Result<(), Error> {
-        exchange::recover(self)?;
+        exchange::recover(&self.exchanging())?;
         journal::recover(self.dir)
     }
 
@@ -46,7 +51,7 @@ impl<'a> Switch<'a> {
             // This spares each waiting source a copy of the whole folder.
             return journal::apply(self.dir, plan);
         }
-        match exchange::apply(self, plan)? {
+        match exchange::apply(&self.exchanging(), plan)? {
             Outcome::Done => Ok(()),
             Outcome::Unavailable(cause) => {
                 tracing::debug!(
@@ -79,38 +84,4 @@ fn check_room(dir: &Path, plan: &Plan) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Going through a link would change files outside the folder.
-fn require_folders_above(dir: &Path, path: &str) -> io::Result<()> {
-    layout::folders_above(path).try_for_each(|folder| require_folder(dir, folder))
-}
-
-fn require_folder(dir: &Path, folder: &str) -> io::Result<()> {
-    match fs::symlink_metadata(dir.join(folder)) {
-        Ok(found) if !found.is_dir() => {
-            Err(io::Error::other(format!("{folder} is a file or a link, not a folder")))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Whether `path` is a folder, and no link to one.
-fn is_folder(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
-}
-
-/// Removes a file, or a folder with all that it holds, if it is there.
-fn remove(path: &Path) -> io::Result<()> {
-    // On a read-only file system, even removing nothing fails.
-    let Ok(found) = fs::symlink_metadata(path) else { return Ok(()) };
-    let removed = if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    unless_absent(removed)
-}
-
-fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
-    match outcome {
-        Err(error) if is_absent(&error) => Ok(()),
-        outcome => outcome,
-    }
 }

@@ -1,23 +1,21 @@
 //! Retiring an exchanged folder, without losing what other programs did in it meanwhile.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use npamp_cc_doc::Mapping;
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use npamp_os::access;
+use npamp_os::files::{FileId, rename_if_free};
 
-use super::builder::OWNER_ALL;
-use super::exchange::FLAG;
-use super::{is_folder, remove, unless_absent};
 use crate::held::is_waiting_room;
+use crate::layout;
 use crate::lock::LOCK;
 use crate::marker::MARKER;
-use crate::names::{entries, is_absent};
-use crate::{access, layout};
+use crate::names::{entries, is_absent, is_folder};
+use crate::write::{remove, unless_absent};
 
 /// What the successor was given of its predecessor. After a crash, that is not known.
 #[derive(Default)]
@@ -31,7 +29,7 @@ pub(super) struct Linked {
 /// Tells a file from the next one of its name, which may get the same inode.
 #[derive(Clone, Copy, Eq, PartialEq)]
 struct Version {
-    inode: u64,
+    id: FileId,
     modified: Option<SystemTime>,
 }
 
@@ -58,7 +56,7 @@ impl Linked {
 
 impl Version {
     fn of(found: &Metadata) -> Self {
-        Self { inode: found.ino(), modified: found.modified().ok() }
+        Self { id: FileId::of(found), modified: found.modified().ok() }
     }
 
     fn at(path: &Path) -> Option<Self> {
@@ -105,7 +103,7 @@ impl Predecessor<'_> {
     fn drain(&self, folder: &Path) -> io::Result<()> {
         let old = self.old.join(folder);
         // It may be read-only.
-        let _ = fs::set_permissions(&old, Permissions::from_mode(OWNER_ALL));
+        let _ = access::open_to_owner(&old);
         for entry in entries(&old)?.unwrap_or_default() {
             let path = folder.join(entry.file_name());
             if is_internal(&path) || self.linked.left_out.contains(&path) {
@@ -143,13 +141,13 @@ impl Predecessor<'_> {
             return remove(&old);
         }
         let Some(theirs) = Version::at(&new) else {
-            return match renameat_with(CWD, &old, CWD, &new, RenameFlags::NOREPLACE) {
+            return match rename_if_free(&old, &new) {
                 // The next pass compares the two.
-                Err(rustix::io::Errno::EXIST) => Ok(()),
-                outcome => Ok(outcome?),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+                outcome => outcome,
             };
         };
-        let is_same_file = theirs.inode == ours.inode;
+        let is_same_file = theirs.id == ours.id;
         let is_superseded = linked == Some(theirs) || theirs.modified < ours.modified;
         if is_superseded && !is_same_file && !is_folder(&new) {
             return unless_absent(fs::rename(old, new));
@@ -164,4 +162,6 @@ fn is_internal(path: &Path) -> bool {
     [MARKER, LOCK, FLAG].contains(&path) || is_waiting_room(path)
 }
 
+/// The file in a successor that says that its predecessor is not gone yet.
+pub(super) const FLAG: &str = ".npamp-switching";
 const MAX_PASSES: u32 = 100;

@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 
@@ -124,7 +124,7 @@ fn what_another_program_does_during_a_switch_stands() {
         }
         meddle(dir);
         write(dir, "twice", "first");
-        exchange::by_rename(staging, dir)?;
+        npamp_os::files::exchange(staging, dir)?;
         write(dir, "twice", "second");
         fs::remove_file(dir.join("kept"))
     });
@@ -142,7 +142,7 @@ fn after_a_crash_the_next_run_carries_over_what_was_written() {
         let switch = stored.switch(|staging, dir| {
             if dir.ends_with("copy") {
                 meddle(dir);
-                exchange::by_rename(staging, dir)?;
+                npamp_os::files::exchange(staging, dir)?;
                 panic!("killed");
             }
             Ok(())
@@ -151,7 +151,7 @@ fn after_a_crash_the_next_run_carries_over_what_was_written() {
     };
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(crashing)).unwrap_err();
     assert_eq!(stored.sources(), NEW);
-    stored.switch(exchange::by_rename).recover().unwrap();
+    stored.switch(npamp_os::files::exchange).recover().unwrap();
     assert_eq!(stored.sources(), NEW);
     // Which files were removed meanwhile is no longer known.
     let expected =
@@ -185,7 +185,7 @@ fn any_other_failure_changes_nothing() {
     stored.switch(|_, _| Err(Errno::NOSPC.into())).apply(&plan()).unwrap_err();
     let mut unfit = plan();
     unfit.write("sources/d.yaml".into(), Content::CopyOf("absent".into()));
-    stored.switch(exchange::by_rename).apply(&unfit).unwrap_err();
+    stored.switch(npamp_os::files::exchange).apply(&unfit).unwrap_err();
     stored.switch(|_, _| Err(Errno::INVAL.into())).apply(&unfit).unwrap_err();
     assert_eq!(stored.sources(), OLD);
     assert_eq!(stored.others(), UNTOUCHED);
@@ -208,7 +208,7 @@ fn a_change_in_place_that_is_cut_short_is_read_whole_and_then_finished() {
                 .unwrap();
         }
         assert_eq!(stored.sources(), NEW, "after {steps} steps");
-        stored.switch(exchange::by_rename).recover().unwrap();
+        stored.switch(npamp_os::files::exchange).recover().unwrap();
         assert_eq!(stored.sources(), NEW);
         assert_eq!(stored.others(), UNTOUCHED);
     }
@@ -223,14 +223,14 @@ fn a_record_drops_nothing_outside_its_folder() {
         write(stored.root.path(), "mine", "");
         symlink("..", stored.dir.join("link")).unwrap();
         write(&stored.dir, ".npamp-commit/record.json", &format!(r#"{{"version": {record}}}"#));
-        stored.switch(exchange::by_rename).recover().unwrap_err();
+        stored.switch(npamp_os::files::exchange).recover().unwrap_err();
         assert!(stored.root.path().join("mine").exists() && stored.dir.join("kept").exists());
     }
 }
 
 #[test]
 fn a_large_nested_tree_is_written_and_replaced_both_ways() {
-    let ways: [Exchange; 2] = [exchange::by_rename, |_, _| Err(Errno::INVAL.into())];
+    let ways: [Exchange; 2] = [npamp_os::files::exchange, |_, _| Err(Errno::INVAL.into())];
     for way in ways {
         let stored = Stored::new();
         for (text, count) in [("first", 100), ("second", 70)] {
@@ -272,7 +272,7 @@ fn a_file_of_the_last_tree_does_not_come_back_after_a_kill() {
     let switch = Switch::new(&stored.dir, &AgentsJson);
     switch.apply(&tree_plan(&stored, "old.yaml")).unwrap();
     let killed = stored.switch(|one, other| {
-        exchange::by_rename(one, other)?;
+        npamp_os::files::exchange(one, other)?;
         assert!(one.ends_with("one"), "killed once the folder itself is exchanged");
         Ok(())
     });

@@ -3,9 +3,10 @@
 use std::fs::{File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
 
 /// Only root can give a file away. Anyone else keeps the group if they are in it.
-pub(crate) fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
+pub fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
     if fchown(new, Some(old.uid()), Some(old.gid())).is_err() {
         let _ = fchown(new, None, Some(old.gid()));
     }
@@ -15,6 +16,17 @@ pub(crate) fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
         mode = for_another_group(mode);
     }
     new.set_permissions(Permissions::from_mode(mode))
+}
+
+/// Lets this user fill and empty `folder`. It gives the permissions to put back, if it changed them.
+pub fn open_to_owner(folder: &Path) -> io::Result<Option<Permissions>> {
+    const OWNER_ALL: u32 = 0o700;
+    let before = folder.metadata()?.permissions();
+    if before.mode() & OWNER_ALL == OWNER_ALL {
+        return Ok(None);
+    }
+    std::fs::set_permissions(folder, Permissions::from_mode(before.mode() | OWNER_ALL))?;
+    Ok(Some(before))
 }
 
 /// `mode`, giving the group no more than it gives everyone.

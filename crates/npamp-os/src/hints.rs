@@ -3,18 +3,20 @@
 use std::collections::{BTreeSet, HashMap};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
+use crate::files::FileId;
+
 type Watch = i32;
 
-pub(super) struct Hints {
+/// Which of the entries in one folder may have changed.
+pub struct Hints {
     inotify: Option<OwnedFd>,
-    root: Option<RootId>,
+    root: Option<FileId>,
     root_watch: Option<Watch>,
     /// Links can give several entries one folder.
     entries: HashMap<Watch, Vec<Arc<str>>>,
@@ -26,17 +28,12 @@ pub(super) struct Hints {
     has_lost_events: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct RootId {
-    device: u64,
-    inode: u64,
-}
-
 impl Hints {
-    pub(super) fn new(root: &Path) -> Self {
+    /// Watches `root` itself, and no entry yet.
+    pub fn new(root: &Path) -> Self {
         let mut hints = Self {
             inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok(),
-            root: RootId::of(root),
+            root: id_of(root),
             root_watch: None,
             entries: HashMap::new(),
             watches: HashMap::new(),
@@ -50,17 +47,17 @@ impl Hints {
     }
 
     /// Whether to start again: events were lost, or the root's path now leads to another folder.
-    pub(super) fn is_stale(&self, root: &Path) -> bool {
-        self.has_lost_events || RootId::of(root) != self.root
+    pub fn is_stale(&self, root: &Path) -> bool {
+        self.has_lost_events || id_of(root) != self.root
     }
 
     /// Whether [`watch`](Self::watch) has yet to be called for `entry`.
-    pub(super) fn lacks(&self, entry: &str) -> bool {
+    pub fn lacks(&self, entry: &str) -> bool {
         !self.watches.contains_key(entry)
     }
 
     /// Watches these folders for `entry`, and no others.
-    pub(super) fn watch(&mut self, entry: &str, folders: impl Iterator<Item = PathBuf>) {
+    pub fn watch(&mut self, entry: &str, folders: impl Iterator<Item = PathBuf>) {
         let new: BTreeSet<Watch> = folders.filter_map(|folder| self.add(&folder)).collect();
         let entry: Arc<str> = entry.into();
         let old =
@@ -74,14 +71,15 @@ impl Hints {
         }
     }
 
-    pub(super) fn forget(&mut self, entry: &str) {
+    /// Stops watching `entry`.
+    pub fn forget(&mut self, entry: &str) {
         for watch in self.watches.remove(entry).unwrap_or_default() {
             self.release(watch, entry);
         }
     }
 
     /// The names that something has happened to or in, since the last call.
-    pub(super) fn take(&mut self) -> BTreeSet<String> {
+    pub fn take(&mut self) -> BTreeSet<String> {
         let mut hinted = std::mem::take(&mut self.unchecked);
         let Some(inotify) = &self.inotify else { return hinted };
         let mut buffer = [MaybeUninit::uninit(); BUFFER_LEN];
@@ -130,11 +128,8 @@ impl Hints {
     }
 }
 
-impl RootId {
-    fn of(root: &Path) -> Option<Self> {
-        let found = root.metadata().ok()?;
-        Some(Self { device: found.dev(), inode: found.ino() })
-    }
+fn id_of(root: &Path) -> Option<FileId> {
+    root.metadata().ok().as_ref().map(FileId::of)
 }
 
 /// Three quarters of the user's, so that their other programs still get some.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::{io, thread};
 
 /// Syncs each file. Many go side by side, so that the file system can flush once for several.
-pub(crate) fn each(files: &[File]) -> io::Result<()> {
+pub fn each(files: &[File]) -> io::Result<()> {
     let in_turn = |share: &[File]| share.iter().try_for_each(File::sync_all);
     if files.len() <= THREADS {
         return in_turn(files);
@@ -25,12 +25,12 @@ pub(crate) fn each(files: &[File]) -> io::Result<()> {
 
 /// Syncing a whole file system, which takes one flush of the disk.
 #[cfg(target_os = "linux")]
-pub(crate) mod whole {
+pub mod whole {
     use std::fs::File;
     use std::io;
 
     /// On some file systems, FUSE among them, `syncfs` succeeds without making anything durable.
-    pub(crate) fn is_reliable(handle: &File) -> bool {
+    pub fn is_reliable(handle: &File) -> bool {
         const EXT4: u32 = 0xEF53;
         const XFS: u32 = 0x5846_5342;
         const BTRFS: u32 = 0x9123_683E;
@@ -38,27 +38,31 @@ pub(crate) mod whole {
         matches!(found.f_type as u32, EXT4 | XFS | BTRFS)
     }
 
-    pub(crate) fn sync(handle: &File) -> io::Result<()> {
+    /// Syncs the file system that has this file.
+    pub fn sync(handle: &File) -> io::Result<()> {
         Ok(rustix::fs::syncfs(handle)?)
     }
 }
 
+/// Other systems cannot sync a whole file system.
 #[cfg(not(target_os = "linux"))]
-pub(crate) mod whole {
+pub mod whole {
     use std::fs::File;
     use std::io;
 
-    pub(crate) fn is_reliable(_: &File) -> bool {
+    /// Never.
+    pub fn is_reliable(_: &File) -> bool {
         false
     }
 
-    pub(crate) fn sync(_: &File) -> io::Result<()> {
+    /// Syncs the file system that has this file.
+    pub fn sync(_: &File) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 }
 
 /// Syncing a file system also waits for other programs' writes, so a small tree is synced file by file.
-pub(crate) const MAX_SINGLE_SYNCS: usize = 64;
+pub const MAX_SINGLE_SYNCS: usize = 64;
 const THREADS: usize = 8;
 
 #[cfg(test)]
