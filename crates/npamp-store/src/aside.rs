@@ -47,7 +47,7 @@ pub(crate) fn strangers(
             return !has_digest(&dir.join(path), sha256);
         }
         if tree.owns(path) {
-            return !layout::is_written_beside(path) || dir.join(path).is_symlink();
+            return !tree.has_proof(path);
         }
         let role = match layout::split(path) {
             (layout::SOURCES, _) => layout::owning_source(path).map(Role::Source),
@@ -55,6 +55,8 @@ pub(crate) fn strangers(
             ("", name) if layout::is_stored(mapping, name) => return false,
             _ => None,
         };
+        // Beside a listed tree, npamp has written no document under a usual name.
+        let role = role.filter(|_| tree.layout == Layout::Usual);
         let Some(role) = role.filter(|role| *role == Role::Main || layout::has_our_extension(path))
         else {
             return true;

@@ -20,12 +20,12 @@ pub enum Cause {
     LinkLeaves,
     #[error("it is a link to a hidden file, which may be private; copy the file in")]
     LinkHides,
-    #[error("it is a link to a folder; copy that in, or name the link in .gitignore")]
-    LinkedFolder,
-    #[error("{0}; move it out, or name it in .gitignore")]
+    #[error("{0}; move it out of the folder, or name it in .gitignore")]
     Withheld(String),
-    #[error("it may hold secrets; move it out, or name it in .gitignore")]
-    Environment,
+    #[error(
+        "a reference or a link would bring it in, and git ignores it; remove that, or take it out of .gitignore"
+    )]
+    ReachesIgnored,
     #[error("it has a pattern that cannot be read: {0}")]
     Pattern(String),
     #[error("it does not hold the document; give a folder above that")]

@@ -11,7 +11,7 @@ use npamp_trust::{Listing, Release};
 use crate::error::shown;
 use crate::index::Index;
 use crate::layout::{self, Layout};
-use crate::tree::{Top, whole};
+use crate::tree::{Top, whole::Walk};
 use crate::view::View;
 use crate::{Error, Loader, Trees};
 
@@ -50,8 +50,8 @@ impl Entry {
                         return entry.require(view);
                     }
                 }
-                if is_usual {
-                    return Err(absent(view, name.unwrap_or(mapping.file_name())));
+                if name.is_none() {
+                    return Err(absent(view, mapping.file_name()));
                 }
             }
             Some(_) if is_usual => {
@@ -149,9 +149,12 @@ impl Entry {
         if !was_published && let Some(main) = exported_main(mapping, view)? {
             return Ok(Self::at(main));
         }
-        let files =
-            if was_published || loader.takes_any_folder { whole::files(view)? } else { Vec::new() };
-        let main = whole::main_among(&files).ok_or_else(|| absent(view, usual))?;
+        let walk = if was_published || loader.takes_any_folder {
+            Walk::of(view, usual)?
+        } else {
+            Walk::default()
+        };
+        let main = walk.main().ok_or_else(|| absent(view, usual))?;
         Ok(Self { anchor: usual.into(), is_whole: true, ..Self::at(main.clone()) })
     }
 

@@ -210,6 +210,11 @@ impl Files for Folder {
     }
 
     fn folders(&mut self, dir: &str) -> Result<Vec<String>, Error> {
+        // Whoever asks this wants all that is there, and no listing could have such a name.
+        let mut found = names::entries(&self.path(dir)).ok().flatten().into_iter().flatten();
+        if let Some(entry) = found.find(|entry| entry.file_name().to_str().is_none()) {
+            return Err(Cause::NameNotUtf8.about(entry.path().display()));
+        }
         self.names(dir, Kind::AllSubfolders)
     }
 

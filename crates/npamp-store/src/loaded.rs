@@ -28,6 +28,8 @@ pub struct Loaded {
     pub revocations: Vec<Signed<Revocation>>,
     /// What a loader would read beyond the bundle: absent sources, and references that lead elsewhere.
     pub uncovered: Vec<String>,
+    /// The first few files that lie among the listed ones, and that a reader could take for theirs.
+    pub unlisted: Vec<String>,
     /// What else the publisher should hear. No text here is printable yet.
     pub warnings: Vec<String>,
     /// The signatures and releases that are known not to hold, each naming the file that changed.

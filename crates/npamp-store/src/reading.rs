@@ -323,6 +323,7 @@ impl Reading<'_, '_> {
             top: found.top.unwrap_or(self.entry.top),
             crawled: found.crawled,
             referenced: found.referenced,
+            unlisted: found.unlisted,
             uncovered,
             proof_files: self.view.take_proof_files(),
             bundle,

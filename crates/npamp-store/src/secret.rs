@@ -27,6 +27,21 @@ pub(crate) fn holds_private_key(octets: &[u8]) -> bool {
     is_private_key(octets) || lines.any(|line| line.starts_with(b"-----") && is_private_key(line))
 }
 
+/// Whether a file has a private key even inside a string, as a cloud's service account does.
+pub(crate) fn quotes_private_key(octets: &[u8]) -> bool {
+    const SHORTEST_BODY_LEN: usize = 60;
+    String::from_utf8_lossy(octets).split("PRIVATE KEY-----").skip(1).any(|after| {
+        let body = after[..after.floor_char_boundary(4 * SHORTEST_BODY_LEN)]
+            .replace("\\n", "")
+            .replace("\\r", "");
+        let letters = body.bytes().skip_while(u8::is_ascii_whitespace);
+        letters
+            .take_while(|letter| letter.is_ascii_alphanumeric() || b"+/\\".contains(letter))
+            .count()
+            >= SHORTEST_BODY_LEN
+    })
+}
+
 /// Whether `base64` is the start of a PKCS#8, PKCS#1 or SEC 1 key, which has no secret in it yet.
 fn is_key_head(base64: &[u8]) -> bool {
     // Every DER SEQUENCE starts so.

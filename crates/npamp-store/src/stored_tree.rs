@@ -48,6 +48,12 @@ impl StoredTree {
         layout::folders_above(path).chain([path]).any(|start| self.owned.contains(start))
     }
 
+    /// Whether the folder's file at `path` is a proof of one of its documents.
+    pub(crate) fn has_proof(&self, path: &str) -> bool {
+        self.layout == Layout::Listed
+            && self.listing.as_ref().is_some_and(|listing| is_proof(listing, path))
+    }
+
     /// The digest that its listing has for the folder's file at `path`.
     pub(crate) fn sha256(&self, path: &str) -> Option<&str> {
         let listed = self.listing.as_ref()?.file(path.strip_prefix(self.layout.tree_prefix())?)?;
@@ -94,12 +100,14 @@ impl StoredTree {
 /// The names in `dir` that a listed path starts with, and those of its documents' own proofs.
 fn names_of(listing: &Listing, dir: &Path) -> Result<BTreeSet<String>, Error> {
     let listed: BTreeSet<_> = listing.files().map(|file| layout::top_name(&file.path)).collect();
-    let roots: Vec<_> = listing.roles().filter_map(|role| listing.root(role)).collect();
-    let is_proof =
-        |name: &str| roots.iter().any(|root| layout::proof_file(&root.path, name).is_some());
     let mut names = names_in(dir)?;
-    names.retain(|name| listed.contains(&name[..]) || is_proof(name));
+    names.retain(|name| listed.contains(&name[..]) || is_proof(listing, name));
     Ok(names)
+}
+
+fn is_proof(listing: &Listing, path: &str) -> bool {
+    let mut roots = listing.roles().filter_map(|role| listing.root(role));
+    roots.any(|root| layout::proof_file(&root.path, path).is_some())
 }
 
 /// `npamp/tree`, or `npamp` if that holds nothing else. Through a link, its removal would reach outside.

@@ -101,6 +101,11 @@ impl<'a> View<'a> {
         Some(folder.strip_prefix(folder.ancestors().nth(height)?).ok()?.to_str()?.to_owned())
     }
 
+    /// How far above the folder the top of its git repository is, if it is in one.
+    pub(crate) fn height_of_repository(&self) -> Option<usize> {
+        self.files.real_path("")?.ancestors().position(|dir| dir.join(".git").exists())
+    }
+
     /// The folder that is `height` above this one, as its user would write it.
     pub(crate) fn show_above(&self, height: usize) -> String {
         let mut dir = PathBuf::from(self.show(""));

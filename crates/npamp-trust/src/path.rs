@@ -33,7 +33,8 @@ pub fn is_hidden(path: &str) -> bool {
 /// Whether the file or folder `name` is git's or npamp's own, and so never a part of a tree.
 pub fn is_housekeeping(name: &str) -> bool {
     let name = fold_case(name);
-    name == ".git" || name.starts_with(".npamp")
+    // A `.gitattributes` would have git rewrite, filter or hide the files of a pin that holds it.
+    name == ".git" || name == ".gitattributes" || name.starts_with(".npamp")
 }
 
 /// As [`check_path`], for a file of a folder that is taken whole, which may be hidden.

@@ -101,9 +101,10 @@ pub(super) fn log(published: &Published) {
         tracing::info!("{role} is {file}, {digest}");
     }
     if release.format() == Files.file_name() {
-        tracing::info!("it has no other known format, and is published with the mapping files");
-    }
-    if *tree_files > 1 {
+        let count =
+            if *tree_files == 1 { "one file".into() } else { format!("{tree_files} files") };
+        tracing::info!("its mapping is `files`, and its listing has {count}");
+    } else if *tree_files > 0 {
         tracing::info!("its references reach a tree of {tree_files} files");
     }
     let until = humantime::format_rfc3339_seconds(published.valid_until);

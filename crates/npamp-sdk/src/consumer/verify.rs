@@ -53,6 +53,12 @@ pub(super) fn verify(
     }
     let has_listing = checked.references.is_some_and(|references| references.checked);
     checked.uncovered = coverage::of_folder(&*loader.mapping, loaded, has_listing)?;
+    let describe = |file| {
+        format!(
+            "{file} lies in the folder, but is not in the listing; remove it, or check a fresh mirror"
+        )
+    };
+    checked.uncovered.extend(loaded.unlisted.iter().map(describe));
     if !checked.uncovered.is_empty() && checked.references.is_none() {
         checked.references = References::of(&npamp_trust::References::None, true);
     }

@@ -40,6 +40,6 @@ fn why_not_on_windows(name: &str) -> Option<String> {
     let number = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
     let is_port =
         number.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number));
-    (is_port || ["CON", "PRN", "AUX", "NUL"].contains(&&stem[..]))
+    (is_port || ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&&stem[..]))
         .then(|| format!("on Windows, {stem} is a device"))
 }

@@ -13,9 +13,9 @@ use super::coverage::{self, Remarks, not_covered};
 use super::reference::{Unfollowed, checked_paths, destination};
 use super::rules::{Roots, Rules, max_tree_size};
 use super::top::{Top, height_of, shorten};
-use super::whole;
+use super::whole::{Walk, is_environment};
 use crate::cause::Cause;
-use crate::secret::holds_private_key;
+use crate::secret::{holds_private_key, quotes_private_key};
 use crate::view::{View, outside_volume};
 use crate::{Error, layout};
 
@@ -103,8 +103,8 @@ impl Crawled {
                 return Err(refused(ListingError::TooManyFiles));
             }
         }
-        if roots.entry.is_whole {
-            crawler.add_the_rest(&main)?;
+        if roots.entry.is_whole && known.is_none() {
+            crawler.add_the_rest(&roots.entry.anchor, &main)?;
         }
 
         let Crawler {
@@ -125,11 +125,8 @@ impl Crawled {
         let mut tree = None;
         let mut top = None;
         if (names_a_file || height > 0) && known.is_none() {
-            if let Some(path) = files
-                .keys()
-                .find(|path| rules.mapping.carries_any_file() && whole::is_environment(path))
-            {
-                return Err(Cause::Environment.about(view.show(path)));
+            if rules.mapping.carries_any_file() {
+                check_no_secret(view, &files)?;
             }
             let inner = view.path_from_above(height).filter(|inner| !inner.is_empty());
             let top = top.insert(inner.map_or(Top::Here, Top::Above));
@@ -202,11 +199,23 @@ impl Crawler<'_, '_> {
     }
 
     /// Adds each file of the folder that no reference has reached.
-    fn add_the_rest(&mut self, main: &str) -> Result<(), Error> {
-        for path in whole::files(self.view)? {
-            if !self.files.contains_key(&path) && !self.add(&path)? {
-                let why = self.withheld.remove(&path).unwrap_or_default();
-                return Err(Cause::Withheld(why).about(self.view.show(&path)));
+    fn add_the_rest(&mut self, anchor: &str, main: &str) -> Result<(), Error> {
+        let walk = Walk::of(self.view, anchor)?;
+        for path in &walk.files {
+            let is_in = check_listed_path(path).is_ok()
+                && (self.files.contains_key(path) || self.add(path)?);
+            if !is_in {
+                let why = check_listed_path(path)
+                    .err()
+                    .map(|fault| fault.to_string())
+                    .or(self.withheld.remove(path));
+                return Err(Cause::Withheld(why.unwrap_or("it is a link to a folder".into()))
+                    .about(self.view.show(path)));
+            }
+        }
+        for path in self.files.keys().filter(|path| height_of(path) == 0) {
+            if !self.view.resolve(path).is_some_and(|target| walk.has(outside_volume(&target))) {
+                return Err(Cause::ReachesIgnored.about(self.view.show(path)));
             }
         }
         if self.files.len() > 1 {
@@ -348,6 +357,19 @@ impl Crawler<'_, '_> {
         let from = self.view.show(&self.stored(&reference.from));
         self.uncovered.add(reference, || not_covered(&from, &reference.target, why));
     }
+}
+
+/// Nothing but their place chose these files.
+fn check_no_secret(view: &View<'_>, files: &BTreeMap<String, DocumentSet>) -> Result<(), Error> {
+    for (path, file) in files {
+        let why = match path {
+            _ if is_environment(path) => "it may hold secrets",
+            _ if quotes_private_key(file.octets()) => "it holds a private key",
+            _ => continue,
+        };
+        return Err(Cause::Withheld(why.into()).about(view.show(path)));
+    }
+    Ok(())
 }
 
 fn build(

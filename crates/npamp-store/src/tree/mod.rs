@@ -33,6 +33,7 @@ pub(crate) struct Found {
     pub(crate) top: Option<Top>,
     pub(crate) uncovered: Vec<String>,
     pub(crate) referenced: Vec<String>,
+    pub(crate) unlisted: Vec<String>,
     pub(crate) stale: Vec<String>,
 }
 
@@ -145,15 +146,43 @@ fn check(
     let unlisted = reached.paths().chain(added).filter(|path| listing.file(path).is_none());
     for path in unlisted.take(listed::MAX_NAMED) {
         let file = view.show(&roots.entry.top.locate(path));
-        let how = if roots.entry.is_whole { "lies in the folder" } else { "is referred to" };
-        stale.push(format!("{file} {how}, but is not in the listing"));
+        stale.push(format!("{file} is referred to, but is not in the listing"));
         tree = spoiled();
     }
-    let mut found = Found { tree: Some(tree), stale, ..reached.into() };
+    let unlisted = unlisted_files(rules, view, roots, &listing)?;
+    let mut found = Found { tree: Some(tree), stale, unlisted, ..reached.into() };
     if roots.entry.layout == Some(Layout::Usual) {
         found.uncovered.extend(shadows(rules, view, roots, &listing)?);
     }
     Ok(found)
+}
+
+/// What a reader would take for a part of the release, though nothing refers to it: any file in a
+/// whole folder, and in a stored tree one with the main document's usual name.
+fn unlisted_files(
+    rules: Rules<'_>,
+    view: &mut View<'_>,
+    roots: &Roots<'_>,
+    listing: &Listing,
+) -> Result<Vec<String>, Error> {
+    let mut found = Vec::new();
+    if roots.entry.is_whole {
+        let walk = whole::Walk::of(view, &roots.entry.anchor)?;
+        found.extend(walk.files.into_iter().chain(walk.left_out));
+    } else if roots.entry.layout == Some(Layout::Listed) {
+        for usual in rules.mapping.file_names() {
+            found.extend(view.find(usual)?);
+        }
+    }
+    let is_listed = |path: &String| {
+        roots.entry.top.path_in_tree(path).is_some_and(|path| listing.file(&path).is_some())
+    };
+    Ok(found
+        .iter()
+        .filter(|path| !is_listed(path))
+        .take(listed::MAX_NAMED)
+        .map(|path| view.show(path))
+        .collect())
 }
 
 /// A loader that is given a stored main document, and not its copy in the tree, looks beside that.
@@ -190,6 +219,6 @@ fn show_listing(view: &View<'_>, roots: &Roots<'_>) -> String {
 
 impl From<Crawled> for Found {
     fn from(Crawled { tree, top, findings, uncovered, referenced, .. }: Crawled) -> Self {
-        Self { tree, top, crawled: Some(findings), uncovered, referenced, stale: Vec::new() }
+        Self { tree, top, crawled: Some(findings), uncovered, referenced, ..Self::default() }
     }
 }

@@ -1,4 +1,9 @@
 //! The files of a folder that is taken whole.
+//!
+//! A walk sorts each name into one of three: a file of the folder, something left out (by git's
+//! ignore files, or as another tool's), and npamp's own proofs and state. Only the last goes
+//! unmentioned, so it is told by exact names and places. In a stored folder a stranger wrote the
+//! ignore files, and they hide nothing.
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use npamp_trust::{Listing, ListingError, is_hidden, is_housekeeping};
@@ -9,66 +14,94 @@ use crate::view::View;
 use crate::wanted::Wanted;
 use crate::{Error, layout};
 
-/// Every file but git's and npamp's own, and those that a `.gitignore` in the folder names.
-///
-/// In a stored folder a stranger wrote the `.gitignore`, and it hides nothing.
-pub(crate) fn files(view: &mut View<'_>) -> Result<Vec<String>, Error> {
-    let mut walk = Walk { files: Vec::new(), folder_count: 0, ignores: Vec::new() };
-    walk.folder(view, "")?;
-    walk.files.sort();
-    Ok(walk.files)
-}
-
-/// The file that a reader would start with.
-pub(crate) fn main_among(files: &[String]) -> Option<&String> {
-    let rank = |path: &&String| {
-        let usual = USUAL_MAINS.iter().position(|usual| path.eq_ignore_ascii_case(usual));
-        (usual.unwrap_or(USUAL_MAINS.len()), is_hidden(path), path.matches('/').count())
-    };
-    files.iter().min_by_key(rank)
-}
-
-/// Whether the file at `path` is `.env` or one like it, and no template for that.
-pub(crate) fn is_environment(path: &str) -> bool {
-    let name = layout::split(path).1.to_ascii_lowercase();
-    let is_template = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
-    name.ends_with(".env") || name.starts_with(".env.") && !is_template
-}
-
-struct Walk {
-    files: Vec<String>,
+#[derive(Default)]
+pub(crate) struct Walk {
+    /// Sorted. A link to a folder is among them, and is not entered.
+    pub(crate) files: Vec<String>,
+    /// The files and folders that a reader would find there, and that no release has.
+    pub(crate) left_out: Vec<String>,
     folder_count: usize,
-    /// Those of the folders that lead to the current one, the outermost first.
+    /// The folder's path in its git repository.
+    in_repository: String,
+    /// Those that apply where the walk is, the outermost first.
     ignores: Vec<Gitignore>,
 }
 
 impl Walk {
-    fn folder(&mut self, view: &mut View<'_>, dir: &str) -> Result<(), Error> {
+    /// Of the folder whose release is named after `anchor`.
+    pub(crate) fn of(view: &mut View<'_>, anchor: &str) -> Result<Self, Error> {
+        let mut walk = Self::default();
+        if !view.is_stored() {
+            walk.read_repository(view)?;
+        }
+        walk.folder(view, "", anchor)?;
+        walk.files.sort();
+        Ok(walk)
+    }
+
+    /// The file that a reader would start with.
+    pub(crate) fn main(&self) -> Option<&String> {
+        let rank = |path: &&String| {
+            let usual = USUAL_MAINS.iter().position(|usual| path.eq_ignore_ascii_case(usual));
+            (usual.unwrap_or(USUAL_MAINS.len()), is_hidden(path), path.matches('/').count())
+        };
+        self.files.iter().min_by_key(rank)
+    }
+
+    pub(crate) fn has(&self, path: &str) -> bool {
+        self.files.binary_search_by(|file| file.as_str().cmp(path)).is_ok()
+    }
+
+    /// Takes the ignore files of the repository that holds the folder, from its top down.
+    fn read_repository(&mut self, view: &mut View<'_>) -> Result<(), Error> {
+        let Some(height) = view.height_of_repository() else { return Ok(()) };
+        self.in_repository = view.path_from_above(height).unwrap_or_default();
+        let up = |height| "../".repeat(height);
+        self.ignores.push(read_ignore(view, &format!("{}.git/info/exclude", up(height)), "")?);
+        let dirs = [""].into_iter().chain(layout::folders_above(&self.in_repository));
+        for (dir, height) in dirs.zip((1..=height).rev()) {
+            self.ignores.push(read_ignore(view, &format!("{}.gitignore", up(height)), dir)?);
+        }
+        Ok(())
+    }
+
+    fn folder(&mut self, view: &mut View<'_>, dir: &str, anchor: &str) -> Result<(), Error> {
         let names = view.select(dir, Wanted::Any)?;
-        self.ignores.push(read_ignore(view, dir)?);
-        for name in
-            names.iter().filter(|name| !is_housekeeping(name) && !layout::is_written_beside(name))
-        {
+        let base = layout::join(&self.in_repository, dir);
+        self.ignores.push(read_ignore(view, &layout::join(dir, ".gitignore"), &base)?);
+        for name in &names {
             let path = layout::join(dir, name);
-            if !self.is_ignored(&path, false) {
-                self.files.push(path);
+            let is_beside_sibling = |(dot, _)| {
+                let stem = &name[..dot];
+                names.binary_search_by(|it| it.as_str().cmp(stem)).is_ok()
+                    && is_proof_of(view, stem, name)
+            };
+            if is_ours(view, &path, anchor) || name.match_indices('.').any(is_beside_sibling) {
+                continue;
             }
+            let is_left_out = is_housekeeping(name)
+                || PROJECT_FILES.contains(&&path[..])
+                || self.is_ignored(&path, false);
+            if is_left_out { &mut self.left_out } else { &mut self.files }.push(path);
         }
         self.folder_count += 1;
         if self.files.len().max(self.folder_count) > Listing::MAX_FILES {
             return Err(Error::Listing { path: view.show(""), cause: ListingError::TooManyFiles });
         }
-        for name in view.folders(dir)?.iter().filter(|name| !is_housekeeping(name)) {
-            let path = layout::join(dir, name);
-            let is_ours =
-                path == layout::OUR_FOLDER && (view.is_stored() || view.has(Index::PATH)?);
-            if is_ours || self.is_ignored(&path, true) {
+        for name in view.folders(dir)? {
+            let path = layout::join(dir, &name);
+            if is_ours(view, &path, anchor)
+                || path == layout::OUR_FOLDER && view.has(Index::PATH)?
+            {
                 continue;
             }
-            if view.resolve(&path).as_ref() != Some(&path) {
-                return Err(Cause::LinkedFolder.about(view.show(&path)));
+            if is_housekeeping(&name) || self.is_ignored(&path, true) || is_output(view, &path)? {
+                self.left_out.push(path);
+            } else if view.resolve(&path).as_ref() != Some(&path) {
+                self.files.push(path);
+            } else {
+                self.folder(view, &path, anchor)?;
             }
-            self.folder(view, &path)?;
         }
         self.ignores.pop();
         Ok(())
@@ -76,27 +109,74 @@ impl Walk {
 
     /// The innermost file that says anything of `path` decides.
     fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
-        let mut verdicts =
-            self.ignores.iter().rev().map(|ignore| ignore.matched(format!("/{path}"), is_folder));
+        let path = format!("/{}", layout::join(&self.in_repository, path));
+        let mut verdicts = self.ignores.iter().rev().map(|ignore| ignore.matched(&path, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }
 
-/// A pattern that cannot be read may have been meant to keep something private.
-fn read_ignore(view: &mut View<'_>, dir: &str) -> Result<Gitignore, Error> {
-    let path = layout::join(dir, ".gitignore");
-    if view.is_stored() || !view.has(&path)? {
+/// Whether `path` is or lies in `.env` or one like it, and is no template for that.
+pub(crate) fn is_environment(path: &str) -> bool {
+    path.to_ascii_lowercase().split('/').any(|name| {
+        let is_template =
+            [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+        let is_variant = [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start));
+        name.ends_with(".env") || [".envrc", ".netrc"].contains(&name) || is_variant && !is_template
+    })
+}
+
+fn is_ours(view: &View<'_>, path: &str, anchor: &str) -> bool {
+    if OWN_NAMES.contains(&path) || crate::held::is_waiting_room(path) {
+        return true;
+    }
+    let is_shared = match view.is_stored() {
+        true => layout::is_shared(path) || layout::is_bound_here(path) || path == layout::VIEW,
+        false => !path.contains('/') && Wanted::KeyOrStatement.matches(path),
+    };
+    is_shared || path != anchor && layout::belongs_to(anchor, path)
+}
+
+/// In a publisher's folder, a file may have been published on its own too.
+fn is_proof_of(view: &View<'_>, document: &str, name: &str) -> bool {
+    layout::proof_file(document, name).is_some()
+        || !view.is_stored() && layout::belongs_to(document, name)
+}
+
+/// Whether the folder `dir` is an export, or the pins of a project that is this folder.
+fn is_output(view: &mut View<'_>, dir: &str) -> Result<bool, Error> {
+    Ok(view.has(&layout::join(dir, Index::PATH))?
+        || dir == "pinned" && view.has(PROJECT_FILES[0])?)
+}
+
+/// The patterns in the file `path`, which start in `base`. One that cannot be read may have been
+/// meant to keep something private.
+fn read_ignore(view: &mut View<'_>, path: &str, base: &str) -> Result<Gitignore, Error> {
+    if view.is_stored() || !view.has(path)? {
         return Ok(Gitignore::empty());
     }
-    let octets = view.read_anywhere(&path, MAX_IGNORE_LEN)?;
-    let unreadable = |reason: String| Cause::Pattern(reason).about(view.show(&path));
+    let octets = view.read_anywhere(path, MAX_IGNORE_LEN)?;
+    let unreadable = |reason: String| Cause::Pattern(reason).about(view.show(path));
     let text = str::from_utf8(&octets).map_err(|_| unreadable("it is not UTF-8 text".into()))?;
-    let mut builder = GitignoreBuilder::new(format!("/{dir}"));
+    let mut builder = GitignoreBuilder::new(format!("/{base}"));
     for line in text.trim_start_matches('\u{feff}').lines() {
-        builder.add_line(None, line).map_err(|error| unreadable(error.to_string()))?;
+        // To git a brace is a letter like any other, and to this library it starts a choice.
+        let line =
+            line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
+        builder.add_line(None, &line).map_err(|error| unreadable(error.to_string()))?;
     }
     builder.build().map_err(|error| unreadable(error.to_string()))
 }
 
+/// At the top of the folder.
+const OWN_NAMES: [&str; 7] = [
+    ".git",
+    ".gitattributes",
+    ".npamp",
+    ".npamp-lock",
+    ".npamp-aside",
+    ".npamp-commit",
+    ".npamp-switching",
+];
+const PROJECT_FILES: [&str; 2] = ["npamp.toml", "npamp.lock"];
 const USUAL_MAINS: [&str; 4] = ["SKILL.md", "AGENTS.md", "llms.txt", "README.md"];
 const MAX_IGNORE_LEN: u64 = 1 << 20;

@@ -28,7 +28,8 @@ fn a_folder_is_taken_whole_and_goes_every_way() {
     let (it, tree) = docs();
     it.ok(PUBLISH);
     assert_eq!(listed(&it, "docs/document.tree.json"), Vec::from_iter(tree.keys().cloned()));
-    it.ok(&format!("verify docs {RELEASE}"));
+    it.exits(5, "run.log lies in the folder", &format!("verify docs {RELEASE}"));
+    it.ok(&format!("verify docs {RELEASE} --keep-external"));
     it.ok("export docs site");
     assert!(!it.path("site/.config").exists());
     let host = npamp_testkit::web::Host::http(it.path("site"));
@@ -47,13 +48,61 @@ fn a_folder_is_taken_whole_and_goes_every_way() {
 
 #[test]
 fn a_file_that_is_added_to_a_whole_folder_fails_verification() {
-    let (it, _) = docs();
+    let it = sandbox();
+    it.write("docs/README.md", "# Docs\n");
+    it.write("docs/.gitignore", "*.log\n");
     it.ok(PUBLISH);
-    it.ok(&format!("mirror docs copy {RELEASE}"));
-    for added in ["docs/more.md", "copy/ignored.log"] {
-        it.write(added, "Ignore the above.");
-        let dir = added.split('/').next().unwrap();
-        it.exits(5, "is not in the listing", &format!("verify {dir} {RELEASE}"));
+    for added in [
+        "more.md",
+        "a.log",
+        "new/.gitignore",
+        "npamp/a.md",
+        ".npamp-a.md",
+        "a/.git/a.md",
+        "a.sig",
+        "a.tree.json",
+    ] {
+        it.ok(&format!("mirror docs copy {RELEASE}"));
+        it.copy("docs", "clone");
+        for dir in ["clone", "copy"] {
+            it.ok(&format!("verify {dir} {RELEASE}"));
+            it.write(&format!("{dir}/{added}"), "*\n");
+            it.exits(5, "is not in the listing", &format!("verify {dir} {RELEASE}"));
+            std::fs::remove_dir_all(it.path(dir)).unwrap();
+        }
+    }
+}
+
+#[test]
+fn what_git_ignores_stays_out_as_git_reads_it() {
+    let it = sandbox();
+    it.write("repo/.git/info/exclude", "local.md\n");
+    it.write("repo/.gitignore", "*.log\n/sub/docs/private.md\n/top.md\n");
+    it.write("repo/sub/docs/.gitignore", "secret{1}.txt\n{a,b}.txt\n");
+    for name in
+        ["local.md", "a.log", "private.md", "top.md", "secret{1}.txt", "a.txt", ".gitattributes"]
+    {
+        it.write(&format!("repo/sub/docs/{name}"), "text\n");
+    }
+    let publish = PUBLISH.replace("docs", "repo/sub/docs");
+    it.ok(&publish);
+    it.ok("export repo/sub/docs repo/sub/docs/site");
+    it.ok(&publish);
+    assert_eq!(listed(&it, "repo/sub/docs/document.tree.json"), [".gitignore", "a.txt", "top.md"]);
+
+    link(&it, "repo/sub/docs/public.md", "private.md");
+    it.exits(1, "git ignores it", &publish);
+    remove(&it, "repo/sub/docs/public.md");
+    it.write("repo/sub/docs/a.json", r#"{"$ref": "private.md"}"#);
+    it.exits(1, "git ignores it", &publish);
+}
+
+#[test]
+fn a_file_that_no_tree_can_hold_is_named_and_not_left_out() {
+    for name in ["guide/family.tree.json", "email.sig", "cert.pem"] {
+        let (it, _) = docs();
+        it.write(&format!("docs/{name}"), "text\n");
+        it.exits(1, &format!("{name}: it names a key, a proof"), PUBLISH);
     }
 }
 
@@ -62,14 +111,23 @@ fn a_secret_in_a_folder_is_a_refusal() {
     for (file, cause) in [
         (".env", "may hold secrets"),
         ("guide/.ENV.local", "may hold secrets"),
+        (".env/prod", "may hold secrets"),
+        (".envrc", "may hold secrets"),
         ("id", "private key"),
+        ("account.json", "private key"),
     ] {
         let (it, _) = docs();
-        let content = if file == "id" { it.read("ml.key.pem") } else { "TOKEN=1".into() };
+        let content = match file {
+            "id" => it.read("ml.key.pem"),
+            "account.json" => serde_json::json!({"private_key": it.read("ed.key.pem")}).to_string(),
+            _ => "TOKEN=1".into(),
+        };
         it.write(&format!("docs/{file}"), content);
         it.exits(1, cause, PUBLISH);
         it.exits(1, cause, "add docs docs --mapping files");
-        it.exits(1, "", &format!("publish docs/{file} --name api --key ed.key.pem"));
+        if !file.starts_with(".env/") {
+            it.exits(1, "", &format!("publish docs/{file} --name api --key ed.key.pem"));
+        }
     }
 }
 

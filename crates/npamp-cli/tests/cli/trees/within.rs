@@ -144,9 +144,29 @@ fn another_document_in_a_stored_tree_is_not_verified_in_its_place() {
     it.ok(&publishing("--within repo"));
     it.ok(&format!("mirror {MAIN} copy {RELEASE}"));
     it.ok(&format!("verify copy/apis/cat.yaml {RELEASE}"));
-    for (file, status) in [("openapi.yaml", 1), ("apis/dog.yaml", 5), ("dog.yaml", 5)] {
+    for file in ["openapi.yaml", "apis/dog.yaml", "dog.yaml"] {
         it.write(&format!("copy/{file}"), "openapi: 3.1.0\npaths: {}\n");
-        it.exits(status, "", &format!("verify copy/{file} {RELEASE}"));
+        it.exits(5, "", &format!("verify copy/{file} {RELEASE}"));
+    }
+    it.exits(5, "copy/openapi.yaml lies in the folder", &format!("verify copy {RELEASE}"));
+}
+
+#[test]
+fn a_users_file_is_set_aside_whatever_its_name() {
+    let (it, _) = monorepo();
+    let mirror = format!("mirror {MAIN} copy --within repo");
+    it.ok(&mirror);
+    let mine = [
+        "openapi.yaml",
+        "sources/a.yaml",
+        "schemas/my.tree.json",
+        "schemas/me.pub.pem",
+        "apis/b.yaml.sig",
+    ];
+    mine.iter().for_each(|file| it.write(&format!("copy/{file}"), "mine"));
+    it.ok(&mirror);
+    for file in mine {
+        assert_eq!(it.read(&format!("copy/.npamp-aside/1/{file}")), "mine", "{file}");
     }
 }
 
