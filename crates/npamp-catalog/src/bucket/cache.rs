@@ -13,8 +13,8 @@ pub(super) struct Cache {
 
 #[derive(Clone)]
 pub(super) struct Cached {
-    /// The listing's version when it was loaded, unless a newer release was passed over.
-    pub(super) version: Option<String>,
+    /// The listing's version when it was loaded.
+    pub(super) version: String,
     pub(super) bundle: Arc<Bundle>,
 }
 

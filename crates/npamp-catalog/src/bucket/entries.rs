@@ -10,7 +10,6 @@ use npamp_wire::Printable;
 use tokio::sync::Mutex;
 
 use super::cache::{Cache, Cached};
-use super::load::Snapshot;
 use super::versions::Versions;
 use crate::Condition;
 use crate::expiry::Expiry;
@@ -34,13 +33,13 @@ struct Entry {
     expiry: Expiry,
 }
 
-/// A load that failed, or passed over a newer release.
+/// A load that failed.
 struct Setback {
     at: Instant,
     /// How long until it is tried again without a request.
     pause: Duration,
     /// For a request that finds nothing cached.
-    error: Option<npamp_cc_doc::Error>,
+    error: npamp_cc_doc::Error,
     warning: String,
 }
 
@@ -116,7 +115,7 @@ impl Entries {
             return Next::Answer(Err(withdrawn()));
         };
         let previous = match self.cache.get(&handle.name) {
-            Some(cached) if cached.version.as_ref() == Some(&entry.version) => {
+            Some(cached) if cached.version == entry.version => {
                 return Next::Answer(Ok(cached.bundle));
             }
             cached => cached.map(|cached| cached.bundle),
@@ -124,7 +123,7 @@ impl Entries {
         let recent = entry.setback.as_ref().filter(|setback| setback.at.elapsed() < RETRY_AFTER);
         match (recent, previous) {
             (Some(_), Some(previous)) => Next::Answer(Ok(previous)),
-            (Some(Setback { error: Some(error), .. }), None) => Next::Answer(Err(error.clone())),
+            (Some(Setback { error, .. }), None) => Next::Answer(Err(error.clone())),
             (_, previous) => Next::Load(Job { version: entry.version.clone(), previous }),
         }
     }
@@ -133,25 +132,24 @@ impl Entries {
         &mut self,
         handle: &Handle,
         job: Job,
-        outcome: Result<Snapshot, Error>,
+        outcome: Result<npamp_store::Loaded, Error>,
     ) -> Answer {
         let name = &handle.name;
         let Some(entry) = self.entries.get_mut(name).filter(|entry| entry.is(handle)) else {
             return Err(withdrawn());
         };
         entry.tried = Some(job.version.clone());
-        let is_whole = outcome.as_ref().is_ok_and(|snapshot| snapshot.passed_over.is_none());
-        if !is_whole && entry.setback.is_none() {
+        if outcome.is_err() && entry.setback.is_none() {
             self.condition.count_failure();
         }
-        let Snapshot { loaded, passed_over } = match outcome {
-            Ok(snapshot) => snapshot,
+        let loaded = match outcome {
+            Ok(loaded) => loaded,
             Err(error) => {
                 let effect = match job.previous {
                     Some(_) => "the previous version stays in service",
                     None => "not served",
                 };
-                entry.set_back(name, &job, format!("{effect}: {error}"), Some(error.for_peer()));
+                entry.set_back(name, &job, format!("{effect}: {error}"), error.for_peer());
                 return job.previous.ok_or_else(|| error.for_peer());
             }
         };
@@ -160,24 +158,13 @@ impl Entries {
             loaded.remarks().for_each(|warning| tracing::warn!("{}", Printable(warning)));
             entry.expiry = Expiry::of(&loaded);
             self.condition.set_expiry(name, entry.expiry.first());
-            // Passing over the same release again is no news, even if the cache kept nothing.
-            if entry.setback.as_ref().is_some_and(|setback| is_whole || setback.error.is_some()) {
+            if entry.setback.is_some() {
                 entry.recoveries = entry.recoveries.wrapping_add(1);
             }
         }
-        let version = match passed_over {
-            Some(error) => {
-                let warning = format!("the index and the plain copies are not both whole: {error}");
-                entry.set_back(name, &job, warning, None);
-                None
-            }
-            None => {
-                entry.setback = None;
-                Some(job.version)
-            }
-        };
+        entry.setback = None;
         let bundle = Arc::new(loaded.bundle);
-        self.cache.insert(name.clone(), Cached { version, bundle: bundle.clone() });
+        self.cache.insert(name.clone(), Cached { version: job.version, bundle: bundle.clone() });
         Ok(bundle)
     }
 }
@@ -219,7 +206,7 @@ impl Entry {
         name: &Option<String>,
         job: &Job,
         warning: String,
-        error: Option<npamp_cc_doc::Error>,
+        error: npamp_cc_doc::Error,
     ) {
         let last = self.setback.take();
         if last.as_ref().is_none_or(|last| last.warning != warning) {

@@ -1,21 +1,14 @@
-//! One load of an entry: from its index or its plain copies, whichever is whole and the newer.
+//! One load of an entry: from its index, or from its plain copies if it has none.
 
 use std::sync::Arc;
 
 use npamp_cc_doc::Bundle;
-use npamp_store::export::{Claim, Index, Object};
+use npamp_store::export::{Claim, Index};
 use npamp_store::{Cause, Error, FileSet, Loaded, Loader, Trees, layout};
 
 use super::indexed::{self, IndexFile};
-use super::objects::{Objects, Prefix, is_fault};
+use super::objects::{Objects, Prefix};
 use super::plain::Plain;
-
-/// A whole release.
-pub(super) struct Snapshot {
-    pub(super) loaded: Loaded,
-    /// Why one that may be newer was passed over.
-    pub(super) passed_over: Option<Error>,
-}
 
 struct Load<'a> {
     prefix: &'a Prefix,
@@ -29,47 +22,23 @@ pub(super) async fn load(
     prefix: &Prefix,
     loader: &Loader,
     previous: Option<Arc<Bundle>>,
-) -> Result<Snapshot, Error> {
+) -> Result<Loaded, Error> {
     let load = Load { prefix, loader, objects: prefix.list().await?, previous };
-    let snapshot = load.choose().await?;
-    load.check_not_older(&snapshot.loaded.bundle)?;
-    Ok(snapshot)
+    let loaded = match load.index().await? {
+        Some(index) => load.indexed(&index).await?,
+        None => load.copies().await?,
+    };
+    load.check_not_older(&loaded.bundle)?;
+    Ok(loaded)
 }
 
 impl Load<'_> {
-    async fn choose(&self) -> Result<Snapshot, Error> {
-        let file = if self.objects.contains_key(Index::PATH) {
-            IndexFile::read(self.prefix, self.loader).await?
-        } else {
-            None
-        };
-        let index = match file.map_or(Ok(None), |file| file.index) {
-            Ok(Some(index)) => index,
-            Ok(None) => return Ok(self.copies().await?.into()),
-            Err(damage) => return or_else(Err(damage), self.copies()).await,
-        };
-        let mains = self.loader.mapping.file_names();
-        let copied = super::plain::claim(self.prefix, &self.objects, &mains).await?;
-        match (Claim::of(index.main().proofs()), copied) {
-            (Some(indexed), Some(copied)) if indexed.yields_to(&copied) => {
-                or_else(self.copies().await, self.indexed(&index)).await
-            }
-            (Some(_), _) => or_else(self.indexed(&index).await, self.copies()).await,
-            (None, Some(_)) => or_else(self.copies().await, self.indexed(&index)).await,
-            (None, None) => self.choose_without_releases(&index).await,
+    /// The entry's index, unless it has none or another mapping's.
+    async fn index(&self) -> Result<Option<Index>, Error> {
+        if !self.objects.contains_key(Index::PATH) {
+            return Ok(None);
         }
-    }
-
-    /// An upload with an index stores its objects first, so any other document came without one.
-    async fn choose_without_releases(&self, index: &Index) -> Result<Snapshot, Error> {
-        let is_object = |sha256| self.objects.contains_key(&Object::new(sha256, 0).path());
-        match self.copies().await {
-            Ok(copies) if !copies.bundle.sets().all(|(_, set)| is_object(set.sha256().hex())) => {
-                Ok(copies.into())
-            }
-            Err(error) if is_fault(&error) => Err(error),
-            _ => Ok(self.indexed(index).await?.into()),
-        }
+        IndexFile::read(self.prefix, self.loader).await?.map_or(Ok(None), |file| file.index)
     }
 
     async fn indexed(&self, index: &Index) -> Result<Loaded, Error> {
@@ -128,27 +97,5 @@ impl Load<'_> {
     ) -> Result<Loaded, Error> {
         let outcome = tokio::task::spawn_blocking(work).await;
         outcome.map_err(|error| self.prefix.failed("read", "")(error.into()))?
-    }
-}
-
-/// `first`, or if that is not whole, `second`. A fault of the store is no reason to go back.
-async fn or_else(
-    first: Result<Loaded, Error>,
-    second: impl Future<Output = Result<Loaded, Error>>,
-) -> Result<Snapshot, Error> {
-    let error = match first {
-        Ok(loaded) => return Ok(loaded.into()),
-        Err(error) if is_fault(&error) => return Err(error),
-        Err(error) => error,
-    };
-    match second.await {
-        Ok(loaded) => Ok(Snapshot { loaded, passed_over: Some(error) }),
-        Err(_) => Err(error),
-    }
-}
-
-impl From<Loaded> for Snapshot {
-    fn from(loaded: Loaded) -> Self {
-        Self { loaded, passed_over: None }
     }
 }

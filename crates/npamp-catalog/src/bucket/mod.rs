@@ -15,13 +15,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use npamp_cc_doc::Bundle;
-use npamp_store::{Error, Loader};
+use npamp_store::{Error, Loaded, Loader};
 use object_store::ObjectStore;
 use object_store::path::Path;
 use tokio::sync::{OwnedMutexGuard, Semaphore, watch};
 
 use self::entries::{Answer, Entries, Handle, Job, Next};
-use self::load::Snapshot;
 use self::objects::Prefix;
 use self::upload::Uploader;
 pub use self::upload::{UploadOptions, Uploaded};
@@ -132,21 +131,21 @@ impl Bucket {
         loading.await.unwrap_or_else(|_| Err(npamp_cc_doc::Error::not_delivered("the load failed")))
     }
 
-    async fn load(&self, handle: &Handle, job: &Job) -> Result<Snapshot, Error> {
+    async fn load(&self, handle: &Handle, job: &Job) -> Result<Loaded, Error> {
         let prefix = self.0.prefix.folder(handle.name.as_deref())?;
-        let mut snapshot = load::load(&prefix, &self.0.loader, job.previous.clone()).await?;
+        let mut loaded = load::load(&prefix, &self.0.loader, job.previous.clone()).await?;
         for id in self.0.loader.mapping.restricted_sources() {
-            if snapshot.loaded.bundle.sources.contains_key(*id) {
-                snapshot.loaded.warnings.push(format!(
+            if loaded.bundle.sources.contains_key(*id) {
+                loaded.warnings.push(format!(
                     "source {id:?} is only for allowed peers, so {} must not be public",
                     prefix.show("")
                 ));
             }
         }
-        Ok(snapshot)
+        Ok(loaded)
     }
 
-    fn finish(&self, handle: &Handle, job: Job, outcome: Result<Snapshot, Error>) -> Answer {
+    fn finish(&self, handle: &Handle, job: Job, outcome: Result<Loaded, Error>) -> Answer {
         let mut entries = self.entries();
         let answer = entries.finish(handle, job, outcome);
         if let Some(summary) = entries.summary(&handle.name) {

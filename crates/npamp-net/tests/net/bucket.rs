@@ -97,7 +97,7 @@ async fn a_store_whose_client_has_no_conditional_writes_gets_the_plain_copies() 
 }
 
 #[tokio::test]
-async fn documents_without_a_release_follow_whoever_wrote_last() {
+async fn documents_without_a_release_follow_the_index() {
     let store = Arc::new(InMemory::new());
     let bucket = bucket(&store, "api", 0);
     let served = async || {
@@ -117,7 +117,7 @@ async fn documents_without_a_release_follow_whoever_wrote_last() {
     assert_eq!(*served().await, unsigned(2));
 
     store.put(&"api/agents.json".into(), "{}".into()).await.unwrap();
-    assert_eq!(served().await.main.octets(), "{}");
+    assert_eq!(*served().await, unsigned(2));
 }
 
 #[tokio::test]
@@ -160,25 +160,4 @@ async fn the_expiry_follows_an_upload_that_nobody_asks_for() {
         tokio::time::sleep(Duration::from_millis(5)).await;
     }
     panic!("the expiry is still that of the replaced release");
-}
-
-#[tokio::test]
-async fn a_release_that_is_passed_over_counts_once_and_wakes_no_watcher() {
-    let store = Arc::new(InMemory::new());
-    let publisher = bucket(&store, "api", 0);
-    let index = "api/npamp/index.json".into();
-    publisher.upload(&released(1)).await.unwrap();
-    let older = store.get(&index).await.unwrap().bytes().await.unwrap();
-    publisher.upload(&released(2)).await.unwrap();
-    store.put(&index, older.into()).await.unwrap();
-    store.put(&"api/sources/a.json".into(), "[1,2,3]".into()).await.unwrap();
-
-    // Nothing fits in its cache, so each request loads the entry.
-    let replica = bucket(&store, "", 0);
-    replica.refresh().await.unwrap();
-    let listing = replica.listing();
-    for _ in 0..3 {
-        assert_eq!(*replica.bundle(Some("api")).await.unwrap(), released(1));
-    }
-    assert_eq!((listing.has_changed().unwrap(), replica.condition().failed_loads()), (false, 1));
 }

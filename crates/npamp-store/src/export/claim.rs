@@ -108,15 +108,6 @@ impl Claim {
             && self.rank_against(other).is_eq()
     }
 
-    /// Whether `other` ranks higher, or is this release with a further signature.
-    pub fn yields_to(&self, other: &Self) -> bool {
-        let signers = |claim: &Self| claim.release.claimed_keys().count();
-        match self.rank_against(other) {
-            Ordering::Equal => self.release() == other.release() && signers(self) < signers(other),
-            order => order.is_lt(),
-        }
-    }
-
     fn heeds(&self, revocation: &Signed<Revocation>) -> bool {
         let roots = self.roots();
         let revoked = revocation.unverified().key();

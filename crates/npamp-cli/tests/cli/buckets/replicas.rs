@@ -8,7 +8,7 @@ fn restore_copies(site: &Site, objects: &std::collections::BTreeMap<String, Vec<
 }
 
 #[test]
-fn of_the_index_and_the_plain_copies_the_whole_and_newer_is_served() {
+fn the_index_is_served_whatever_the_plain_copies_are() {
     let site = Site::new();
     site.upload(1).expect(0, "");
     let first = site.s3.objects();
@@ -18,13 +18,11 @@ fn of_the_index_and_the_plain_copies_the_whole_and_newer_is_served() {
     assert_eq!(site.served(), Some(2));
 
     restore_copies(&site, &second);
-    site.s3.write(INDEX, first[INDEX].clone());
     let warm = site.replica();
     assert_eq!(site.serial_at(&warm.entry("api")), Some(2));
+    site.s3.write(INDEX, first[INDEX].clone());
     site.upload(1).expect(1, "may not replace");
     site.assert_copies_are(2);
-
-    site.s3.write("apis/api/sources/b.yaml", "half an upload");
     assert_eq!(site.served(), Some(1));
     assert!(soon(|| {
         assert_eq!(site.serial_at(&warm.entry("api")), Some(2));
@@ -34,7 +32,7 @@ fn of_the_index_and_the_plain_copies_the_whole_and_newer_is_served() {
     restore_copies(&site, &first);
     site.s3.write(INDEX, second[INDEX].clone());
     site.s3.remove("apis/api/npamp/sha256/");
-    assert_eq!(site.served(), Some(1));
+    assert_eq!(site.served(), None);
 }
 
 #[test]

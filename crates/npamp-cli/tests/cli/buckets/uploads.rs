@@ -273,7 +273,7 @@ fn an_index_of_a_later_version_is_neither_replaced_nor_served() {
     assert_eq!(site.served(), None);
 
     site.s3.write(INDEX, "{");
-    assert_eq!(site.served(), Some(1));
+    assert_eq!(site.served(), None);
     // Nothing shows any more which of the referenced files an upload wrote.
     site.upload(2).expect(1, "is not as an export wrote it");
     site.run(&format!("export v2 {URL} --force")).expect(0, "");
