@@ -75,7 +75,7 @@ fn two_publishers_race_through_faults_and_everyone_ends_on_the_newest() {
     let origins: Vec<_> =
         replicas.iter().map(|replica| replica.entry("api")).chain([web]).collect();
     let watch = |(index, origin)| {
-        let files = "agents.json sources/b.yaml schemas/pet.yaml";
+        let files = "agents.json b.yaml schemas/pet.yaml";
         let hook = format!("cd $NPAMP_UPDATED && echo $(cat {files}) >> ../seen{index}");
         let mut watch =
             site.command(&format!("watch {origin} --dir copy{index} {RELEASE} --poll 0.4"));
