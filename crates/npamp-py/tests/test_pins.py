@@ -104,4 +104,4 @@ def test_within_lets_references_reach_a_folder_above():
     npamp.add("api", "api", within=".")
     pin = npamp.load("api")
     assert (pin.dir / "a.yaml").read_text() == "type: string\n"
-    assert pin.openapi()["components"]["schemas"]["a"] == {"type": "string"}
+    assert pin.openapi()["components"]["schemas"]["A"] == {"type": "string"}
