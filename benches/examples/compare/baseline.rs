@@ -33,10 +33,13 @@ pub(crate) fn rows(sandbox: &Sandbox) -> Vec<Row<'_>> {
             nginx.url(file)
         );
         let (server, nginx) = (server.clone(), nginx.clone());
-        let ours = move || wall(sandbox, &server, file, &[("npamp", &get)]);
+        // A home that has accepted a key's release takes no raw signatures by it.
+        let home = if flags.contains("--release") { "home" } else { "raw-home" };
+        let ours = move || wall(sandbox, home, &server, file, &[("npamp", &get)]);
         let theirs = move || {
             wall(
                 sandbox,
+                home,
                 &nginx.daemon,
                 file,
                 &[("curl", &curl), ("minisign", "-Vq -p minisign.pub -m out")],
@@ -85,15 +88,19 @@ fn entry(file: &str) -> &str {
 }
 
 /// The time that the programs take in turn, to leave a verified copy of `file` in `out`.
-fn wall(sandbox: &Sandbox, server: &Daemon, file: &str, programs: &[(&str, &str)]) -> f64 {
+fn wall(
+    sandbox: &Sandbox,
+    home: &str,
+    server: &Daemon,
+    file: &str,
+    programs: &[(&str, &str)],
+) -> f64 {
     let _ = std::fs::remove_file(sandbox.path("out"));
     let started = Instant::now();
     for (program, line) in programs {
-        assert!(
-            sandbox.program(program, line).stderr(Stdio::null()).status().unwrap().success(),
-            "{program}: {}",
-            server.log()
-        );
+        let mut command = sandbox.program(program, line);
+        command.env("NPAMP_HOME", sandbox.path(home)).stderr(Stdio::null());
+        assert!(command.status().unwrap().success(), "{program}: {}", server.log());
     }
     let taken = milliseconds(started.elapsed());
     assert!(sandbox.read("out") == sandbox.read(&format!("data/{file}")));

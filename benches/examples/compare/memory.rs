@@ -12,7 +12,9 @@ pub(crate) fn report(sandbox: &Sandbox) {
     sandbox.write("huge/agents.json", document);
     let server = sandbox.serve_raw(&format!("serve huge {SIGN}"));
     let (_, consumer) = observe(
-        &mut sandbox.command(&format!("get {} {TRUST} -o out", server.locator)),
+        sandbox
+            .command(&format!("get {} {TRUST} -o out", server.locator))
+            .env("NPAMP_HOME", sandbox.path("raw-home")),
         0,
         "checked signature",
     );
