@@ -58,7 +58,10 @@ impl Mapping for AgentsJson {
 
     fn may_name_sources(&self, document: &[u8]) -> bool {
         // Without its NULs, UTF-16 reads as ASCII.
-        let text = String::from_utf8_lossy(document).replace('\0', "");
+        let mut text = String::from_utf8_lossy(document);
+        if text.contains('\0') {
+            text = text.replace('\0', "").into();
+        }
         let has_member =
             ["\"sources\"", "'sources'", "\nsources:"].iter().any(|key| text.contains(key));
         self.recognises(document)
