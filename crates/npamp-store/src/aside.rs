@@ -11,7 +11,7 @@ use npamp_crypto::Digest;
 use npamp_trust::{Release, Signed};
 
 use crate::held::is_waiting_room;
-use crate::names::{entries, parent};
+use crate::names::{entries, is_folder, parent};
 use crate::plan::{Content, Plan};
 use crate::read::read_if_present;
 use crate::stored_tree::StoredTree;
@@ -103,8 +103,8 @@ fn has_digest(file: &Path, sha256: &str) -> bool {
 /// Every path below `dir/top` but those of folders. It follows no link, and enters no `.git`.
 pub(crate) fn files_below(dir: &Path, top: &str) -> Result<Vec<String>, Error> {
     let mut files = Vec::new();
-    let is_folder = top.is_empty() || dir.join(top).symlink_metadata().is_ok_and(|it| it.is_dir());
-    let mut folders = Vec::from_iter(is_folder.then(|| top.to_owned()));
+    let has_top = top.is_empty() || is_folder(&dir.join(top));
+    let mut folders = Vec::from_iter(has_top.then(|| top.to_owned()));
     while let Some(folder) = folders.pop() {
         let full = dir.join(&folder);
         for entry in entries(&full).map_err(Error::io("list", &full))?.unwrap_or_default() {

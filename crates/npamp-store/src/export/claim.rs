@@ -82,7 +82,7 @@ impl Claim {
     ///
     /// Only the revocations of this one's roots count, and those by which a key revokes itself.
     /// Otherwise a thief could lock the owner out, by revoking the owner's key under any root.
-    pub fn rank_against(&self, other: &Self) -> Ordering {
+    fn rank_against(&self, other: &Self) -> Ordering {
         if self.file == other.file {
             return Ordering::Equal;
         }
