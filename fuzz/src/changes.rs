@@ -1,10 +1,10 @@
 //! Comparing two versions, and showing the changes.
 
-use npamp_cc_doc::Mapping;
 use npamp_diff::{Change, Class, Colour, Role, Side, compare, to_markdown, to_text};
 use npamp_map_agents_json::AgentsJson;
 use npamp_map_mcp_tools::McpTools;
 use npamp_map_openapi::OpenApi;
+use npamp_model::Format;
 use npamp_value::{Document, Kind, Value};
 
 /// Two sides with the octet 1 between them. Each has the files of `NAMES`, with a NUL between them.
@@ -15,7 +15,7 @@ pub fn diff(input: &[u8]) {
     let mut sides = input.splitn(2, |&octet| octet == 1).map(files);
     let old = sides.next().unwrap_or_default();
     let new = sides.next().unwrap_or_default();
-    for mapping in [&OpenApi as &dyn Mapping, &McpTools, &AgentsJson] {
+    for mapping in [&OpenApi as &dyn Format, &McpTools, &AgentsJson] {
         let changes = compare(mapping, &side(&old), &side(&new));
         assert_eq!(changes.is_empty(), old == new);
         assert!(changes.is_sorted_by_key(|change| change.class));

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use npamp_cc_doc::{Crawl, Reference, ReferenceKind, Role};
+use npamp_cc_doc::Role;
+use npamp_model::{Crawl, Reference, ReferenceKind};
 use npamp_openapi::Crawler;
 use npamp_value::{Document, Format, Kind, Value, member_kinds};
 

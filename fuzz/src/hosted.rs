@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
 use npamp_cc_doc::Role;
+use npamp_model::Listing;
 use npamp_store::export::{Index, Object};
-use npamp_trust::Listing;
 
 /// An export's index.
 pub fn index(input: &[u8]) {
@@ -17,7 +17,7 @@ pub fn index(input: &[u8]) {
         assert_stays_inside(&document.path);
         assert_named_by_digest(&document.object);
         assert!(document.set_size() >= document.object.size);
-        let _ = document.release();
+        let _ = npamp_store::export::Claim::of(document.proofs());
         let _ = document.to_set("id", Default::default());
     }
 }

@@ -8,6 +8,7 @@ use npamp_cc_doc::{Binding, DocumentSet, Mapping, Part};
 use npamp_crypto::{DigestAlg, PeerHandle, PublicKey, Registry, SigningKey};
 use npamp_disc::{Discovery, Filter};
 use npamp_map_agents_json::AgentsJson;
+use npamp_model::{Findings, Format, review_alone};
 use npamp_net::Locator;
 use npamp_wire::cbor::Value;
 use npamp_wire::{Frame, FrameType, Generation, Tlv};
@@ -121,8 +122,8 @@ pub fn documents(input: &[u8]) {
         &Registry::default(),
     );
     let manifest = br#"{"sources":[{"id":"a"}]}"#;
-    assert!(AgentsJson.review(manifest, &[("a", &source.unwrap())]).is_ok());
-    assert!(AgentsJson.sources(input).is_err() || AgentsJson.review(input, &[]).is_ok());
+    assert!(AgentsJson.review(manifest, &[("a", &source.unwrap())], &Findings::default()).is_ok());
+    assert!(AgentsJson.sources(input).is_err() || review_alone(&AgentsJson, input).is_ok());
 }
 
 fn typed(input: &[u8]) -> Option<(FrameType, &[u8])> {

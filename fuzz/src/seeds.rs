@@ -6,9 +6,10 @@ use bytes::BytesMut;
 use npamp_bridge::{Effect, Encoded, Message, Report};
 use npamp_cc_doc::{Binding, Delivery, Emitter, ErrorCode, Proof, Role};
 use npamp_disc::{Body, CarriageClass, Directory, Discovery, Filter, Record};
+use npamp_model::{ListedFile, Listing};
 use npamp_session::Session;
 use npamp_store::export::Index;
-use npamp_trust::{KeyBinding, ListedFile, Listing};
+use npamp_trust::KeyBinding;
 use npamp_wire::{Frame, FrameType, Generation};
 
 pub(crate) use crate::compression::seeds as compressed;

@@ -14,22 +14,27 @@ const LAYERS: &[(&str, &str)] = &[
     ("bridge", "wire"),
     ("cc-doc", "wire crypto bridge"),
     ("sigstore", ""),
-    ("trust", "crypto cc-doc sigstore"),
+    ("model", "cc-doc"),
+    ("trust", "crypto cc-doc model sigstore"),
     ("value", ""),
-    ("openapi", "cc-doc value"),
-    ("diff", "crypto cc-doc value"),
-    ("map-", "cc-doc value openapi"),
-    ("os", ""),
-    ("store", "os wire crypto cc-doc trust"),
+    ("openapi", "cc-doc model value"),
+    ("diff", "crypto cc-doc model value"),
+    ("map-", "cc-doc model value openapi"),
     ("link", "wire crypto session disc bridge cc-doc"),
-    ("catalog", "os wire crypto cc-doc trust store"),
-    ("origin", "crypto cc-doc trust"),
-    ("net", "os wire crypto session disc bridge cc-doc trust link store catalog origin"),
-    ("web", "wire crypto cc-doc trust store origin"),
-    ("mcp", "os wire value"),
-    ("sdk", "os wire crypto session disc cc-doc trust store origin net web mcp diff sigstore map-"),
+    ("os", ""),
+    ("http", ""),
+    ("store", "os wire crypto cc-doc model trust"),
+    ("catalog", "os wire crypto cc-doc model trust store"),
+    ("origin", "crypto cc-doc model trust"),
+    ("net", "os wire crypto session disc bridge cc-doc model trust link store catalog origin"),
+    ("web", "http wire crypto cc-doc model trust store origin"),
+    ("mcp", "os http wire value"),
+    (
+        "sdk",
+        "os wire crypto session disc cc-doc model trust store origin net web mcp diff sigstore map-",
+    ),
     ("cli", "os sdk"),
-    ("py", "sdk cli"),
+    ("py", "os sdk cli"),
 ];
 
 pub(crate) fn run() -> Result<()> {
@@ -50,10 +55,11 @@ pub(crate) fn run() -> Result<()> {
         faults.extend(direct.filter_map(|found| upward(name, found["name"].as_str()?)));
 
         let banned: &[&str] = match name {
-            "npamp-net" | "npamp-web" | "npamp-mcp" | "npamp-sdk" | "npamp-cli" | "npamp-py" => {
+            "npamp-http" | "npamp-net" | "npamp-web" | "npamp-mcp" | "npamp-sdk" | "npamp-cli"
+            | "npamp-py" => {
                 continue;
             }
-            "npamp-catalog" | "npamp-origin" => &["rustls"],
+            "npamp-catalog" | "npamp-origin" | "npamp-os" => &["rustls"],
             "npamp-wire" => &["tokio", "rustls", "cc"],
             _ => &["tokio", "rustls"],
         };

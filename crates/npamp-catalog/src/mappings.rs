@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use npamp_cc_doc::Mapping;
+use npamp_model::Format;
 use npamp_store::layout;
 use npamp_wire::Printable;
 
 /// The mappings that are served from one place, and those that could be.
 #[derive(Clone, Default)]
 pub struct Mappings {
-    served: Vec<Arc<dyn Mapping>>,
-    others: Vec<Arc<dyn Mapping>>,
+    served: Vec<Arc<dyn Format>>,
+    others: Vec<Arc<dyn Format>>,
 }
 
 /// What shows a folder's mapping.
@@ -35,13 +35,13 @@ pub(crate) enum Skipped {
 
 impl Mappings {
     /// An entry of one of `known` that is not among `served` is skipped with a warning.
-    pub fn new(served: Vec<Arc<dyn Mapping>>, mut known: Vec<Arc<dyn Mapping>>) -> Self {
+    pub fn new(served: Vec<Arc<dyn Format>>, mut known: Vec<Arc<dyn Format>>) -> Self {
         known.retain(|known| served.iter().all(|served| served.name() != known.name()));
         Self { served, others: known }
     }
 
     #[cfg(feature = "object-store")]
-    pub(crate) fn is_first(&self, mapping: &dyn Mapping) -> bool {
+    pub(crate) fn is_first(&self, mapping: &dyn Format) -> bool {
         self.served.first().is_some_and(|first| first.name() == mapping.name())
     }
 
@@ -71,7 +71,7 @@ impl Mappings {
 }
 
 impl Signs<'_> {
-    pub(crate) fn fit(self, mapping: &dyn Mapping) -> bool {
+    pub(crate) fn fit(self, mapping: &dyn Format) -> bool {
         self.indexed == Some(mapping.name()) || layout::shows(mapping, self.files)
     }
 }

@@ -137,7 +137,7 @@ impl Route {
     }
 
     fn answering_of_files(self, wanted: Operation) -> Self {
-        let has_trees = self.binding_tag.is_some() && self.mapping.crawl().is_some();
+        let has_trees = self.binding_tag.is_some() && self.mapping.has_trees();
         self.answering(|operation| has_trees && operation == wanted)
     }
 

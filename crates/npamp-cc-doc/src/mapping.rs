@@ -1,47 +1,18 @@
-use std::collections::BTreeMap;
-
 use npamp_bridge::ProtocolId;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 
-use crate::{Classes, Crawl, DocumentSet, Findings, Operation, Role};
+use crate::{Operation, Role};
 
 /// What one document format adds to CC-DOC. Only the first two methods are required.
 ///
 /// A format has one main document, which may name others, its *sources*, each carried as a set of
-/// its own. Carriage never reads a document; only loading and publishing call the methods that do.
+/// its own. What the documents mean is the business of `npamp_model::Format`.
 pub trait Mapping: Send + Sync + 'static {
     /// The mapping's name, which is also the first segment of a locator's path.
     fn name(&self) -> &'static str;
 
     /// The main document's file name, which is also its `doc_id`.
     fn file_name(&self) -> &'static str;
-
-    /// The names that the main document may have in a folder, in order of preference.
-    fn file_names(&self) -> Vec<&'static str> {
-        vec![self.file_name()]
-    }
-
-    /// Whether it takes any file or whole folder, which then always has a tree to keep its names.
-    ///
-    /// Such a mapping needs a [`crawl`](Self::crawl). It gets the documents that no other recognises.
-    fn carries_any_file(&self) -> bool {
-        false
-    }
-
-    /// Whether a document of unknown name shows that it is of this format.
-    fn recognises(&self, _document: &[u8]) -> bool {
-        false
-    }
-
-    /// Refuses what a host gave in place of a main document, such as an error's text, with the reason.
-    fn check_format(&self, document: &[u8]) -> Result<(), String> {
-        self.review(document, &[]).map(drop)
-    }
-
-    /// Where a site keeps its main document (RFC 8615), as a path without the first `/`.
-    fn well_known_path(&self) -> Option<&'static str> {
-        None
-    }
 
     /// The standards-assigned `protocol_id`, if there is one. Otherwise peers agree on one.
     fn assigned_protocol_id(&self) -> Option<ProtocolId> {
@@ -70,70 +41,18 @@ pub trait Mapping: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
-    /// Whether a lenient reader could find sources in a document that [`sources`](Self::sources) refuses.
-    fn may_name_sources(&self, _document: &[u8]) -> bool {
-        true
-    }
-
-    /// By id, the URL or relative reference at which a main document says that each source is.
-    fn source_references(&self, _document: &[u8]) -> BTreeMap<String, String> {
-        BTreeMap::new()
-    }
-
-    /// A view of a main document that says that its sources are at `references`, by id.
-    fn with_source_references(
-        &self,
-        _document: &[u8],
-        _references: &BTreeMap<String, String>,
-    ) -> Result<Vec<u8>, String> {
-        Err(format!("the sources of {} cannot be moved", self.name()))
-    }
-
     /// The ids of the sources that only peers on a server's allow list may have.
     fn restricted_sources(&self) -> &'static [&'static str] {
         &[]
     }
 
-    /// Looks over documents before they are published. An error stops that; the rest are warnings.
-    ///
-    /// By default, a main document whose file name ends in `.json` must be JSON.
-    fn review(
-        &self,
-        document: &[u8],
-        _sources: &[(&str, &DocumentSet)],
-    ) -> Result<Vec<String>, String> {
-        if self.file_name().ends_with(".json") {
-            parse_json::<IgnoredAny>(document)?;
-        }
-        Ok(Vec::new())
+    /// Whether its documents may come with a [`Tree`](crate::Tree) of further files.
+    fn has_trees(&self) -> bool {
+        false
     }
 
-    /// A new crawl, if this format's documents can refer to further files.
-    fn crawl(&self) -> Option<Box<dyn Crawl>> {
-        None
-    }
-
-    /// Takes the place of [`review`](Self::review) when the documents were crawled.
-    ///
-    /// It does not repeat the warnings of `findings`, which the caller reports too.
-    fn review_tree(
-        &self,
-        document: &[u8],
-        sources: &[(&str, &DocumentSet)],
-        _findings: &Findings,
-    ) -> Result<Vec<String>, String> {
-        self.review(document, sources)
-    }
-
-    /// What a change means at each place of its documents. With none, a change is `other`.
-    fn classes(&self) -> Option<Classes> {
-        None
-    }
-}
-
-impl dyn Mapping {
-    /// The `doc_id` of the document in `role`.
-    pub fn doc_id(&self, role: &Role) -> String {
+    /// The `doc_id` of the document in `role`, which [`Role::of_doc_id`] must read back.
+    fn doc_id(&self, role: &Role) -> String {
         match role {
             Role::Main => self.file_name().to_owned(),
             Role::Source(id) => format!("{}{id}", crate::role::SOURCE_PREFIX),

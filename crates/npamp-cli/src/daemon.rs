@@ -3,10 +3,10 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use npamp_os::signals::Requests;
 use npamp_sdk::Running;
 use npamp_sdk::net::Tls;
 use tokio::runtime::Builder;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::failure::{Failure, Result};
 use crate::{output, passphrase};
@@ -37,7 +37,7 @@ pub(crate) async fn serve(
     start: impl Future<Output = npamp_sdk::Result<Running>>,
     read_certificate: Option<impl Fn() -> Result<Tls> + Clone + Send + 'static>,
 ) -> Result {
-    let mut hangup = listen(SignalKind::hangup())?;
+    let mut hangup = Requests::to_reload().map_err(Failure::local)?;
     let server = start.await?;
     if let Some(address) = server.metrics_address() {
         tracing::info!("metrics are at http://{address}/metrics");
@@ -49,13 +49,13 @@ pub(crate) async fn serve(
     } else if server.locator().address() != server.address().to_string() {
         tracing::info!("listening on {}", server.address());
     }
-    let mut stop = Stop::listen()?;
+    let mut stop = Requests::to_stop().map_err(Failure::local)?;
     // In one write, since a reader may leave after the first line.
     let lines: String = server.locators().iter().map(|locator| format!("{locator}\n")).collect();
     output::octets(lines.as_bytes())?;
     loop {
         tokio::select! {
-            _ = hangup.recv() => server.reload(),
+            () = hangup.next() => server.reload(),
             () = stop.next() => break,
         }
         if let Some(read) = read_certificate.clone() {
@@ -83,27 +83,6 @@ pub(crate) async fn within<T: Send + 'static>(
             Err(_) => return Err(npamp_sdk::Error::Blocked(limit).into()),
         }
     }
-}
-
-/// SIGTERM and SIGINT.
-pub(crate) struct Stop([Signal; 2]);
-
-impl Stop {
-    pub(crate) fn listen() -> Result<Self> {
-        Ok(Self([listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?]))
-    }
-
-    pub(crate) async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    }
-}
-
-pub(crate) fn listen(kind: SignalKind) -> Result<Signal> {
-    signal(kind).map_err(Failure::local)
 }
 
 /// A pipe that gave the first certificate may never give another.

@@ -11,7 +11,7 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 pub(crate) struct Failure {
     kind: ErrorKind,
     message: String,
-    hint: Option<&'static str>,
+    hint: Option<String>,
     json: Box<report::Failure>,
 }
 
@@ -28,7 +28,7 @@ impl Failure {
     }
 
     pub(crate) fn with_hint(self, hint: &'static str) -> Self {
-        Self { hint: Some(hint), ..self }
+        Self { hint: Some(hint.into()), ..self }
     }
 
     /// Something changed, and the command has said what.

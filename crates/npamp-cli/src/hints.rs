@@ -10,7 +10,16 @@ use npamp_sdk::trust::{FormatError, KeyFailure};
 use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, mcp, store, web};
 
 /// What the command suggests after `error`, in terms of its flags.
-pub fn next_step(error: &Error) -> Option<&'static str> {
+pub fn next_step(error: &Error) -> Option<String> {
+    if let Error::Web(web::Error::ForeignOrigin { origin, .. }) = error {
+        return Some(format!(
+            "if you would take documents from that host, pass --allow-origin {origin}"
+        ));
+    }
+    after(error).map(Into::into)
+}
+
+fn after(error: &Error) -> Option<&'static str> {
     Some(match error {
         Error::Misuse(misuse) => return after_misuse(misuse),
         Error::Locator(error) => after_locator(error),
@@ -37,7 +46,7 @@ pub fn next_step(error: &Error) -> Option<&'static str> {
         Error::Pin(error) => return after_pin(error),
         Error::NotTrusted(refusal) => after_refusal(refusal),
         Error::Altered { .. } => "restore the file that was signed, or have it signed again",
-        Error::Rivals(_) => "remove the file that was not signed",
+        Error::Ambiguous(_) => "remove the file that was not signed",
         Error::Unpublishable(cause) => return after_unpublishable(cause),
         Error::Store(error) => return after_store(error),
         Error::Bucket(_) => {
@@ -89,6 +98,7 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
         Misuse::Advertise(_) => "pass a name and a port, such as --advertise docs.example.com:7443",
         Misuse::HeaderWithoutUrl => "leave --header out",
         Misuse::MappingsOfAFile => "serve its folder, or pass --mapping once",
+        Misuse::UnpairedSigner => "give each --signer one --signer-key",
         Misuse::NoSigstore => "install it with `--features sigstore`",
         Misuse::HalfAnIdentity => "pass both --trust-identity and --trust-issuer",
         Misuse::Sigstore(_) => "check --trust-identity, --trust-issuer and --sigstore-root",
@@ -191,7 +201,7 @@ fn after_unpublishable(cause: &Unpublishable) -> Option<&'static str> {
             "mend that, and `npamp publish` the folder with every file in it; or accept it with --keep-external, which consumers then need too; nothing was signed"
         }
         Unpublishable::Outdated(_) => "run `npamp publish` first, or delete the .release.json file",
-        Unpublishable::Rivals(_) => "remove the file that you do not mean",
+        Unpublishable::Ambiguous(_) => "remove the file that you do not mean",
         Unpublishable::NotBound { .. } => {
             "check --root and --key; if both are right and the binding was deleted, pass --force"
         }
@@ -242,7 +252,6 @@ fn after_web(error: &web::Error) -> Option<&'static str> {
             "the publisher must upload the export unchanged; in git, with `* -text` in .gitattributes"
         }
         Error::Mapping { .. } => "check --mapping, or upgrade npamp",
-        Error::ForeignOrigin { .. } => "allow it only if you would take documents from that host",
         _ => "check the URL; nothing was written",
     })
 }
@@ -436,6 +445,7 @@ fn after_store(error: &store::Error) -> Option<&'static str> {
         Error::CopiesBehind(_) => {
             "check that the key has s3:PutObject and s3:DeleteObject, and upload again"
         }
+        Error::Unwritable(error) => return after_store(error),
         Error::Unstable(_) => "try again once nothing is writing there",
         Error::Key { cause: crypto::Error::WantedPublic, .. } => {
             "pass the .pub.pem file, and keep the private key to yourself"

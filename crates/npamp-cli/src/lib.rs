@@ -21,11 +21,12 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use clap::Parser;
-use npamp_sdk::Mapping;
+use npamp_sdk::Format;
 
 use crate::commands::Command;
 pub use crate::hints::next_step;
 use crate::logging::Logging;
+pub use npamp_sdk as sdk;
 
 /// Pin, sign, serve and verify the documents that tell an agent what it can do.
 #[derive(Parser)]
@@ -45,7 +46,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
 }
 
 /// As [`run`], with these formats beside the built-in ones.
-pub fn run_with(arguments: Vec<OsString>, mappings: Vec<Arc<dyn Mapping>>) -> u8 {
+pub fn run_with(arguments: Vec<OsString>, mappings: Vec<Arc<dyn Format>>) -> u8 {
     options::register(mappings);
     let Cli { command, logging } = arguments::parse(arguments);
     match command {

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use npamp_cc_doc::Class;
+use npamp_model::Class;
 use serde::Serialize;
 
 use crate::Json;

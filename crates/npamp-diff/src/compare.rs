@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use npamp_cc_doc::Role;
 use npamp_cc_doc::crypto::Digest;
-use npamp_cc_doc::{Class, Mapping, Role};
+use npamp_model::{Class, Format};
 use npamp_value::{Document, pointer};
 
 use crate::budget::{Budget, Exhausted, Result};
@@ -19,7 +20,7 @@ use crate::{Change, Json, Side, asides, layout};
 ///
 /// Octets that differ give at least one entry. Whatever cannot be compared gives one of class
 /// [`Class::Unreadable`], and so does a comparison that passes its limit on work.
-pub fn compare(mapping: &dyn Mapping, old: &Side, new: &Side) -> Vec<Change> {
+pub fn compare(mapping: &dyn Format, old: &Side, new: &Side) -> Vec<Change> {
     let name = mapping.file_name();
     let is_text = mapping.classes().is_none() && name.contains('.') && !has_data_extension(name);
     // A root is read as JSON or YAML, and any other file as its name says.
@@ -44,7 +45,7 @@ pub fn compare(mapping: &dyn Mapping, old: &Side, new: &Side) -> Vec<Change> {
 
 fn compare_within(
     budget: &Budget,
-    mapping: &dyn Mapping,
+    mapping: &dyn Format,
     old: &Side,
     new: &Side,
     changes: &mut Vec<Change>,
@@ -263,7 +264,7 @@ impl Comparison<'_> {
 }
 
 /// A source that the main document names is a reference too.
-fn new_sources_not_pinned(mapping: &dyn Mapping, old: &Side, new: &Side) -> Vec<Change> {
+fn new_sources_not_pinned(mapping: &dyn Format, old: &Side, new: &Side) -> Vec<Change> {
     let Some(main) = new.roots.get(&Role::Main) else { return Vec::new() };
     let old_main = old.roots.get(&Role::Main);
     let before = old_main.map(|main| mapping.source_references(&main.octets)).unwrap_or_default();

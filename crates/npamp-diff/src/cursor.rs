@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::iter;
 use std::rc::Rc;
 
-use npamp_cc_doc::{Class, Naming, Shape};
+use npamp_model::{Class, Naming, Shape};
 use npamp_value::{Id, Value, pointer};
 
 use crate::files::{FileId, Node};

@@ -22,6 +22,7 @@ mod walk;
 pub use change::Change;
 pub use compare::compare;
 pub use json::Json;
-pub use npamp_cc_doc::{Class, Role};
+pub use npamp_cc_doc::Role;
+pub use npamp_model::Class;
 pub use render::{Colour, to_markdown, to_text};
 pub use side::Side;

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::ptr;
 
-use npamp_cc_doc::{Class, Shape};
+use npamp_model::{Class, Shape};
 use npamp_value::{Kind, Value};
 
 use crate::link::looks_like_uri;

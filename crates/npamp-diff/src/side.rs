@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use npamp_cc_doc::Role;
+use npamp_model::Snapshot;
 
 /// One version of a description: its main document, its sources and the files that they refer to.
 ///
@@ -60,6 +61,22 @@ impl Side {
     pub(crate) fn octet_count(&self) -> usize {
         let roots = self.roots.values().map(|root| &root.octets);
         roots.chain(self.files.values()).map(Bytes::len).sum()
+    }
+}
+
+impl From<&Snapshot> for Side {
+    fn from(snapshot: &Snapshot) -> Self {
+        let mut side = Self::default();
+        for (path, file) in snapshot.files() {
+            side.add_file(path, file.octets().clone());
+        }
+        for (role, path, set) in snapshot.documents() {
+            side.files.remove(path);
+            side.add_root(role, path, set.octets().clone());
+        }
+        let snapshot = snapshot.clone();
+        side.set_resolver(move |from, target| snapshot.target_of(from, target).map(Into::into));
+        side
     }
 }
 

@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
-use npamp_cc_doc::{Classes, Naming, Role};
+use npamp_cc_doc::Role;
+use npamp_model::{Classes, Naming};
 use npamp_value::Value;
 
 use crate::budget::{Budget, Result};

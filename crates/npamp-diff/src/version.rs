@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
-use npamp_cc_doc::{Class, Classes};
+use npamp_model::{Class, Classes};
 use npamp_value::{Value, pointer};
 
 use crate::budget::{Budget, Result};

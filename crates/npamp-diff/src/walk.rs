@@ -7,7 +7,7 @@ mod whole;
 
 use std::collections::HashSet;
 
-use npamp_cc_doc::Class;
+use npamp_model::Class;
 use npamp_value::{Kind, Value};
 
 use self::behind::Behind;

@@ -2,8 +2,8 @@
 //!
 //! Version 1.0 is ProtoJSON, whose readers take each field under its snake_case name too.
 
-use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
-use npamp_cc_doc::{Naming, Shape};
+use npamp_model::Class::{Capability, Destination, Instruction, Other};
+use npamp_model::{Naming, Shape};
 
 pub(crate) static CARD: Shape = Shape::of(Other).loosely_spelled().data().listing().fields(&[
     (&["name", "description"], &TEXT),

@@ -3,13 +3,14 @@
 mod classes;
 
 use npamp_cc_doc::{
-    Classes, DocumentSet, Location, Mapping, Operation, ProtocolId, Role, Selector, Source,
-    parse_json,
+    DocumentSet, Location, Mapping, Operation, ProtocolId, Role, Selector, Source, parse_json,
 };
+use npamp_model::{Classes, Findings, Format};
 use npamp_value::{Kind, member_kinds};
 use serde_json::Value;
 
 pub use npamp_cc_doc as cc_doc;
+pub use npamp_model as model;
 
 /// The AgentCard mapping.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,26 +28,6 @@ impl Mapping for A2aCard {
 
     fn file_name(&self) -> &'static str {
         "agent-card.json"
-    }
-
-    fn recognises(&self, document: &[u8]) -> bool {
-        // An OASF record has a name and skills too.
-        let members = ["name", "skills", "schema_version", "openapi", "swagger", "agentsJson"];
-        let kinds = member_kinds(document, members);
-        kinds == Ok([Some(Kind::String), Some(Kind::List), None, None, None, None])
-    }
-
-    fn check_format(&self, document: &[u8]) -> Result<(), String> {
-        let [name, skills] =
-            member_kinds(document, ["name", "skills"]).map_err(|error| error.to_string())?;
-        if name != Some(Kind::String) || skills != Some(Kind::List) {
-            return Err("it does not look like an AgentCard, which has a name and skills".into());
-        }
-        Ok(())
-    }
-
-    fn well_known_path(&self) -> Option<&'static str> {
-        Some(".well-known/agent-card.json")
     }
 
     fn assigned_protocol_id(&self) -> Option<ProtocolId> {
@@ -85,6 +66,28 @@ impl Mapping for A2aCard {
     fn restricted_sources(&self) -> &'static [&'static str] {
         &[Self::EXTENDED]
     }
+}
+
+impl Format for A2aCard {
+    fn recognises(&self, document: &[u8]) -> bool {
+        // An OASF record has a name and skills too.
+        let members = ["name", "skills", "schema_version", "openapi", "swagger", "agentsJson"];
+        let kinds = member_kinds(document, members);
+        kinds == Ok([Some(Kind::String), Some(Kind::List), None, None, None, None])
+    }
+
+    fn check_format(&self, document: &[u8]) -> Result<(), String> {
+        let [name, skills] =
+            member_kinds(document, ["name", "skills"]).map_err(|error| error.to_string())?;
+        if name != Some(Kind::String) || skills != Some(Kind::List) {
+            return Err("it does not look like an AgentCard, which has a name and skills".into());
+        }
+        Ok(())
+    }
+
+    fn well_known_path(&self) -> Option<&'static str> {
+        Some(".well-known/agent-card.json")
+    }
 
     fn classes(&self) -> Option<Classes> {
         Some(Classes::new(&classes::CARD).sources(&classes::CARD))
@@ -94,6 +97,7 @@ impl Mapping for A2aCard {
         &self,
         document: &[u8],
         sources: &[(&str, &DocumentSet)],
+        _: &Findings,
     ) -> Result<Vec<String>, String> {
         member_kinds(document, []).map_err(|error| error.to_string())?;
         for (id, source) in sources {
@@ -112,8 +116,9 @@ mod tests {
 
     #[test]
     fn a_review_names_another_shape_and_takes_a_card_with_its_own_signatures() {
-        let review =
-            |card: &str| A2aCard.review(card.as_bytes(), &[]).map(|warnings| warnings.concat());
+        let review = |card: &str| {
+            npamp_model::review_alone(&A2aCard, card.as_bytes()).map(|warnings| warnings.concat())
+        };
         assert_eq!(review(r#"{"name": "a", "skills": []}"#).unwrap(), "");
         assert_eq!(review(r#"{"name": "a", "skills": [], "signatures": []}"#).unwrap(), "");
         assert!(review("[]").unwrap().contains("does not look like"));

@@ -1,7 +1,7 @@
 //! What a change means at each place of an agents.json.
 
-use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
-use npamp_cc_doc::{Naming, Shape};
+use npamp_model::Class::{Capability, Destination, Instruction, Other};
+use npamp_model::{Naming, Shape};
 use npamp_openapi::classes::{GUESSED, ROOT_SCHEMA, UNKNOWN};
 
 pub(crate) static MANIFEST: Shape = Shape::of(Other).listing().each(&UNKNOWN).fields(&[

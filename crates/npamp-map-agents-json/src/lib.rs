@@ -6,13 +6,14 @@ mod review;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use npamp_cc_doc::{Classes, Crawl, DocumentSet, Findings, Location, Mapping, Source, parse_json};
+use npamp_cc_doc::{DocumentSet, Location, Mapping, Source, parse_json};
+use npamp_model::{Classes, Crawl, Findings, Format};
 use npamp_openapi::Crawler;
 use npamp_openapi::classes::{DESCRIPTION, UNKNOWN};
 
 use crate::manifest::{Manifest, last_segment};
-
 pub use npamp_cc_doc as cc_doc;
+pub use npamp_model as model;
 
 /// The agents.json mapping.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,18 +26,6 @@ impl Mapping for AgentsJson {
 
     fn file_name(&self) -> &'static str {
         "agents.json"
-    }
-
-    fn recognises(&self, document: &[u8]) -> bool {
-        self.check_format(document).is_ok()
-    }
-
-    fn check_format(&self, document: &[u8]) -> Result<(), String> {
-        manifest::check_marks(document)
-    }
-
-    fn well_known_path(&self) -> Option<&'static str> {
-        Some(".well-known/agents.json")
     }
 
     fn sources(&self, document: &[u8]) -> Result<Vec<Source>, String> {
@@ -54,6 +43,24 @@ impl Mapping for AgentsJson {
             locations_of_url(name, lone)
         };
         Ok(sources.into_iter().map(|source| Source::new(source.id, locate(&source.path))).collect())
+    }
+
+    fn has_trees(&self) -> bool {
+        true
+    }
+}
+
+impl Format for AgentsJson {
+    fn recognises(&self, document: &[u8]) -> bool {
+        self.check_format(document).is_ok()
+    }
+
+    fn check_format(&self, document: &[u8]) -> Result<(), String> {
+        manifest::check_marks(document)
+    }
+
+    fn well_known_path(&self) -> Option<&'static str> {
+        Some(".well-known/agents.json")
     }
 
     fn may_name_sources(&self, document: &[u8]) -> bool {
@@ -83,14 +90,6 @@ impl Mapping for AgentsJson {
         manifest::with_paths(document, references)
     }
 
-    fn review(
-        &self,
-        document: &[u8],
-        sources: &[(&str, &DocumentSet)],
-    ) -> Result<Vec<String>, String> {
-        review::review(document, sources)
-    }
-
     fn classes(&self) -> Option<Classes> {
         Some(Classes::new(&classes::MANIFEST).sources(&DESCRIPTION).unreached(&UNKNOWN))
     }
@@ -99,13 +98,13 @@ impl Mapping for AgentsJson {
         Some(Box::new(Crawler::of_sources()))
     }
 
-    fn review_tree(
+    fn review(
         &self,
         document: &[u8],
         sources: &[(&str, &DocumentSet)],
         findings: &Findings,
     ) -> Result<Vec<String>, String> {
-        review::review_tree(document, sources, findings)
+        review::review(document, sources, findings)
     }
 }
 

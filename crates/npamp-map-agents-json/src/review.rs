@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use npamp_cc_doc::{
-    Bundle, Crawl, DocumentSet, Findings, Outline, ReferenceKind, Role, parse_json,
-};
-use npamp_openapi::{Crawler, Warnings, quoted};
+use npamp_cc_doc::{Bundle, DocumentSet, Role, parse_json};
+use npamp_model::{Findings, Outline};
+use npamp_openapi::{Warnings, quoted};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::manifest::{Manifest, last_segment};
+use crate::manifest::Manifest;
 
 /// The parts of an agents.json that name operations.
 #[derive(Deserialize)]
@@ -38,65 +37,21 @@ struct Use {
 /// Each source that the manifest lists, with its outline unless it is missing or unreadable.
 type Outlines<'a> = BTreeMap<&'a str, Option<&'a Outline>>;
 
-/// Reviews a release that has no tree, so that any file but a source is outside it.
+/// Refuses invalid JSON. Other schemas call themselves agents.json too, and loading warns of that.
 pub(crate) fn review(
-    document: &[u8],
-    sources: &[(&str, &DocumentSet)],
-) -> Result<Vec<String>, String> {
-    let Some(manifest) = read_manifest(document, sources)? else { return Ok(Vec::new()) };
-    let is_given = |id: &str| sources.iter().any(|(given, _)| *given == id);
-    let given = manifest.sources.iter().filter(|source| is_given(&source.id));
-    let ids_by_name: BTreeMap<String, &str> =
-        given.map(|source| (last_segment(&source.path), source.id.as_str())).collect();
-
-    let mut warnings = Warnings::default();
-    let mut crawl = Box::new(Crawler::of_sources());
-    for &(id, source) in sources {
-        crawl.start(&Role::Source(id.into()), id, source.octets().clone());
-    }
-    while let Some(reference) = crawl.poll_reference() {
-        let id = ids_by_name.get(&last_segment(&reference.target)).copied();
-        if id.is_none() && reference.kind == ReferenceKind::Required {
-            let from = quoted(&reference.from);
-            let target = quoted(&reference.target);
-            warnings.push(format!("source {from} has a $ref to {target}, outside the release"));
-        }
-        crawl.resolve(&reference, id);
-    }
-    let findings = crawl.finish();
-
-    let mut warnings = warnings.into_vec();
-    warnings.extend(findings.unreadable.iter().map(|unreadable| {
-        format!("source {} was not checked: {}", quoted(&unreadable.place), unreadable.reason)
-    }));
-    warnings.extend(findings.warnings.iter().map(|warning| format!("source {warning}")));
-    warnings.extend(check_uses(document, &manifest, &findings));
-    Ok(warnings)
-}
-
-pub(crate) fn review_tree(
     document: &[u8],
     sources: &[(&str, &DocumentSet)],
     findings: &Findings,
 ) -> Result<Vec<String>, String> {
-    let Some(manifest) = read_manifest(document, sources)? else { return Ok(Vec::new()) };
-    Ok(check_uses(document, &manifest, findings))
-}
-
-/// Refuses invalid JSON. Other schemas call themselves agents.json too, and loading warns of that.
-fn read_manifest(
-    document: &[u8],
-    sources: &[(&str, &DocumentSet)],
-) -> Result<Option<Manifest>, String> {
     parse_json::<IgnoredAny>(document)?;
-    let Ok(manifest) = parse_json::<Manifest>(document) else { return Ok(None) };
+    let Ok(manifest) = parse_json::<Manifest>(document) else { return Ok(Vec::new()) };
     for (id, source) in sources {
         if source.media_type() == "application/json" {
             parse_json::<IgnoredAny>(source.octets())
                 .map_err(|error| format!("source {id:?}: {error}"))?;
         }
     }
-    Ok(Some(manifest))
+    Ok(check_uses(document, &manifest, findings))
 }
 
 fn check_uses(document: &[u8], manifest: &Manifest, findings: &Findings) -> Vec<String> {
@@ -147,8 +102,8 @@ impl Use {
 
 #[cfg(test)]
 mod tests {
-    use npamp_cc_doc::Mapping;
     use npamp_crypto::{DigestAlg, Registry};
+    use npamp_model::Format;
 
     use super::*;
     use crate::AgentsJson;
@@ -165,17 +120,31 @@ mod tests {
         DocumentSet::new("a", media_type, octets, DigestAlg::SHA256, &Registry::default()).unwrap()
     }
 
+    /// With the reason of each source that cannot be read.
+    fn review(document: &[u8], sources: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
+        let mut crawl = AgentsJson.crawl().unwrap();
+        for &(id, source) in sources {
+            crawl.start(&Role::Source(id.into()), id, source.octets().clone());
+        }
+        while let Some(reference) = crawl.poll_reference() {
+            crawl.resolve(&reference, Some("a").filter(|_| reference.target == "a.yaml"));
+        }
+        let findings = crawl.finish();
+        let unread = findings.unreadable.iter().map(|file| file.reason.clone());
+        Ok(unread.chain(AgentsJson.review(document, sources, &findings)?).collect())
+    }
+
     fn reviewed(media_type: &str, source: &str) -> Result<Vec<String>, String> {
         review(DOCUMENT.as_bytes(), &[("a", &set(media_type, source))])
     }
 
     #[test]
-    fn unknown_operations_and_outside_references_are_warned_of() {
+    fn an_unknown_operation_is_warned_of() {
         let clean = "\u{feff}paths:\r\n  /x:\r\n    post: {operationId: send, 200: {$ref: '#/a'}, b: {$ref: 'a.yaml#/a'}}\r\na: {}";
         assert_eq!(reviewed(YAML, clean), Ok(vec![]));
         assert_eq!(
             reviewed("application/json", r#"{"a": [{"$ref": "common.yaml#/x"}]}"#).unwrap(),
-            [r#"source "a" has a $ref to "common.yaml", outside the release"#, NO_SEND]
+            [NO_SEND]
         );
     }
 
@@ -216,7 +185,7 @@ mod tests {
                 crawl.resolve(&reference, referenced.map(|_| "x.yaml"));
                 crawl.provide("x.yaml", referenced.unwrap_or_default().into());
             }
-            AgentsJson.review_tree(DOCUMENT.as_bytes(), &[], &crawl.finish()).unwrap()
+            AgentsJson.review(DOCUMENT.as_bytes(), &[], &crawl.finish()).unwrap()
         };
         assert!(reviewed(Some("post: {operationId: send}")).is_empty());
         assert!(reviewed(None).is_empty());
@@ -245,10 +214,7 @@ mod tests {
             [("application/yaml", &bomb), ("application/yaml", &deep), ("application/json", &deep)]
         {
             let warnings = reviewed(media_type, source).unwrap();
-            assert!(
-                matches!(&warnings[..], [only] if only.contains("was not checked") && only.contains("limit")),
-                "{warnings:?}"
-            );
+            assert!(matches!(&warnings[..], [only] if  only.contains("limit")), "{warnings:?}");
         }
     }
 }

@@ -1,9 +1,11 @@
 #![doc = include_str!("../README.md")]
 
-use npamp_cc_doc::{Classes, Crawl, Mapping, Operation};
+use npamp_cc_doc::{Mapping, Operation};
+use npamp_model::{Classes, Crawl, Format};
 use npamp_openapi::{Crawler, classes};
 
 pub use npamp_cc_doc as cc_doc;
+pub use npamp_model as model;
 
 /// The mapping of whatever has no other. The `$ref`s of a main document in JSON or YAML are followed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,15 +20,21 @@ impl Mapping for Files {
         "document"
     }
 
-    fn carries_any_file(&self) -> bool {
-        true
-    }
-
     fn method(&self, operation: Operation) -> Option<String> {
         if operation == Operation::GetSource {
             return None;
         }
         operation.conventional_method(self.name())
+    }
+
+    fn has_trees(&self) -> bool {
+        true
+    }
+}
+
+impl Format for Files {
+    fn carries_any_file(&self) -> bool {
+        true
     }
 
     fn crawl(&self) -> Option<Box<dyn Crawl>> {

@@ -2,8 +2,8 @@
 //!
 //! Keywords count in any case, as in Go's readers of JSON.
 
-use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
-use npamp_cc_doc::{Naming, Shape};
+use npamp_model::Class::{Capability, Destination, Instruction, Other};
+use npamp_model::{Naming, Shape};
 use npamp_openapi::classes::{GUESSED, ROOT_SCHEMA, UNKNOWN};
 
 pub(crate) static CATALOG: Shape = Shape::of(Other)

@@ -4,11 +4,13 @@ mod classes;
 
 use std::collections::HashSet;
 
-use npamp_cc_doc::{Classes, DocumentSet, Mapping, Operation};
+use npamp_cc_doc::{DocumentSet, Mapping, Operation};
+use npamp_model::{Classes, Findings, Format};
 use npamp_openapi::{Warnings, quoted};
 use npamp_value::{Document, Kind, Value, member_kinds};
 
 pub use npamp_cc_doc as cc_doc;
+pub use npamp_model as model;
 
 /// The mapping of an MCP server's tool catalog.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,20 +25,27 @@ impl Mapping for McpTools {
         "tools.json"
     }
 
-    fn recognises(&self, document: &[u8]) -> bool {
-        // Other formats may have a member of that name too.
-        let kinds = member_kinds(document, ["tools", "openapi", "swagger", "agentsJson"]);
-        kinds == Ok([Some(Kind::List), None, None, None])
-    }
-
     fn method(&self, operation: Operation) -> Option<String> {
         if operation == Operation::GetSource {
             return None;
         }
         operation.conventional_method(self.name())
     }
+}
 
-    fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
+impl Format for McpTools {
+    fn recognises(&self, document: &[u8]) -> bool {
+        // Other formats may have a member of that name too.
+        let kinds = member_kinds(document, ["tools", "openapi", "swagger", "agentsJson"]);
+        kinds == Ok([Some(Kind::List), None, None, None])
+    }
+
+    fn review(
+        &self,
+        document: &[u8],
+        _: &[(&str, &DocumentSet)],
+        _: &Findings,
+    ) -> Result<Vec<String>, String> {
         let [tools, instructions] =
             member_kinds(document, ["tools", "instructions"]).map_err(|error| error.to_string())?;
         if tools != Some(Kind::List) {
@@ -80,7 +89,7 @@ mod tests {
     use super::*;
 
     fn review(document: &str) -> Result<Vec<String>, String> {
-        McpTools.review(document.as_bytes(), &[])
+        npamp_model::review_alone(&McpTools, document.as_bytes())
     }
 
     #[test]

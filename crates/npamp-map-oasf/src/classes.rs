@@ -2,8 +2,8 @@
 //!
 //! Records are also read as ProtoJSON, whose readers take each field under its camelCase name too.
 
-use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
-use npamp_cc_doc::{Naming, Shape};
+use npamp_model::Class::{Capability, Destination, Instruction, Other};
+use npamp_model::{Naming, Shape};
 use npamp_openapi::classes::ROOT_SCHEMA;
 
 pub(crate) static RECORD: Shape = Shape::of(Other).loosely_spelled().data().listing().fields(&[

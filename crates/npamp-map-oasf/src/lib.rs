@@ -2,10 +2,12 @@
 
 mod classes;
 
-use npamp_cc_doc::{Classes, DocumentSet, Mapping, Operation};
+use npamp_cc_doc::{DocumentSet, Mapping, Operation};
+use npamp_model::{Classes, Findings, Format, review_alone};
 use npamp_value::{Kind, member_kinds};
 
 pub use npamp_cc_doc as cc_doc;
+pub use npamp_model as model;
 
 /// The OASF record mapping.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,6 +22,12 @@ impl Mapping for Oasf {
         "oasf-record.json"
     }
 
+    fn method(&self, operation: Operation) -> Option<String> {
+        operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
+    }
+}
+
+impl Format for Oasf {
     fn recognises(&self, document: &[u8]) -> bool {
         let members = ["name", "schema_version", "skills", "openapi", "swagger", "agentsJson"];
         let kinds = member_kinds(document, members);
@@ -27,18 +35,19 @@ impl Mapping for Oasf {
     }
 
     fn check_format(&self, document: &[u8]) -> Result<(), String> {
-        self.review(document, &[])?.into_iter().next().map_or(Ok(()), Err)
-    }
-
-    fn method(&self, operation: Operation) -> Option<String> {
-        operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
+        review_alone(self, document)?.into_iter().next().map_or(Ok(()), Err)
     }
 
     fn classes(&self) -> Option<Classes> {
         Some(Classes::new(&classes::RECORD))
     }
 
-    fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
+    fn review(
+        &self,
+        document: &[u8],
+        _: &[(&str, &DocumentSet)],
+        _: &Findings,
+    ) -> Result<Vec<String>, String> {
         let fields = ["name", "schema_version"];
         let kinds = member_kinds(document, fields).map_err(|error| error.to_string())?;
         let absent = fields.into_iter().zip(kinds).filter(|(_, kind)| *kind != Some(Kind::String));
@@ -66,8 +75,8 @@ mod tests {
 
     #[test]
     fn a_review_names_a_missing_field() {
-        let warnings = Oasf.review(br#"{"name": "a"}"#, &[]).unwrap();
+        let warnings = review_alone(&Oasf, br#"{"name": "a"}"#).unwrap();
         assert_eq!(warnings, ["it has no schema_version, which an OASF record has"]);
-        assert!(Oasf.review(b"{", &[]).is_err());
+        assert!(review_alone(&Oasf, b"{").is_err());
     }
 }

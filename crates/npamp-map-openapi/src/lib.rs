@@ -1,9 +1,11 @@
 #![doc = include_str!("../README.md")]
 
-use npamp_cc_doc::{Classes, Crawl, DocumentSet, Findings, Mapping, Operation, Role};
+use npamp_cc_doc::{DocumentSet, Mapping, Operation, Role};
+use npamp_model::{Classes, Crawl, Findings, Format};
 use npamp_openapi::{Crawler, classes, quoted};
 
 pub use npamp_cc_doc as cc_doc;
+pub use npamp_model as model;
 
 /// The OpenAPI mapping. The content says whether a description is JSON or YAML, never its name.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,14 +20,6 @@ impl Mapping for OpenApi {
         "openapi.yaml"
     }
 
-    fn file_names(&self) -> Vec<&'static str> {
-        vec![self.file_name(), "openapi.yml", "openapi.json"]
-    }
-
-    fn recognises(&self, document: &[u8]) -> bool {
-        self.review(document, &[]).is_ok()
-    }
-
     fn method(&self, operation: Operation) -> Option<String> {
         if operation == Operation::GetSource {
             return None;
@@ -33,19 +27,18 @@ impl Mapping for OpenApi {
         operation.conventional_method(self.name())
     }
 
-    fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
-        let mut crawl = Box::new(Crawler::new());
-        crawl.start(&Role::Main, self.name(), document.to_vec().into());
-        while let Some(reference) = crawl.poll_reference() {
-            crawl.resolve(&reference, None);
-        }
-        let findings = crawl.finish();
-        if let Some(unreadable) = findings.unreadable.first() {
-            return Err(unreadable.reason.clone());
-        }
-        let mut warnings = self.review_tree(document, &[], &findings)?;
-        warnings.extend(findings.warnings);
-        Ok(warnings)
+    fn has_trees(&self) -> bool {
+        true
+    }
+}
+
+impl Format for OpenApi {
+    fn file_names(&self) -> Vec<&'static str> {
+        vec![self.file_name(), "openapi.yml", "openapi.json"]
+    }
+
+    fn recognises(&self, document: &[u8]) -> bool {
+        self.check_format(document).is_ok()
     }
 
     fn classes(&self) -> Option<Classes> {
@@ -56,17 +49,17 @@ impl Mapping for OpenApi {
         Some(Box::new(Crawler::new()))
     }
 
-    fn review_tree(
+    fn review(
         &self,
-        document: &[u8],
+        _: &[u8],
         _: &[(&str, &DocumentSet)],
         findings: &Findings,
     ) -> Result<Vec<String>, String> {
-        let Some(outline) = findings.outlines.get(&Role::Main) else {
-            // The crawl could not read it, and this says why.
-            return self.review(document, &[]);
-        };
-        let Some(version) = &outline.version else {
+        let outline = findings.outlines.get(&Role::Main);
+        if let (None, Some(unreadable)) = (outline, findings.unreadable.first()) {
+            return Err(unreadable.reason.clone());
+        }
+        let Some(version) = outline.and_then(|outline| outline.version.as_ref()) else {
             return Err("it is no OpenAPI description, which has `openapi` or `swagger`".into());
         };
         let mut parts = version.split('.');
@@ -82,7 +75,7 @@ mod tests {
     use super::*;
 
     fn review(document: &str) -> Result<Vec<String>, String> {
-        OpenApi.review(document.as_bytes(), &[])
+        npamp_model::review_alone(&OpenApi, document.as_bytes())
     }
 
     #[test]
@@ -104,8 +97,7 @@ mod tests {
             assert!(review(document).unwrap_err().contains("no OpenAPI"), "{document}");
         }
         assert!(review(r#"{"openapi": "#).unwrap_err().contains("not valid JSON"));
-        let unread = OpenApi.review_tree(b"a: 'b", &[], &Findings::default());
-        assert!(unread.unwrap_err().contains("not valid YAML"));
+        assert!(review("a: 'b").unwrap_err().contains("not valid YAML"));
     }
 
     #[test]

@@ -4,11 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use url::{Host, Url};
+use npamp_http::reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use npamp_http::{has_credentials, is_loopback, shown};
+use url::Url;
 
 use crate::environment::is_variable_name;
-use crate::error::excerpt;
 use crate::{Error, Variable};
 
 /// An MCP server.
@@ -135,31 +135,11 @@ impl fmt::Display for Header {
 
 /// Refuses a URL that nothing would vouch for, or that holds a password.
 pub(crate) fn check(url: &Url) -> Result<(), Error> {
-    let has_credentials = !url.username().is_empty() || url.password().is_some();
     let is_protected = url.scheme() == "https" || url.scheme() == "http" && is_loopback(url);
-    if has_credentials || !is_protected {
+    if has_credentials(url) || !is_protected {
         return Err(Error::Url { url: shown(url) });
     }
     Ok(())
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// `url` without the parts that may be secret.
-pub(crate) fn shown(url: &Url) -> String {
-    let mut url = url.clone();
-    url.set_query(None);
-    url.set_fragment(None);
-    let _ = url.set_password(None);
-    let _ = url.set_username("");
-    excerpt(url.as_str())
 }
 
 const RESERVED: [&str; 8] = [

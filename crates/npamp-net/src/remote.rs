@@ -5,8 +5,9 @@ use npamp_cc_doc::{
     DocumentSet, Effect, ErrorCode, Incomplete, Known, Mapping, Received, Role, Route, Selector,
     Tree,
 };
-use npamp_origin::{AtOnce, Held, Origin, Root, Verifier};
-use npamp_trust::{ListedFile, Policy, Verified, VerifiedBundle};
+use npamp_model::ListedFile;
+use npamp_origin::{AtOnce, Head, Held, Origin, Verifier};
+use npamp_trust::{Policy, Verified, VerifiedBundle};
 use npamp_wire::Channel;
 use tokio::sync::{RwLock, oneshot};
 
@@ -148,8 +149,13 @@ impl Remote {
     }
 
     /// A source, of which the peer need not send what is `known`.
-    async fn pull_abridged(&self, id: &str, known: Known<'_>) -> Result<DocumentSet, Error> {
+    async fn pull_abridged(
+        &self,
+        id: &str,
+        known: Option<Known<'_>>,
+    ) -> Result<DocumentSet, Error> {
         let mut selector = Selector::new(self.entry.clone(), Role::Source(id.to_owned()));
+        let Some(known) = known else { return self.pull_among_others(selector).await };
         known.declare(&mut selector);
         let answer = self.pull_among_others(selector).await?;
         let carriage = &self.association.shared.link.carriage;
@@ -159,25 +165,6 @@ impl Remote {
             return Err(npamp_cc_doc::Error::from(Incomplete::SetSize(limit)).into());
         }
         Ok(set)
-    }
-
-    /// `None` for a source that is not offered to this consumer.
-    fn offered(
-        &self,
-        id: &str,
-        outcome: Result<DocumentSet, Error>,
-    ) -> Result<Option<Arc<DocumentSet>>, Error> {
-        let error = match outcome {
-            Err(Error::Carriage(error)) => error,
-            outcome => return Ok(Some(Arc::new(outcome?))),
-        };
-        match error.code() {
-            ErrorCode::NOT_DELIVERED | ErrorCode::METHOD_UNSUPPORTED => Ok(None),
-            ErrorCode::SAFETY_POLICY if self.mapping().restricted_sources().contains(&id) => {
-                Ok(None)
-            }
-            _ => Err(error.into()),
-        }
     }
 
     async fn request(&self, selector: Selector, taken: Option<Taken>) -> Result<Received, Error> {
@@ -204,11 +191,11 @@ impl Origin for Remote {
         Ok(Arc::new(Remote::pull(self, role).await?))
     }
 
-    async fn pull_root(&self, _: &Held) -> Result<Root, Error> {
+    async fn pull_head(&self, _: &Held) -> Result<Head, Error> {
         let mut selector = Selector::new(self.entry.clone(), Role::Main);
-        selector.with_listing = self.mapping().crawl().is_some();
+        selector.with_listing = self.mapping().has_trees();
         let (main, tree) = Tree::split_from(self.pull_set(selector, None).await?)?;
-        Ok(Root { main: Arc::new(main), tree })
+        Ok(Head { main: Arc::new(main), tree })
     }
 
     async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>, Error> {
@@ -220,17 +207,17 @@ impl Origin for Remote {
         }
     }
 
-    async fn pull_source(&self, id: &str, _: &Held) -> Result<Option<Arc<DocumentSet>>, Error> {
-        self.offered(id, Remote::pull(self, Role::Source(id.to_owned())).await)
-    }
-
-    async fn pull_rest_of_source(
-        &self,
-        id: &str,
-        known: Known<'_>,
-        _: &Held,
-    ) -> Result<Option<Arc<DocumentSet>>, Error> {
-        self.offered(id, self.pull_abridged(id, known).await)
+    async fn pull_source(&self, id: &str, held: &Held) -> Result<Option<Arc<DocumentSet>>, Error> {
+        let error = match self.pull_abridged(id, held.of_source(id).await).await {
+            Err(Error::Carriage(error)) => error,
+            outcome => return Ok(Some(Arc::new(outcome?))),
+        };
+        let is_restricted = self.mapping().restricted_sources().contains(&id);
+        match error.code() {
+            ErrorCode::NOT_DELIVERED | ErrorCode::METHOD_UNSUPPORTED => Ok(None),
+            ErrorCode::SAFETY_POLICY if is_restricted => Ok(None),
+            _ => Err(error.into()),
+        }
     }
 
     /// The association bounds what they hold together.

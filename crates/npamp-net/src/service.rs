@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use npamp_cc_doc::{DocumentSet, Error, Exchange, Incomplete, ProtocolId, Role, Selector, Tree};
 use npamp_crypto::{PeerHandle, ProofAlg};
-use npamp_trust::Listing;
+use npamp_model::Listing;
 
 use crate::access::Visitor;
 use crate::config::Shared;

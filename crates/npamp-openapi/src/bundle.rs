@@ -13,7 +13,7 @@ mod servers;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
-use npamp_cc_doc::Bundled;
+use npamp_model::Bundled;
 use npamp_value::{Document, Kind, Value};
 
 use self::discriminators::Discriminators;

@@ -3,8 +3,8 @@
 //! One table serves Swagger 2.0 and OpenAPI 3.0 to 3.2. A value is a literal wherever the crawl
 //! takes it so. Where a member says where requests go, any case counts, as in Go's readers of JSON.
 
-use npamp_cc_doc::Class::{Capability, Destination, Instruction, Other};
-use npamp_cc_doc::{Field, Naming, Shape};
+use npamp_model::Class::{Capability, Destination, Instruction, Other};
+use npamp_model::{Field, Naming, Shape};
 
 use crate::context::{METHODS, SUBSCHEMA, SUBSCHEMAS};
 

@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::{fmt, mem};
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundled, Crawl, Findings, Reference, ReferenceKind, Role, Unreadable};
+use npamp_cc_doc::Role;
+use npamp_model::{Bundled, Crawl, Findings, Reference, ReferenceKind, Unreadable};
 use npamp_value::uri::Parts;
 
 use self::follow::{Edge, Held};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use npamp_cc_doc::Outline;
+use npamp_model::Outline;
 use npamp_value::{Value, uri};
 
 use crate::context::{self, Context, Object};

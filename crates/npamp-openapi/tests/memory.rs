@@ -4,7 +4,8 @@
 use std::env;
 use std::process::Command;
 
-use npamp_cc_doc::{Crawl, Role};
+use npamp_cc_doc::Role;
+use npamp_model::Crawl;
 use npamp_openapi::Crawler;
 use npamp_value::Document;
 

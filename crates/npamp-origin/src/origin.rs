@@ -1,10 +1,16 @@
+//! The seam: an origin gives a snapshot's head, its sources, and files by digest.
+
+use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use npamp_cc_doc::{DocumentSet, Known, Mapping, Role, Tree};
-use npamp_trust::{ListedFile, Refusal};
+use npamp_model::ListedFile;
+use npamp_trust::Refusal;
 
-use crate::Held;
+use npamp_trust::Verified;
+use tokio::sync::OnceCell;
 
 /// A place that has a main document and its sources. It is trusted for nothing.
 pub trait Origin: Send + Sync {
@@ -21,8 +27,8 @@ pub trait Origin: Send + Sync {
     ) -> impl Future<Output = Result<Arc<DocumentSet>, Self::Error>> + Send;
 
     /// The main document, with the listing of its tree if the origin has one.
-    fn pull_root(&self, _held: &Held) -> impl Future<Output = Result<Root, Self::Error>> + Send {
-        async { Ok(Root { main: self.pull(Role::Main).await?, tree: None }) }
+    fn pull_head(&self, _held: &Held) -> impl Future<Output = Result<Head, Self::Error>> + Send {
+        async { Ok(Head { main: self.pull(Role::Main).await?, tree: None }) }
     }
 
     /// As [`pull`](Self::pull), but a source that is not offered to this consumer is `None`.
@@ -31,16 +37,6 @@ pub trait Origin: Send + Sync {
         id: &str,
         held: &Held,
     ) -> impl Future<Output = Result<Option<Arc<DocumentSet>>, Self::Error>> + Send;
-
-    /// As [`pull_source`](Self::pull_source), for an origin that can spare what is `known`.
-    fn pull_rest_of_source(
-        &self,
-        id: &str,
-        _known: Known<'_>,
-        held: &Held,
-    ) -> impl Future<Output = Result<Option<Arc<DocumentSet>>, Self::Error>> + Send {
-        self.pull_source(id, held)
-    }
 
     /// How many pulls it can have in progress within its own bounds on memory.
     fn at_once(&self) -> AtOnce {
@@ -81,11 +77,61 @@ impl Default for AtOnce {
 
 /// What a fetch of everything starts from.
 #[derive(Clone, Debug, Eq, PartialEq)]
-pub struct Root {
+pub struct Head {
     /// The main document.
     pub main: Arc<DocumentSet>,
     /// The listing of its tree, with no files yet.
     pub tree: Option<Tree>,
+}
+
+/// Reads the files of an earlier copy. It may block, and need not vouch for them.
+#[derive(Clone)]
+pub struct EarlierCopy(pub Arc<dyn Fn() -> Vec<DocumentSet> + Send + Sync>);
+
+impl fmt::Debug for EarlierCopy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("EarlierCopy")
+    }
+}
+
+/// What a consumer has already, which an origin need not fetch.
+///
+/// The consumer decides what to skip, never the origin. Files are read on the first question.
+#[derive(Clone, Default)]
+pub struct Held {
+    copy: Option<EarlierCopy>,
+    /// By the digest that they have now.
+    files: Arc<OnceCell<HashMap<String, DocumentSet>>>,
+    main: Option<Verified>,
+}
+
+impl Held {
+    pub(crate) fn new(copy: Option<EarlierCopy>) -> Self {
+        Self { copy, ..Self::default() }
+    }
+
+    pub(crate) fn with_main(&self, main: Verified) -> Self {
+        Self { main: Some(main), ..self.clone() }
+    }
+
+    /// The file with this SHA-256, in hexadecimal.
+    pub async fn get(&self, sha256: &str) -> Option<&DocumentSet> {
+        let EarlierCopy(read) = self.copy.clone()?;
+        let index = move || read().into_iter().map(|file| (file.sha256().hex(), file)).collect();
+        let read = || async { tokio::task::spawn_blocking(index).await.unwrap_or_default() };
+        self.files.get_or_init(read).await.get(sha256)
+    }
+
+    /// What there is of the source `id`, once the main document has met the policy.
+    pub async fn of_source(&self, id: &str) -> Option<Known<'_>> {
+        let main = self.main.as_ref()?;
+        // Only a release that met the policy can say that a held file is still the source.
+        let document = match main.release().and_then(|it| it.sha256(&Role::Source(id.into()))) {
+            Some(sha256) => self.get(sha256).await,
+            None => None,
+        };
+        Some(Known::new(main.set(), document))
+    }
 }
 
 /// An [`Origin`] that can tell when it may have changed.

@@ -1,12 +1,16 @@
 #![doc = include_str!("../README.md")]
 
 pub mod access;
+mod bell;
 pub mod files;
 #[cfg_attr(not(target_os = "linux"), path = "no_hints.rs")]
 mod hints;
 pub mod process;
+#[cfg(feature = "signals")]
+pub mod signals;
 mod stamp;
 pub mod syncing;
 
+pub use bell::Bell;
 pub use hints::Hints;
 pub use stamp::Stamp;

@@ -1,6 +1,5 @@
 //! Python's handle on a verb.
 
-use std::os::fd::RawFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -11,8 +10,8 @@ use pyo3::types::PyDict;
 
 use crate::arguments::{Arguments, Rejected};
 use crate::failure::Failure;
-use crate::logs::{Line, Sink};
-use crate::mailbox::{Mailbox, Message};
+use crate::logs::Sink;
+use crate::mailbox::{Line, Mailbox, Message};
 use crate::verbs;
 use crate::worker::Link;
 
@@ -46,8 +45,8 @@ impl Call {
     }
 
     /// A descriptor that becomes readable when there is something to take.
-    fn fileno(&self) -> PyResult<RawFd> {
-        Ok(self.link()?.mailbox.descriptor())
+    fn fileno(&self) -> PyResult<i64> {
+        Ok(self.link()?.mailbox.bell.descriptor())
     }
 
     /// Has a watch look for its next update, unless it is doing so.
@@ -67,7 +66,8 @@ impl Call {
             Message::Log(line) => ("log", line.into_pyobject(py)?.into_any().unbind()),
             Message::Update { valid_until: Some(end), .. } if end <= SystemTime::now() => {
                 self.link()?.asked.notify_one();
-                ("log", Line::of_expired().into_pyobject(py)?.into_any().unbind())
+                let line = Line::warning("an update expired before it was taken".into());
+                ("log", line.into_pyobject(py)?.into_any().unbind())
             }
             Message::Report(report) | Message::Update { report, .. } => {
                 self.is_asked = false;

@@ -12,7 +12,7 @@ pub(crate) type Result<T> = std::result::Result<T, Failure>;
 pub(crate) struct Failure {
     exit_status: u8,
     message: String,
-    next_step: Option<&'static str>,
+    next_step: Option<String>,
     /// The name of a carriage error's code.
     code: Option<String>,
 }
@@ -34,7 +34,7 @@ impl Failure {
     }
 
     pub(crate) fn next(self, step: &'static str) -> Self {
-        Self { next_step: Some(step), ..self }
+        Self { next_step: Some(step.into()), ..self }
     }
 
     fn new(kind: ErrorKind, message: impl Display) -> Self {

@@ -4,21 +4,13 @@ use std::cell::OnceCell;
 use std::sync::{Arc, Once};
 
 use npamp_sdk::wire::Printable;
-use pyo3::IntoPyObject;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::FormatFields;
 use tracing_subscriber::fmt::format::{DefaultFields, Writer};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::mailbox::{Mailbox, Message};
-
-/// One record for `logging`.
-#[derive(IntoPyObject)]
-pub(crate) struct Line {
-    level: u8,
-    text: String,
-}
+use crate::mailbox::{Line, Mailbox, Message};
 
 /// Where a verb's lines go.
 #[derive(Clone)]
@@ -28,19 +20,6 @@ pub(crate) struct Sink {
 }
 
 struct Forwarder;
-
-impl Line {
-    pub(crate) fn of_expired() -> Self {
-        Self { level: WARNING, text: "an update expired before it was taken".to_owned() }
-    }
-
-    pub(crate) fn of_dropped(count: usize) -> Self {
-        Self {
-            level: WARNING,
-            text: format!("{count} messages were dropped, as nothing read them"),
-        }
-    }
-}
 
 impl Sink {
     pub(crate) fn new(mailbox: Arc<Mailbox>, lowest_level: u32) -> Self {
@@ -62,7 +41,7 @@ impl Sink {
     fn post(&self, event: &Event<'_>) {
         let level = match *event.metadata().level() {
             Level::ERROR => ERROR,
-            Level::WARN => WARNING,
+            Level::WARN => Line::WARNING,
             Level::INFO => INFO,
             _ => DEBUG,
         };
@@ -89,5 +68,4 @@ thread_local! {
 // The levels of Python's `logging`.
 const DEBUG: u8 = 10;
 const INFO: u8 = 20;
-const WARNING: u8 = 30;
 const ERROR: u8 = 40;

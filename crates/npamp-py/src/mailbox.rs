@@ -1,15 +1,14 @@
 //! What a verb's threads have for Python.
 
 use std::collections::VecDeque;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use crate::failure::Failure;
-use crate::logs::Line;
 use crate::reports::Report;
+use npamp_os::Bell;
+use pyo3::IntoPyObject;
 
 pub(crate) enum Message {
     Log(Line),
@@ -24,13 +23,26 @@ pub(crate) enum Message {
     End,
 }
 
-/// A queue with a descriptor that becomes readable on each post.
-///
-/// It owns both ends of the socket, so a late post can never raise SIGPIPE.
+/// One record for `logging`.
+#[derive(IntoPyObject)]
+pub(crate) struct Line {
+    pub(crate) level: u8,
+    pub(crate) text: String,
+}
+
+impl Line {
+    /// The level of that name in Python's `logging`.
+    pub(crate) const WARNING: u8 = 30;
+
+    pub(crate) fn warning(text: String) -> Self {
+        Self { level: Self::WARNING, text }
+    }
+}
+
+/// A queue with a bell that rings on each post.
 pub(crate) struct Mailbox {
     queue: Mutex<Queue>,
-    bell: UnixStream,
-    ear: UnixStream,
+    pub(crate) bell: Bell,
 }
 
 #[derive(Default)]
@@ -41,14 +53,7 @@ struct Queue {
 
 impl Mailbox {
     pub(crate) fn new() -> io::Result<Self> {
-        let (bell, ear) = UnixStream::pair()?;
-        bell.set_nonblocking(true)?;
-        ear.set_nonblocking(true)?;
-        Ok(Self { queue: Mutex::default(), bell, ear })
-    }
-
-    pub(crate) fn descriptor(&self) -> RawFd {
-        self.ear.as_raw_fd()
+        Ok(Self { queue: Mutex::default(), bell: Bell::new()? })
     }
 
     pub(crate) fn post(&self, message: Message) {
@@ -60,17 +65,18 @@ impl Mailbox {
         }
         queue.messages.push_back(message);
         drop(queue);
-        // If the socket is full, it is readable already.
-        let _ = (&self.bell).write(&[0]);
+        self.bell.ring();
     }
 
     /// The next message. After `None`, the descriptor tells of any further one.
     pub(crate) fn take(&self) -> Option<Message> {
-        while (&self.ear).read(&mut [0; 512]).is_ok_and(|len| len > 0) {}
+        self.bell.silence();
         let mut queue = self.queue();
         match std::mem::take(&mut queue.dropped_lines) {
             0 => queue.messages.pop_front(),
-            count => Some(Message::Log(Line::of_dropped(count))),
+            count => Some(Message::Log(Line::warning(format!(
+                "{count} messages were dropped, as nothing read them"
+            )))),
         }
     }
 

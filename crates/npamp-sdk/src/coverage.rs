@@ -1,9 +1,11 @@
 //! Refusing documents from which a loader would read something that nobody checked.
 
-use npamp_cc_doc::{Bundle, Mapping, Role};
-use npamp_store::{Coverage, Loaded};
+use npamp_cc_doc::{Bundle, Role};
+use npamp_model::{Coverage, Format, Snapshot};
+use npamp_store::{Finding, Loaded};
 use npamp_trust::{Assurance, References, Refusal, Verified, VerifiedBundle};
 
+use crate::origin::Arrival;
 use crate::{Error, Result, Settings, Unpublishable, Warning, mappings};
 
 /// What to do about a source or a referenced file that nothing covers.
@@ -17,16 +19,23 @@ pub enum External {
     Keep,
 }
 
-/// What a loader would read beyond fetched documents, if the settings accept that. It blocks.
+/// Fetched documents, and what a loader would read beyond them.
+pub(crate) struct Covered {
+    pub(crate) snapshot: Snapshot,
+    pub(crate) coverage: Coverage,
+}
+
+/// Fails if there are gaps, unless the settings accept them. It blocks.
 pub(crate) fn of_fetched(
-    mapping: &dyn Mapping,
-    all: &VerifiedBundle,
+    arrival: &Arrival<VerifiedBundle>,
     settings: &Settings,
-) -> Result<Coverage> {
+) -> Result<Covered> {
+    let (mapping, all) = (&*arrival.format, &arrival.verified);
     check_listing_came(all.main(), all.references(), all.bundle().tree.is_some())?;
-    let bundle = all.vouched_bundle();
-    let mut coverage = Coverage::of(mapping, &bundle)?;
-    coverage.gaps.extend(in_true_format(mapping, &bundle)?);
+    let snapshot = arrival.snapshot()?;
+    let bundle = snapshot.bundle();
+    let mut coverage = Coverage::of(mapping, &snapshot);
+    coverage.gaps.extend(in_true_format(mapping, bundle)?);
     // Nobody has signed these octets, so they may be an error's text or half of a file.
     let outline = coverage.findings.outlines.get(&Role::Main);
     if bundle.main.proofs().is_empty()
@@ -36,8 +45,11 @@ pub(crate) fn of_fetched(
     {
         coverage.gaps.push(format!("what the main document refers to is unknown, since {reason}"));
     }
-    accept(&coverage.gaps, settings)?;
-    Ok(coverage)
+    accept(&coverage.gaps, settings).map_err(|error| match &arrival.gaps[..] {
+        [] => error,
+        better => Error::Uncovered(better.to_vec()),
+    })?;
+    Ok(Covered { snapshot, coverage })
 }
 
 /// An origin that withholds the listing would make a copy lose its tree, so no setting accepts that.
@@ -53,19 +65,21 @@ pub(crate) fn check_listing_came(
 
 /// What a loader would read beyond a folder's documents, and its listing if that counts.
 pub(crate) fn of_folder(
-    mapping: &dyn Mapping,
+    mapping: &dyn Format,
     folder: &Loaded,
     has_listing: bool,
 ) -> Result<Vec<String>> {
-    let mut gaps =
-        if has_listing { folder.uncovered.clone() } else { folder.uncovered_without_listing() };
+    let mut gaps = folder.found(&[Finding::Uncovered]);
+    if !has_listing {
+        gaps.extend(folder.found(&[Finding::Referenced]));
+    }
     gaps.extend(in_true_format(mapping, &folder.bundle)?);
     Ok(gaps)
 }
 
 /// The gaps of a main document that is carried under another mapping than its content's, as a
 /// loader goes by the content.
-fn in_true_format(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Vec<String>> {
+fn in_true_format(mapping: &dyn Format, bundle: &Bundle) -> Result<Vec<String>> {
     let main = bundle.main.octets();
     // A tree shows that the mapping found the document's references.
     if bundle.tree.is_some() && !mapping.carries_any_file() || !bundle.sources.is_empty() {
@@ -73,7 +87,9 @@ fn in_true_format(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Vec<String>>
     }
     let mut others = mappings::all().into_iter().filter(|other| other.name() != mapping.name());
     match others.find(|other| other.recognises(main)) {
-        Some(other) if !mapping.recognises(main) => Ok(Coverage::of(&*other, bundle)?.gaps),
+        Some(other) if !mapping.recognises(main) => {
+            Ok(Coverage::of(&*other, &Snapshot::new(mapping, bundle.clone())?).gaps)
+        }
         _ => Ok(Vec::new()),
     }
 }

@@ -46,20 +46,14 @@ pub(crate) async fn client(
 
 fn identity(settings: &Settings, alg: KeyAlg, caller: Caller) -> Result<SigningKey> {
     match keys::installed(settings, alg) {
-        Err(error) if caller == Caller::Anyone && cannot_be_stored(&error) => {
+        // An identity that is there but damaged is not one of these: its owner must hear of it.
+        Err(error @ (Error::NoHome | Error::Store(npamp_store::Error::Unwritable(_))))
+            if caller == Caller::Anyone =>
+        {
             tracing::debug!("this run proves a key of its own: {error}");
             Ok(SigningKey::generate(alg)?)
         }
         outcome => outcome,
-    }
-}
-
-/// An identity that is there but damaged is not one of these: its owner must hear of it.
-fn cannot_be_stored(error: &Error) -> bool {
-    match error {
-        Error::NoHome => true,
-        Error::Store(npamp_store::Error::Io { action, .. }) => *action != "read",
-        _ => false,
     }
 }
 
@@ -80,32 +74,29 @@ impl<'a> Call<'a> {
         Ok(Self { remote, settings, deadline })
     }
 
-    /// Runs `transfer`, then closes the association while `finish` uses what it gave.
-    pub(crate) async fn run<T, U, E: Into<Error>, F: Future<Output = Result<U>>>(
+    /// Runs `transfer`, and closes the association.
+    pub(crate) async fn run<T, E: Into<Error>>(
         &self,
         transfer: impl Future<Output = Result<T, E>>,
-        finish: impl FnOnce(T) -> F,
-    ) -> Result<U> {
+    ) -> Result<T> {
         let transferred = || self.remote.association().transferred();
         let outcome =
             self.settings.events.during(timeout_at(self.deadline, transfer), transferred).await;
-        // The peer gets our CLOSE, and any error report, while the output is written.
         let closed = timeout(CLOSE_PATIENCE, self.remote.association().close());
-        let needs_no_answer = matches!(outcome, Ok(Ok(_)));
-        // One turn for the driver to seal it, and one for QUIC's to send it.
-        tokio::task::yield_now().await;
-        tokio::task::yield_now().await;
-        let finished = match outcome {
-            Ok(Ok(value)) => finish(value).await,
-            Ok(Err(error)) => Err(error.into()),
-            Err(_) => Err(Error::Carriage(Incomplete::TimedOut(self.settings.timeout).into())),
+        let error = match outcome {
+            Ok(Ok(value)) => {
+                // One turn for the driver to seal our CLOSE, and one for QUIC's to send it. If
+                // it is lost, that only leaves the peer to its idle limit.
+                tokio::task::yield_now().await;
+                tokio::task::yield_now().await;
+                return Ok(value);
+            }
+            Ok(Err(error)) => error.into(),
+            Err(_) => Error::Carriage(Incomplete::TimedOut(self.settings.timeout).into()),
         };
-        // An error report could be lost to a reset while the peer is still sending. A lost CLOSE
-        // only leaves the peer to its idle limit.
-        if !needs_no_answer {
-            let _ = closed.await;
-        }
-        finished
+        // An error report could be lost to a reset while the peer is still sending.
+        let _ = closed.await;
+        Err(error)
     }
 }
 

@@ -5,8 +5,10 @@ use std::time::{Duration, SystemTime};
 use humantime::format_rfc3339_seconds;
 use npamp_cc_doc::{AgreementError, ErrorCode};
 use npamp_crypto::{KeyAlg, PeerHandle};
+use npamp_model::SnapshotError;
 use npamp_net::{ConnectError, LocatorError};
 use npamp_session::Profile;
+use npamp_store::{Finding, Loaded};
 use npamp_trust::{FormatError, Refusal, SignerId};
 use npamp_wire::Printable;
 
@@ -66,7 +68,7 @@ pub enum Error {
     },
     /// A folder has further files that could be taken for its sources.
     #[error("not trusted: {}", Printable(.0.join("; ")))]
-    Rivals(Vec<String>),
+    Ambiguous(Vec<String>),
     /// A project or one of its pins cannot be used as it is.
     #[error(transparent)]
     Pin(#[from] PinError),
@@ -109,7 +111,7 @@ pub enum Error {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum Misuse {
-    #[error("--release and --threshold need a key")]
+    #[error("a release's name and a threshold need a key")]
     NoTrustedKey,
     #[error(transparent)]
     Policy(Refusal),
@@ -159,7 +161,7 @@ pub enum Misuse {
     ExportToUrl,
     #[error("this build has no object storage")]
     NoObjectStorage,
-    #[error("each --signer needs one --signer-key")]
+    #[error("each outside signer needs one public key")]
     UnpairedSigner,
     #[error("this build cannot verify Sigstore bundles")]
     NoSigstore,
@@ -209,7 +211,7 @@ pub enum Unpublishable {
     #[error("{}", Printable(.0.join("; ")))]
     Uncovered(Vec<String>),
     #[error("{}", Printable(.0.join("; ")))]
-    Rivals(Vec<String>),
+    Ambiguous(Vec<String>),
     #[error("nothing in this folder shows that {key} signs for {root}")]
     NotBound { key: PeerHandle, root: PeerHandle },
     #[error("the folder's release is valid until {}, and npamp countersigns none that lasts over ten years", format_rfc3339_seconds(*.0))]
@@ -233,6 +235,23 @@ pub enum Unpublishable {
 }
 
 impl Error {
+    /// Fails if there are `causes`, each of which names a file that is not as it was signed.
+    pub(crate) fn if_altered(causes: Vec<String>) -> Result<(), Self> {
+        if causes.is_empty() { Ok(()) } else { Err(Self::Altered { refusal: None, causes }) }
+    }
+
+    /// Fails if the folder must have a tree, and has none that a policy could be shown.
+    pub(crate) fn if_tree_is_lost(folder: &Loaded) -> Result<(), Self> {
+        let is_lost = folder.needs_tree() && folder.bundle.tree.is_none();
+        if is_lost { Self::if_altered(folder.stale()) } else { Ok(()) }
+    }
+
+    /// Fails if the folder has a further file that could be taken for a source.
+    pub(crate) fn if_ambiguous(folder: &Loaded) -> Result<(), Self> {
+        let files = folder.found(&[Finding::Ambiguous]);
+        if files.is_empty() { Ok(()) } else { Err(Self::Ambiguous(files)) }
+    }
+
     /// The error's class.
     pub fn kind(&self) -> ErrorKind {
         match self {
@@ -244,7 +263,7 @@ impl Error {
             Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
             Self::NotTrusted(_)
             | Self::Altered { .. }
-            | Self::Rivals(_)
+            | Self::Ambiguous(_)
             | Self::External(_)
             | Self::Uncovered(_)
             | Self::Unproven(_)
@@ -331,6 +350,12 @@ impl From<npamp_store::Error> for Error {
             }
             other => Self::Store(other),
         }
+    }
+}
+
+impl From<SnapshotError> for Error {
+    fn from(error: SnapshotError) -> Self {
+        npamp_store::Error::from(error).into()
     }
 }
 

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod acceptor;
 pub mod blocking;
 mod capture;
 mod changes;
@@ -10,11 +11,9 @@ mod error;
 mod error_kind;
 mod event;
 mod identity;
-mod keeper;
 pub mod keys;
 pub mod mappings;
 pub mod mcp;
-mod notice;
 mod origin;
 mod pin_error;
 mod project;
@@ -45,6 +44,8 @@ pub use npamp_cc_doc::{Mapping, Role};
 pub use npamp_crypto as crypto;
 pub use npamp_crypto::{KeyAlg, PeerHandle, PublicKey, SigningKey};
 pub use npamp_diff as diff;
+pub use npamp_model as model;
+pub use npamp_model::Format;
 pub use npamp_net as net;
 pub use npamp_net::Locator;
 pub use npamp_session as session;

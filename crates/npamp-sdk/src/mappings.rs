@@ -4,20 +4,21 @@ use std::path::Path;
 use std::sync::Arc;
 
 use npamp_cc_doc::Mapping;
+use npamp_model::{Format, format_of};
+use npamp_store::export::Index;
+use npamp_store::{Files as _, Folder, Marker, layout};
+use npamp_trust::{Release, Signed};
+
+use crate::{Misuse, Result, Settings};
 pub use npamp_map_a2a_card::A2aCard;
 pub use npamp_map_agents_json::AgentsJson;
 pub use npamp_map_files::Files;
 pub use npamp_map_mcp_tools::McpTools;
 pub use npamp_map_oasf::Oasf;
 pub use npamp_map_openapi::OpenApi;
-use npamp_store::export::Index;
-use npamp_store::{Files as _, Folder, Marker, layout, mapping_of};
-use npamp_trust::{Release, Signed};
-
-use crate::{Misuse, Result, Settings};
 
 /// Each of them. The first is the default.
-pub fn all() -> Vec<Arc<dyn Mapping>> {
+pub fn all() -> Vec<Arc<dyn Format>> {
     vec![
         Arc::new(AgentsJson),
         Arc::new(A2aCard),
@@ -29,7 +30,7 @@ pub fn all() -> Vec<Arc<dyn Mapping>> {
 }
 
 /// The one with this name, in any letter case.
-pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
+pub fn named(name: &str) -> Result<Arc<dyn Format>, Misuse> {
     named_among(&all(), name)
 }
 
@@ -38,13 +39,13 @@ pub fn named(name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
 /// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
 /// A file is of the mapping of the release beside it, and else of the one that its content or
 /// its name shows. Any other file is of [`Files`].
-pub fn fitting(path: &Path) -> Result<Arc<dyn Mapping>> {
+pub fn fitting(path: &Path) -> Result<Arc<dyn Format>> {
     recognising(path, &Settings::default())
 }
 
-type Known = [Arc<dyn Mapping>];
+type Known = [Arc<dyn Format>];
 
-pub(crate) fn named_among(known: &Known, name: &str) -> Result<Arc<dyn Mapping>, Misuse> {
+pub(crate) fn named_among(known: &Known, name: &str) -> Result<Arc<dyn Format>, Misuse> {
     let found = known.iter().find(|mapping| mapping.name().eq_ignore_ascii_case(name)).cloned();
     found.ok_or_else(|| Misuse::UnknownMapping {
         name: name.chars().take(MAX_NAME_LEN).collect(),
@@ -53,7 +54,7 @@ pub(crate) fn named_among(known: &Known, name: &str) -> Result<Arc<dyn Mapping>,
 }
 
 /// As [`fitting`], among the mappings of `settings`.
-pub(crate) fn recognising(path: &Path, settings: &Settings) -> Result<Arc<dyn Mapping>> {
+pub(crate) fn recognising(path: &Path, settings: &Settings) -> Result<Arc<dyn Format>> {
     let known = &settings.mappings;
     let (mut folder, file) = Folder::holding(path)?;
     if let Some(file) = file {
@@ -74,32 +75,32 @@ pub(crate) fn recognising(path: &Path, settings: &Settings) -> Result<Arc<dyn Ma
 }
 
 /// As [`recognising`], for the next release, which does not take over a mistake of the last.
-pub(crate) fn to_publish(path: &Path, settings: &Settings) -> Result<Arc<dyn Mapping>> {
+pub(crate) fn to_publish(path: &Path, settings: &Settings) -> Result<Arc<dyn Format>> {
     match Folder::holding(path)? {
         (mut folder, Some(file)) => Ok(of_content(&mut folder, &file, settings)),
         (_, None) => recognising(path, settings),
     }
 }
 
-pub(crate) fn default() -> Arc<dyn Mapping> {
+pub(crate) fn default() -> Arc<dyn Format> {
     Arc::new(AgentsJson)
 }
 
-fn is_default(mapping: &Arc<dyn Mapping>) -> bool {
+fn is_default(mapping: &Arc<dyn Format>) -> bool {
     mapping.name() == AgentsJson.name()
 }
 
-fn of_content(folder: &mut Folder, file: &str, settings: &Settings) -> Arc<dyn Mapping> {
+fn of_content(folder: &mut Folder, file: &str, settings: &Settings) -> Arc<dyn Format> {
     let mut known = settings.mappings.clone();
     // A pipe gives its octets once, and is not read here. It has no name to keep either.
     let content = folder.read(file, settings.max_size).unwrap_or_else(|_| {
         known.retain(|mapping| !mapping.carries_any_file());
         Default::default()
     });
-    mapping_of(&known, file, &content).unwrap_or_else(default)
+    format_of(&known, file, &content).unwrap_or_else(default)
 }
 
-fn of_release(known: &Known, folder: &mut Folder, file: &str) -> Option<Arc<dyn Mapping>> {
+fn of_release(known: &Known, folder: &mut Folder, file: &str) -> Option<Arc<dyn Format>> {
     let json = folder.read(&layout::release_name(file), MAX_RELEASE_LEN).ok()?;
     let release = Signed::<Release>::from_json(&json).ok()?;
     known.iter().find(|mapping| mapping.file_name() == release.unverified().format()).cloned()
@@ -107,11 +108,7 @@ fn of_release(known: &Known, folder: &mut Folder, file: &str) -> Option<Arc<dyn 
 
 /// The one that npamp stored it for or that took it whole, those whose main document is among
 /// `files`, or else the one that its index names.
-fn of_folder(
-    known: &Known,
-    folder: &mut Folder,
-    files: &[String],
-) -> Result<Vec<Arc<dyn Mapping>>> {
+fn of_folder(known: &Known, folder: &mut Folder, files: &[String]) -> Result<Vec<Arc<dyn Format>>> {
     if let Some(marker) = Marker::read(folder.root())? {
         return Ok(vec![named_among(known, &marker.mapping)?]);
     }
@@ -130,13 +127,13 @@ fn of_folder(
 }
 
 /// A release that has outlasted its main document tells which file to name as missing.
-fn of_lost_document(known: &Known, files: &[String]) -> Option<Arc<dyn Mapping>> {
+fn of_lost_document(known: &Known, files: &[String]) -> Option<Arc<dyn Format>> {
     let has_release = |main| files.contains(&layout::release_name(main));
     known.iter().find(|mapping| mapping.file_names().into_iter().any(has_release)).cloned()
 }
 
 /// The mappings of a catalog's entries. One of the default settles it.
-fn of_entries(known: &Known, catalog: &mut Folder) -> Result<Vec<Arc<dyn Mapping>>> {
+fn of_entries(known: &Known, catalog: &mut Folder) -> Result<Vec<Arc<dyn Format>>> {
     let mut found = Vec::new();
     for entry in catalog.subfolders()? {
         // An entry that cannot be listed, or has an unknown mapping, gets its warning when it is loaded.

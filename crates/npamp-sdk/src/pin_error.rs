@@ -56,6 +56,12 @@ pub enum PinError {
     SeveralCandidates { name: String, digests: Vec<String> },
 }
 
+impl PinError {
+    pub(crate) fn invalid(name: &str) -> impl Fn(String) -> Self {
+        move |reason| Self::Invalid { name: name.into(), reason }
+    }
+}
+
 fn in_words(actions: &BTreeMap<String, String>) -> String {
     let each =
         actions.iter().map(|(name, action)| format!("pin {name} would {}", Printable(action)));

@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use npamp_cc_doc::{Limits, Mapping};
-use npamp_crypto::Registry;
+use npamp_cc_doc::Limits;
+use npamp_model::Format;
 use npamp_net::Tls;
-use npamp_origin::Verifier;
 use npamp_store::{Home, Loader};
-use npamp_trust::{Policy, Revocations};
+use npamp_trust::Revocations;
 use npamp_web::Url;
 use npamp_wire::Channel;
 
@@ -23,9 +22,9 @@ pub struct Settings {
     /// The folder for state. By default `$NPAMP_HOME`, or else `npamp` in the platform's data folder.
     pub home: Option<PathBuf>,
     /// The formats that a document may be of: the built-in ones, and any that you add.
-    pub mappings: Vec<Arc<dyn Mapping>>,
+    pub mappings: Vec<Arc<dyn Format>>,
     /// The one format to take every document for. By default a locator, a folder or the content tells.
-    pub mapping: Option<Arc<dyn Mapping>>,
+    pub mapping: Option<Arc<dyn Format>>,
     /// By source id, a file to use without searching: absolute, or relative to the folder.
     pub source_files: BTreeMap<String, String>,
     /// A folder above a local document's own, any file of which its references may reach.
@@ -105,25 +104,21 @@ impl Settings {
         limits
     }
 
-    pub(crate) fn verifier(&self, policy: &Policy) -> Verifier {
-        Verifier::within(policy.clone(), Registry::default(), &self.limits())
-    }
-
     /// Every format that these settings know.
-    pub(crate) fn known(&self) -> Vec<Arc<dyn Mapping>> {
-        let is_other = |known: &&Arc<dyn Mapping>| {
+    pub(crate) fn known(&self) -> Vec<Arc<dyn Format>> {
+        let is_other = |known: &&Arc<dyn Format>| {
             self.mapping.as_ref().is_none_or(|it| it.name() != known.name())
         };
         self.mappings.iter().filter(is_other).chain(&self.mapping).cloned().collect()
     }
 
     /// The format with this name, in any letter case.
-    pub fn mapping_named(&self, name: &str) -> Result<Arc<dyn Mapping>> {
+    pub fn mapping_named(&self, name: &str) -> Result<Arc<dyn Format>> {
         Ok(mappings::named_among(&self.known(), name)?)
     }
 
     /// The format of the document or folder at `path`. It blocks.
-    pub(crate) fn mapping_of(&self, path: &Path) -> Result<Arc<dyn Mapping>> {
+    pub(crate) fn mapping_of(&self, path: &Path) -> Result<Arc<dyn Format>> {
         self.mapping.clone().map_or_else(|| mappings::recognising(path, self), Ok)
     }
 
@@ -132,7 +127,7 @@ impl Settings {
         Ok(self.loader(self.mapping_of(path)?))
     }
 
-    pub(crate) fn loader(&self, mapping: Arc<dyn Mapping>) -> Loader {
+    pub(crate) fn loader(&self, mapping: Arc<dyn Format>) -> Loader {
         let mut loader = Loader::shared(mapping);
         loader.source_files = self.source_files.clone();
         loader.max_size = self.max_size;

@@ -1,70 +1,112 @@
-//! The views that a pin holds where a loader, given its documents as they are, would leave the pin.
+//! Views: one JSON document with its references resolved into it, and those that a pin holds
+//! where a loader, given its documents as they are, would leave the pin. No proof covers a view.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, Mapping, Role};
-use npamp_store::{Coverage, FileSet, Layout, Loaded, Scan, layout, listing_of, reference_paths};
+use npamp_cc_doc::Role;
+use npamp_model::{Bundled, Coverage, Format, Snapshot, reference_paths, usual_path};
+use npamp_store::{FileSet, Layout, Loaded, Scan, layout};
+use npamp_web::Url;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Error, External, Result, consumer};
+use crate::{Error, External, Result};
 
-/// By path in the pin. There are none if the documents' own references resolve where they lie.
+/// Only the files of the snapshot's tree are given to the crawl, so any other reference stays external.
+///
+/// `served_at` is the URL of the main document, if its host is its publisher.
+pub(crate) fn bundle(
+    format: &dyn Format,
+    snapshot: &Snapshot,
+    role: &Role,
+    served_at: Option<&Url>,
+    external: External,
+) -> Result<Bundled> {
+    let (Some(mut crawl), Some(root)) = (format.crawl(), snapshot.path_of(role)) else {
+        return Err(Error::Unbundlable(format!(
+            "documents of {} refer to no files",
+            format.name()
+        )));
+    };
+    let octets = |path: &str| snapshot.files()[path].octets().clone();
+    crawl.start(role, root, octets(root));
+    let root_url = match role {
+        Role::Main => served_at.cloned(),
+        Role::Source(id) => served_at.and_then(|main| {
+            main.join(format.source_references(&octets(snapshot.entry())).get(id)?).ok()
+        }),
+    };
+    let mut urls: HashMap<&str, Url> = root_url.map(|url| (root, url)).into_iter().collect();
+    while let Some(reference) = crawl.poll_reference() {
+        let target = snapshot.target_of(&reference.from, &reference.target);
+        if let Some(path) = target {
+            crawl.provide(path, octets(path));
+            if let Some(Ok(url)) = urls.get(&*reference.from).map(|it| it.join(&reference.target)) {
+                urls.entry(path).or_insert(url);
+            }
+        }
+        crawl.resolve(&reference, target);
+    }
+    urls.iter().for_each(|(place, url)| crawl.served_at(place, url.as_str()));
+
+    let bundled = crawl.bundle(root).map_err(Error::Unbundlable)?;
+    if !bundled.external.is_empty() && external == External::Refuse {
+        return Err(Error::External(bundled.external));
+    }
+    Ok(bundled)
+}
+
+/// A pin's views, by path. There are none if the documents' own references resolve where they lie.
 pub(crate) fn of(
-    mapping: &dyn Mapping,
-    bundle: &Bundle,
+    format: &dyn Format,
+    snapshot: &Snapshot,
     layout: Layout,
     coverage: &Coverage,
     external: External,
 ) -> Result<BTreeMap<String, Bytes>> {
-    let resolved = |role: &Role| -> Result<Bytes> {
-        Ok(consumer::bundle(mapping, bundle, role, None, external)?.json.into())
-    };
-    let named = mapping.source_references(bundle.main.octets());
+    let resolved =
+        |role: &Role| bundle(format, snapshot, role, None, external).map(|it| it.json.into());
+    let main = snapshot.bundle().main.octets();
+    let named = format.source_references(main);
     let mut views = BTreeMap::new();
     if named.is_empty() {
         if coverage.leads_out {
-            views.insert(main_view(mapping), resolved(&Role::Main)?);
+            views.insert(main_view(format), resolved(&Role::Main)?);
         }
         return Ok(views);
     }
 
-    let main = stored_path(mapping, bundle, layout, &Role::Main)?;
     let mut needs_view = coverage.leads_out;
     let mut references = BTreeMap::new();
-    for (id, reference) in named.iter().filter(|(id, _)| bundle.sources.contains_key(*id)) {
-        let role = Role::Source(id.clone());
-        let mut path = stored_path(mapping, bundle, layout, &role)?;
-        needs_view |= !leads_to(layout, &main, reference, &path);
+    for (role, path, set) in snapshot.documents() {
+        let Role::Source(id) = &role else { continue };
+        let Some(reference) = named.get(id) else { continue };
+        needs_view |= !reference_paths(snapshot.entry(), reference).is_ok_and(|it| it == [path]);
+        let mut path = layout.locate(snapshot, path);
         if coverage.leads_out {
-            let own = layout::document_path(mapping, &role, bundle.get(Some(&role))?)?;
-            path = as_view(&own);
+            path = as_view(&usual_path(format, &role, set)?);
             views.insert(path.clone(), resolved(&role)?);
         }
         references.insert(id.clone(), from_view(&path));
     }
     if needs_view {
-        let view = mapping.with_source_references(bundle.main.octets(), &references);
-        views.insert(main_view(mapping), view.map_err(Error::Unbundlable)?.into());
+        let view = format.with_source_references(main, &references);
+        views.insert(main_view(format), view.map_err(Error::Unbundlable)?.into());
     }
     Ok(views)
 }
 
 /// The files among the views of the folder `dir` that are not what its verified documents give.
-pub(crate) fn altered(dir: &Path, mapping: &dyn Mapping, loaded: &Loaded) -> Result<Vec<String>> {
+pub(crate) fn altered(dir: &Path, mapping: &dyn Format, loaded: &Loaded) -> Result<Vec<String>> {
     let dir = dir.join(layout::VIEW);
     if !dir.exists() {
         return Ok(Vec::new());
     }
-    let Loaded { bundle, layout, .. } = loaded;
-    let expected = of(
-        mapping,
-        bundle,
-        layout.unwrap_or_default(),
-        &Coverage::of(mapping, bundle)?,
-        External::Keep,
-    )?;
+    let snapshot = Snapshot::new(mapping, loaded.bundle.clone())?;
+    let coverage = Coverage::of(mapping, &snapshot);
+    let expected =
+        of(mapping, &snapshot, loaded.layout.unwrap_or_default(), &coverage, External::Keep)?;
     let Scan { files, others: mut altered, .. } = FileSet::scan(&dir, u64::MAX)?;
     let is_expected =
         |path, octets| expected.get(&format!("{}/{path}", layout::VIEW)) == Some(octets);
@@ -78,32 +120,7 @@ pub(crate) fn altered(dir: &Path, mapping: &dyn Mapping, loaded: &Loaded) -> Res
     Ok(altered.into_iter().map(describe).collect())
 }
 
-/// The path in the pin of the file to give a loader, given whether the pin `has` a path.
-pub(crate) fn entry(
-    mapping: &dyn Mapping,
-    bundle: &Bundle,
-    layout: Layout,
-    has: impl Fn(&str) -> bool,
-) -> Result<String> {
-    let view = main_view(mapping);
-    if has(&view) { Ok(view) } else { stored_path(mapping, bundle, layout, &Role::Main) }
-}
-
-fn stored_path(
-    mapping: &dyn Mapping,
-    bundle: &Bundle,
-    layout: Layout,
-    role: &Role,
-) -> Result<String> {
-    Ok(layout.entry(mapping, listing_of(bundle)?.as_ref(), role, bundle.get(Some(role))?)?)
-}
-
-fn leads_to(layout: Layout, from: &str, reference: &str, path: &str) -> bool {
-    let in_tree = |path: &str| path.strip_prefix(layout.tree_prefix()).unwrap_or(path).to_owned();
-    reference_paths(&in_tree(from), reference).is_ok_and(|paths| paths == [in_tree(path)])
-}
-
-fn main_view(mapping: &dyn Mapping) -> String {
+pub(crate) fn main_view(mapping: &dyn Format) -> String {
     as_view(mapping.file_name())
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use npamp_cc_doc::{Agreement, BindingTag, Mapping, ProtocolId, parse_json};
+use npamp_cc_doc::{Agreement, BindingTag, ProtocolId, parse_json};
+use npamp_model::Format;
 use serde::{Deserialize, Serialize};
 
 use crate::cause::Cause;
@@ -40,14 +41,14 @@ impl Agreements {
         (json + "\n").into()
     }
 
-    pub(crate) fn get(&self, mapping: &dyn Mapping) -> Result<Option<Agreement>, Cause> {
+    pub(crate) fn get(&self, mapping: &dyn Format) -> Result<Option<Agreement>, Cause> {
         let Some(stored) = self.agreements.get(mapping.name()) else { return Ok(None) };
         let binding_tag = BindingTag::new(stored.binding_tag)
             .map_err(|error| Cause::BindingTag(error.to_string()))?;
         Ok(Some(Agreement { binding_tag, protocol_id: ProtocolId(stored.protocol_id) }))
     }
 
-    pub(crate) fn insert(&mut self, mapping: &dyn Mapping, agreement: &Agreement) {
+    pub(crate) fn insert(&mut self, mapping: &dyn Format, agreement: &Agreement) {
         let stored = Stored {
             binding_tag: agreement.binding_tag.tag().0,
             protocol_id: agreement.protocol_id.0,

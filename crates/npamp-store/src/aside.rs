@@ -6,15 +6,17 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use npamp_cc_doc::{Bundle, Limits, Mapping, Role};
+use npamp_cc_doc::{Bundle, Role};
 use npamp_crypto::Digest;
+use npamp_model::{Format, path};
 use npamp_trust::{Release, Signed};
 
 use crate::held::is_waiting_room;
-use crate::names::{entries, is_folder, parent};
+use crate::held::{Contents, beside_main};
+use crate::names::parent;
+use crate::names::{files_below, is_not_git};
 use crate::plan::{Content, Plan};
 use crate::read::read_if_present;
-use crate::stored_tree::StoredTree;
 use crate::write::sync_folder;
 use crate::{Error, Layout, layout, write_file};
 
@@ -34,65 +36,71 @@ pub fn set_aside(dir: &Path, paths: &[String], shelter: &Path) -> Result<PathBuf
 /// write so. An edit shows only where a release or a listing has the file's digest.
 pub(crate) fn strangers(
     dir: &Path,
-    mapping: &dyn Mapping,
-    tree: &StoredTree,
+    format: &dyn Format,
+    held: &Contents,
     plan: &Plan,
 ) -> Result<Vec<String>, Error> {
-    let release = beside_main(dir, mapping, layout::release_name, Limits::default().set_size);
-    let release = release.and_then(|json| Signed::<Release>::from_json(&json).ok());
-    let release = release.as_ref().map(Signed::unverified);
-    let named = LazyCell::new(|| named_sources(dir, mapping));
-    let is_stranger = |path: &String| {
-        if let Some(sha256) = tree.sha256(path) {
-            return !has_digest(&dir.join(path), sha256);
+    let release =
+        held.current.release.as_ref().and_then(|it| Signed::<Release>::from_json(it).ok());
+    let named = LazyCell::new(|| named_sources(dir, format));
+    let is_ours = |path: &String| {
+        if let Some(sha256) = held.tree.sha256(path) {
+            return has_digest(&dir.join(path), sha256);
         }
-        if tree.owns(path) {
-            return !tree.has_proof(path);
+        if held.tree.owns(path) {
+            return held.tree.has_proof(path);
         }
-        let role = match layout::split(path) {
-            (layout::SOURCES, _) => layout::owning_source(path).map(Role::Source),
-            ("", name) if mapping.file_names().contains(&name) => Some(Role::Main),
-            ("", name) if layout::is_stored(mapping, name) => return false,
-            _ => None,
+        let Some(role) = usual_role(format, path) else {
+            return !path.contains('/') && layout::is_stored(format, path);
         };
-        // Beside a listed tree, npamp has written no document under a usual name.
-        let role = role.filter(|_| tree.layout == Layout::Usual);
-        let Some(role) = role.filter(|role| *role == Role::Main || layout::has_our_extension(path))
-        else {
-            return true;
-        };
-        match (release, &role) {
-            (Some(release), _) => release.sha256(&role).is_none_or(|sha256| {
-                layout::is_document(path) && !has_digest(&dir.join(path), sha256)
+        match (&release, &role) {
+            // Beside a listed tree, npamp has written no document under a usual name.
+            _ if held.tree.layout == Layout::Listed => false,
+            (Some(release), _) => release.unverified().sha256(&role).is_some_and(|sha256| {
+                !layout::is_document(path) || has_digest(&dir.join(path), sha256)
             }),
-            (None, Role::Source(id)) => plan.drop.contains(path) && !named.contains(id),
-            (None, Role::Main) => false,
+            (None, Role::Source(id)) => !plan.drop.contains(path) || named.contains(id),
+            (None, Role::Main) => true,
         }
     };
-    // Nothing is written or removed through a link.
-    let is_reached = |path: &&String| {
-        !is_waiting_room(layout::top_name(path))
-            && layout::folders_above(path).all(|above| !dir.join(above).is_symlink())
-    };
+    let mut lost = changed_files(dir, plan)?;
+    lost.retain(|path| !is_ours(path) && !is_written_again(dir, path, plan));
+    Ok(lost.into_iter().collect())
+}
+
+/// The files that are there, and that `plan` drops or writes.
+fn changed_files(dir: &Path, plan: &Plan) -> Result<BTreeSet<String>, Error> {
     let mut changed = BTreeSet::new();
-    for path in plan.drop.iter().chain(plan.write.keys()).filter(is_reached) {
-        match dir.join(path).symlink_metadata() {
-            Ok(found) if found.is_dir() && plan.drop.contains(path) => {
-                changed.extend(files_below(dir, path)?)
-            }
-            Ok(found) if !found.is_dir() => drop(changed.insert(path.clone())),
-            _ => {}
+    for path in plan.drop.iter().chain(plan.write.keys()) {
+        // Nothing is written or removed through a link.
+        let is_behind_link = path::folders_above(path).any(|above| dir.join(above).is_symlink());
+        if is_behind_link || is_waiting_room(path::top_name(path)) {
+            continue;
+        }
+        let Ok(found) = dir.join(path).symlink_metadata() else { continue };
+        if !found.is_dir() {
+            changed.insert(path.clone());
+        } else if plan.drop.contains(path) {
+            changed.extend(files_below(dir, path, is_not_git)?.into_keys());
         }
     }
-    let is_written_again = |path: &String| {
-        let len = dir.join(path).metadata().map_or(0, |found| found.len());
-        let is_same = |content: &Content| matches!(content, Content::Octets(new) if new.len() as u64 == len && has_digest(&dir.join(path), &Digest::sha256(new).hex()));
-        layout::stored_source(path).is_some()
-            && plan.layout == Some(Layout::Listed)
-            && plan.write.values().any(is_same)
-            || plan.write.get(path).is_some_and(is_same)
-    };
-    Ok(changed.into_iter().filter(|path| is_stranger(path) && !is_written_again(path)).collect())
+    Ok(changed)
+}
+
+/// The document that a folder without a tree would have at `path`, or a proof of there.
+fn usual_role(format: &dyn Format, path: &str) -> Option<Role> {
+    if format.file_names().contains(&path) {
+        return Some(Role::Main);
+    }
+    layout::owning_source(path).filter(|_| layout::has_our_extension(path)).map(Role::Source)
+}
+
+/// Whether `plan` writes the same octets: at `path`, or anywhere for a source that moves into a tree.
+fn is_written_again(dir: &Path, path: &str, plan: &Plan) -> bool {
+    let Ok(Some(old)) = read_if_present(&dir.join(path), MAX_COMPARED_LEN) else { return false };
+    let is_same = |content: &Content| matches!(content, Content::Octets(new) if *new == old);
+    let is_moved = layout::stored_source(path).is_some() && plan.layout == Some(Layout::Listed);
+    plan.write.get(path).is_some_and(is_same) || is_moved && plan.write.values().any(is_same)
 }
 
 fn has_digest(file: &Path, sha256: &str) -> bool {
@@ -100,43 +108,11 @@ fn has_digest(file: &Path, sha256: &str) -> bool {
     octets.is_some_and(|octets| Digest::sha256(&octets).hex() == sha256)
 }
 
-/// Every path below `dir/top` but those of folders. It follows no link, and enters no `.git`.
-pub(crate) fn files_below(dir: &Path, top: &str) -> Result<Vec<String>, Error> {
-    let mut files = Vec::new();
-    let has_top = top.is_empty() || is_folder(&dir.join(top));
-    let mut folders = Vec::from_iter(has_top.then(|| top.to_owned()));
-    while let Some(folder) = folders.pop() {
-        let full = dir.join(&folder);
-        for entry in entries(&full).map_err(Error::io("list", &full))?.unwrap_or_default() {
-            let path = layout::join(&folder, &entry.file_name().to_string_lossy());
-            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if is_folder && entry.file_name() != ".git" {
-                folders.push(path);
-            } else {
-                files.push(path);
-            }
-        }
-    }
-    Ok(files)
-}
-
-/// The ids that the folder's main document names.
-fn named_sources(dir: &Path, mapping: &dyn Mapping) -> BTreeSet<String> {
-    let main =
-        beside_main(dir, mapping, str::to_owned, Limits::default().set_size).unwrap_or_default();
-    let sources = mapping.sources(&main).unwrap_or_default();
+/// The ids that the folder's main document names. If it cannot be read, more is kept and nothing lost.
+fn named_sources(dir: &Path, format: &dyn Format) -> BTreeSet<String> {
+    let main = beside_main(dir, format, str::to_owned, MAX_COMPARED_LEN).ok().flatten();
+    let sources = format.sources(&main.unwrap_or_default()).unwrap_or_default();
     sources.into_iter().take(Bundle::MAX_SOURCES).map(|source| source.id).collect()
-}
-
-/// A file that cannot be read names nothing, so more is kept and nothing is lost.
-fn beside_main(
-    dir: &Path,
-    mapping: &dyn Mapping,
-    name_for: fn(&str) -> String,
-    limit: u64,
-) -> Option<Vec<u8>> {
-    let read = |main| read_if_present(&dir.join(name_for(main)), limit).ok().flatten();
-    mapping.file_names().into_iter().find_map(read)
 }
 
 fn new_room(aside: &Path) -> Result<PathBuf, Error> {
@@ -170,4 +146,5 @@ fn keep(from: &Path, to: &Path) -> io::Result<()> {
     sync_folder(parent(to))
 }
 
+const MAX_COMPARED_LEN: u64 = 128 << 20;
 const ASIDE: &str = ".npamp-aside";

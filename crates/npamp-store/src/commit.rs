@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 
 use npamp_cc_doc::parse_json;
+use npamp_model::path;
 use serde::{Deserialize, Serialize};
 
 use crate::cause::Cause;
-use crate::layout;
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Record {
@@ -42,7 +42,7 @@ impl Record {
     /// Whether the folder's own file at `path` is no longer part of it.
     pub(crate) fn drops(&self, path: &str) -> bool {
         self.drop.contains(path)
-            || layout::folders_above(path).any(|folder| self.drop.contains(folder))
+            || path::folders_above(path).any(|folder| self.drop.contains(folder))
     }
 }
 

@@ -3,20 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, Tree};
+use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
+use npamp_model::{Format, Snapshot};
 use npamp_os::files::Readers;
 use npamp_trust::Policy;
 use npamp_wire::Printable;
 
 use crate::error::shown;
-use crate::guard::Guard;
-use crate::held::Held;
-use crate::lock::{DEFAULT_TIMEOUT, LOCK, Turn};
+use crate::held::Contents;
+use crate::lock::{DEFAULT_TIMEOUT, LOCK, PassingLock};
 use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push, check_source_count};
 use crate::switch::Switch;
 use crate::write::create_folders;
-use crate::{Error, Layout, aside, stripped_revocations};
+use crate::{Error, Layout, aside, guard, layout, stripped_revocations};
 
 /// A folder that receives documents, in the layout that a [`Loader`](crate::Loader) reads.
 ///
@@ -28,7 +28,7 @@ use crate::{Error, Layout, aside, stripped_revocations};
 #[derive(Clone, Copy)]
 pub struct Destination<'a> {
     dir: &'a Path,
-    mapping: &'a dyn Mapping,
+    mapping: &'a dyn Format,
     policy: Option<&'a Policy>,
     timeout: Duration,
     waiting_limit: u64,
@@ -36,7 +36,7 @@ pub struct Destination<'a> {
 
 impl<'a> Destination<'a> {
     /// The folder `dir`, which is created on the first write.
-    pub fn new(dir: &'a Path, mapping: &'a dyn Mapping) -> Self {
+    pub fn new(dir: &'a Path, mapping: &'a dyn Format) -> Self {
         Self {
             dir,
             mapping,
@@ -76,8 +76,9 @@ impl<'a> Destination<'a> {
     /// Makes the folder hold `bundle` and no other document.
     pub fn replace(&self, bundle: &Bundle) -> Result<(), Error> {
         check_source_count(bundle.sources.len())?;
-        let layout = Layout::of(bundle);
-        let files = layout.files(self.mapping, bundle)?;
+        let snapshot = Snapshot::new(self.mapping, bundle.clone())?;
+        let layout = Layout::of(&snapshot);
+        let files = layout::files(&snapshot);
         self.change(&bundle.main, |_, held| Ok(Plan::replace(held, &files, layout)))
     }
 
@@ -121,24 +122,24 @@ impl<'a> Destination<'a> {
     fn change(
         &self,
         offered: &DocumentSet,
-        decide: impl FnOnce(&Path, &mut Held) -> Result<Plan, Error>,
+        decide: impl FnOnce(&Path, &mut Contents) -> Result<Plan, Error>,
     ) -> Result<(), Error> {
         let dir = self.open()?;
-        let _turn = Turn::take(dir.join(LOCK), self.timeout)?;
+        let _turn = PassingLock::take(dir.join(LOCK), self.timeout)?;
         // Whoever went first may have stored another mapping's documents.
         self.check_replaceable(&dir)?;
         let switch = Switch::new(&dir, self.mapping);
         switch.recover()?;
 
-        let mut held = Held::read(&dir, self.mapping)?;
+        let mut held = Contents::read(&dir, self.mapping)?;
         if let Some(policy) = self.policy
             && let Some(release) = &held.current.release
         {
-            Guard { dir: &dir, mapping: self.mapping, policy }.check(release, offered)?;
+            guard::check(&dir, release, offered, policy)?;
         }
         let mut plan = decide(&dir, &mut held)?;
         if plan.layout.is_some() {
-            held.tree.give_way(&mut plan, &dir, self.mapping)?;
+            plan.displace(&held.tree, &dir, self.mapping)?;
         }
         if let Some(policy) = self.policy
             && !plan.is_unseen()
@@ -148,13 +149,13 @@ impl<'a> Destination<'a> {
             }
         }
         self.keep_strangers(&dir, &held, &plan)?;
-        let marker = marker::text(self.mapping, plan.layout.unwrap_or(held.tree.layout));
+        let marker = marker::text(self.mapping.name(), plan.layout.unwrap_or(held.tree.layout));
         plan.write(MARKER.to_owned(), Content::Octets(marker.into()));
         switch.apply(&plan)
     }
 
-    fn keep_strangers(&self, dir: &Path, held: &Held, plan: &Plan) -> Result<(), Error> {
-        let strangers = aside::strangers(dir, self.mapping, &held.tree, plan)?;
+    fn keep_strangers(&self, dir: &Path, held: &Contents, plan: &Plan) -> Result<(), Error> {
+        let strangers = aside::strangers(dir, self.mapping, held, plan)?;
         let Some(first) = strangers.first() else { return Ok(()) };
         let room = aside::set_aside(dir, &strangers, dir)?;
         tracing::warn!(

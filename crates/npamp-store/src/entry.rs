@@ -5,14 +5,16 @@
 
 use std::collections::BTreeMap;
 
-use npamp_cc_doc::{Mapping, Role, Tree};
-use npamp_trust::{Listing, Release};
+use npamp_cc_doc::{Role, Tree};
+use npamp_model::{Format, Listing, path};
+use npamp_trust::Release;
 
 use crate::error::shown;
 use crate::index::Index;
 use crate::layout::{self, Layout};
-use crate::tree::{Top, whole::Walk};
+use crate::top::Top;
 use crate::view::View;
+use crate::whole::Walk;
 use crate::{Error, Loader, Trees};
 
 pub(crate) struct Entry {
@@ -87,7 +89,7 @@ impl Entry {
             let is_released = release.is_some_and(|release| release.check_tree(&tree).is_ok());
             let inner = view
                 .path_from_above(height)
-                .filter(|inner| layout::join(inner, &self.path) == *listed);
+                .filter(|inner| path::join(inner, &self.path) == *listed);
             let Some(inner) = inner.filter(|_| is_released) else { return Ok(()) };
             view.reach_up(height);
             self.top = Top::Above(inner);
@@ -107,7 +109,7 @@ impl Entry {
         }
     }
 
-    fn of_stored_tree(mapping: &dyn Mapping, view: &mut View<'_>) -> Result<Self, Error> {
+    fn of_stored_tree(mapping: &dyn Format, view: &mut View<'_>) -> Result<Self, Error> {
         let path = view.show(&layout::listing_name(mapping.file_name()));
         let entry =
             Self::of_listing(mapping, view)?.ok_or(Error::LostListing { path, cause: None })?;
@@ -115,7 +117,7 @@ impl Entry {
     }
 
     /// By the listing that has a usual name of `mapping`.
-    fn of_listing(mapping: &dyn Mapping, view: &mut View<'_>) -> Result<Option<Self>, Error> {
+    fn of_listing(mapping: &dyn Format, view: &mut View<'_>) -> Result<Option<Self>, Error> {
         for anchor in mapping.file_names() {
             let name = layout::listing_name(anchor);
             if !view.has(&name)? {
@@ -159,7 +161,7 @@ impl Entry {
     }
 
     fn by_name(
-        mapping: &dyn Mapping,
+        mapping: &dyn Format,
         view: &mut View<'_>,
         name: Option<&str>,
     ) -> Result<Self, Error> {
@@ -200,7 +202,7 @@ impl Entry {
 }
 
 /// An export's index names its main document, which may have any name.
-fn exported_main(mapping: &dyn Mapping, view: &mut View<'_>) -> Result<Option<String>, Error> {
+fn exported_main(mapping: &dyn Format, view: &mut View<'_>) -> Result<Option<String>, Error> {
     if !view.has(Index::PATH)? {
         return Ok(None);
     }

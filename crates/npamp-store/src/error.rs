@@ -3,9 +3,11 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use npamp_model::SnapshotError;
+use npamp_trust::Refusal;
 use npamp_wire::Printable;
 
-use crate::looks_like_private_key;
+use crate::{Cause, looks_like_private_key};
 
 /// A file that cannot be read, written or served. Each message names the file or
 /// the document.
@@ -15,6 +17,9 @@ use crate::looks_like_private_key;
 pub enum Error {
     #[error("cannot {action} {}: {cause}", Printable(.path))]
     Io { action: &'static str, path: String, cause: io::Error },
+    /// The folder for state has no identity, and cannot take one.
+    #[error(transparent)]
+    Unwritable(Box<Error>),
     #[error("{} has no {name}", Printable(.folder))]
     NoDocument { folder: String, name: String },
     #[error("{} passes the size limit of {limit} octets", Printable(.path))]
@@ -30,7 +35,7 @@ pub enum Error {
     LostDocument { path: String },
     /// A stored folder's listing, without which nothing says what its documents are.
     #[error("{} {}", Printable(.path), .cause.as_ref().map_or("is missing".into(), |cause| format!("is refused: {}", Printable(cause))))]
-    LostListing { path: String, cause: Option<npamp_trust::ListingError> },
+    LostListing { path: String, cause: Option<npamp_model::ListingError> },
     #[error("{}: {cause}", Printable(.path))]
     Key { path: String, cause: npamp_crypto::Error },
     #[error(transparent)]
@@ -58,7 +63,7 @@ pub enum Error {
     SeveralDocuments { folder: String, names: Vec<String> },
     /// The files that references reach cannot be listed.
     #[error("the files that {} refers to cannot be listed: {cause}", Printable(.path))]
-    Listing { path: String, cause: npamp_trust::ListingError },
+    Listing { path: String, cause: npamp_model::ListingError },
     /// An export was to go into a folder that `mirror` or `receive` keeps.
     #[error("{} is replaced whole by each mirror or push; export into another folder", Printable(.path))]
     StoredFolder { path: String },
@@ -126,6 +131,17 @@ impl Error {
 
     pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { action, path: shown(path.display()), cause }
+    }
+}
+
+impl From<SnapshotError> for Error {
+    fn from(error: SnapshotError) -> Self {
+        match error {
+            SnapshotError::Listing(cause) => Refusal::MalformedListing(cause).into(),
+            SnapshotError::NotInListing(role) => Refusal::NotInListing(role).into(),
+            SnapshotError::MissingFile(path) => Refusal::MissingFile(path).into(),
+            SnapshotError::UnfitId(role) => Cause::UnfitId.about(role),
+        }
     }
 }
 

@@ -1,20 +1,18 @@
 //! A stored folder in memory, for a caller that owns every file in it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
+use std::path::Path;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, Mapping};
-use npamp_trust::is_housekeeping;
+use npamp_model::path::is_housekeeping;
+use npamp_model::{Format, Snapshot, path};
 
 use crate::cause::Cause;
 use crate::marker::{self, MARKER};
-use crate::names::{entries, parent};
-use crate::read::read_found;
-use crate::write::sync_folder;
-use crate::writer::Writer;
-use crate::{Error, Files, Layout, layout};
+use crate::names::{files_below, parent};
+use crate::read::read_if_present;
+use crate::{Error, Files, Layout, layout, switch};
 
 /// Files by path. No path leaves the folder, and none is git's or npamp's own but a stored folder's marker.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
@@ -31,19 +29,32 @@ pub struct Scan {
 }
 
 impl FileSet {
-    /// The files that a [`Destination`](crate::Destination) would store for `bundle`.
-    pub fn of_bundle(mapping: &dyn Mapping, bundle: &Bundle) -> Result<Self, Error> {
-        Self::laid_out(mapping, bundle, Layout::of(bundle))
+    /// The files that a [`Destination`](crate::Destination) would store for `snapshot`.
+    pub fn of(snapshot: &Snapshot) -> Result<Self, Error> {
+        Self::marked(layout::files(snapshot), snapshot, Layout::of(snapshot))
     }
 
-    /// As [`of_bundle`](Self::of_bundle), in the layout that an older folder has.
-    pub fn laid_out(mapping: &dyn Mapping, bundle: &Bundle, layout: Layout) -> Result<Self, Error> {
-        let mut files = Self::default();
-        for (path, octets) in layout.files(mapping, bundle)? {
-            files.insert(path, octets)?;
+    /// As [`of`](Self::of), with the tree as a second copy, as a pin of version 1 has it.
+    pub fn with_second_copy(format: &dyn Format, snapshot: &Snapshot) -> Result<Self, Error> {
+        let mut files = layout::files(&snapshot.without_tree(format)?);
+        if let Some(tree) = &snapshot.bundle().tree {
+            files.insert(layout::listing_name(snapshot.usual_name()), tree.listing().clone());
+            for (path, file) in snapshot.files() {
+                files.insert(Layout::Usual.locate(snapshot, path), file.octets().clone());
+            }
         }
-        files.insert(MARKER.into(), marker::text(mapping, layout).into())?;
-        Ok(files)
+        Self::marked(files, snapshot, Layout::Usual)
+    }
+
+    fn marked(
+        files: BTreeMap<String, Bytes>,
+        snapshot: &Snapshot,
+        layout: Layout,
+    ) -> Result<Self, Error> {
+        let marker = marker::text(snapshot.mapping(), layout);
+        let mut set = Self(BTreeMap::from([(MARKER.into(), marker.into())]));
+        files.into_iter().try_for_each(|(path, octets)| set.insert(path, octets))?;
+        Ok(set)
     }
 
     /// Whether a set may have a file at `path`.
@@ -53,8 +64,8 @@ impl FileSet {
                 && !name.contains(|letter: char| letter == '\\' || letter.is_control())
         };
         // A source's id may start with a dot, and then so does its file, which has an extension too.
-        let (dir, name) = layout::split(path);
-        let is_source = dir == layout::SOURCES && name.trim_start_matches('.').contains('.');
+        let (dir, name) = path::split(path);
+        let is_source = dir == path::SOURCES && name.trim_start_matches('.').contains('.');
         let is_free = path == MARKER || is_source || !path.split('/').any(is_housekeeping);
         is_free && path.split('/').all(is_plain)
     }
@@ -66,6 +77,11 @@ impl FileSet {
         }
         self.0.insert(path, octets);
         Ok(())
+    }
+
+    /// Keeps only the files whose paths are `wanted`.
+    pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.0.retain(|path, _| wanted(path));
     }
 
     /// Each path with its octets, in order.
@@ -82,32 +98,21 @@ impl FileSet {
     pub fn scan(dir: &Path, mut room: u64) -> Result<Scan, Error> {
         require_no_link(dir)?;
         let mut scan = Scan::default();
-        let mut folders = vec![String::new()];
-        while let Some(folder) = folders.pop() {
-            let full = dir.join(&folder);
-            for entry in entries(&full).map_err(Error::io("list", &full))?.unwrap_or_default() {
-                let path = layout::join(&folder, &entry.file_name().to_string_lossy());
-                let kind = entry.file_type().map_err(Error::io("read", &entry.path()))?;
-                let is_allowed = Self::allows(&path) && entry.file_name().to_str().is_some();
-                if is_allowed && kind.is_dir() {
-                    folders.push(path);
-                    continue;
+        for (path, kind) in files_below(dir, "", Self::allows)? {
+            if !kind.is_file() || !Self::allows(&path) {
+                scan.others.push(path);
+                continue;
+            }
+            match read_if_present(&dir.join(&path), room) {
+                // A name that is not UTF-8 is not found again.
+                Ok(None) | Err(Error::TooLarge { .. }) => scan.others.push(path),
+                Ok(Some(octets)) => {
+                    room -= octets.len() as u64;
+                    scan.files.0.insert(path, octets.into());
                 }
-                if !is_allowed || !kind.is_file() {
-                    scan.others.push(path);
-                    continue;
-                }
-                match read_found(&entry.path(), room) {
-                    Err(Error::TooLarge { .. }) => scan.others.push(path),
-                    octets => {
-                        let octets = octets?;
-                        room -= octets.len() as u64;
-                        scan.files.0.insert(path, octets.into());
-                    }
-                }
+                Err(error) => return Err(error),
             }
         }
-        scan.others.sort();
         Ok(scan)
     }
 
@@ -116,29 +121,23 @@ impl FileSet {
     /// A crash leaves the old folder, the new one, or where folders cannot be exchanged, none.
     pub fn replace(&self, dir: &Path) -> Result<(), Error> {
         require_no_link(dir)?;
-        let next = Self::staging(dir);
-        remove(&next)?;
-        let mut writer = Writer::open(&next, self.0.len())?;
-        let written =
-            writer.write_all(&self.0).and_then(|_| writer.sync()).and_then(|()| switch(&next, dir));
-        // What is left there is the old folder, or half of a new one.
-        remove(&next).and(written)
+        switch::replace(dir, &self.0).map_err(Error::io("write", dir))
     }
 
     /// Removes `dir` with all that it holds. A link is removed, not followed.
     pub fn remove(dir: &Path) -> Result<(), Error> {
-        remove(dir)
+        crate::write::remove(dir).map_err(Error::io("remove", dir))
     }
 
-    /// Where [`replace`](Self::replace) builds the successor of `dir`, and a killed run may leave one.
-    pub fn staging(dir: &Path) -> PathBuf {
-        dir.with_file_name(format!(".{}.npamp-next", dir.file_name().unwrap_or_default().display()))
+    /// Removes what a [`replace`](Self::replace) of `dir` that was killed has left beside it.
+    pub fn recover(dir: &Path) -> Result<(), Error> {
+        Self::remove(&switch::staging_of(dir))
     }
 }
 
 impl Files for FileSet {
     fn list(&mut self, dir: &str) -> Result<Vec<String>, Error> {
-        let start = layout::join(dir, "");
+        let start = path::join(dir, "");
         let below = self.0.range(start.clone()..).map_while(|(path, _)| path.strip_prefix(&start));
         Ok(below.filter(|name| !name.contains('/')).map(String::from).collect())
     }
@@ -158,22 +157,10 @@ impl Files for FileSet {
     }
 }
 
-fn switch(next: &Path, dir: &Path) -> Result<(), Error> {
-    if npamp_os::files::exchange(next, dir).is_err() {
-        remove(dir)?;
-        fs::rename(next, dir).map_err(Error::io("write", dir))?;
-    }
-    sync_folder(parent(dir)).map_err(Error::io("sync", parent(dir)))
-}
-
 /// The folder, or the one above it, may have come from a clone, and a link would lead anywhere.
 fn require_no_link(dir: &Path) -> Result<(), Error> {
     match [parent(dir), dir].into_iter().find(|path| path.is_symlink()) {
         Some(link) => Err(Error::io("use", link)(io::Error::other("it is a link, not a folder"))),
         None => Ok(()),
     }
-}
-
-fn remove(path: &Path) -> Result<(), Error> {
-    crate::write::remove(path).map_err(Error::io("remove", path))
 }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
+use npamp_model::path;
 
 use crate::cause::Cause;
 use crate::commit::COMMIT;
@@ -17,7 +18,7 @@ use crate::names::{self, Kind};
 use crate::open::is_special;
 use crate::read::read_found;
 use crate::seen::{Look, Reading, SeenFile, SeenListing};
-use crate::{Error, Files, NameFilter, layout, read_file};
+use crate::{Error, Files, NameFilter, read_file};
 
 /// A local folder. It remembers what it read, so [`Files::check_unchanged`] also finds later edits.
 #[derive(Debug)]
@@ -104,7 +105,7 @@ impl Folder {
         let seen = self.seen();
         let listed = seen.listings.iter().filter(|(_, listing)| listing.was_there());
         let listed = listed.map(|(listed, _)| &listed.dir[..]);
-        let above_files = seen.files.keys().map(|path| layout::split(path).0);
+        let above_files = seen.files.keys().map(|path| path::split(path).0);
         listed.chain(above_files).map(|dir| self.path(dir)).collect()
     }
 
@@ -135,7 +136,7 @@ impl Folder {
         let is_no_link =
             |step| fs::symlink_metadata(self.path(step)).is_ok_and(|found| !found.is_symlink());
         path.split('/').all(|name| !matches!(name, "" | "." | ".."))
-            && layout::folders_above(path).chain([path]).all(is_no_link)
+            && path::folders_above(path).chain([path]).all(is_no_link)
     }
 
     /// Stamps a file. The first one that was written just now gets a moment to be finished.
@@ -151,7 +152,7 @@ impl Folder {
 
     fn check_listing(&self, listed: &Listed, listing: &mut SeenListing) -> Result<(), Error> {
         match listing.change(&self.path(&listed.dir), listed.kind) {
-            Some(name) => Err(Error::Unstable(self.show(&layout::join(&listed.dir, &name)))),
+            Some(name) => Err(Error::Unstable(self.show(&path::join(&listed.dir, &name)))),
             None => Ok(()),
         }
     }

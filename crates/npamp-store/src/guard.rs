@@ -1,154 +1,118 @@
-//! Refusing documents that may be older than the release that a folder holds.
-//!
-//! The held release may be a stranger's, since a folder can be stored without a policy. So it counts
-//! only if its signatures meet the policy. It need not be current, nor its documents intact.
+//! What a stored folder remembers against its successor: its release, and its revocations.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use npamp_cc_doc::{DocumentSet, Mapping, Proof, Role};
-use npamp_crypto::{DigestAlg, ProofAlg, PublicKey, Registry};
-use npamp_trust::{Context, Policy, Refusal, Release, Revocations, Signed, TrustedKey};
+use npamp_cc_doc::DocumentSet;
+use npamp_crypto::{ProofAlg, PublicKey};
+use npamp_trust::{
+    HeldRelease, Policy, Refusal, Release, Revocations, Signed, Standing, TrustedKey,
+    check_successor,
+};
 
-use crate::cause::Cause;
-use crate::delegation::{Delegations, read_unless_large};
-use crate::proofs::MAX_BUNDLE_LEN;
-use crate::{Error, layout, revocations_in};
+use crate::key_text::MAX_KEY_LEN;
+use crate::names::{self, Kind};
+use crate::proofs::MAX_STATEMENT_LEN;
+use crate::read::read_found;
+use crate::{Error, layout};
 
-pub(crate) struct Guard<'a> {
-    pub(crate) dir: &'a Path,
-    pub(crate) mapping: &'a dyn Mapping,
-    pub(crate) policy: &'a Policy,
+/// Refuses `offered` if it may be older than the release `file` of the folder `dir`.
+pub(crate) fn check(
+    dir: &Path,
+    file: &Bytes,
+    offered: &DocumentSet,
+    policy: &Policy,
+) -> Result<(), Error> {
+    // Nobody can be shown to have signed one that cannot be read.
+    let Ok(release) = Signed::<Release>::from_json(file) else { return Ok(()) };
+    let next = Release::carried_by(offered).map_err(Refusal::MalformedRelease)?;
+    let standing = next.as_ref().map(|next| Standing::from(next.unverified()));
+    let follows = |held| check_successor(held, standing, policy.release_name());
+
+    // With no trusted author, a serial counts if a signer of the older release has signed it.
+    let signed = match (follows(release.unverified().into()), &next) {
+        (Ok(()), _) => return Ok(()),
+        (Err(Refusal::Rollback { .. }), Some(next)) => next,
+        _ => &release,
+    };
+    let of_signers = Policy::signed_by(signed.claimed_keys().cloned()).threshold(1);
+    let authors = if policy.checks_authors() { policy } else { &of_signers };
+    policy.needed()?;
+
+    let mut held = HeldRelease::new(authors, &release, file.clone());
+    for_each_file(dir, layout::PUBLIC_KEY, MAX_KEY_LEN, |pem| {
+        PublicKey::from_pem(&String::from_utf8_lossy(&pem))
+            .iter()
+            .for_each(|key| held.add_key(key));
+    })?;
+    for_each_file(dir, layout::BINDING, MAX_STATEMENT_LEN, |json| {
+        Signed::from_json(&json).iter().for_each(|binding| held.add_binding(binding));
+    })?;
+    let of_release = layout::sigstore_name(layout::RELEASE);
+    for_each_file(dir, &of_release, MAX_STATEMENT_LEN, |json| held.add_bundle(json))?;
+    Ok(held.standing(&revocations_in(dir)?, offered).map_or(Ok(()), follows)?)
 }
 
-impl Guard<'_> {
-    /// Checks the release of `offered` against the folder's release file, `held`.
-    pub(crate) fn check(&self, held_file: &Bytes, offered_set: &DocumentSet) -> Result<(), Error> {
-        // Nobody can be shown to have signed one that cannot be read.
-        let Ok(held) = Signed::<Release>::from_json(held_file) else { return Ok(()) };
-        let offered = Release::carried_by(offered_set).map_err(Refusal::MalformedRelease)?;
-        let name = held.unverified().name();
-        let Some(offered) = offered else {
-            return self.refuse_if_counted(held_file, &held, Refusal::Unreleased(name.into()));
-        };
-        let found_name = offered.unverified().name();
-        if found_name != name && self.policy.release_name() != Some(found_name) {
-            let renamed = Refusal::Renamed { seen: name.into(), found: found_name.into() };
-            return self.refuse_if_counted(held_file, &held, renamed);
-        }
-        let found = offered.unverified().serial();
-        if found_name != name || found >= held.unverified().serial() {
-            return Ok(());
-        }
-        let Some(policy) = self.policy_for(&offered)? else { return Ok(()) };
-        let delegations = Delegations::read(self.dir, &policy)?;
-        let policy = policy.release(name);
-        let holds_despite = |revocations: &Revocations| {
-            let policy = policy.clone().knowing(revocations);
-            self.is_vouched_for(held_file, &held, &delegations, &policy)
-        };
-        // A revoked key's release still holds the lowered serial against older ones.
-        if !holds_despite(&Revocations::default())? {
-            return Ok(());
-        }
+/// The revocations in the folder `dir`, each under whichever key has signed it.
+pub fn revocations_in(dir: &Path) -> Result<Revocations, Error> {
+    let mut found = Revocations::default();
+    for_each_revocation(dir, |json| {
+        found.learn(&signed_in(&json));
+    })?;
+    Ok(found)
+}
 
-        let stored = revocations_in(self.dir)?.by(policy.keys().iter().map(TrustedKey::handle));
-        let mut revocations = policy.revocations_with([offered_set]);
-        revocations.learn(&stored);
-        // A thief can add a signature to the owner's release, and that must not lower its serial.
-        if !stored.is_empty() && holds_despite(&stored)? {
-            revocations = revocations.besides(&stored);
-        }
-        let seen = revocations.lower(held.unverified().serial(), delegations.signers_of(&held));
-        if found >= seen {
-            return Ok(());
-        }
-        Err(Refusal::Rollback { name: name.to_owned(), seen, found }.into())
+/// The revocations by `policy`'s keys that the stored folder `dir` has and `next` lacks, by file name.
+///
+/// They go with `next` when it replaces the folder's documents, or an origin could make the folder
+/// forget them.
+pub fn stripped_revocations(
+    dir: &Path,
+    policy: &Policy,
+    next: &DocumentSet,
+) -> Result<BTreeMap<String, Bytes>, Error> {
+    let mut files = BTreeMap::new();
+    if policy.keys().is_empty() {
+        return Ok(files);
     }
-
-    fn refuse_if_counted(
-        &self,
-        held_file: &Bytes,
-        held: &Signed<Release>,
-        refusal: Refusal,
-    ) -> Result<(), Error> {
-        let Some(policy) = self.policy_for(held)? else { return Ok(()) };
-        let delegations = Delegations::read(self.dir, &policy)?;
-        let policy = policy.release(held.unverified().name()).knowing(&Revocations::default());
-        if self.is_vouched_for(held_file, held, &delegations, &policy)? {
-            return Err(refusal.into());
+    let mut kept = Revocations::default();
+    for proof in next.proofs().iter().filter(|proof| proof.alg == ProofAlg::REVOCATION) {
+        kept.learn(&signed_in(&proof.octets));
+    }
+    for_each_revocation(dir, |json| {
+        if kept.learn(&signed_in(&json).by(policy.keys().iter().map(TrustedKey::handle))) {
+            files.insert(layout::revocation_name(&layout::statement_id(&json)), json);
         }
-        Ok(())
-    }
+    })?;
+    Ok(files)
+}
 
-    /// Whose signatures make the held release count. With no trusted author, any signer of `release`.
-    fn policy_for(&self, release: &Signed<Release>) -> Result<Option<Policy>, Refusal> {
-        if self.policy.checks_authors() {
-            self.policy.needed()?;
-            return Ok(Some(self.policy.clone()));
-        }
-        let signers: Vec<PublicKey> = release.claimed_keys().cloned().collect();
-        if signers.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Policy::signed_by(signers).threshold(1)))
-    }
+/// One that is damaged says nothing. The next fetch replaces it, which it must not prevent.
+fn signed_in(json: &[u8]) -> Revocations {
+    Revocations::signed_in(&Signed::from_json(json).ok())
+}
 
-    /// Whether the signatures of `held` met `policy` at some time.
-    fn is_vouched_for(
-        &self,
-        file: &Bytes,
-        held: &Signed<Release>,
-        delegations: &Delegations,
-        policy: &Policy,
-    ) -> Result<bool, Error> {
-        let mut proofs = vec![Proof::new(ProofAlg::RELEASE, file.clone())];
-        proofs.extend(self.release_bundle()?);
-        proofs.extend(delegations.roots.iter().map(Proof::public_key));
-        // If the bindings were ever valid together, they were just before the first of them ended.
-        let mut ends = BTreeSet::from([held.unverified().expires()]);
-        for binding in &delegations.bindings {
-            ends.insert(binding.unverified().expires());
-            proofs.push(binding.to_proof());
-        }
-        let carrier = self.carrier(proofs)?;
-        let mut times = ends.into_iter().filter_map(|end| end.checked_sub(Duration::from_secs(1)));
-        Ok(times.any(|time| self.signatures_hold(&carrier, policy, time)))
-    }
+pub(crate) fn for_each_revocation(dir: &Path, visit: impl FnMut(Bytes)) -> Result<(), Error> {
+    for_each_file(dir, layout::REVOCATION, MAX_STATEMENT_LEN, visit)
+}
 
-    fn release_bundle(&self) -> Result<Option<Proof>, Error> {
-        let names = self.mapping.file_names().into_iter().map(layout::release_name);
-        let mut paths = names.map(|release| self.dir.join(layout::sigstore_name(&release)));
-        let Some(path) = paths.find(|path| path.is_file()) else { return Ok(None) };
-        let json = read_unless_large(&path, MAX_BUNDLE_LEN)?;
-        Ok(json.map(|json| Proof::new(ProofAlg::RELEASE_SIGSTORE, json)))
-    }
-
-    /// An empty document, to put `proofs` before a policy.
-    fn carrier(&self, proofs: Vec<Proof>) -> Result<DocumentSet, Error> {
-        let invalid = |error| Cause::Set(error).about(self.dir.display());
-        let doc_id = self.mapping.file_name();
-        let registry = Registry::default();
-        let empty = DocumentSet::new(
-            doc_id,
-            "application/json",
-            Bytes::new(),
-            DigestAlg::SHA256,
-            &registry,
-        );
-        empty.map_err(invalid)?.with_proofs(proofs).map_err(invalid)
-    }
-
-    fn signatures_hold(&self, carrier: &DocumentSet, policy: &Policy, time: SystemTime) -> bool {
-        let registry = Registry::default();
-        let context = Context::new(self.mapping, &registry, time);
-        match policy.verify(carrier.clone(), &Role::Main, &context) {
-            Ok(_) => true,
-            // A policy says what a release lists only once its signatures hold.
-            Err(Refusal::WrongDigest { .. } | Refusal::WrongRole { .. }) => true,
-            Err(_) => false,
+/// Reads each file of `dir` whose name has `suffix`, but those past `limit`.
+fn for_each_file(
+    dir: &Path,
+    suffix: &str,
+    limit: u64,
+    mut visit: impl FnMut(Bytes),
+) -> Result<(), Error> {
+    let names = names::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
+    for name in names.iter().flatten().filter(|name| npamp_model::path::ends_with(name, suffix)) {
+        match read_found(&dir.join(name), limit) {
+            Ok(octets) => visit(octets.into()),
+            Err(Error::TooLarge { .. }) => {}
+            // Another run has just replaced the folder.
+            Err(Error::Io { cause, .. }) if names::is_absent(&cause) => {}
+            Err(error) => return Err(error),
         }
     }
+    Ok(())
 }

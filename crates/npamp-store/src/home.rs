@@ -4,8 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use npamp_cc_doc::{Agreement, Mapping};
+use npamp_cc_doc::Agreement;
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
+use npamp_model::Format;
 use npamp_os::files::Readers;
 use npamp_trust::{FormatError, History, Policy, Revocations, Verified};
 
@@ -49,17 +50,17 @@ impl Home {
     /// This installation's identity of one algorithm, made on first use.
     pub fn identity(&self, alg: KeyAlg) -> Result<SigningKey, Error> {
         let path = self.identity_path(alg);
-        if !path.exists() {
+        let create = || {
             let _lock = self.lock()?;
-            if !path.exists() {
-                create_file(
-                    &path,
-                    SigningKey::generate(alg)?.to_pem()?.as_bytes(),
-                    Readers::Owner,
-                )?;
+            if path.exists() {
+                return Ok(());
             }
+            create_file(&path, SigningKey::generate(alg)?.to_pem()?.as_bytes(), Readers::Owner)
+        };
+        match if path.exists() { Ok(()) } else { create() } {
+            Err(error @ Error::Io { .. }) => Err(Error::Unwritable(Box::new(error))),
+            created => created.and_then(|()| read_found_signing_key(&path)),
         }
-        read_found_signing_key(&path)
     }
 
     /// Whether `key` is one of this installation's identities, which must sign no document.
@@ -69,7 +70,7 @@ impl Home {
     }
 
     /// The code points for `mapping`, drawn on first use.
-    pub fn agreement(&self, mapping: &dyn Mapping) -> Result<Agreement, Error> {
+    pub fn agreement(&self, mapping: &dyn Format) -> Result<Agreement, Error> {
         let _lock = self.lock()?;
         let path = self.dir.join("agreements.json");
         let invalid = |cause: Cause| cause.about(path.display());

@@ -1,12 +1,14 @@
 //! `npamp/index.json`, which tells a consumer what a web host has. It is a hint, and proves nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use data_encoding::BASE64;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role, parse_json};
+use npamp_cc_doc::{Bundle, DocumentSet, Proof, Role, parse_json};
 use npamp_crypto::{DigestAlg, ProofAlg, Registry};
-use npamp_trust::{Listing, PathFault, Release, Signed, check_path, is_sha256_hex};
+use npamp_model::path::{PathFault, check_path};
+use npamp_model::{Format, Listing, is_sha256_hex};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -131,22 +133,14 @@ impl Index {
 
     /// `paths` has the plain copy of each document of `bundle`.
     pub(crate) fn new(
-        mapping: &dyn Mapping,
+        mapping: &dyn Format,
         bundle: &Bundle,
         paths: &BTreeMap<Role, String>,
     ) -> Self {
-        let indexed = |(role, set): (Role, &std::sync::Arc<DocumentSet>)| {
-            let object = Object::new(set.sha256().hex(), set.octets().len() as u64);
-            let path = paths[&role].clone();
-            (
-                role,
-                Indexed {
-                    object,
-                    path,
-                    media_type: set.media_type().into(),
-                    proofs: set.proofs().to_vec(),
-                },
-            )
+        let indexed = |(role, set): (Role, &Arc<DocumentSet>)| {
+            let (object, path) = (Object::of(set), paths[&role].clone());
+            let (media_type, proofs) = (set.media_type().into(), set.proofs().to_vec());
+            (role, Indexed { object, path, media_type, proofs })
         };
         Self {
             mapping: mapping.name().into(),
@@ -292,12 +286,6 @@ impl Indexed {
             .fold(self.object.size, u64::saturating_add)
     }
 
-    /// Its release, if it has one that can be read.
-    pub fn release(&self) -> Option<Signed<Release>> {
-        let proof = self.proofs.iter().find(|proof| proof.alg == ProofAlg::RELEASE)?;
-        Signed::from_json(&proof.octets).ok()
-    }
-
     /// The set of these octets with the index's proofs, which are **not** verified.
     pub fn to_set(&self, doc_id: &str, octets: Bytes) -> Result<DocumentSet, npamp_cc_doc::Error> {
         DocumentSet::new(doc_id, &self.media_type, octets, DigestAlg::SHA256, &Registry::default())?
@@ -309,6 +297,11 @@ impl Object {
     /// The object with this digest, which must be lowercase hexadecimal.
     pub fn new(sha256: String, size: u64) -> Self {
         Self { sha256, size }
+    }
+
+    /// The one that holds the octets of `set`.
+    pub fn of(set: &DocumentSet) -> Self {
+        Self::new(set.sha256().hex(), set.octets().len() as u64)
     }
 
     /// Where it is, below an export's folder.

@@ -8,13 +8,11 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role};
+use npamp_cc_doc::{DocumentSet, Proof};
 use npamp_crypto::{Digest, KeyAlg, ProofAlg, PublicKey};
-use npamp_trust::{Listing, Refusal};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-
-use crate::Error;
-use crate::cause::Cause;
+use npamp_model::path::{SOURCES, ends_with, folders_above, split};
+use npamp_model::{Format, Snapshot};
+use percent_encoding::percent_decode_str;
 
 /// Where a stored folder has its documents. The number is the version in its marker.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -27,9 +25,9 @@ pub enum Layout {
 }
 
 impl Layout {
-    /// The one in which `bundle` is stored.
-    pub fn of(bundle: &Bundle) -> Self {
-        if bundle.tree.is_some() { Self::Listed } else { Self::Usual }
+    /// The one in which `snapshot` is stored.
+    pub fn of(snapshot: &Snapshot) -> Self {
+        if snapshot.listing().is_some() { Self::Listed } else { Self::Usual }
     }
 
     /// The folder in which a listing's paths start, with its last `/` unless it is the top.
@@ -40,58 +38,30 @@ impl Layout {
         }
     }
 
-    /// The file of the document in `role` from which its references resolve.
-    pub fn entry(
-        self,
-        mapping: &dyn Mapping,
-        listing: Option<&Listing>,
-        role: &Role,
-        set: &DocumentSet,
-    ) -> Result<String, Error> {
-        match listing.and_then(|listing| listing.root(role)) {
-            Some(root) => Ok(format!("{}{}", self.tree_prefix(), root.path)),
-            None => document_path(mapping, role, set),
-        }
-    }
-
-    /// Every file of a stored bundle, by path.
-    pub fn files(
-        self,
-        mapping: &dyn Mapping,
-        bundle: &Bundle,
-    ) -> Result<BTreeMap<String, Bytes>, Error> {
-        let listing = listing_of(bundle)?;
-        let main = main_name(mapping, &bundle.main);
-        let mut files = BTreeMap::new();
-        for (role, set) in bundle.sets() {
-            let document =
-                self.entry(mapping, listing.as_ref().filter(|_| self == Self::Listed), &role, set)?;
-            for (path, octets) in set_files(main, &document, set) {
-                files.entry(path).or_insert(octets);
-            }
-        }
-        let (Some(tree), Some(listing)) = (&bundle.tree, listing) else { return Ok(files) };
-        if !mapping.carries_any_file() {
-            listing.check_nothing_hidden().map_err(Refusal::MalformedListing)?;
-        }
-        files.insert(listing_name(main), tree.listing().clone());
-        for file in listing.files() {
-            let found =
-                tree.get(&file.sha256).ok_or_else(|| Refusal::MissingFile(file.path.clone()))?;
-            files.insert(format!("{}{}", self.tree_prefix(), file.path), found.octets().clone());
-        }
-        Ok(files)
+    /// Where the folder has the file at `path` of `snapshot`.
+    pub fn locate(self, snapshot: &Snapshot, path: &str) -> String {
+        let prefix = if snapshot.listing().is_some() { self.tree_prefix() } else { "" };
+        format!("{prefix}{path}")
     }
 }
 
-/// The listing of the tree of `bundle`, if it has one.
-pub fn listing_of(bundle: &Bundle) -> Result<Option<Listing>, Refusal> {
-    let listing = bundle.tree.as_ref().map(|tree| Listing::from_json(tree.listing()));
-    listing.transpose().map_err(Refusal::MalformedListing)
+/// Every file of a stored snapshot, by path.
+pub(crate) fn files(snapshot: &Snapshot) -> BTreeMap<String, Bytes> {
+    let main = snapshot.usual_name();
+    let mut files = BTreeMap::new();
+    for (_, document, set) in snapshot.documents() {
+        for (path, octets) in set_files(main, document, set) {
+            files.entry(path).or_insert(octets);
+        }
+    }
+    files
+        .extend(snapshot.bundle().tree.iter().map(|it| (listing_name(main), it.listing().clone())));
+    files.extend(snapshot.files().iter().map(|(path, file)| (path.clone(), file.octets().clone())));
+    files
 }
 
 /// Whether a folder with `names` at its top has a main document of `mapping`, or a listing that names one.
-pub fn shows(mapping: &dyn Mapping, names: &[String]) -> bool {
+pub fn shows(mapping: &dyn Format, names: &[String]) -> bool {
     let is_there = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
     let has_main = |main: &str| !mapping.carries_any_file() && is_there(main);
     mapping.file_names().into_iter().any(|main| has_main(main) || is_there(&listing_name(main)))
@@ -137,38 +107,8 @@ pub fn sigstore_name(file: &str) -> String {
     format!("{file}{SIGSTORE}")
 }
 
-/// Where a document is stored if it has no tree. No id can name a place outside `sources/`.
-pub fn document_path(
-    mapping: &dyn Mapping,
-    role: &Role,
-    set: &DocumentSet,
-) -> Result<String, Error> {
-    let Role::Source(id) = role else { return Ok(main_name(mapping, set).to_owned()) };
-    let stem = utf8_percent_encode(id, ESCAPED).to_string();
-    let climbs = id.split(['/', '\\']).any(|part| part == "..");
-    if climbs || stem.len() > MAX_STEM_LEN {
-        return Err(Cause::UnfitId.about(role));
-    }
-    let media_type = set.media_type().to_ascii_lowercase();
-    let extension = ["json", "yaml"].into_iter().find(|kind| media_type.contains(kind));
-    let name = format!("{stem}.{}", extension.unwrap_or("bin"));
-    // It must not pass for the bundle of another source.
-    if ends_with(&name, SIGSTORE)
-        && let Some((start, end)) = stem.rsplit_once('.')
-    {
-        return Ok(format!("{SOURCES}/{start}%2E{end}.json"));
-    }
-    Ok(format!("{SOURCES}/{name}"))
-}
-
-/// Of the names that a main document may have, the first that suits its media type.
-fn main_name(mapping: &dyn Mapping, set: &DocumentSet) -> &'static str {
-    let suits = |name: &&str| media_type(name) == set.media_type();
-    mapping.file_names().into_iter().find(suits).unwrap_or(mapping.file_name())
-}
-
 /// Whether `path` is one that [`Layout::Usual`] could give for this mapping.
-pub fn is_stored(mapping: &dyn Mapping, path: &str) -> bool {
+pub fn is_stored(mapping: &dyn Format, path: &str) -> bool {
     match split(path) {
         (SOURCES, _) => true,
         ("", name) => {
@@ -350,42 +290,6 @@ fn is_sigstore(name: &str) -> bool {
     name.ends_with(SIGSTORE)
 }
 
-pub(crate) fn media_type(path: &str) -> &'static str {
-    match path {
-        _ if ends_with(path, ".json") => "application/json",
-        _ if ends_with(path, ".yaml") || ends_with(path, ".yml") => "application/yaml",
-        _ => "application/octet-stream",
-    }
-}
-
-pub(crate) fn ends_with(name: &str, suffix: &str) -> bool {
-    name.to_ascii_lowercase().ends_with(suffix)
-}
-
-/// The folder and the name.
-pub(crate) fn split(path: &str) -> (&str, &str) {
-    match path.rsplit_once('/') {
-        None => ("", path),
-        Some(("", name)) => ("/", name),
-        Some((dir, name)) => (dir, name),
-    }
-}
-
-/// The folders that lead to `path`, the outermost first.
-pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(slash, _)| &path[..slash])
-}
-
-/// The first name in `path`.
-pub(crate) fn top_name(path: &str) -> &str {
-    folders_above(path).next().unwrap_or(path)
-}
-
-pub(crate) fn join(dir: &str, name: &str) -> String {
-    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
-}
-
-pub(crate) const SOURCES: &str = "sources";
 pub(crate) const PUBLIC_KEY: &str = ".pub.pem";
 pub(crate) const BINDING: &str = ".binding.json";
 pub(crate) const REVOCATION: &str = ".revocation.json";
@@ -398,6 +302,3 @@ pub(crate) const OUR_FOLDER: &str = "npamp";
 pub(crate) const TREE: &str = "npamp/tree";
 /// Where a pin has the views of its documents.
 pub const VIEW: &str = "npamp/view";
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-/// Leaves room in 255 octets for an extension and a signature's suffix.
-const MAX_STEM_LEN: usize = 218;

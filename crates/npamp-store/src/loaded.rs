@@ -1,18 +1,19 @@
-//! A snapshot of a folder, and whether it may take the place of another.
+//! What a load found, and whether it may take the place of an earlier one.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Findings, Role, parse_json};
+use npamp_cc_doc::{Bundle, DocumentSet, Role, parse_json};
 use npamp_crypto::{KeyAlg, ProofAlg, PublicKey};
+use npamp_model::Findings;
 use npamp_trust::{KeyBinding, Release, Revocation, Signed};
 use serde::de::IgnoredAny;
 
 use crate::cause::Cause;
-use crate::tree::Top;
+use crate::top::Top;
 use crate::{Error, Layout};
 
-/// A snapshot of a folder. Nothing in it is verified against a trusted key.
+/// What a folder held at one moment. Nothing in it is verified against a trusted key.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Loaded {
@@ -26,35 +27,95 @@ pub struct Loaded {
     pub bindings: Vec<Signed<KeyBinding>>,
     /// Every revocation in the folder that can be read.
     pub revocations: Vec<Signed<Revocation>>,
-    /// What a loader would read beyond the bundle: absent sources, and references that lead elsewhere.
-    pub uncovered: Vec<String>,
-    /// The first few files that lie among the listed ones, and that a reader could take for theirs.
-    pub unlisted: Vec<String>,
-    /// What else the publisher should hear. No text here is printable yet.
-    pub warnings: Vec<String>,
-    /// The signatures and releases that are known not to hold, each naming the file that changed.
-    pub stale: Vec<String>,
-    /// Those of `stale` that are about raw signatures.
-    pub stale_signatures: Vec<String>,
-    /// Those of `stale` that are about revocations.
-    pub damaged_revocations: Vec<String>,
-    /// The warnings about a second, different file that could be taken for a source.
-    pub rivals: Vec<String>,
     /// What following the references found, if they were followed.
-    pub crawled: Option<Findings>,
+    pub crawled: Findings,
     /// If npamp stored the folder, in which layout.
     pub layout: Option<Layout>,
     /// The name that its release and its listing are called after: the main document's, or its usual one.
     pub anchor: String,
     pub(crate) top: Top,
-    pub(crate) missing: Vec<String>,
-    /// The references that reach a file, each said as a gap.
-    pub(crate) referenced: Vec<String>,
+    pub(crate) notes: Notes,
     /// The signatures, outside proofs, keys and key bindings that were read, by path.
     pub(crate) proof_files: BTreeMap<String, Bytes>,
 }
 
+/// A kind of thing that a load finds amiss.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Finding {
+    /// What a loader would read beyond the bundle: an absent source, or a reference that leads elsewhere.
+    Uncovered,
+    /// A reference that reaches a file. It is uncovered too where no listing counts, as under raw signatures.
+    Referenced,
+    /// A file that lies among the listed ones, and that a reader could take for one of them.
+    Unlisted,
+    /// A second, different file that could be taken for a source.
+    Ambiguous,
+    /// Anything else that the publisher should hear.
+    Warning,
+    /// A release or a listing that is known not to hold.
+    Stale,
+    /// A raw signature that does not hold, which a new release would not mend.
+    StaleSignature,
+    /// A revocation that cannot be read, or does not hold.
+    DamagedRevocation,
+    /// Why the bundle has no tree, though it must have one.
+    LostTree,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Notes {
+    /// No text is printable yet.
+    texts: Vec<(Finding, String)>,
+    /// The ids of the sources that should be there, and are not.
+    pub(crate) missing: Vec<String>,
+}
+
+impl Notes {
+    pub(crate) fn add(&mut self, kind: Finding, text: String) {
+        self.texts.push((kind, text));
+    }
+
+    pub(crate) fn add_all(&mut self, kind: Finding, texts: impl IntoIterator<Item = String>) {
+        self.texts.extend(texts.into_iter().map(|text| (kind, text)));
+    }
+
+    pub(crate) fn of(&self, kinds: &[Finding]) -> Vec<String> {
+        let found = self.texts.iter().filter(|(kind, _)| kinds.contains(kind));
+        found.map(|(_, text)| text.clone()).collect()
+    }
+
+    pub(crate) fn stale(&self) -> Vec<String> {
+        use Finding::{DamagedRevocation, LostTree, Stale, StaleSignature};
+        self.of(&[Stale, StaleSignature, DamagedRevocation, LostTree])
+    }
+}
+
 impl Loaded {
+    /// What was found of these kinds, each naming its file. No text is printable yet.
+    pub fn found(&self, kinds: &[Finding]) -> Vec<String> {
+        self.notes.of(kinds)
+    }
+
+    /// Each proof that is known not to hold, naming the file that changed.
+    pub fn stale(&self) -> Vec<String> {
+        self.notes.stale()
+    }
+
+    /// What its publisher should hear, besides what is stale or uncovered.
+    pub fn warnings(&self) -> Vec<String> {
+        self.found(&[Finding::Warning, Finding::Ambiguous])
+    }
+
+    /// Whether it matches a release, and so cannot be half of a copy.
+    pub fn is_whole(&self) -> bool {
+        self.release.is_some() && self.stale().is_empty()
+    }
+
+    /// Whether it has a tree, or [should have](Finding::LostTree).
+    pub fn needs_tree(&self) -> bool {
+        self.bundle.tree.is_some() || !self.found(&[Finding::LostTree]).is_empty()
+    }
     /// The path that a listing of its tree would give the folder's file at `path`, if it could have that.
     pub fn path_in_tree(&self, path: &str) -> Option<String> {
         self.top.path_in_tree(path)
@@ -66,21 +127,17 @@ impl Loaded {
     }
 
     /// All that its publisher should hear.
-    pub fn remarks(&self) -> impl Iterator<Item = &String> {
-        self.uncovered.iter().chain(&self.warnings)
+    pub fn remarks(&self) -> Vec<String> {
+        [self.found(&[Finding::Uncovered]), self.warnings()].concat()
     }
 
-    /// What is [`uncovered`](Self::uncovered) where no listing counts, as under raw signatures.
-    pub fn uncovered_without_listing(&self) -> Vec<String> {
-        [&self.uncovered[..], &self.referenced].concat()
-    }
-
-    /// Refuses a snapshot with a stale proof.
+    /// Refuses it if a proof is stale.
     pub fn fresh(self) -> Result<Self, Error> {
-        if self.stale.is_empty() { Ok(self) } else { Err(Error::Stale(self.stale)) }
+        let stale = self.stale();
+        if stale.is_empty() { Ok(self) } else { Err(Error::Stale(stale)) }
     }
 
-    /// Refuses a snapshot that is stale, or that looks like a half-copied successor of `previous`.
+    /// Refuses it if it is stale, or looks like a half-copied successor of `previous`.
     pub fn replacing(self, previous: &Bundle) -> Result<Self, Error> {
         let loaded = self.fresh()?;
         match &loaded.release {
@@ -113,7 +170,7 @@ impl Loaded {
         if had_release {
             return Err(Cause::LostRelease.about(main));
         }
-        if let Some(id) = self.missing.iter().find(|id| previous.sources.contains_key(*id)) {
+        if let Some(id) = self.notes.missing.iter().find(|id| previous.sources.contains_key(*id)) {
             return Err(Cause::LostSource(id.clone()).about(main));
         }
         for (role, new) in self.bundle.sets() {

@@ -1,8 +1,10 @@
 //! Finding a source's file.
 
 use npamp_cc_doc::{Location, Source};
+use npamp_model::path;
+use npamp_model::path::normalise;
 
-use crate::tree::{height_of, normalise, shorten};
+use crate::top::{height_of, shorten};
 use crate::view::View;
 use crate::wanted::Wanted;
 use crate::{Error, layout};
@@ -34,9 +36,9 @@ pub(crate) fn candidates(
     source: &Source,
     main: &str,
 ) -> Result<Vec<Candidate>, Error> {
-    let stored = view.select(layout::SOURCES, Wanted::Source(source.id.clone()))?;
+    let stored = view.select(path::SOURCES, Wanted::Source(source.id.clone()))?;
     let mut found: Vec<Candidate> =
-        stored.iter().map(|name| Candidate::certain(layout::join(layout::SOURCES, name))).collect();
+        stored.iter().map(|name| Candidate::certain(path::join(path::SOURCES, name))).collect();
     if view.is_stored() {
         // A fetched document must not choose among the operator's files.
         return Ok(found);

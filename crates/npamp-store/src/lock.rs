@@ -39,19 +39,19 @@ impl Drop for Locked {
 }
 
 /// A lock whose file is removed when it ends.
-pub(crate) struct Turn {
+pub(crate) struct PassingLock {
     path: PathBuf,
     _file: File,
 }
 
-impl Turn {
+impl PassingLock {
     pub(crate) fn take(path: PathBuf, timeout: Duration) -> Result<Self, Error> {
         let file = lock(&path, timeout)?;
         Ok(Self { path, _file: file })
     }
 }
 
-impl Drop for Turn {
+impl Drop for PassingLock {
     fn drop(&mut self) {
         // While it is still locked, so whoever locks it next sees that it has lost its name.
         let _ = fs::remove_file(&self.path);

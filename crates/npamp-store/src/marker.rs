@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use npamp_cc_doc::Mapping;
+use npamp_model::{Format, path};
 
 use crate::cause::Cause;
 use crate::layout::Layout;
@@ -46,12 +46,12 @@ pub(crate) struct Signs {
 
 impl Signs {
     /// Looks at the folder whose canonical path is `dir`.
-    pub(crate) fn read(dir: &Path, mapping: &dyn Mapping) -> Result<Self, Error> {
+    pub(crate) fn read(dir: &Path, mapping: &dyn Format) -> Result<Self, Error> {
         // Before the marker, since another run may store both at any moment.
         let has_documents = mapping
             .file_names()
             .into_iter()
-            .chain([layout::SOURCES, layout::TREE])
+            .chain([path::SOURCES, layout::TREE])
             .any(|name| dir.join(name).exists());
         let marker = read_if_present(&dir.join(MARKER), MAX_LEN)?;
         let holds_working_directory =
@@ -59,24 +59,24 @@ impl Signs {
         Ok(Self { marker, has_documents, holds_working_directory })
     }
 
-    pub(crate) fn check(&self, mapping: &dyn Mapping) -> Result<(), Cause> {
+    pub(crate) fn check(&self, mapping: &dyn Format) -> Result<(), Cause> {
         if self.holds_working_directory {
             return Err(Cause::HoldsWorkingDirectory);
         }
         match self.marker.as_deref().map(Marker::parse).transpose()? {
             Some(found) if found.mapping == mapping.name() => Ok(()),
             Some(_) => Err(Cause::OtherMapping),
-            None if self.has_documents => {
-                Err(Cause::NotStored { marker: text(mapping, Layout::Usual).trim_end().into() })
-            }
+            None if self.has_documents => Err(Cause::NotStored {
+                marker: text(mapping.name(), Layout::Usual).trim_end().into(),
+            }),
             None => Ok(()),
         }
     }
 }
 
 /// The layout's version, and the mapping.
-pub(crate) fn text(mapping: &dyn Mapping, layout: Layout) -> String {
-    format!("{} {}\n", layout as u8, mapping.name())
+pub(crate) fn text(mapping: &str, layout: Layout) -> String {
+    format!("{} {mapping}\n", layout as u8)
 }
 
 pub(crate) const MARKER: &str = ".npamp";

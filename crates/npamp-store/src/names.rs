@@ -1,8 +1,13 @@
 //! Listing one folder.
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirEntry, FileType};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+
+use npamp_model::path;
+
+use crate::Error;
 
 /// What a listing holds. A link counts as what it leads to.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -40,6 +45,33 @@ pub(crate) fn entries(dir: &Path) -> io::Result<Option<Vec<DirEntry>>> {
         Err(error) if is_absent(&error) => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+/// All that is below `dir/top`, by path, but the folders that it `enters`. It follows no link.
+pub(crate) fn files_below(
+    dir: &Path,
+    top: &str,
+    enters: impl Fn(&str) -> bool,
+) -> Result<BTreeMap<String, FileType>, Error> {
+    let mut files = BTreeMap::new();
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let full = dir.join(&folder);
+        for entry in entries(&full).map_err(Error::io("list", &full))?.unwrap_or_default() {
+            let path = path::join(&folder, &entry.file_name().to_string_lossy());
+            let kind = entry.file_type().map_err(Error::io("read", &entry.path()))?;
+            if kind.is_dir() && enters(&path) {
+                folders.push(path);
+            } else {
+                files.insert(path, kind);
+            }
+        }
+    }
+    Ok(files)
+}
+
+pub(crate) fn is_not_git(path: &str) -> bool {
+    path::split(path).1 != ".git"
 }
 
 /// The folder that holds `path`.

@@ -1,11 +1,13 @@
 //! A folder's release, keys, key bindings and revocations, and which of them go with each document.
 
 use bytes::Bytes;
-use npamp_cc_doc::{Proof, Role};
+use npamp_cc_doc::{DocumentSet, Proof, Role};
 use npamp_crypto::{Digest, ProofAlg, PublicKey};
+use npamp_model::path;
 use npamp_trust::{KeyBinding, Release, Revocation, Signed, explain_resave};
 
 use crate::key_text::MAX_KEY_LEN;
+use crate::loaded::{Finding, Notes};
 use crate::signatures::{Beside, Document, because};
 use crate::view::View;
 use crate::wanted::Wanted;
@@ -29,56 +31,56 @@ struct Binding {
     json: Bytes,
 }
 
-/// What was found wrong, as [`Loaded`](crate::Loaded) reports it.
-#[derive(Default)]
-pub(crate) struct Findings {
-    pub(crate) stale: Vec<String>,
-    /// Those of `stale` that a new release would not mend.
-    pub(crate) stale_signatures: Vec<String>,
-    pub(crate) damaged_revocations: Vec<String>,
-    pub(crate) uncovered: Vec<String>,
-    pub(crate) warnings: Vec<String>,
-}
-
 impl Proofs {
-    pub(crate) fn read(
-        view: &mut View<'_>,
-        main: &str,
-        findings: &mut Findings,
-    ) -> Result<Self, Error> {
+    pub(crate) fn read(view: &mut View<'_>, main: &str, notes: &mut Notes) -> Result<Self, Error> {
         let mut proofs = Self::default();
         if let Some(path) = view.find(&layout::release_name(main))? {
             let json = view.read(&path, MAX_STATEMENT_LEN)?;
-            proofs.add_release(json, &view.show(&path), findings);
+            proofs.add_release(json, &view.show(&path), notes);
             if let Some(path) = view.find(&layout::sigstore_name(&path))? {
-                proofs.release_bundle = Some(view.read(&path, MAX_BUNDLE_LEN)?);
+                proofs.release_bundle = Some(view.read(&path, MAX_STATEMENT_LEN)?);
             }
         }
         for name in view.select("", Wanted::KeyOrStatement)? {
-            let is_key = layout::ends_with(&name, layout::PUBLIC_KEY);
-            if layout::ends_with(&name, layout::REVOCATION) {
+            let is_key = path::ends_with(&name, layout::PUBLIC_KEY);
+            if path::ends_with(&name, layout::REVOCATION) {
                 // Whoever put it here, it can only stop a key.
                 let json = view.read(&name, MAX_STATEMENT_LEN)?;
-                proofs.add_revocation(json, &view.show(&name), view.is_stored(), findings);
+                proofs.add_revocation(json, &view.show(&name), view.is_stored(), notes);
             } else if view.is_stored() && !layout::is_shared(&name) && !layout::is_bound_here(&name)
             {
                 // A key may lie here to be trusted, but a binding only to be served.
                 if !is_key {
                     let file = view.show(&name);
-                    findings.warnings.push(format!(
-                        "{file} is ignored: npamp stored this folder, but not this file"
-                    ));
+                    notes.add(
+                        Finding::Warning,
+                        format!("{file} is ignored: npamp stored this folder, but not this file"),
+                    );
                 }
             } else if is_key {
                 // Only a public key comes of it, so a link may lead anywhere.
                 let pem = view.read_anywhere(&name, MAX_KEY_LEN)?;
-                proofs.add_key(&pem, &view.show(&name), findings);
+                proofs.add_key(&pem, &view.show(&name), notes);
             } else {
                 let json = view.read(&name, MAX_STATEMENT_LEN)?;
-                proofs.add_binding(json, &view.show(&name), findings);
+                proofs.add_binding(json, &view.show(&name), notes);
             }
         }
         Ok(proofs)
+    }
+
+    /// The statements that came with a main document.
+    pub(crate) fn carried_by(main: &DocumentSet, shown: &str, notes: &mut Notes) -> Self {
+        let mut proofs = Self::default();
+        for Proof { alg, octets, .. } in main.proofs().iter().cloned() {
+            match alg {
+                ProofAlg::RELEASE => proofs.add_release(octets, shown, notes),
+                ProofAlg::KEY_BINDING => proofs.add_binding(octets, shown, notes),
+                ProofAlg::REVOCATION => proofs.add_revocation(octets, shown, true, notes),
+                _ => {}
+            }
+        }
+        proofs
     }
 
     /// The proofs of one document, with those keys and bindings that its signers need.
@@ -87,23 +89,19 @@ impl Proofs {
         loader: &Loader,
         view: &mut View<'_>,
         document: &Document<'_>,
-        findings: &mut Findings,
+        notes: &mut Notes,
     ) -> Result<Vec<Proof>, Error> {
         let shown = view.show(document.path);
         let mut signers: Vec<&PublicKey> =
             loader.signers.iter().map(|key| key.public_key()).collect();
         let known = self.known_keys(&signers);
         let beside = Beside::read(view, document, &known, loader.max_size)?;
-        findings.stale_signatures.extend_from_slice(&beside.stale);
-        findings.stale.extend(beside.stale);
-        findings.stale.extend(self.release_mismatch(document, &shown));
+        notes.add_all(Finding::StaleSignature, beside.stale);
+        notes.add_all(Finding::Stale, self.release_mismatch(document, &shown));
         signers.extend(beside.signers);
 
         let mut proofs = beside.proofs;
-        for key in &loader.signers {
-            let signature = Proof::signature(key, document.set.octets());
-            proofs.push(signature.map_err(|cause| Error::Key { path: shown.clone(), cause })?);
-        }
+        proofs.extend(loader.signatures(document.set, &shown)?);
         proofs.extend(self.shared_proofs(&signers));
         Ok(proofs)
     }
@@ -130,54 +128,50 @@ impl Proofs {
         self.release
     }
 
-    fn add_release(&mut self, json: Bytes, file: &str, findings: &mut Findings) {
+    fn add_release(&mut self, json: Bytes, file: &str, notes: &mut Notes) {
         self.release_file = Some(json.clone());
         let release = match Signed::<Release>::from_json(&json) {
             Ok(release) => release,
-            Err(error) => return findings.stale.push(format!("{file}: {error}")),
+            Err(error) => return notes.add(Finding::Stale, format!("{file}: {error}")),
         };
         for key in release.claimed_keys() {
             if !release.is_signed_by(key) {
                 let signer = key.handle();
-                findings.stale.push(format!("{file} does not match its signature by {signer}"));
+                notes.add(
+                    Finding::Stale,
+                    format!("{file} does not match its signature by {signer}"),
+                );
             }
         }
         self.release = Some(release);
     }
 
-    fn add_key(&mut self, pem: &[u8], file: &str, findings: &mut Findings) {
+    fn add_key(&mut self, pem: &[u8], file: &str, notes: &mut Notes) {
         match PublicKey::from_pem(&String::from_utf8_lossy(pem)) {
             Ok(key) => self.keys.push(key),
-            Err(error) => findings.warnings.push(format!("{file} is ignored: {error}")),
+            Err(error) => notes.add(Finding::Warning, format!("{file} is ignored: {error}")),
         }
     }
 
-    fn add_binding(&mut self, json: Bytes, file: &str, findings: &mut Findings) {
+    fn add_binding(&mut self, json: Bytes, file: &str, notes: &mut Notes) {
         match Signed::<KeyBinding>::from_json(&json) {
             Ok(binding) => {
                 let working_key = binding.unverified().key().clone();
                 self.bindings.push(Binding { working_key, json });
             }
-            Err(error) => findings.warnings.push(format!("{file} is ignored: {error}")),
+            Err(error) => notes.add(Finding::Warning, format!("{file} is ignored: {error}")),
         }
     }
 
     /// A stored folder may hold a stranger's, whose signature nobody checked.
-    fn add_revocation(
-        &mut self,
-        json: Bytes,
-        file: &str,
-        is_stored: bool,
-        findings: &mut Findings,
-    ) {
+    fn add_revocation(&mut self, json: Bytes, file: &str, is_stored: bool, notes: &mut Notes) {
         let damage = match Signed::<Revocation>::from_json(&json) {
             Ok(_) if is_stored => None,
             Ok(revocation) if is_self_consistent(&revocation) => None,
             Ok(_) => Some(format!("{file} is a revocation that does not match its signature")),
             Err(error) => Some(format!("{file} is a revocation that cannot be read: {error}")),
         };
-        findings.stale.extend(damage.clone());
-        findings.damaged_revocations.extend(damage);
+        notes.add_all(Finding::DamagedRevocation, damage);
         self.revocations.push(json);
     }
 
@@ -237,4 +231,3 @@ fn is_self_consistent(revocation: &Signed<Revocation>) -> bool {
 }
 
 pub(crate) const MAX_STATEMENT_LEN: u64 = 1 << 20;
-pub(crate) const MAX_BUNDLE_LEN: u64 = 1 << 20;

@@ -4,17 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Location, Mapping, Proof, Role, Source};
-use npamp_trust::Signed;
+use npamp_cc_doc::{Bundle, DocumentSet, Location, Proof, Role, Source};
+use npamp_model::{Findings, Format, Snapshot, path};
 
 use crate::cause::Cause;
 use crate::entry::Entry;
+use crate::loaded::{Finding, Notes};
 use crate::locate::Candidate;
-use crate::proofs::{Findings, Proofs};
+use crate::proofs::Proofs;
 use crate::secret::is_private_key;
 use crate::signatures::Document;
+use crate::top::{Top, height_of};
 use crate::view::View;
-use crate::{Error, Files, Folder, Layout, Loaded, Loader, Trees, layout, locate, tree};
+use crate::{Error, Files, Folder, Layout, Loaded, Loader, Trees, locate, tree};
 
 impl Loader {
     /// Loads a main document, or the folder that holds one.
@@ -37,6 +39,40 @@ impl Loader {
         view.check_unchanged()?;
         outcome
     }
+
+    /// Checks the proofs of a snapshot that came from elsewhere, and adds this loader's own.
+    ///
+    /// `place` is how messages name it.
+    pub fn load_snapshot(&self, snapshot: &Snapshot, place: &str) -> Result<Loaded, Error> {
+        let mut notes = Notes::default();
+        let proofs = Proofs::carried_by(&snapshot.bundle().main, place, &mut notes);
+        let mut bundle = snapshot.bundle().clone();
+        let sources = bundle.sources.iter_mut().map(|(id, set)| (Role::Source(id.clone()), set));
+        for (role, set) in sources.chain([(Role::Main, &mut bundle.main)]) {
+            let bare = self.set(&role, set.media_type(), set.octets().clone(), place)?;
+            let keys = self.signers.iter().map(|key| Proof::public_key(key.public_key()));
+            let all = [set.proofs(), &self.signatures(set, place)?, &Vec::from_iter(keys)].concat();
+            *set = self.prove(&role, bare, all, place)?.into();
+        }
+        if let Some(release) = proofs.release() {
+            let tree = bundle.tree.as_ref().map_or(Ok(()), |tree| release.check_tree(tree));
+            let refusal = release.check_bundle(&*self.mapping, &bundle).and(tree).err();
+            notes.add_all(Finding::Stale, refusal.map(|refusal| format!("{place}: {refusal}")));
+        }
+        Ok(Loaded {
+            bundle,
+            files: snapshot.documents().map(|(role, path, _)| (role, path.into())).collect(),
+            bindings: proofs.bindings().collect(),
+            revocations: proofs.revocations().collect(),
+            release: proofs.into_release(),
+            crawled: Findings::default(),
+            layout: Some(Layout::of(snapshot)),
+            anchor: snapshot.usual_name().into(),
+            top: Top::Here,
+            notes,
+            proof_files: BTreeMap::new(),
+        })
+    }
 }
 
 /// Reads the main document, which the caller may name, its sources, their proofs and their tree.
@@ -45,44 +81,34 @@ fn read(loader: &Loader, view: &mut View<'_>, name: Option<&str>) -> Result<Load
     if let Some(within) = loader.within.as_ref().filter(|_| entry.layout.is_none()) {
         view.reach_to(within)?;
     }
-    let mut findings = Findings::default();
-    let proofs = Proofs::read(view, &entry.anchor, &mut findings)?;
+    let mut notes = Notes::default();
+    let proofs = Proofs::read(view, &entry.anchor, &mut notes)?;
     if entry.layout.is_none() && loader.trees != Trees::Crawled {
         entry.follow_listing(view, proofs.release())?;
     }
     let main = entry.path.clone();
-    let mut reading = Reading {
-        loader,
-        view,
-        entry,
-        proofs,
-        findings,
-        files: BTreeMap::new(),
-        missing: Vec::new(),
-        rivals: Vec::new(),
-    };
-    let mut bundle = Bundle::new(reading.read_set(&Role::Main, &main)?);
-    let sources = reading.sources_named_by(&bundle.main)?;
-    let located = reading.locate(sources)?;
+    let mut load =
+        Load { loader, view, entry, proofs, notes, files: BTreeMap::new(), lookalikes: Vec::new() };
+    let mut bundle = Bundle::new(load.read_set(&Role::Main, &main)?);
+    let sources = load.sources_named_by(&bundle.main)?;
+    let located = load.locate(sources)?;
     for source in &located {
-        if let Some(set) = reading.read_source(source, &located)? {
+        if let Some(set) = load.read_source(source, &located)? {
             bundle.sources.insert(source.id.clone(), set.into());
         }
     }
-    reading.finish(bundle)
+    load.finish(bundle)
 }
 
-struct Reading<'a, 'view> {
+struct Load<'a, 'view> {
     loader: &'a Loader,
     view: &'a mut View<'view>,
     entry: Entry,
     proofs: Proofs,
-    findings: Findings,
+    notes: Notes,
     /// The file of each document read so far.
     files: BTreeMap<Role, String>,
-    /// The ids of the sources that should be there, and are not.
-    missing: Vec<String>,
-    rivals: Vec<Rival>,
+    lookalikes: Vec<Lookalike>,
 }
 
 /// A source for which a file was found.
@@ -96,12 +122,12 @@ struct Located {
 }
 
 /// A file that could be taken for a source, and differs from the one that was.
-struct Rival {
+struct Lookalike {
     role: Role,
     path: String,
 }
 
-impl Reading<'_, '_> {
+impl Load<'_, '_> {
     /// The sources to look for.
     fn sources_named_by(&mut self, main: &DocumentSet) -> Result<Vec<Source>, Error> {
         let shown = self.view.show(&self.entry.path);
@@ -111,9 +137,8 @@ impl Reading<'_, '_> {
                 if self.loader.mapping.may_name_sources(main.octets()) {
                     self.note_gap(format!("its sources are unknown, since {reason}"));
                 } else {
-                    self.findings
-                        .warnings
-                        .push(format!("{shown} names no sources, since {reason}"));
+                    self.notes
+                        .add(Finding::Warning, format!("{shown} names no sources, since {reason}"));
                 }
                 Vec::new()
             }
@@ -186,13 +211,14 @@ impl Reading<'_, '_> {
             );
             if !is_released {
                 self.note_gap(remark);
-                self.missing.push(source.id.clone());
+                self.notes.missing.push(source.id.clone());
                 return Ok(None);
             }
-            self.findings.warnings.push(format!("{}: {remark}", self.view.show(&self.entry.path)));
+            self.notes
+                .add(Finding::Warning, format!("{}: {remark}", self.view.show(&self.entry.path)));
         }
         let set = self.read_set(&role, path)?;
-        self.note_rivals(&role, &set, &source.others);
+        self.note_lookalikes(&role, &set, &source.others);
         self.note_named_file(source, &set);
         Ok(Some(set))
     }
@@ -208,7 +234,7 @@ impl Reading<'_, '_> {
             _ => String::new(),
         };
         let height = match source.locations.first() {
-            Some(Location::Path(path)) if self.entry.layout.is_none() => tree::height_of(path),
+            Some(Location::Path(path)) if self.entry.layout.is_none() => height_of(path),
             _ => 0,
         };
         let within = match height {
@@ -218,7 +244,7 @@ impl Reading<'_, '_> {
         self.note_gap(format!(
     "{role} was not found inside the folder{looked_for}; put it there, or in sources/, named by its id{within}"
 ));
-        self.missing.push(source.id.clone());
+        self.notes.missing.push(source.id.clone());
     }
 
     /// A loader reads the path that the main document gives, even where no source may be taken from.
@@ -233,16 +259,17 @@ impl Reading<'_, '_> {
             Err(error) => matches!(error, Error::TooLarge { .. }),
         };
         if differs {
-            self.rivals.push(Rival { role: Role::Source(source.id.clone()), path: path.clone() });
+            self.lookalikes
+                .push(Lookalike { role: Role::Source(source.id.clone()), path: path.clone() });
         }
     }
 
-    fn note_rivals(&mut self, role: &Role, chosen: &DocumentSet, others: &[Candidate]) {
+    fn note_lookalikes(&mut self, role: &Role, chosen: &DocumentSet, others: &[Candidate]) {
         for Candidate { path, .. } in others {
             let other = self.view.read(path, self.loader.max_size);
             let is_same = other.is_ok_and(|octets| octets == *chosen.octets());
             if !is_same {
-                self.rivals.push(Rival { role: role.clone(), path: path.clone() });
+                self.lookalikes.push(Lookalike { role: role.clone(), path: path.clone() });
             }
         }
     }
@@ -255,94 +282,53 @@ impl Reading<'_, '_> {
         }
         let media_type = match role {
             Role::Main => main_media_type(&*loader.mapping, path),
-            Role::Source(_) => layout::media_type(path),
+            Role::Source(_) => path::media_type(path),
         };
-        let doc_id = loader.mapping.doc_id(role);
         let shown = self.view.show(path);
-        let invalid = |error| Cause::Set(error).about(&shown);
-        let set = DocumentSet::new(&doc_id, media_type, octets, loader.digest, &loader.registry)
-            .map_err(invalid)?;
-
+        let set = loader.set(role, media_type, octets, &shown)?;
         let document = Document { role, path, set: &set };
-        let mut proofs = self.proofs.gather(loader, self.view, &document, &mut self.findings)?;
-        if let Some(alg) = loader.content_digest
-            && let Some(digest) = loader.registry.digest(alg, set.octets())
-        {
-            proofs.push(Proof::content_digest(&digest));
-        }
-        if *role == Role::Main {
-            proofs.extend_from_slice(&loader.proofs);
-        }
+        let proofs = self.proofs.gather(loader, self.view, &document, &mut self.notes)?;
         self.files.insert(role.clone(), path.to_owned());
-        set.with_proofs(proofs).map_err(invalid)
+        loader.prove(role, set, proofs, &shown)
     }
 
-    fn finish(self, mut bundle: Bundle) -> Result<Loaded, Error> {
-        let rivals = self.describe_rivals();
-        let Findings {
-            mut stale,
-            stale_signatures,
-            damaged_revocations,
-            mut uncovered,
-            mut warnings,
-        } = self.findings;
-        warnings.extend_from_slice(&rivals);
+    fn finish(mut self, mut bundle: Bundle) -> Result<Loaded, Error> {
+        let ambiguous = self.describe_lookalikes();
         // A signature made here would vouch for a file that the publisher may not mean.
         if !self.loader.signers.is_empty() {
-            stale.extend_from_slice(&rivals);
+            self.notes.add_all(Finding::Stale, ambiguous.clone());
         }
+        self.notes.add_all(Finding::Ambiguous, ambiguous);
 
-        let bindings = self.proofs.bindings().collect();
-        let revocations = self.proofs.revocations().collect();
-        let release = self.proofs.into_release();
+        let Self { loader, view, entry, proofs, mut notes, files, .. } = self;
+        let release = proofs.release();
         // A stale file has been named already, which says more than this would.
-        if stale.is_empty()
-            && let Some(release) = &release
-            && let Err(refusal) = release.unverified().check_bundle(&*self.loader.mapping, &bundle)
+        if notes.stale().is_empty()
+            && let Some(Err(refusal)) = release.map(|it| it.check_bundle(&*loader.mapping, &bundle))
         {
-            stale.push(format!("{}: {refusal}", self.view.show(&self.entry.path)));
+            notes.add(Finding::Stale, format!("{}: {refusal}", view.show(&entry.path)));
         }
-        let rules = tree::Rules {
-            trees: self.loader.trees,
-            mapping: &*self.loader.mapping,
-            max_size: self.loader.max_size,
-        };
-        let roots = tree::Roots {
-            bundle: &bundle,
-            files: &self.files,
-            entry: &self.entry,
-            release: release.as_ref().map(Signed::unverified),
-        };
-        let found = tree::read(rules, self.view, &roots)?;
+        let roots = tree::Roots { loader, bundle: &bundle, files: &files, entry: &entry, release };
+        let found = roots.read_tree(view, &mut notes)?;
         bundle.tree = found.tree.map(Arc::new);
-        stale.extend(found.stale);
-        uncovered.extend(found.uncovered);
         Ok(Loaded {
-            layout: self.entry.layout,
-            anchor: self.entry.anchor,
-            top: found.top.unwrap_or(self.entry.top),
-            crawled: found.crawled,
-            referenced: found.referenced,
-            unlisted: found.unlisted,
-            uncovered,
-            proof_files: self.view.take_proof_files(),
             bundle,
-            files: self.files,
-            release,
-            bindings,
-            revocations,
-            stale_signatures,
-            damaged_revocations,
-            warnings,
-            stale,
-            rivals,
-            missing: self.missing,
+            files,
+            bindings: proofs.bindings().collect(),
+            revocations: proofs.revocations().collect(),
+            release: proofs.into_release(),
+            crawled: found.crawled,
+            layout: entry.layout,
+            anchor: entry.anchor,
+            top: found.top.unwrap_or(entry.top),
+            notes,
+            proof_files: view.take_proof_files(),
         })
     }
 
-    fn describe_rivals(&self) -> Vec<String> {
+    fn describe_lookalikes(&self) -> Vec<String> {
         let mut described = Vec::new();
-        for Rival { role, path } in &self.rivals {
+        for Lookalike { role, path } in &self.lookalikes {
             let is_another_document = self.files.values().any(|chosen| chosen == path);
             if is_another_document {
                 continue;
@@ -358,16 +344,16 @@ impl Reading<'_, '_> {
 
     /// Notes something that the main document names, and that the bundle will lack.
     fn note_gap(&mut self, gap: String) {
-        self.findings.uncovered.push(format!("{}: {gap}", self.view.show(&self.entry.path)));
+        self.notes.add(Finding::Uncovered, format!("{}: {gap}", self.view.show(&self.entry.path)));
     }
 }
 
 /// That of the file, if the mapping allows it.
-fn main_media_type(mapping: &dyn Mapping, path: &str) -> &'static str {
-    let mut allowed = mapping.file_names().into_iter().map(layout::media_type);
+fn main_media_type(mapping: &dyn Format, path: &str) -> &'static str {
+    let mut allowed = mapping.file_names().into_iter().map(path::media_type);
     allowed
-        .find(|allowed| *allowed == layout::media_type(path))
-        .unwrap_or(layout::media_type(mapping.file_name()))
+        .find(|allowed| *allowed == path::media_type(path))
+        .unwrap_or(path::media_type(mapping.file_name()))
 }
 
 const MAX_DOC_ID_LEN: usize = 255;

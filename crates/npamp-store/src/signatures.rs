@@ -4,6 +4,7 @@ use bytes::Bytes;
 use data_encoding::BASE64_NOPAD;
 use npamp_cc_doc::{DocumentSet, Proof, Role};
 use npamp_crypto::{KeyAlg, PublicKey};
+use npamp_model::path;
 use npamp_trust::explain_resave;
 
 use crate::Error;
@@ -43,13 +44,13 @@ impl<'key> Beside<'key> {
         known: &[&'key PublicKey],
         limit: u64,
     ) -> Result<Self, Error> {
-        let (dir, document_name) = layout::split(document.path);
+        let (dir, document_name) = path::split(document.path);
         let document_shown = view.show(document.path);
         let mut beside = Self::default();
         let mut room = limit.saturating_sub(document.set.size());
         for name in view.select(dir, Wanted::ProofOf(document_name.to_owned()))? {
             let Some(kind) = layout::proof_file(document_name, &name) else { continue };
-            let path = layout::join(dir, &name);
+            let path = path::join(dir, &name);
             let octets = view.read(&path, room)?;
             room = room.saturating_sub(octets.len() as u64);
             match kind {

@@ -4,10 +4,10 @@
 //! only within the view's *reach*: a folder above that the user named, or where a release's tree starts.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use npamp_model::path;
 
 use crate::cause::Cause;
 use crate::commit::{self, COMMIT, Record};
@@ -128,7 +128,7 @@ impl<'a> View<'a> {
         if !self.files.list(COMMIT)?.iter().any(|name| name == commit::RECORD) {
             return Ok(());
         }
-        let path = layout::join(COMMIT, commit::RECORD);
+        let path = path::join(COMMIT, commit::RECORD);
         let json = self.files.read(&path, commit::MAX_RECORD_LEN)?;
         let record = Record::from_json(&json).map_err(|cause| cause.about(self.show(&path)))?;
         self.commit = Some(record);
@@ -151,7 +151,7 @@ impl<'a> View<'a> {
 
     /// Whether there is a file at exactly `path`. It is quick in a large folder too.
     pub(crate) fn has(&mut self, path: &str) -> Result<bool, Error> {
-        let (dir, name) = layout::split(path);
+        let (dir, name) = path::split(path);
         let listing = self.listing(dir)?;
         listing.wanted.add(Wanted::Named(name.to_owned()));
         Ok(listing.names.binary_search_by(|found| found.as_str().cmp(name)).is_ok())
@@ -172,16 +172,16 @@ impl<'a> View<'a> {
 
     /// The file at `path`, or else one whose name differs only in letter case.
     pub(crate) fn find(&mut self, path: &str) -> Result<Option<String>, Error> {
-        let (dir, name) = layout::split(path);
+        let (dir, name) = path::split(path);
         let found = self.select(dir, Wanted::Named(name.to_owned()))?;
         if found.iter().any(|found| found == name) {
-            return Ok(Some(layout::join(dir, name)));
+            return Ok(Some(path::join(dir, name)));
         }
         if self.is_stored {
             // npamp would have given it the exact name.
             return Ok(None);
         }
-        Ok(found.first().map(|other| layout::join(dir, other)))
+        Ok(found.first().map(|other| path::join(dir, other)))
     }
 
     /// Reads a file. Unless the caller named it, a link must not make it one from elsewhere.
@@ -257,9 +257,9 @@ impl<'a> View<'a> {
     fn list(&mut self, dir: &str) -> Result<Vec<String>, Error> {
         let mut names = self.files.list(dir)?;
         let Some(record) = &self.commit else { return Ok(names) };
-        names.retain(|name| !record.drops(&layout::join(dir, name)));
+        names.retain(|name| !record.drops(&path::join(dir, name)));
         for name in self.files.list(&commit::pending(dir))? {
-            self.pending.insert(layout::join(dir, &name));
+            self.pending.insert(path::join(dir, &name));
             names.push(name);
         }
         names.sort();

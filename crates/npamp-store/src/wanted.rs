@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use npamp_model::path;
+
 use crate::layout;
 
 /// The names in one folder that would have made a difference to a load.
@@ -48,7 +50,7 @@ impl Wanted {
             Self::Named(wanted) => name.eq_ignore_ascii_case(wanted),
             Self::ProofOf(document) => layout::proof_file(document, name).is_some(),
             Self::KeyOrStatement => {
-                layout::ends_with(name, layout::PUBLIC_KEY) || layout::is_statement(name)
+                path::ends_with(name, layout::PUBLIC_KEY) || layout::is_statement(name)
             }
             Self::Source(id) => layout::source_id(name).as_ref() == Some(id),
         }

@@ -57,7 +57,11 @@ fn a_source_is_found_in_the_documented_order() {
             fs::remove_file(root.path().join(place)).unwrap();
         }
         // No other file is guessed at.
-        assert!(load(root.path()).uncovered[0].contains("was not found"), "{path}");
+        assert!(
+            load(root.path()).found(&[npamp_store::Finding::Uncovered])[0]
+                .contains("was not found"),
+            "{path}"
+        );
     }
 }
 
@@ -226,5 +230,5 @@ fn another_sources_file_is_no_rival_and_a_public_key_may_be_linked_in() {
     ]);
     symlink("../key", root.path().join("api/signer.pub.pem")).unwrap();
     let loaded = load(&root.path().join("api"));
-    assert_eq!((loaded.bundle.sources.len(), loaded.warnings), (2, vec![]));
+    assert_eq!((loaded.bundle.sources.len(), loaded.warnings()), (2, vec![]));
 }

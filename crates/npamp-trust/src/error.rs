@@ -3,8 +3,9 @@ use std::time::SystemTime;
 use humantime::format_rfc3339_seconds as rfc3339;
 use npamp_cc_doc::Role;
 use npamp_crypto::{KeyAlg, PeerHandle, ProofAlg};
+use npamp_model::ListingError;
 
-use crate::{Identity, ListingError};
+use crate::Identity;
 
 /// Why a delivered document is not trusted. No wire code reports this.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]

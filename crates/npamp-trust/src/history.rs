@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Assurance, FormatError, Identity, Policy, Refusal, Release, Revocations, Signer, SignerId,
-    TrustedKey, Verified, state,
+    Standing, TrustedKey, Verified, check_successor, state,
 };
 
 /// The highest serial seen of each release, which makes an older one a rollback, and each revocation seen.
@@ -110,20 +110,16 @@ impl History {
             Assurance::Signature => return self.check_none_released(&authors, document.format()),
             Assurance::Digest => return Ok(()),
         };
-        let found = release.serial();
         let revocations = self.0.revocations.by(keys.iter().copied());
         let highest = authors
             .iter()
             .filter_map(|author| self.seen(Line { author, release }, &revocations))
             .max();
-        if let Some(seen) = highest
-            && found < seen
-        {
-            return Err(Refusal::Rollback { name: release.name().into(), seen, found });
-        }
+        let held = Standing { name: release.name(), serial: highest.unwrap_or(0) };
+        check_successor(held, Some(release.into()), None)?;
 
         let sighting = Sighting {
-            serial: found,
+            serial: release.serial(),
             signers: document.signers().iter().map(Signer::id).collect(),
         };
         let vouching = document.vouched_by().iter().map(ToString::to_string);
@@ -148,13 +144,14 @@ impl History {
         let mut news = Vec::new();
         for place in places {
             let sha256 = Digest::sha256(format!("{place}\0{authors}").as_bytes()).hex();
-            match self.0.places.iter().find(|known| known.sha256 == sha256) {
-                Some(known) if known.name == release.name() => {}
-                Some(known) if policy.release_name().is_none() => {
-                    let seen = known.name.clone();
-                    return Err(Refusal::Renamed { seen, found: release.name().into() });
-                }
-                _ => news.push(Place { sha256, name: release.name().into() }),
+            let known = self.0.places.iter().find(|known| known.sha256 == sha256);
+            if let Some(Place { name, .. }) = known {
+                // Serials are kept by author, and not by place.
+                let held = Standing { name, serial: 0 };
+                check_successor(held, Some(release.into()), policy.release_name())?;
+            }
+            if known.is_none_or(|known| known.name != release.name()) {
+                news.push(Place { sha256, name: release.name().into() });
             }
         }
         self.admit(policy, document)?;
@@ -168,10 +165,8 @@ impl History {
 
     fn check_none_released(&self, authors: &BTreeSet<String>, format: &str) -> Result<(), Refusal> {
         let name_by = |author| self.0.serials.get(author)?.get(format)?.keys().next();
-        match authors.iter().find_map(name_by) {
-            Some(name) => Err(Refusal::Unreleased(name.clone())),
-            None => Ok(()),
-        }
+        let held = authors.iter().find_map(name_by).map(|name| Standing { name, serial: 0 });
+        held.map_or(Ok(()), |held| check_successor(held, None, None))
     }
 
     /// The highest serial of `line`, once each that a revoked key signed or may have signed is lowered.

@@ -1,7 +1,10 @@
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
+use npamp_crypto::ProofAlg;
 
+use crate::anchor::{Anchor, Over, candidate_keys};
 use crate::assurance::Finding;
 use crate::attesting::Attesting;
 use crate::checks::Checks;
@@ -9,6 +12,8 @@ use crate::claim::Claim;
 use crate::evidence::Evidence;
 use crate::retention::Retention;
 use crate::revoking::Revoking;
+use crate::signatures::Signatures;
+use crate::vouching::Tally;
 use crate::weighing::{Requirement, Weighing};
 use crate::{
     Context, Identity, Refusal, Revocations, TrustedIdentity, TrustedKey, Verified, VerifiedBundle,
@@ -144,6 +149,29 @@ impl Policy {
         VerifiedBundle::check(bundle, context.mapping, checks, |set, role, checks| {
             informed.verify_set(set, role, context, checks)
         })
+    }
+
+    /// Whether enough keys had signed the release at `now`, or without keys the identity, whatever it lists.
+    pub(crate) fn has_signed_release(
+        &self,
+        evidence: &Evidence<'_>,
+        revocations: &Revocations,
+        now: SystemTime,
+        checks: &mut Checks,
+    ) -> bool {
+        let Some(release) = evidence.readable_release() else { return false };
+        if let (None, Some(trusted)) = (&self.keys, &self.identity) {
+            let proofs = evidence.set.proofs();
+            let file = &proofs[release.index].octets;
+            let mut bundles = proofs.iter().filter(|it| it.alg == ProofAlg::RELEASE_SIGSTORE);
+            return bundles.any(|it| checks.attested_release(&**trusted, file, &it.octets).is_ok());
+        }
+        let resolve = |key| Anchor::resolve(key, evidence, revocations, now, checks);
+        let anchors: Vec<_> = self.keys().iter().map(resolve).collect();
+        let signatures = Signatures::over_release(release, &candidate_keys(&anchors), checks);
+        let over = Over::Release { name: release.content.unverified().name() };
+        self.needed()
+            .is_ok_and(|needed| Tally::count(&anchors, &signatures, over).found() >= needed)
     }
 
     fn learn<'a>(

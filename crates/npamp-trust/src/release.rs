@@ -4,10 +4,11 @@ use std::time::SystemTime;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Proof, Role, Tree};
 use npamp_crypto::ProofAlg;
+use npamp_model::is_sha256_hex;
 
 use crate::dsse::sealed::Payload;
 use crate::in_toto::{InToto, Predicate, Subject, TreeDigest};
-use crate::{FormatError, Refusal, Signed, Statement, is_sha256_hex, time};
+use crate::{FormatError, Refusal, Signed, Statement, time};
 
 /// A publisher's statement that these documents, in these roles, are one version of a name.
 #[derive(Clone, Debug, Eq, PartialEq)]

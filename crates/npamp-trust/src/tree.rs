@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Role, Tree};
+use npamp_model::{ListedFile, Listing};
 
-use crate::{Assurance, ListedFile, Listing, Refusal, Release, Verified};
+use crate::{Assurance, Refusal, Release, Verified};
 
 /// What a policy established of the files that references reach.
 #[derive(Clone, Debug)]

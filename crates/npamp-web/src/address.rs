@@ -1,10 +1,9 @@
 //! What a URL names, and where a request may go.
 
-use std::net::{IpAddr, ToSocketAddrs};
-
+use npamp_http::{has_credentials, is_loopback, shown};
 use npamp_store::export::Index;
 use percent_encoding::percent_decode_str;
-use url::{Host, Origin, Url};
+use url::{Origin, Url};
 
 use crate::Error;
 
@@ -103,8 +102,7 @@ pub(crate) fn is_structured(name: &str) -> bool {
 
 /// Refuses a URL that is not to be requested, whoever gave it.
 pub(crate) fn check(url: &Url, has_policy: bool) -> Result<(), Error> {
-    let has_credentials = !url.username().is_empty() || url.password().is_some();
-    if has_credentials || !matches!(url.scheme(), "https" | "http") {
+    if has_credentials(url) || !matches!(url.scheme(), "https" | "http") {
         return Err(Error::Url { url: shown(url) });
     }
     if url.scheme() == "http" && !has_policy && !is_loopback(url) {
@@ -112,54 +110,6 @@ pub(crate) fn check(url: &Url, has_policy: bool) -> Result<(), Error> {
     }
     Ok(())
 }
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// Whether a host's name or address leads to this machine or a private network. It blocks, to ask DNS.
-///
-/// A name that does not resolve is not private: only a proxy could reach it.
-pub fn is_private_host(host: &str) -> bool {
-    let host = host.trim_start_matches('[').trim_end_matches(']');
-    let addresses = (host, 0).to_socket_addrs();
-    addresses.is_ok_and(|mut addresses| addresses.any(|address| is_private(address.ip())))
-}
-
-fn is_private(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        IpAddr::V4(v4) => {
-            let [first, second, ..] = v4.octets();
-            let is_shared = first == 100 && (64..128).contains(&second); // RFC 6598
-            first == 0 || is_shared || v4.is_loopback() || v4.is_private() || v4.is_link_local()
-        }
-        IpAddr::V6(v6) => {
-            v6.is_unspecified()
-                || v6.is_loopback()
-                || v6.is_unique_local()
-                || v6.is_unicast_link_local()
-        }
-    }
-}
-
-/// `url` without the parts that may be secret, and of a length that a message can have.
-pub fn shown(url: &Url) -> String {
-    let mut url = url.clone();
-    url.set_query(None);
-    url.set_fragment(None);
-    let _ = url.set_password(None);
-    let _ = url.set_username("");
-    let mut text = String::from(url);
-    text.truncate(text.floor_char_boundary(MAX_SHOWN_LEN));
-    text
-}
-
-const MAX_SHOWN_LEN: usize = 400;
 
 #[cfg(test)]
 mod tests {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use npamp_http::shown;
 use npamp_store::export::{Index, IndexError};
 use url::Url;
 
-use crate::address::{self, Candidate, Candidates, Reach, shown};
+use crate::address::{self, Candidate, Candidates, Reach};
 use crate::early::Early;
 use crate::exported::{Exported, Found};
 use crate::fetched::Fetched;
@@ -29,12 +30,12 @@ enum Probe {
 impl Client {
     /// The system's roots are read at the first request that needs them.
     pub fn new(config: Config) -> Result<Self, Error> {
-        Ok(Self { http: Arc::new(Http::new(&config)?), config: Arc::new(config) })
+        Ok(Self { http: Arc::new(Http::new(&config)), config: Arc::new(config) })
     }
 
     /// Refuses a URL that [`open`](Self::open) would never request.
     pub fn check(&self, url: &Url) -> Result<(), Error> {
-        let is_in_the_clear = url.scheme() == "http" && !address::is_loopback(url);
+        let is_in_the_clear = url.scheme() == "http" && !npamp_http::is_loopback(url);
         if is_in_the_clear && self.config.credentials.is_some() {
             return Err(Error::ExposedHeaders { url: shown(url) });
         }

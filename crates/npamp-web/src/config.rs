@@ -1,8 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{Limits, Mapping};
-use reqwest::header::HeaderMap;
+use npamp_cc_doc::Limits;
+use npamp_http::reqwest::header::HeaderMap;
+use npamp_model::Format;
 use url::{Origin, Url};
 
 /// What a [`Client`](crate::Client) fetches, from where, and within which bounds.
@@ -10,7 +11,7 @@ use url::{Origin, Url};
 #[non_exhaustive]
 pub struct Config {
     /// The formats that a site may have. A plain document that fits no other is of the first.
-    pub mappings: Vec<Arc<dyn Mapping>>,
+    pub mappings: Vec<Arc<dyn Format>>,
     /// Whether the caller checks signatures. Only then may `http` leave this machine, and an index is needed.
     pub has_policy: bool,
     /// URLs whose origins may serve sources and referenced files, besides the site's own.
@@ -42,7 +43,7 @@ pub struct Credentials {
 
 impl Config {
     /// The default limits and the system's roots, for a caller without a policy.
-    pub fn new(mappings: Vec<Arc<dyn Mapping>>) -> Self {
+    pub fn new(mappings: Vec<Arc<dyn Format>>) -> Self {
         let limits = Limits::default();
         Self {
             mappings,

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
+use npamp_model::ListingError;
 use npamp_store::export::IndexError;
-use npamp_trust::{ListingError, Refusal};
+use npamp_trust::Refusal;
 use npamp_wire::Printable;
 
 /// Why a site gave nothing. No message has a URL's query or password, which may be secret.
@@ -33,9 +34,7 @@ pub enum Error {
     Redirects { url: String, limit: usize },
     #[error("{url} redirects to {to}, which is not https")]
     Downgrade { url: String, to: String },
-    #[error(
-        "{url} is on another origin than the document; to fetch it, pass --allow-origin {origin}"
-    )]
+    #[error("{url} is on another origin than the document")]
     ForeignOrigin { url: String, origin: String },
     #[error("{from} refers to {reference:?}, which is no https or http URL")]
     Reference { from: String, reference: String },

@@ -3,15 +3,17 @@
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Incomplete, Mapping, Role, Tree};
+use npamp_cc_doc::{Bundle, DocumentSet, Incomplete, Role, Tree};
 use npamp_crypto::Digest;
-use npamp_origin::{AtOnce, Held, Root};
+use npamp_http::shown;
+use npamp_model::{Format, ListedFile};
+use npamp_origin::{AtOnce, Head, Held};
 use npamp_store::export::{Index, Object};
 use npamp_store::layout;
-use npamp_trust::{ListedFile, explain_resave};
+use npamp_trust::explain_resave;
 use url::Url;
 
-use crate::address::{Reach, beside, last_name, shown};
+use crate::address::{Reach, beside, last_name};
 use crate::early::Early;
 use crate::fetched::Fetched;
 use crate::http::{Ask, Http, is_absence};
@@ -19,7 +21,7 @@ use crate::{Config, Error};
 
 pub(crate) struct Exported {
     http: Arc<Http>,
-    pub(crate) mapping: Arc<dyn Mapping>,
+    pub(crate) mapping: Arc<dyn Format>,
     pub(crate) folder: Url,
     pub(crate) index: Index,
     pub(crate) index_json: Bytes,
@@ -87,7 +89,7 @@ impl Exported {
         Ok(Some(Arc::new(indexed.to_set(&self.mapping.doc_id(role), octets)?)))
     }
 
-    pub(crate) async fn root(&self, held: &Held) -> Result<Root, Error> {
+    pub(crate) async fn root(&self, held: &Held) -> Result<Head, Error> {
         let listing = async {
             let Some(object) = self.index.tree() else { return Ok(None) };
             let name = layout::listing_name(&self.index.main().path);
@@ -96,7 +98,7 @@ impl Exported {
         let (main, tree) = tokio::try_join!(self.document(&Role::Main, held), listing)?;
         let main = main
             .ok_or_else(|| npamp_cc_doc::Error::not_delivered("the index has no main document"))?;
-        Ok(Root { main, tree })
+        Ok(Head { main, tree })
     }
 
     pub(crate) async fn file(&self, file: &ListedFile) -> Result<DocumentSet, Error> {

@@ -7,20 +7,22 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use reqwest::header::{self, HeaderValue};
-use reqwest::{Response, StatusCode, Version};
+use npamp_http::reqwest::header::{self, HeaderValue};
+use npamp_http::reqwest::{Response, StatusCode, Version};
+use npamp_http::shown;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use url::{Origin, Url};
 
-use crate::address::{self, Reach, shown};
+use crate::address::{self, Reach};
 use crate::fetched::Fetched;
-use crate::pools::{GRACE, Pools, cause};
 use crate::retry::{Retry, retry_after};
 use crate::{Config, Credentials, Error};
+use npamp_http::reqwest::Method;
+use npamp_http::{Client, GRACE, SetupError, cause};
 
 pub(crate) struct Http {
-    pools: Pools,
+    client: Client,
     has_policy: bool,
     credentials: Option<Credentials>,
     /// The origins that were found to be public, if no other may be asked.
@@ -66,9 +68,9 @@ enum Step {
 }
 
 impl Http {
-    pub(crate) fn new(config: &Config) -> Result<Self, Error> {
-        Ok(Self {
-            pools: Pools::new(config)?,
+    pub(crate) fn new(config: &Config) -> Self {
+        Self {
+            client: Client::new(config.authorities.clone(), config.timeout, Some(STALL)),
             has_policy: config.has_policy,
             credentials: config.credentials.clone(),
             public: config.is_public_only.then(Mutex::default),
@@ -78,7 +80,7 @@ impl Http {
             received: AtomicU64::new(0),
             validated: Mutex::default(),
             paused_until: Mutex::new(Instant::now()),
-        })
+        }
     }
 
     /// The octets of bodies so far, once decoded.
@@ -93,7 +95,7 @@ impl Http {
 
     /// Forgets the responses that the last round did not use.
     pub(crate) fn start_round(&self) {
-        self.pools.start_round();
+        self.client.start_round();
         let mut validated = self.validated();
         validated.previous = std::mem::take(&mut validated.current);
     }
@@ -142,7 +144,7 @@ impl Http {
             return Ok(());
         }
         let host = url.host_str().unwrap_or_default().to_owned();
-        let lookup = tokio::task::spawn_blocking(move || address::is_private_host(&host));
+        let lookup = tokio::task::spawn_blocking(move || npamp_http::is_private_host(&host));
         if lookup.await.unwrap_or(true) {
             return Err(Error::PrivateAddress { url: shown(url) });
         }
@@ -151,10 +153,10 @@ impl Http {
     }
 
     async fn request(&self, url: &Url, ask: Ask<'_>, deadline: Instant) -> Result<Step, Error> {
-        let client = self.pools.of(url).await?;
+        let request = self.client.request(Method::GET, url).await;
+        let request = request.map_err(|SetupError(cause)| Error::Setup(cause))?;
         let left = deadline.saturating_duration_since(Instant::now());
-        let mut request =
-            client.get(url.clone()).timeout(left + GRACE).header(header::ACCEPT, ACCEPT);
+        let mut request = request.timeout(left + GRACE).header(header::ACCEPT, ACCEPT);
         if let Some(credentials) = self.credentials.as_ref().filter(|it| it.origin == url.origin())
         {
             request = request.headers(credentials.headers.clone());
@@ -182,7 +184,7 @@ impl Http {
             }
         };
         if response.version() == Version::HTTP_2 {
-            self.pools.count_http2_answer(url);
+            self.client.count_http2_answer(url);
             if !self.is_multiplexed.swap(true, Relaxed) {
                 self.places.add_permits(STREAMS - CONNECTIONS);
             }
@@ -255,12 +257,13 @@ fn location(url: &Url, response: &Response) -> Option<Url> {
     Some(to)
 }
 
-fn broke_off(url: &Url, error: reqwest::Error) -> Error {
+fn broke_off(url: &Url, error: npamp_http::reqwest::Error) -> Error {
     Error::Transfer { url: shown(url), cause: cause(error) }
 }
 
 /// Some hosts refuse a request that names no type. The content decides what a file is.
 const ACCEPT: &str = "application/json, application/yaml;q=0.9, */*;q=0.8";
+const STALL: Duration = Duration::from_secs(30);
 const CONNECTIONS: usize = 6;
 const STREAMS: usize = 128;
 const MAX_REDIRECTS: usize = 10;

@@ -10,15 +10,14 @@ mod feed;
 mod fetched;
 mod http;
 mod plain;
-mod pools;
 mod retry;
 mod site;
 
-pub use address::{is_private_host, shown};
 pub use client::Client;
 pub use config::{Config, Credentials};
 pub use error::{Absence, Error};
 pub use feed::Poller;
+pub use npamp_http::{is_private_host, shown};
 pub use npamp_origin as origin;
 pub use site::Site;
 pub use url::Url;

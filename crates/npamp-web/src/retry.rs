@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use reqwest::{Response, header};
+use npamp_http::reqwest::{Response, header};
 use tokio::time::Instant;
 
 use crate::Error;

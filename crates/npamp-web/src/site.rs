@@ -2,17 +2,20 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Mapping, Role, Tree};
-use npamp_origin::{AtOnce, Held, Origin, Root};
+use npamp_http::shown;
+use npamp_model::ListedFile;
+use npamp_origin::{AtOnce, Head, Held, Origin};
 use npamp_store::export::Index;
-use npamp_trust::ListedFile;
 
 use crate::Error;
-use crate::address::shown;
 use crate::exported::Exported;
 use crate::plain::Plain;
 
 /// What a web host had at one moment.
-pub struct Site(Box<Kind>);
+pub struct Site {
+    mapping: Arc<dyn Mapping>,
+    kind: Box<Kind>,
+}
 
 enum Kind {
     Exported(Exported),
@@ -22,7 +25,7 @@ enum Kind {
 impl Site {
     /// The export's folder or the plain document, after redirects and without any query.
     pub fn url(&self) -> String {
-        match &*self.0 {
+        match &*self.kind {
             Kind::Exported(exported) => shown(&exported.folder),
             Kind::Plain(plain) => shown(&plain.url),
         }
@@ -30,14 +33,14 @@ impl Site {
 
     /// The index, unless this is a plain document.
     pub fn index(&self) -> Option<&Index> {
-        match &*self.0 {
+        match &*self.kind {
             Kind::Exported(exported) => Some(&exported.index),
             Kind::Plain(_) => None,
         }
     }
 
     pub(crate) fn index_json(&self) -> Option<&Bytes> {
-        match &*self.0 {
+        match &*self.kind {
             Kind::Exported(exported) => Some(&exported.index_json),
             Kind::Plain(_) => None,
         }
@@ -46,13 +49,13 @@ impl Site {
 
 impl From<Exported> for Site {
     fn from(exported: Exported) -> Self {
-        Self(Box::new(Kind::Exported(exported)))
+        Self { mapping: exported.mapping.clone(), kind: Box::new(Kind::Exported(exported)) }
     }
 }
 
 impl From<Plain> for Site {
     fn from(plain: Plain) -> Self {
-        Self(Box::new(Kind::Plain(plain)))
+        Self { mapping: plain.mapping.clone(), kind: Box::new(Kind::Plain(plain)) }
     }
 }
 
@@ -60,14 +63,11 @@ impl Origin for Site {
     type Error = Error;
 
     fn mapping(&self) -> &Arc<dyn Mapping> {
-        match &*self.0 {
-            Kind::Exported(exported) => &exported.mapping,
-            Kind::Plain(plain) => &plain.mapping,
-        }
+        &self.mapping
     }
 
     async fn pull(&self, role: Role) -> Result<Arc<DocumentSet>, Error> {
-        let found = match (&*self.0, &role) {
+        let found = match (&*self.kind, &role) {
             (Kind::Exported(exported), _) => exported.document(&role, &Held::default()).await?,
             (Kind::Plain(plain), Role::Main) => Some(plain.main.clone()),
             (Kind::Plain(plain), Role::Source(id)) => plain.source(id).await?,
@@ -77,12 +77,12 @@ impl Origin for Site {
         })?)
     }
 
-    async fn pull_root(&self, held: &Held) -> Result<Root, Error> {
-        match &*self.0 {
+    async fn pull_head(&self, held: &Held) -> Result<Head, Error> {
+        match &*self.kind {
             Kind::Exported(exported) => exported.root(held).await,
             Kind::Plain(plain) => {
                 let tree = plain.whole().await?.tree.as_ref();
-                Ok(Root {
+                Ok(Head {
                     main: plain.main.clone(),
                     tree: tree.map(|tree| Tree::new(tree.listing().clone())),
                 })
@@ -91,21 +91,21 @@ impl Origin for Site {
     }
 
     async fn pull_source(&self, id: &str, held: &Held) -> Result<Option<Arc<DocumentSet>>, Error> {
-        match &*self.0 {
+        match &*self.kind {
             Kind::Exported(exported) => exported.document(&Role::Source(id.into()), held).await,
             Kind::Plain(plain) => plain.source(id).await,
         }
     }
 
     fn at_once(&self) -> AtOnce {
-        match &*self.0 {
+        match &*self.kind {
             Kind::Exported(exported) => exported.at_once(),
             Kind::Plain(_) => AtOnce::default(),
         }
     }
 
     async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>, Error> {
-        match &*self.0 {
+        match &*self.kind {
             Kind::Exported(exported) => Ok(Some(Arc::new(exported.file(file).await?))),
             Kind::Plain(plain) => {
                 let Some(tree) = &plain.whole().await?.tree else { return Ok(None) };

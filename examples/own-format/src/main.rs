@@ -3,9 +3,11 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use npamp::sdk::{Format, Mapping};
+
 struct Runbook;
 
-impl npamp_cc_doc::Mapping for Runbook {
+impl Mapping for Runbook {
     fn name(&self) -> &'static str {
         "runbook"
     }
@@ -14,6 +16,8 @@ impl npamp_cc_doc::Mapping for Runbook {
         "runbook.toml"
     }
 }
+
+impl Format for Runbook {}
 
 fn main() -> ExitCode {
     npamp::run_with(std::env::args_os().collect(), vec![Arc::new(Runbook)]).into()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use data_encoding::HEXLOWER;
 use md5::{Digest, Md5};
-use npamp_cc_doc::Mapping;
+use npamp_model::Format;
 use npamp_store::export::Upload;
 use npamp_store::{Error, layout};
 use object_store::PutMode;
@@ -14,7 +14,7 @@ use super::objects::{Headers, Objects, Prefix, in_parallel, unless_changed};
 
 pub(super) struct Copies<'a> {
     pub(super) prefix: &'a Prefix,
-    pub(super) mapping: &'a dyn Mapping,
+    pub(super) mapping: &'a dyn Format,
     /// What was there. A copy that has changed since is not overwritten.
     pub(super) objects: &'a Objects,
     /// The copies of other uploads, besides those whose names a stored folder has.
@@ -92,7 +92,7 @@ impl Copies<'_> {
             Writes::Changed if self.holds(path, octets).await? => return Ok(true),
             Writes::Changed | Writes::All => (
                 unless_changed(self.objects.get(path)),
-                Some(Headers::changing(Upload::media_type(path))),
+                Some(Headers::changing(npamp_model::path::media_type(path))),
             ),
         };
         Ok(self.prefix.write(path, octets.clone(), mode, headers).await?.is_some())

@@ -155,7 +155,7 @@ impl Entries {
         };
 
         if job.previous.as_deref() != Some(&loaded.bundle) {
-            loaded.remarks().for_each(|warning| tracing::warn!("{}", Printable(warning)));
+            loaded.remarks().iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
             entry.expiry = Expiry::of(&loaded);
             self.condition.set_expiry(name, entry.expiry.first());
             if entry.setback.is_some() {

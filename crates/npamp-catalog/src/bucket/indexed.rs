@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
-use npamp_store::export::{Claim, Index, IndexError, Object};
+use npamp_model::Listing;
+use npamp_store::export::{Index, IndexError, Object};
 use npamp_store::{Error, Loader};
-use npamp_trust::{Listing, Refusal};
+use npamp_trust::Refusal;
 use object_store::ObjectMeta;
 
 use super::objects::{Prefix, in_parallel};
@@ -44,10 +45,6 @@ impl IndexFile {
 
     pub(super) fn usable(&self) -> Option<&Index> {
         self.index.as_ref().ok()?.as_ref()
-    }
-
-    pub(super) fn claim(&self) -> Option<Claim> {
-        Claim::of(self.usable()?.main().proofs())
     }
 }
 

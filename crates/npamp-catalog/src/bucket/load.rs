@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use npamp_cc_doc::Bundle;
+use npamp_model::Snapshot;
 use npamp_store::export::{Claim, Index};
-use npamp_store::{Cause, Error, FileSet, Loaded, Loader, Trees, layout};
+use npamp_store::{Cause, Error, Loaded, Loader, Trees, layout};
 
 use super::indexed::{self, IndexFile};
 use super::objects::{Objects, Prefix};
@@ -45,13 +46,9 @@ impl Load<'_> {
         let with_tree = self.loader.trees != Trees::Ignored;
         let held = self.previous.as_deref();
         let bundle = indexed::fetch(self.prefix, self.loader, index, with_tree, held).await?;
-        let mut loader = self.loader.clone();
-        loader.source_files.clear();
-        // The loader checks the proofs against the documents, and adds the server's own.
-        self.blocking(move || {
-            loader.load(&mut FileSet::of_bundle(&*loader.mapping, &bundle)?, None)?.fresh()
-        })
-        .await
+        let snapshot = Snapshot::new(&*self.loader.mapping, bundle)?;
+        let (loader, place) = (self.loader.clone(), self.prefix.show(Index::PATH));
+        self.blocking(move || loader.load_snapshot(&snapshot, &place)?.fresh()).await
     }
 
     async fn copies(&self) -> Result<Loaded, Error> {

@@ -16,6 +16,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use npamp_cc_doc::Bundle;
 use npamp_store::{Error, Loaded, Loader};
+use npamp_wire::Printable;
 use object_store::ObjectStore;
 use object_store::path::Path;
 use tokio::sync::{OwnedMutexGuard, Semaphore, watch};
@@ -133,13 +134,15 @@ impl Bucket {
 
     async fn load(&self, handle: &Handle, job: &Job) -> Result<Loaded, Error> {
         let prefix = self.0.prefix.folder(handle.name.as_deref())?;
-        let mut loaded = load::load(&prefix, &self.0.loader, job.previous.clone()).await?;
+        let loaded = load::load(&prefix, &self.0.loader, job.previous.clone()).await?;
         for id in self.0.loader.mapping.restricted_sources() {
-            if loaded.bundle.sources.contains_key(*id) {
-                loaded.warnings.push(format!(
-                    "source {id:?} is only for allowed peers, so {} must not be public",
-                    prefix.show("")
-                ));
+            if loaded.bundle.sources.contains_key(*id)
+                && job.previous.as_deref() != Some(&loaded.bundle)
+            {
+                let place = Printable(prefix.show(""));
+                tracing::warn!(
+                    "source {id:?} is only for allowed peers, so {place} must not be public"
+                );
             }
         }
         Ok(loaded)

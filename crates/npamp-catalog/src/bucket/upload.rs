@@ -61,7 +61,8 @@ pub(super) struct Uploader<'a> {
 struct Survey {
     objects: Objects,
     index: Option<IndexFile>,
-    copied: Option<Claim>,
+    /// The release that is there: that of the index, or without one that of the plain copies.
+    claim: Option<Claim>,
 }
 
 enum Round {
@@ -165,22 +166,25 @@ impl<'a> Uploader<'a> {
     }
 
     async fn try_commit(&mut self) -> Result<Round, Error> {
-        let Survey { objects, index, copied } = self.survey().await?;
+        let Survey { objects, index, claim } = self.survey().await?;
         self.is_adopting |= index.is_none();
         let held = index.as_ref().and_then(|file| Index::from_json(&file.json).ok());
         if let Some(held) = &held {
             self.check_mapping(held)?;
             self.take_over_revocations(held)?;
         }
-        self.check_succeeds(copied.as_ref())?;
-        self.check_succeeds(index.as_ref().and_then(IndexFile::claim).as_ref())?;
+        let path = self.prefix.show("");
+        match claim.as_ref().map(|held| held.check_successor(self.claim.as_ref(), &path)) {
+            Some(Err(Error::OtherRelease { .. })) if self.options.force => {}
+            outcome => outcome.unwrap_or(Ok(()))?,
+        }
         if let Some(replaced) = index.as_ref().and_then(IndexFile::usable) {
             self.note_copies_of(replaced).await?;
         }
-        let released = copied.iter().flat_map(|claim| claim.release().source_ids());
+        let released = claim.iter().flat_map(|claim| claim.release().source_ids());
         self.known_sources.extend(released.map(str::to_owned));
         if !self.options.force {
-            let has_upload = index.is_some() || copied.is_some();
+            let has_upload = index.is_some() || claim.is_some();
             self.copies(&objects, Writes::Changed).check_ours(&self.upload, has_upload).await?;
         }
 
@@ -197,13 +201,11 @@ impl<'a> Uploader<'a> {
 
     /// Whoever writes a plain copy looks at the index afterwards, so the last writer's are right.
     async fn try_settle(&mut self) -> Result<Round, Error> {
-        let Survey { objects, index: file, copied } = self.survey().await?;
+        let Survey { objects, index: file, .. } = self.survey().await?;
         let Some(file) = file else { return Ok(Round::Done) };
         let Some(index) = file.usable() else { return Ok(Round::Done) };
-        let is_anothers = !objects.contains_key(&probe_path());
-        let are_copies_newer =
-            file.claim().zip(copied).is_some_and(|(indexed, copied)| indexed.is_behind(&copied));
-        if is_anothers || are_copies_newer {
+        // Then no upload wrote that index.
+        if !objects.contains_key(&probe_path()) {
             return Ok(Round::Done);
         }
 
@@ -233,10 +235,12 @@ impl<'a> Uploader<'a> {
     /// Listing comes first, so an uploader that may not list has changed nothing.
     async fn survey(&self) -> Result<Survey, Error> {
         let objects = self.prefix.list().await?;
-        let mains = self.loader.mapping.file_names();
-        let copied = plain::claim(self.prefix, &objects, &mains).await?;
         let index = IndexFile::read(self.prefix, self.loader).await?;
-        Ok(Survey { objects, index, copied })
+        let claim = match index.as_ref().and_then(IndexFile::usable) {
+            Some(index) => Claim::of(index.main().proofs()),
+            None => plain::claim(self.prefix, &objects, &self.loader.mapping.file_names()).await?,
+        };
+        Ok(Survey { objects, index, claim })
     }
 
     fn copies<'b>(&'b self, objects: &'b Objects, writes: Writes) -> Copies<'b> {
@@ -266,15 +270,6 @@ impl<'a> Uploader<'a> {
             self.bundle = whole;
         }
         Ok(())
-    }
-
-    fn check_succeeds(&self, held: Option<&Claim>) -> Result<(), Error> {
-        let Some(held) = held else { return Ok(()) };
-        let path = self.prefix.show("");
-        if !self.options.force {
-            held.check_name_of(self.claim.as_ref(), &path)?;
-        }
-        self.claim.iter().try_for_each(|offered| held.check_serial_of(offered, &path))
     }
 
     async fn note_copies_of(&mut self, index: &Index) -> Result<(), Error> {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use npamp_cc_doc::Mapping;
+use npamp_model::Format;
 use npamp_os::Hints;
 use npamp_store::export::Index;
 use npamp_store::{Error, Files, Folder, Loader};
@@ -55,7 +55,7 @@ impl Folders {
     pub fn open_several(
         loader: Loader,
         more: Vec<Loader>,
-        known: Vec<Arc<dyn Mapping>>,
+        known: Vec<Arc<dyn Format>>,
         path: &Path,
     ) -> Result<Self, Error> {
         let (folder, main) = Folder::holding(path)?;

@@ -85,7 +85,7 @@ impl Shelf {
         }
         // A release that matches is whole. Anything else may still be being copied.
         let wait = match &loaded {
-            Ok(loaded) if loaded.release.is_some() && loaded.stale.is_empty() => Duration::ZERO,
+            Ok(loaded) if loaded.is_whole() => Duration::ZERO,
             Err(Error::NoDocument { .. }) => SETTLE * 8,
             _ => SETTLE,
         };
@@ -111,8 +111,7 @@ impl Shelf {
         }
         let Some(Pending { loaded, .. }) = self.pending.remove(name) else { return };
         // In a large catalog, nothing else need have compared it during the wait.
-        let is_whole =
-            loaded.as_ref().is_ok_and(|loaded| loaded.release.is_some() && loaded.stale.is_empty());
+        let is_whole = loaded.as_ref().is_ok_and(Loaded::is_whole);
         if !is_whole && self.is_due(name, Loading::Changed) {
             return self.load(name, Loading::Changed, is_quiet);
         }
@@ -178,7 +177,7 @@ impl Shelf {
     }
 
     fn serve(&mut self, name: &Name, loaded: Loaded, is_quiet: bool) {
-        loaded.remarks().for_each(|warning| tracing::warn!("{}", Printable(warning)));
+        loaded.remarks().iter().for_each(|warning| tracing::warn!("{}", Printable(warning)));
         let mut expiry = Expiry::of(&loaded);
         self.catalog.condition().set_expiry(name, expiry.first());
         expiry.announce(name.as_deref(), SystemTime::now());

@@ -104,10 +104,11 @@ fn a_doc_id_gives_its_role_back() {
 }
 
 #[test]
-fn the_default_review_wants_json_within_the_nesting_limit() {
-    assert_eq!(Assigned.review("\u{feff}{}\r\n".as_bytes(), &[]), Ok(vec![]));
-    assert!(Assigned.review(b"{", &[]).unwrap_err().contains("not valid JSON"));
-    assert!(Assigned.review(b"\xff\xfe{\0", &[]).unwrap_err().contains("not UTF-8"));
+fn json_is_read_past_a_bom_and_within_the_nesting_limit() {
+    let parse = parse_json::<serde_json::Value>;
+    assert!(parse("\u{feff}{}\r\n".as_bytes()).is_ok());
+    assert!(parse(b"{").unwrap_err().contains("not valid JSON"));
+    assert!(parse(b"\xff\xfe{\0").unwrap_err().contains("not UTF-8"));
     assert!(
         parse_json::<serde_json::Value>("[".repeat(100_000).as_bytes())
             .unwrap_err()

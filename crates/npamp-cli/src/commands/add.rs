@@ -4,7 +4,7 @@ use std::sync::Arc;
 use clap::{ArgGroup, Args};
 use npamp_sdk::report::Approved;
 use npamp_sdk::wire::Printable;
-use npamp_sdk::{Mapping, Pin, PinError, PinSource, Project, Url};
+use npamp_sdk::{Format, Pin, PinError, PinSource, Project, Url};
 
 use crate::failure::Result;
 use crate::options::{Covering, Headers, Pinning, Trust, Within, mapping_parser, values};
@@ -39,7 +39,7 @@ pub(crate) struct Add {
     reach: Within,
     /// The document format [default: what the origin has]
     #[arg(long, ignore_case = true, value_parser = mapping_parser())]
-    mapping: Option<Arc<dyn Mapping>>,
+    mapping: Option<Arc<dyn Format>>,
     /// Let a web document's sources and references come from this origin too
     #[arg(long, value_name = "ORIGIN", value_parser = values::origin)]
     allow_origin: Vec<Url>,

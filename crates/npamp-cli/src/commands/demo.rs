@@ -35,7 +35,7 @@ impl Demo {
             Some(path) => loader.load_path(path)?.fresh()?,
             None => loader.load(&mut Sample, None)?,
         };
-        loaded.remarks().for_each(|warning| tracing::warn!("{warning}"));
+        loaded.remarks().iter().for_each(|warning| tracing::warn!("{warning}"));
         output::line("The publisher signs each document with two fresh keys:")?;
         for key in &loader.signers {
             output::line(format!("  {:9}  {}", key.alg().to_string(), key.public_key().handle()))?;

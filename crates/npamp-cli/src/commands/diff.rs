@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use npamp_sdk::diff::{self, Colour};
 use npamp_sdk::report::{Changes, Offered};
 use npamp_sdk::trust::Assurance;
-use npamp_sdk::{Mapping, Project};
+use npamp_sdk::{Format, Project};
 
 use crate::failure::{Failure, Result};
 use crate::options::{Consent, Pinning, default_settings, mapping_parser, values};
@@ -25,7 +25,7 @@ pub(crate) struct Diff {
     new: Option<PathBuf>,
     /// The format of those two [default: what the later one fits]
     #[arg(long, requires = "old", ignore_case = true, value_parser = mapping_parser())]
-    mapping: Option<Arc<dyn Mapping>>,
+    mapping: Option<Arc<dyn Format>>,
     /// Let their references reach any file in this folder above both
     #[arg(long, value_name = "DIR", requires = "old")]
     within: Option<PathBuf>,
@@ -37,7 +37,7 @@ pub(crate) struct Diff {
     pub(crate) json: bool,
     /// The form of the changes; markdown suits a pull request's comment
     #[arg(long, default_value = "text", ignore_case = true)]
-    format: Format,
+    format: Form,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -45,7 +45,7 @@ pub(crate) struct Diff {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum Form {
     Text,
     Markdown,
 }
@@ -83,8 +83,8 @@ impl Diff {
         }
         match self.format {
             _ if self.json => output::json(report)?,
-            Format::Text => output::octets(text(report).as_bytes())?,
-            Format::Markdown => output::octets(markdown(report).as_bytes())?,
+            Form::Text => output::octets(text(report).as_bytes())?,
+            Form::Markdown => output::octets(markdown(report).as_bytes())?,
         }
         Ok(())
     }

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use npamp_os::signals::Requests;
 use npamp_sdk::mcp::{self, Ending, Host};
 use npamp_sdk::{Project, Settings};
 
-use crate::daemon::Stop;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::options::values;
 
 #[derive(Args)]
@@ -33,7 +33,7 @@ impl Guard {
         settings.timeout = self.timeout;
         settings.max_size = self.max_size;
         let project = Project::find(&self.project)?.with_settings(settings);
-        let mut stop = Stop::listen()?;
+        let mut stop = Requests::to_stop().map_err(Failure::local)?;
         let host = Host { input: tokio::io::stdin(), output: tokio::io::stdout() };
         match mcp::guard(&project, &self.name, &self.command, host, stop.next()).await? {
             Ending::Exited(status) if !status.success() => {

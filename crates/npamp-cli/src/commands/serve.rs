@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use npamp_sdk::{Mapping, PeerHandle, Service};
+use npamp_sdk::{Format, PeerHandle, Service};
 
 use crate::daemon;
 use crate::failure::Result;
@@ -19,7 +19,7 @@ pub(crate) struct Serve {
     allow: Vec<PeerHandle>,
     /// The document format; repeat it to serve several. Without it, the format that the folder shows comes before the default [default: agents-json]
     #[arg(long, env = "NPAMP_MAPPING", ignore_case = true, value_delimiter = ',', value_parser = mapping_parser())]
-    mapping: Vec<Arc<dyn Mapping>>,
+    mapping: Vec<Arc<dyn Format>>,
     /// Log who fetched what, whatever --log says
     #[arg(long, env = "NPAMP_ACCESS_LOG", value_parser = clap::builder::BoolishValueParser::new())]
     access_log: bool,

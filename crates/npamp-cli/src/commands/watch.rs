@@ -2,12 +2,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
+use npamp_os::signals::Requests;
 use npamp_sdk::report::Fetched;
 use npamp_sdk::{Origin, Role, Settings, Wanted};
-use tokio::signal::unix::SignalKind;
 
-use crate::daemon::{self, Stop};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::gate;
 use crate::hook::Hook;
 use crate::options::{Covering, Fetching, Target, Trust, values};
@@ -48,7 +47,7 @@ pub(crate) struct Watch {
 impl Watch {
     pub(crate) async fn run(self) -> Result {
         // While this is held, SIGHUP does not end the process.
-        let _hangup = daemon::listen(SignalKind::hangup())?;
+        let _hangup = Requests::to_reload().map_err(Failure::local)?;
         let from: Origin = self.from.parse()?;
         let adjust = |settings: &mut Settings| {
             settings.poll = self.poll;
@@ -76,7 +75,7 @@ impl Watch {
         copy: &Path,
         log: impl Fn(&T),
     ) -> Result {
-        let mut stop = Stop::listen()?;
+        let mut stop = Requests::to_stop().map_err(Failure::local)?;
         let mut hook = Hook::new(self.exec.as_deref(), copy, self.target.timeout);
         let outcome = loop {
             tokio::select! {

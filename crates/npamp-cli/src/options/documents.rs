@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use npamp_sdk::cc_doc::Proof;
 use npamp_sdk::crypto::{DigestAlg, ProofAlg};
 use npamp_sdk::store::read_file;
-use npamp_sdk::{Mapping, Settings};
+use npamp_sdk::{Format, Settings};
 
 use super::signing::signing_keys;
 use super::values;
@@ -14,9 +14,9 @@ use crate::arguments::{SIGN, or_list};
 use crate::failure::Result;
 
 /// The formats that this program has beside the built-in ones. clap's parsers can be given no state.
-static REGISTERED: OnceLock<Vec<Arc<dyn Mapping>>> = OnceLock::new();
+static REGISTERED: OnceLock<Vec<Arc<dyn Format>>> = OnceLock::new();
 
-pub(crate) fn register(mappings: Vec<Arc<dyn Mapping>>) {
+pub(crate) fn register(mappings: Vec<Arc<dyn Format>>) {
     REGISTERED.get_or_init(|| mappings);
 }
 
@@ -32,7 +32,7 @@ pub(crate) struct MappingOption {
     /// The document format [default: what the locator, the folder or the file's content shows]
     #[arg(long, env = "NPAMP_MAPPING", ignore_case = true)]
     #[arg(value_parser = mapping_parser())]
-    pub(crate) mapping: Option<Arc<dyn Mapping>>,
+    pub(crate) mapping: Option<Arc<dyn Format>>,
 }
 
 #[derive(Args, Clone)]
@@ -42,7 +42,7 @@ pub(crate) struct Within {
     pub(crate) within: Option<PathBuf>,
 }
 
-pub(crate) fn mapping_parser() -> impl TypedValueParser<Value = Arc<dyn Mapping>> {
+pub(crate) fn mapping_parser() -> impl TypedValueParser<Value = Arc<dyn Format>> {
     let settings = default_settings();
     let names = PossibleValuesParser::new(settings.mappings.iter().map(|mapping| mapping.name()));
     names.try_map(move |name| settings.mapping_named(&name))

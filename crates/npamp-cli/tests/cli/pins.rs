@@ -193,7 +193,7 @@ fn the_locks_serial_refuses_a_rollback_on_every_machine() {
     fs::remove_dir_all(it.path("api")).unwrap();
     write_api(&it, "api", 1);
     it.ok(&format!("sign api {KEYS}"));
-    elsewhere("diff").expect(5, "carries no release");
+    elsewhere("diff").expect(5, "these documents have none");
     elsewhere("approve api").expect(1, "no diff");
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
-use npamp_cc_doc::Class;
+use npamp_model::Class;
 use npamp_value::Document;
 
 use super::escape::{Script, escaped};

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use npamp_cc_doc::Class;
+use npamp_model::Class;
 
 use super::entry::{Entries, Entry};
 use super::escape::{Script, escaped};

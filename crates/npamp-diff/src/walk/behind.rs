@@ -9,7 +9,7 @@ use std::mem;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use npamp_cc_doc::Class;
+use npamp_model::Class;
 
 use super::whole::Followed;
 use super::{Entry, Walk};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use npamp_cc_doc::{Class, Shape};
+use npamp_model::{Class, Shape};
 use npamp_value::{Kind, Value};
 
 use super::Walk;

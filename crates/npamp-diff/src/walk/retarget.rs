@@ -1,6 +1,6 @@
 //! References that lead elsewhere, whether or not their text has changed.
 
-use npamp_cc_doc::Class;
+use npamp_model::Class;
 
 use super::Walk;
 use super::behind::{Job, Pair};

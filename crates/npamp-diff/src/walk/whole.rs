@@ -1,6 +1,6 @@
 //! Values that come or go whole. One entry shows each, and must not hide what it brings along.
 
-use npamp_cc_doc::Class;
+use npamp_model::Class;
 
 use super::Walk;
 use crate::budget::Result;

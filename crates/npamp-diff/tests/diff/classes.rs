@@ -2,12 +2,13 @@
 
 use npamp_map_a2a_card::A2aCard;
 use npamp_map_oasf::Oasf;
+use npamp_model::Format;
 
 use crate::support::*;
 
 type Row<'a> = (&'a str, &'a str, &'a [Class], &'a str);
 
-fn check(mapping: &dyn Mapping, old: &Tree, path: &str, rows: &[Row<'_>]) {
+fn check(mapping: &dyn Format, old: &Tree, path: &str, rows: &[Row<'_>]) {
     let mut faults = Vec::new();
     for &(from, to, expected, label) in rows {
         let changes = old.to(mapping, &old.edit(path, from, to));
@@ -139,7 +140,7 @@ fn a_path_that_leaves_its_server_is_a_destination() {
 
 #[test]
 fn a_keyword_counts_in_each_spelling_that_a_reader_takes() {
-    let cases: [(&dyn Mapping, &str, Class); 12] = [
+    let cases: [(&dyn Format, &str, Class); 12] = [
         (&A2aCard, "supported_interfaces: [{url: @}]", Destination),
         (&A2aCard, "documentation_url: @", Destination),
         (&A2aCard, "URL: @", Destination),

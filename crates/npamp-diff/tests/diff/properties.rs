@@ -1,13 +1,15 @@
 //! Seeded properties, with serde_json as the judge of equal values.
 
-use proptest::prelude::*;
+use npamp_model::Format;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use proptest::prelude::*;
+
 use crate::support::*;
 
-const MAPPINGS: [&dyn Mapping; 6] =
+const MAPPINGS: [&dyn Format; 6] =
     [&Plain, &OpenApi, &AgentsJson, &McpTools, &npamp_map_a2a_card::A2aCard, &npamp_map_oasf::Oasf];
 
 /// Few keys and few scalars, so that shapes apply, references land and values nearly agree.

@@ -33,7 +33,7 @@ fn five_weeks_of_an_mcp_server() {
         assert_eq!(serde_json::to_value(&entry.new).unwrap(), after[name]);
     }
     assert!(!to_markdown(&changes).contains("Too long"));
-    assert_eq!(McpTools.review(&new.files["tools.json"], &[]), Ok(vec![]));
+    assert_eq!(npamp_model::review_alone(&McpTools, &new.files["tools.json"]), Ok(vec![]));
 }
 
 #[npamp_testkit::needs_data]

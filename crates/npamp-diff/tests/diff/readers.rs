@@ -1,11 +1,12 @@
 //! Changes that only some readers see are never `format`.
 
 use npamp_map_a2a_card::A2aCard;
+use npamp_model::Format;
 
 use crate::support::*;
 
 /// The classes in one direction, which must be those in the other.
-fn both_ways(mapping: &dyn Mapping, old: &str, new: &str) -> Vec<Class> {
+fn both_ways(mapping: &dyn Format, old: &str, new: &str) -> Vec<Class> {
     let found = classes(&diff(mapping, old, new));
     assert_eq!(found, classes(&diff(mapping, new, old)), "{new}");
     found

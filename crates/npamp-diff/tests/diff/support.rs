@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use npamp_model::Format;
+
 pub(crate) use npamp_cc_doc::Mapping;
 pub(crate) use npamp_diff::Class::*;
 pub(crate) use npamp_diff::{Change, Class, Colour, Role, Side, compare, to_markdown, to_text};
@@ -21,6 +23,8 @@ impl Mapping for Plain {
         "plain"
     }
 }
+
+impl Format for Plain {}
 
 #[derive(Clone)]
 pub(crate) struct Tree {
@@ -89,7 +93,7 @@ impl Tree {
         side
     }
 
-    pub(crate) fn to(&self, mapping: &dyn Mapping, new: &Self) -> Vec<Change> {
+    pub(crate) fn to(&self, mapping: &dyn Format, new: &Self) -> Vec<Change> {
         compare(mapping, &self.side(), &new.side())
     }
 }
@@ -107,7 +111,7 @@ pub(crate) fn resolve(from: &str, reference: &str) -> Option<String> {
     Some(path.join("/"))
 }
 
-pub(crate) fn diff(mapping: &dyn Mapping, old: &str, new: &str) -> Vec<Change> {
+pub(crate) fn diff(mapping: &dyn Format, old: &str, new: &str) -> Vec<Change> {
     Tree::new(old).to(mapping, &Tree::new(new))
 }
 

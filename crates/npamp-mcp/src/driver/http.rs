@@ -1,10 +1,12 @@
 //! A capture over Streamable HTTP.
 
-use std::error::Error as _;
 use std::time::Duration;
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
-use reqwest::{Certificate, Client, Method, RequestBuilder, Response, StatusCode, redirect};
+use npamp_http::reqwest::header::LOCATION;
+use npamp_http::reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use npamp_http::reqwest::{Method, RequestBuilder, Response, StatusCode};
+use npamp_http::shown;
+use npamp_http::{Client, GRACE, SetupError, cause};
 use tokio::time::timeout_at;
 use url::Url;
 
@@ -12,8 +14,8 @@ use super::Job;
 use crate::capture::{Capture, Opening, Outgoing};
 use crate::events::Events;
 use crate::protocol::{DISCOVER, INITIALIZE, MODERN};
-use crate::server::{self, shown};
-use crate::{Config, Error, Header};
+use crate::server::{self};
+use crate::{Error, Header};
 
 struct Endpoint<'a> {
     client: Client,
@@ -27,11 +29,8 @@ struct Endpoint<'a> {
 
 pub(super) async fn capture(url: &Url, headers: &[Header], job: Job<'_>) -> Result<Vec<u8>, Error> {
     server::check(url)?;
-    let (target, config) = (url.clone(), job.config.clone());
-    let built = tokio::task::spawn_blocking(move || client(&target, &config)).await;
-    let client = built.map_err(|error| Error::Setup(error.to_string()))?;
     let mut endpoint = Endpoint {
-        client: client.map_err(|error| Error::Setup(cause(error)))?,
+        client: Client::new(job.config.authorities.clone(), job.config.timeout, None),
         url,
         headers,
         session: None,
@@ -124,9 +123,25 @@ impl Endpoint<'_> {
         Ok(())
     }
 
+    /// The headers are for this origin alone, and only 307 and 308 keep a POST.
     async fn post(&self, outgoing: &Outgoing) -> Result<Response, Error> {
+        let mut response = self.post_to(self.url, outgoing).await?;
+        for _ in 0..MAX_REDIRECTS {
+            let keeps_method = matches!(response.status().as_u16(), 307 | 308);
+            let location = response.headers().get(LOCATION).and_then(|it| it.to_str().ok());
+            let to = location.and_then(|location| response.url().join(location).ok());
+            match to.filter(|to| keeps_method && to.origin() == self.url.origin()) {
+                Some(to) => response = self.post_to(&to, outgoing).await?,
+                None => break,
+            }
+        }
+        Ok(response)
+    }
+
+    async fn post_to(&self, url: &Url, outgoing: &Outgoing) -> Result<Response, Error> {
         let mut request = self
-            .request(Method::POST, outgoing.revision)?
+            .request(Method::POST, url, outgoing.revision)
+            .await?
             .header(ACCEPT, "application/json, text/event-stream")
             .header(CONTENT_TYPE, "application/json");
         if let (Some(method), Some(MODERN)) = (outgoing.method, outgoing.revision) {
@@ -138,15 +153,22 @@ impl Endpoint<'_> {
     /// A courtesy, which the server may decline.
     async fn end_session(&self) {
         if self.session.is_some()
-            && let Ok(request) = self.request(Method::DELETE, self.capture.revision())
+            && let Ok(request) =
+                self.request(Method::DELETE, self.url, self.capture.revision()).await
         {
             let _ = request.timeout(FAREWELL).send().await;
         }
     }
 
-    fn request(&self, method: Method, revision: Option<&str>) -> Result<RequestBuilder, Error> {
-        let mut request = self.client.request(method, self.url.clone());
-        request = request.headers(Header::read_all(self.headers)?);
+    async fn request(
+        &self,
+        method: Method,
+        url: &Url,
+        revision: Option<&str>,
+    ) -> Result<RequestBuilder, Error> {
+        let request = self.client.request(method, url).await;
+        let request = request.map_err(|SetupError(cause)| Error::Setup(cause))?;
+        let mut request = request.headers(Header::read_all(self.headers)?);
         if let Some(revision) = revision {
             request = request.header("mcp-protocol-version", revision);
         }
@@ -156,38 +178,13 @@ impl Endpoint<'_> {
         Ok(request)
     }
 
-    fn failure(&self, error: reqwest::Error) -> Error {
+    fn failure(&self, error: npamp_http::reqwest::Error) -> Error {
         let url = shown(self.url);
         if error.is_connect() {
             return Error::Connect { url, cause: cause(error) };
         }
         Error::Transfer { url, cause: cause(error) }
     }
-}
-
-/// It blocks, to read the system's roots.
-fn client(url: &Url, config: &Config) -> reqwest::Result<Client> {
-    let origin = url.origin();
-    // The headers are for this origin alone, and only 307 and 308 keep a POST.
-    let redirects = redirect::Policy::custom(move |attempt| {
-        let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
-        let is_near = attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
-        if keeps_method && is_near { attempt.follow() } else { attempt.stop() }
-    });
-    let mut builder = Client::builder()
-        .user_agent(concat!("npamp/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirects)
-        .referer(false)
-        .connect_timeout(config.timeout.min(CONNECT_TIME));
-    if server::is_loopback(url) {
-        // A proxy would get the headers in the clear.
-        builder = builder.no_proxy();
-    }
-    if !config.authorities.is_empty() {
-        let roots = config.authorities.iter().map(|der| Certificate::from_der(der));
-        builder = builder.tls_certs_only(roots.collect::<Result<Vec<_>, _>>()?);
-    }
-    builder.build()
 }
 
 /// Whether the status says nothing of the server's revision.
@@ -201,16 +198,6 @@ fn is_event_stream(response: &Response) -> bool {
     essence.trim().eq_ignore_ascii_case("text/event-stream")
 }
 
-/// The innermost cause, which is the one that says what happened.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
-}
-
 const SESSION: &str = "mcp-session-id";
 const MAX_REDIRECTS: usize = 5;
-const CONNECT_TIME: Duration = Duration::from_secs(30);
 const FAREWELL: Duration = Duration::from_secs(1);
-/// Lets a connection that never opens fail as such, before the capture's own time runs out.
-const GRACE: Duration = Duration::from_millis(250);

@@ -7,10 +7,12 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, try_join_all};
 use npamp_cc_doc::{Authorizer, Bundle, DocumentSet, Effect, Effort, Error, Request, Tree};
 use npamp_map_agents_json::AgentsJson;
-use npamp_net::*;
+use npamp_model::ListedFile;
 use npamp_origin::Origin;
-use npamp_trust::{ListedFile, Release};
+use npamp_trust::Release;
 use tokio::sync::watch;
+
+use npamp_net::*;
 
 use crate::support::*;
 
@@ -26,7 +28,7 @@ fn release_of(sources: Vec<Vec<u8>>, files: usize) -> Bundle {
         let all: Vec<_> = bundle.sets().map(|(_, set)| &**set).chain(&files).collect();
         let listed = all.iter().map(|set| listed(set, path(set)));
         let roots = bundle.sets().map(|(role, set)| (role, path(set))).collect();
-        let listing = npamp_trust::Listing::new(roots, listed.collect::<Vec<_>>()).unwrap();
+        let listing = npamp_model::Listing::new(roots, listed.collect::<Vec<_>>()).unwrap();
         let mut tree = Tree::new(listing.to_json().unwrap().into());
         all.iter().for_each(|file| tree.insert(file));
         bundle.tree = Some(tree.into());

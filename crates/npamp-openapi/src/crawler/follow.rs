@@ -7,7 +7,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use npamp_cc_doc::ReferenceKind;
+use npamp_model::ReferenceKind;
 use npamp_value::uri::{self, Parts};
 
 use super::{Crawler, Question};

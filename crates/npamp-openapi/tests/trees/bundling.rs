@@ -1,4 +1,4 @@
-use npamp_cc_doc::Crawl;
+use npamp_model::Crawl;
 use npamp_value::Document;
 
 use crate::{ROOT, Tree};

@@ -1,7 +1,7 @@
 //! The crawl asks for whatever a loader reads, and says how much it is needed.
 
-use npamp_cc_doc::Crawl;
-use npamp_cc_doc::ReferenceKind::{Alternative, InData};
+use npamp_model::Crawl;
+use npamp_model::ReferenceKind::{Alternative, InData};
 
 use crate::{Tree, with_schema};
 

@@ -1,4 +1,5 @@
-use npamp_cc_doc::{Crawl, Role};
+use npamp_cc_doc::Role;
+use npamp_model::Crawl;
 use npamp_openapi::{Crawler, Warnings};
 
 use crate::{ROOT, Tree, with_schema};

@@ -8,7 +8,8 @@ mod public;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use npamp_cc_doc::{Crawl, Findings, Reference, ReferenceKind, Role};
+use npamp_cc_doc::Role;
+use npamp_model::{Crawl, Findings, Reference, ReferenceKind};
 use npamp_openapi::Crawler;
 
 const ROOT: &str = "openapi.yaml";

@@ -1,6 +1,6 @@
 //! The bundled view means what the tree means, or there is none.
 
-use npamp_cc_doc::Crawl;
+use npamp_model::Crawl;
 use serde_json::{Value, json};
 
 use crate::{ROOT, Tree, with_schema};

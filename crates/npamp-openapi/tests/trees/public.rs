@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use npamp_cc_doc::{Crawl, Role};
+use npamp_cc_doc::Role;
+use npamp_model::Crawl;
 use npamp_testkit::{data, needs_data};
 
 use crate::{ROOT, Tree};

@@ -1,39 +1,36 @@
 //! Fetching and checking documents.
 
-mod collect;
+mod copy;
 mod gate;
-mod inspect;
-mod job;
 mod verify;
-mod view;
 mod watch;
 
-use std::future::ready;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use npamp_cc_doc::Incomplete;
+use npamp_cc_doc::{Proof, Role};
+use npamp_crypto::Registry;
 use npamp_disc::Filter;
+use npamp_model::Bundled;
 use npamp_net::{Locator, LocatorError};
-use npamp_origin::{EarlierCopy, Origin as _, Subject, Verifier};
-use npamp_store::{earlier_files, write_file};
-use npamp_trust::Policy;
+use npamp_origin::{EarlierCopy, Subject, Verifier, Whole};
+use npamp_store::{Trees, earlier_files, layout, read_file, write_file};
+use npamp_trust::{Policy, VerifiedBundle};
 
-use self::collect::Collect;
-pub(crate) use self::collect::Collected;
-use self::gate::Gated;
+pub use self::copy::Wanted;
+use self::copy::{Kept, Mirror};
 pub use self::gate::{Candidate, Gate};
-use self::inspect::Inspect;
-pub use self::job::Wanted;
-use self::job::{Job, Mirror};
-use self::view::Bundling;
-pub(crate) use self::view::bundle;
 pub use self::watch::Watch;
+use crate::acceptor::{Acceptor, Memory, is_pipe};
+use crate::coverage::{self, Covered};
 use crate::dial::{Call, Caller};
-use crate::keeper::{Keeper, Memory, is_pipe};
-use crate::origin::{Followed, Reached, Snapshot, place_of, web};
-use crate::report::{Checked, Claims, Fetched, Listing, Mirrored, Opaque, Via, View};
-use crate::{Error, External, Misuse, Origin, Result, Settings, task};
+use crate::origin::{Arrival, place_of};
+use crate::report::{
+    Checked, Claims, Document, Fetched, Listing, Mirrored, Opaque, References, Via, View,
+};
+use crate::views;
+use crate::{External, Misuse, Origin, Result, Settings, task};
 
 /// Fetches documents from any [`Origin`], and gives or stores only what meets its policy.
 ///
@@ -41,27 +38,34 @@ use crate::{Error, External, Misuse, Origin, Result, Settings, task};
 /// It remembers each revocation there too.
 #[derive(Clone)]
 pub struct Consumer {
-    keeper: Keeper,
+    acceptor: Acceptor,
     gate: Option<Gate>,
     as_of: Option<SystemTime>,
+}
+
+/// One fetch or watch, with all that was remembered before it.
+#[derive(Clone)]
+struct Run {
+    acceptor: Acceptor,
+    verifier: Verifier,
 }
 
 impl Consumer {
     /// A consumer with the default settings.
     pub fn new(policy: Policy) -> Self {
-        Self { keeper: Keeper::new(policy), gate: None, as_of: None }
+        Self { acceptor: Acceptor::new(policy), gate: None, as_of: None }
     }
 
     /// Replaces the default settings.
     pub fn with_settings(mut self, settings: Settings) -> Self {
-        self.keeper.settings = settings;
+        self.acceptor.settings = settings;
         self
     }
 
     /// Neither reads nor keeps a history, so it accepts a **rollback** to any unexpired release,
     /// and a revoked key if the origin strips the revocation. Only a watch still remembers what it has seen.
     pub fn without_history(mut self) -> Self {
-        self.keeper.memory = Memory::Nothing;
+        self.acceptor.memory = Memory::Nothing;
         self
     }
 
@@ -70,27 +74,38 @@ impl Consumer {
         Self { gate: Some(gate), ..self }
     }
 
-    /// For a caller that knows by their digests which octets it wants. They may be old, and with a
-    /// time they are verified as of then.
-    pub(crate) fn restoring(mut self, as_of: Option<SystemTime>) -> Self {
-        self.keeper.memory = Memory::Revocations;
+    /// For a caller with a record of its own. With a time, documents are verified as of then.
+    pub(crate) fn remembering(mut self, memory: Memory, as_of: Option<SystemTime>) -> Self {
+        self.acceptor.memory = memory;
         Self { as_of, ..self }
     }
 
-    /// For a caller with a record of its own of whether these documents have had a release.
-    pub(crate) fn reviewing(mut self) -> Self {
-        self.keeper.memory = Memory::Releases;
-        self
-    }
-
     /// As [`mirror`](Self::mirror), but into memory. What `earlier` holds is not fetched again.
-    pub(crate) async fn collect(&self, from: Origin, earlier: PathBuf) -> Result<Collected> {
-        self.run(from, Collect { earlier }).await
+    pub(crate) async fn collect(
+        &self,
+        from: Origin,
+        earlier: &Path,
+    ) -> Result<(Arrival<VerifiedBundle>, Covered)> {
+        let run = self.prepare(&from, None, Some(earlier)).await?;
+        let arrival = run.fetch(from, Whole, !earlier.exists()).await?;
+        run.acceptor
+            .run(None, move |acceptor| {
+                let covered = coverage::of_fetched(&arrival, &acceptor.settings)?;
+                acceptor.keep_document(arrival.verified.main(), &[], None)?;
+                acceptor
+                    .warn_of_unchecked(arrival.verified.documents().map(|(_, verified)| verified));
+                Ok((arrival, covered))
+            })
+            .await
     }
 
     /// Fetches and verifies one document, such as [`Role::Main`](crate::Role::Main).
     pub async fn get(&self, from: impl Into<Origin>, wanted: impl Into<Wanted>) -> Result<Fetched> {
-        self.run(from.into(), wanted.into()).await
+        let (from, wanted) = (from.into(), wanted.into());
+        let file = wanted.file.clone();
+        let run = self.prepare(&from, file.as_deref(), None).await?;
+        let arrival = run.fetch(from, wanted.role.clone(), wanted.role == Role::Main).await?;
+        run.acceptor.run(file.as_deref(), move |acceptor| wanted.keep(acceptor, arrival)).await
     }
 
     /// As [`get`](Self::get), with the verified files that the document refers to resolved into it.
@@ -100,9 +115,14 @@ impl Consumer {
         wanted: impl Into<Wanted>,
         external: External,
     ) -> Result<View> {
-        let mut consumer = self.clone();
-        consumer.keeper.settings.external = external;
-        consumer.run(from.into(), Bundling { wanted: wanted.into() }).await
+        let (from, wanted) = (from.into(), wanted.into());
+        let file = wanted.file.clone();
+        let mut run = self.prepare(&from, file.as_deref(), None).await?;
+        run.acceptor.settings.external = external;
+        let arrival = run.fetch(from, Whole, true).await?;
+        run.acceptor
+            .run(file.as_deref(), move |acceptor| keep_view(acceptor, arrival, wanted))
+            .await
     }
 
     /// Makes `dir` hold the main document, its sources and its tree, once all of them verify.
@@ -113,7 +133,10 @@ impl Consumer {
         from: impl Into<Origin>,
         dir: impl Into<PathBuf>,
     ) -> Result<Mirrored> {
-        self.run(from.into(), Mirror { dir: dir.into() }).await
+        let (from, dir) = (from.into(), dir.into());
+        let run = self.prepare(&from, None, Some(&dir)).await?;
+        let arrival = run.fetch(from, Whole, !dir.exists()).await?;
+        run.acceptor.run(None, move |acceptor| Mirror(dir).keep(acceptor, arrival)).await
     }
 
     /// As [`get`](Self::get), now and after each change.
@@ -122,7 +145,9 @@ impl Consumer {
         from: impl Into<Origin>,
         wanted: impl Into<Wanted>,
     ) -> Result<Watch<Fetched>> {
-        self.follow(from.into(), wanted.into()).await
+        let (from, wanted) = (from.into(), wanted.into());
+        let run = self.prepare(&from, wanted.path(), None).await?;
+        Watch::start(from, wanted, run, self.gate.clone()).await
     }
 
     /// As [`mirror`](Self::mirror), now and after each change.
@@ -131,7 +156,9 @@ impl Consumer {
         from: impl Into<Origin>,
         dir: impl Into<PathBuf>,
     ) -> Result<Watch<Mirrored>> {
-        self.follow(from.into(), Mirror { dir: dir.into() }).await
+        let (from, dir) = (from.into(), dir.into());
+        let run = self.prepare(&from, None, Some(&dir)).await?;
+        Watch::start(from, Mirror(dir), run, self.gate.clone()).await
     }
 
     /// Verifies a document with all that a loader would read from it. It is offline, and keeps no
@@ -143,10 +170,9 @@ impl Consumer {
     /// As [`verify`](Self::verify), and fails if a release or a key binding ends within `valid_for`.
     pub async fn verify_for(&self, path: impl AsRef<Path>, valid_for: Duration) -> Result<Checked> {
         let path = path.as_ref().to_owned();
-        let keeper = self.keeper.clone();
+        let acceptor = self.acceptor.clone();
         task::blocking_within(self.settings().timeout, move || {
-            let Keeper { policy, settings, .. } = keeper.informed(None)?;
-            verify::verify(&path, &policy, &settings, valid_for)
+            verify::verify(&path, &acceptor.informed(None)?, valid_for)
         })
         .await
     }
@@ -158,54 +184,42 @@ impl Consumer {
         let settings = self.settings().clone();
         let from = from.into();
         self.check_headers(&from)?;
-        match from {
-            Origin::Folder(path) => {
-                task::blocking_within(settings.timeout, move || inspect::local(&path, &settings))
-                    .await
-            }
-            remote => {
-                Self::new(Policy::digest_only()).with_settings(settings).run(remote, Inspect).await
-            }
+        if let Origin::Folder(path) = from {
+            return task::blocking_within(settings.timeout, move || claims_at(&path, &settings))
+                .await;
         }
+        let verifier =
+            Verifier::within(Policy::digest_only(), Registry::default(), &settings.limits());
+        let arrival = from.fetch(&Role::Main, &verifier, &settings, true).await?;
+        Ok(Claims::of_document(arrival.verified.set()))
     }
 
     /// Fetches a document in Class OPAQUE, which has no digest and no proofs. A policy with authors refuses that.
     pub async fn get_opaque(&self, from: &Locator, wanted: impl Into<Wanted>) -> Result<Opaque> {
-        if self.keeper.policy.checks_authors() {
+        if self.acceptor.policy.checks_authors() {
             return Err(LocatorError::Opaque.into());
         }
         self.check_headers(&from.into())?;
         let Wanted { role, file } = wanted.into();
         let call = Call::open(from, self.settings(), Caller::Anyone).await?;
         let via = Via::of(call.remote.association());
-        let finish = |unverified| {
-            let report = Opaque { via, unverified, file };
-            task::blocking_within(self.settings().timeout, move || {
-                if let Some(file) = &report.file {
-                    write_file(file, &report.unverified.octets)?;
-                }
-                Ok(report)
-            })
-        };
-        call.run(call.remote.pull_opaque(role), finish).await
+        let report =
+            Opaque { via, unverified: call.run(call.remote.pull_opaque(role)).await?, file };
+        task::blocking_within(self.settings().timeout, move || {
+            if let Some(file) = &report.file {
+                write_file(file, &report.unverified.octets)?;
+            }
+            Ok(report)
+        })
+        .await
     }
 
     /// What a server says that it offers.
     pub async fn list(&self, server: &Locator) -> Result<Listing> {
         let call = Call::open(server, self.settings(), Caller::Anyone).await?;
         let association = call.remote.association();
-        let finish =
-            |records: Vec<_>| ready(Ok(Listing::new(Via::of(association), &records, server)));
-        call.run(association.list(Filter::default()), finish).await
-    }
-
-    /// The one path: reach the origin, verify what it gives, check the history, and store.
-    async fn run<J: Job>(&self, from: Origin, job: J) -> Result<J::Report> {
-        let consumer = self.informed(&from, &job).await?;
-        let verifier = consumer.verifier(&job);
-        let outcome = consumer.fetch_and_keep(from, job, &verifier).await;
-        job::remember(&consumer.keeper, &verifier.recall).await;
-        outcome
+        let records = call.run(association.list(Filter::default())).await?;
+        Ok(Listing::new(Via::of(association), &records, server))
     }
 
     /// A header that cannot be sent must not look as if it were.
@@ -216,102 +230,88 @@ impl Consumer {
         Err(Misuse::HeaderWithoutUrl)
     }
 
-    async fn informed(&self, from: &Origin, job: &impl Job) -> Result<Self> {
+    /// For a copy in `file`, or in the folder `dir`, whose files need not be fetched again.
+    async fn prepare(&self, from: &Origin, file: Option<&Path>, dir: Option<&Path>) -> Result<Run> {
         self.check_headers(from)?;
-        let mut keeper = self.keeper.clone();
-        keeper.places = vec![from.place()];
+        let mut acceptor = self.acceptor.clone();
         // A folder remembers its own release, and a pipe holds nothing.
-        let file = job.copy().filter(|copy| job.earlier_copy().is_none() && !is_pipe(copy));
-        keeper.places.extend(file.map(place_of));
-        if !keeper.heeds_revocations() {
-            return Ok(Self { keeper, ..self.clone() });
+        acceptor.places = vec![from.place()];
+        acceptor.places.extend(file.filter(|file| !is_pipe(file)).map(place_of));
+        let dir = dir.map(Path::to_owned);
+        if acceptor.heeds_revocations() {
+            let dir = dir.clone();
+            acceptor = task::blocking(move || acceptor.informed(dir.as_deref())).await?;
         }
-        let copy = job.earlier_copy().map(Path::to_owned);
-        let keeper = task::blocking(move || keeper.informed(copy.as_deref())).await?;
-        Ok(Self { keeper, ..self.clone() })
-    }
 
-    async fn fetch_and_keep<J: Job>(
-        &self,
-        from: Origin,
-        job: J,
-        verifier: &Verifier,
-    ) -> Result<J::Report> {
-        let subject = job.subject();
-        let keep = |reached: &Reached, verified| {
-            job::keep(
-                job.clone(),
-                self.keeper.clone(),
-                reached.via(),
-                reached.mapping().clone(),
-                verified,
-            )
-        };
-        match from {
-            Origin::Server(locator) => {
-                let call = Call::open(&locator, self.settings(), Caller::Anyone).await?;
-                let reached = Reached::Server(call.remote.clone());
-                call.run(subject.fetch(verifier, &reached), |verified| keep(&reached, verified))
-                    .await
-            }
-            Origin::Web(url) => {
-                let settings = self.settings();
-                let client = web::client(&url, &self.keeper.policy, settings).await?;
-                let transfer = async {
-                    let reached = Reached::Web(if job.lacks_main() {
-                        client.open_for_main(&url).await?
-                    } else {
-                        client.open(&url).await?
-                    });
-                    Ok::<_, Error>((subject.fetch(verifier, &reached).await?, reached))
-                };
-                // A request that runs out of time says more than this does, so it goes first.
-                let limited =
-                    tokio::time::timeout(settings.timeout.saturating_add(task::GRACE), transfer);
-                let outcome = settings.events.during(limited, || client.transferred()).await;
-                let (verified, reached) = outcome.map_err(|_| {
-                    Error::Carriage(Incomplete::TimedOut(settings.timeout).into())
-                })??;
-                keep(&reached, verified).await
-            }
-            Origin::Folder(path) => {
-                let Keeper { policy, settings, .. } = self.keeper.clone();
-                let read = move || Snapshot::read(&path, &policy, &settings);
-                let snapshot = task::blocking_within(self.settings().timeout, read).await?;
-                let gaps = snapshot.loaded.uncovered.clone();
-                let reached = Reached::Folder(Box::new(snapshot));
-                let verified = subject.fetch(verifier, &reached).await?;
-                keep(&reached, verified).await.map_err(|error| match error {
-                    // The folder's reader knows why a file is not there, and what would bring it in.
-                    Error::Uncovered(_) if !gaps.is_empty() => Error::Uncovered(gaps),
-                    other => other,
-                })
-            }
-        }
-    }
-
-    async fn follow<J: Gated>(&self, from: Origin, job: J) -> Result<Watch<J::Report>> {
-        let consumer = self.informed(&from, &job).await?;
-        let feed = Followed::new(from, &consumer.keeper.policy, self.settings()).await?;
-        let verifier = consumer.verifier(&job);
-        let recall = verifier.recall.clone();
-        let updates = npamp_origin::watch(feed, job.subject(), verifier);
-        Ok(Watch::new(updates, recall, job, consumer.keeper, consumer.gate))
-    }
-
-    fn verifier(&self, job: &impl Job) -> Verifier {
-        let mut verifier = self.settings().verifier(&self.keeper.policy);
+        let limits = self.settings().limits();
+        let mut verifier = Verifier::within(acceptor.policy.clone(), Registry::default(), &limits);
         verifier.as_of = self.as_of;
-        let limit = verifier.bundle_size;
-        if let Some(dir) = job.earlier_copy().map(Path::to_owned) {
-            let known = self.settings().known();
-            verifier.earlier_copy =
-                Some(EarlierCopy::new(move || earlier_files(&dir, &known, limit)));
-        }
-        verifier
+        let known = self.settings().known();
+        verifier.earlier_copy = dir.map(|dir| {
+            EarlierCopy(Arc::new(move || earlier_files(&dir, &known, limits.bundle_size())))
+        });
+        Ok(Run { acceptor, verifier })
     }
 
     fn settings(&self) -> &Settings {
-        &self.keeper.settings
+        &self.acceptor.settings
     }
+}
+
+impl Run {
+    async fn fetch<S: Subject>(
+        &self,
+        from: Origin,
+        subject: S,
+        lacks_main: bool,
+    ) -> Result<Arrival<S::Verified>> {
+        let outcome =
+            from.fetch(&subject, &self.verifier, &self.acceptor.settings, lacks_main).await;
+        self.remember_revocations().await;
+        outcome
+    }
+
+    /// Stores those that its fetches have come across, whatever became of the documents.
+    async fn remember_revocations(&self) {
+        let seen = self.verifier.revocations();
+        if !seen.is_empty() {
+            let acceptor = self.acceptor.clone();
+            // The acceptor warns of its own failure.
+            drop(tokio::task::spawn_blocking(move || acceptor.remember(&seen)).await);
+        }
+    }
+}
+
+fn keep_view(
+    acceptor: &Acceptor,
+    arrival: Arrival<VerifiedBundle>,
+    wanted: Wanted,
+) -> Result<View> {
+    let Wanted { role, file } = wanted;
+    let all = &arrival.verified;
+    let Some((_, verified)) = all.documents().find(|(found, _)| **found == role) else {
+        return Err(
+            npamp_cc_doc::Error::not_delivered(format!("{role} is not offered here")).into()
+        );
+    };
+    coverage::check_listing_came(all.main(), all.references(), all.bundle().tree.is_some())?;
+    let (snapshot, served_at) = (arrival.snapshot()?, arrival.via.plain_url());
+    let external = acceptor.settings.external;
+    let Bundled { json, external, .. } =
+        views::bundle(&*arrival.format, &snapshot, &role, served_at.as_ref(), external)?;
+    let references = References::of(all.references(), !external.is_empty());
+    acceptor.keep_document(verified, &json, file.as_deref())?;
+    acceptor.warn_of_unchecked([verified]);
+    let document = Document::new(role, verified.clone(), (&arrival.via).into());
+    Ok(View { via: arrival.via, document, json, external, references, file })
+}
+
+/// A folder is shown even if its files do not match their proofs, since that is when one looks.
+fn claims_at(path: &Path, settings: &Settings) -> Result<Claims> {
+    if let Some(alg) = layout::statement_kind(&path.to_string_lossy()) {
+        return Ok(Claims::of_proofs(&[Proof::new(alg, read_file(path, settings.max_size)?)]));
+    }
+    let mut loader = settings.loader_for(path)?;
+    loader.trees = Trees::Checked;
+    Ok(Claims::of_folder(&loader.load_path(path)?))
 }

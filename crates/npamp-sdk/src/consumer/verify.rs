@@ -5,13 +5,15 @@ use std::time::{Duration, SystemTime};
 
 use npamp_cc_doc::Role;
 use npamp_crypto::{ProofAlg, PublicKey};
-use npamp_store::{Folder, Layout, Loaded, Loader, Trees};
-use npamp_trust::{Context, Listing, Policy, Refusal, Verdict, Verified};
+use npamp_model::Listing;
+use npamp_store::{Finding, Folder, Layout, Loaded, Loader, Trees};
+use npamp_trust::{Context, Policy, Refusal, Verdict, Verified};
 
-use crate::origin::Snapshot;
+use crate::acceptor::Acceptor;
+use crate::origin::LocalFolder;
 use crate::report::{Backing, Checked, Document, References, Stored};
 use crate::tenure::Tenure;
-use crate::{Error, External, Result, Settings, coverage, notice, views};
+use crate::{Error, External, Result, Settings, coverage, views};
 
 /// A folder, and the one document to report on if a file was named.
 struct Asked {
@@ -23,25 +25,20 @@ struct Asked {
     referenced: Option<String>,
 }
 
-pub(super) fn verify(
-    path: &Path,
-    policy: &Policy,
-    settings: &Settings,
-    valid_for: Duration,
-) -> Result<Checked> {
+pub(super) fn verify(path: &Path, acceptor: &Acceptor, valid_for: Duration) -> Result<Checked> {
+    let Acceptor { policy, settings, .. } = acceptor;
     let Asked { root, loader, loaded, only, referenced } = load(path, settings)?;
-    if !loaded.rivals.is_empty() {
-        return Err(Error::Rivals(loaded.rivals));
-    }
-    let snapshot = Snapshot::new(&loader, loaded, policy)?;
-    let loaded = &snapshot.loaded;
+    Error::if_ambiguous(&loaded)?;
+    Error::if_tree_is_lost(&loaded)?;
+    let local = LocalFolder::new(&loader, loaded, policy)?;
+    let loaded = &local.loaded;
     let now = SystemTime::now();
     let context = Context::new(&*loader.mapping, &loader.registry, now);
     let verdict = match only.as_ref().filter(|role| stands_alone(role, loaded, settings)) {
         Some(role) => check_one(loaded, role, policy, &context),
         None => check_all(loaded, policy, &context),
     };
-    let mut checked = verdict.map_err(|refusal| snapshot.explain(refusal))?;
+    let mut checked = verdict.map_err(|refusal| local.explain(refusal))?;
     if let Some(path) = referenced {
         let is_checked = checked.references.is_some_and(|references| references.checked);
         if !is_checked || !is_listed(loaded, &path) {
@@ -58,14 +55,11 @@ pub(super) fn verify(
             "{file} lies in the folder, but is not in the listing; remove it, or check a fresh mirror"
         )
     };
-    checked.uncovered.extend(loaded.unlisted.iter().map(describe));
+    checked.uncovered.extend(loaded.found(&[Finding::Unlisted]).iter().map(describe));
     if !checked.uncovered.is_empty() && checked.references.is_none() {
         checked.references = References::of(&npamp_trust::References::None, true);
     }
-    let altered = views::altered(&root, &*loader.mapping, loaded)?;
-    if !altered.is_empty() {
-        return Err(Error::Altered { refusal: None, causes: altered });
-    }
+    Error::if_altered(views::altered(&root, &*loader.mapping, loaded)?)?;
     coverage::accept(&checked.uncovered, settings)?;
     if let Some(until) = valid_until(&checked, loaded, policy)?
         && until.duration_since(now).ok().is_none_or(|left| left < valid_for)
@@ -77,17 +71,18 @@ pub(super) fn verify(
         .documents
         .retain(|stored| only.as_ref().is_none_or(|only| *only == stored.document.role));
     let documents = checked.documents.iter().map(|stored| &stored.document.verified);
-    notice::unchecked_proofs(documents, &settings.events);
+    acceptor.warn_of_unchecked(documents);
     if only.is_none() || has_released_tree(loaded) {
-        settings.events.warn_of_folder(&loaded.warnings);
+        settings.events.warn_of_folder(&loaded.warnings());
     }
-    settings.events.warn_of_folder(&loaded.stale);
+    settings.events.warn_of_folder(&loaded.stale());
     Ok(checked)
 }
 
 /// Whether a loader that is given the document in `role` reads no other, or the caller accepts that.
 fn stands_alone(role: &Role, loaded: &Loaded, settings: &Settings) -> bool {
-    let is_leaf = *role != Role::Main && loaded.uncovered_without_listing().is_empty();
+    let is_leaf =
+        *role != Role::Main && loaded.found(&[Finding::Uncovered, Finding::Referenced]).is_empty();
     !has_released_tree(loaded) && (is_leaf || settings.external == External::Keep)
 }
 

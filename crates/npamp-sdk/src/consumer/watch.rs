@@ -1,23 +1,21 @@
 //! Keeping a copy current.
 
 use std::future::pending;
+use std::path::PathBuf;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
-use npamp_cc_doc::Mapping;
 use npamp_net::ConnectError;
-use npamp_origin::{Origin, Recall, Subject, Update};
+use npamp_origin::Subject;
 
-use super::gate::{Gate, Gated};
-use super::job::{self, Job, VerifiedBy};
-use crate::keeper::Keeper;
-use crate::origin::Reached;
-use crate::report::Via;
-use crate::{Error, ErrorKind, Result, Warning};
+use super::Run;
+use super::copy::{ArrivalOf, Kept, VerifiedOf};
+use super::gate::Gate;
+use crate::origin::Arrivals;
+use crate::{Error, ErrorKind, Origin, Result, Warning};
 
 /// A report for each update that was verified and kept. It works only while it is polled.
 ///
@@ -27,31 +25,31 @@ use crate::{Error, ErrorKind, Result, Warning};
 pub struct Watch<T>(BoxStream<'static, Result<T>>);
 
 impl<T: Send + 'static> Watch<T> {
-    pub(super) fn new<J: Gated<Report = T>>(
-        updates: Updates<J>,
-        recall: Recall,
-        job: J,
-        keeper: Keeper,
+    pub(super) async fn start<K: Kept<Report = T>>(
+        from: Origin,
+        copy: K,
+        run: Run,
         gate: Option<Gate>,
-    ) -> Self {
+    ) -> Result<Self> {
+        let arrivals =
+            from.follow(copy.subject(), run.verifier.clone(), &run.acceptor.settings).await?;
         let watcher = Watcher {
-            updates,
-            recall,
-            job,
-            keeper,
+            arrivals,
+            copy,
+            run,
             gate,
             unwritten: None,
             expires: None,
             has_copy: false,
             last_warning: None,
         };
-        let step = |watcher: Option<Watcher<J>>| async move {
+        let step = |watcher: Option<Watcher<K>>| async move {
             let mut watcher = watcher?;
             let outcome = watcher.next().await;
             let goes_on = outcome.is_ok();
             Some((outcome, goes_on.then_some(watcher)))
         };
-        Self(stream::unfold(Some(watcher), step).fuse().boxed())
+        Ok(Self(stream::unfold(Some(watcher), step).fuse().boxed()))
     }
 
     /// The next update. Dropping the future loses nothing.
@@ -68,31 +66,21 @@ impl<T> Stream for Watch<T> {
     }
 }
 
-type Updates<J> = BoxStream<'static, Result<Update<Reached, VerifiedBy<J>>>>;
-
-struct Watcher<J: Job> {
-    updates: Updates<J>,
-    recall: Recall,
-    job: J,
-    keeper: Keeper,
+struct Watcher<K: Kept> {
+    arrivals: Arrivals<VerifiedOf<K>>,
+    copy: K,
+    run: Run,
     gate: Option<Gate>,
     /// An update whose write failed, to try again unless a newer one comes.
-    unwritten: Option<Arrival<J>>,
+    unwritten: Option<ArrivalOf<K>>,
     /// When the copy stops being valid, until that has been said.
     expires: Option<SystemTime>,
     has_copy: bool,
     last_warning: Option<String>,
 }
 
-struct Arrival<J: Job> {
-    via: Via,
-    mapping: Arc<dyn Mapping>,
-    verified: VerifiedBy<J>,
-    has_passed_gate: bool,
-}
-
-impl<J: Gated> Watcher<J> {
-    async fn next(&mut self) -> Result<J::Report> {
+impl<K: Kept> Watcher<K> {
+    async fn next(&mut self) -> Result<K::Report> {
         loop {
             match self.attempt().await {
                 Ok(Some(report)) => return Ok(report),
@@ -103,73 +91,48 @@ impl<J: Gated> Watcher<J> {
         }
     }
 
-    /// Keeps the next update, unless the gate refuses it.
-    async fn attempt(&mut self) -> Result<Option<J::Report>> {
-        let mut arrival = self.arrival().await?;
-        if let Some(gate) = &self.gate
-            && !arrival.has_passed_gate
-        {
-            let settings = self.keeper.settings.clone();
-            if !gate
-                .admits(
-                    self.job.clone(),
-                    arrival.mapping.clone(),
-                    arrival.verified.clone(),
-                    settings,
-                )
-                .await?
-            {
-                let copy = self.job.copy().map(Into::into);
-                self.keeper.settings.events.warn(Warning::GateRefused { copy });
-                return Ok(None);
+    /// Waits for something to keep, and meanwhile says when the copy expires.
+    async fn attempt(&mut self) -> Result<Option<K::Report>> {
+        tokio::select! {
+            Some(arrival) = self.arrivals.next() => {
+                self.run.remember_revocations().await;
+                self.ask_and_keep(arrival?).await
             }
-            arrival.has_passed_gate = true;
+            () = tokio::time::sleep(REWRITE_AFTER), if self.unwritten.is_some() => {
+                let Some(arrival) = self.unwritten.take().filter(is_current::<K>) else { return Ok(None) };
+                self.keep(arrival).await.map(Some)
+            }
+            at = expiry(self.expires) => {
+                self.expires = None;
+                self.warn(|copy| Warning::CopyExpired { at, copy });
+                Ok(None)
+            }
+        }
+    }
+
+    async fn ask_and_keep(&mut self, arrival: ArrivalOf<K>) -> Result<Option<K::Report>> {
+        let settings = self.run.acceptor.settings.clone();
+        if let Some(gate) = &self.gate
+            && !gate.admits(self.copy.clone(), arrival.clone(), settings).await?
+        {
+            self.warn(|copy| Warning::GateRefused { copy });
+            return Ok(None);
         }
         // The gate takes time, and so may a caller who has stopped polling.
-        if !arrival.is_current() {
+        if !is_current::<K>(&arrival) {
             self.warn_once("the update expired before it could be kept".into());
             return Ok(None);
         }
         self.keep(arrival).await.map(Some)
     }
 
-    /// Waits for something to write, and meanwhile says when the copy expires.
-    async fn arrival(&mut self) -> Result<Arrival<J>> {
-        loop {
-            tokio::select! {
-                Some(update) = self.updates.next() => {
-                    job::remember(&self.keeper, &self.recall).await;
-                    let Update { origin, verified, .. } = update?;
-                    return Ok(Arrival { via: origin.via(), mapping: origin.mapping().clone(), verified, has_passed_gate: false });
-                }
-                () = tokio::time::sleep(REWRITE_AFTER), if self.unwritten.is_some() => {
-                    if let Some(arrival) = self.unwritten.take().filter(Arrival::is_current) {
-                        return Ok(arrival);
-                    }
-                }
-                at = expiry(self.expires) => {
-                    self.expires = None;
-                    let copy = self.job.copy().map(Into::into);
-                    self.keeper.settings.events.warn(Warning::CopyExpired { at, copy });
-                }
-            }
-        }
-    }
-
-    async fn keep(&mut self, arrival: Arrival<J>) -> Result<J::Report> {
-        let Arrival { via, mapping, verified, .. } = &arrival;
-        let kept = job::keep(
-            self.job.clone(),
-            self.keeper.clone(),
-            via.clone(),
-            mapping.clone(),
-            verified.clone(),
-        )
-        .await;
+    async fn keep(&mut self, arrival: ArrivalOf<K>) -> Result<K::Report> {
+        let (copy, owned) = (self.copy.clone(), arrival.clone());
+        let kept = self.run.acceptor.run(self.copy.path(), move |it| copy.keep(it, owned)).await;
         self.unwritten = None;
         match &kept {
             Ok(_) => {
-                self.expires = arrival.valid_until();
+                self.expires = K::Subject::valid_until(&arrival.verified);
                 self.has_copy = true;
                 self.last_warning = None;
             }
@@ -193,19 +156,16 @@ impl<J: Gated> Watcher<J> {
             return;
         }
         self.last_warning = Some(cause.clone());
-        let copy = self.job.copy().map(Into::into);
-        self.keeper.settings.events.warn(Warning::Retrying { cause, copy });
+        self.warn(|copy| Warning::Retrying { cause, copy });
+    }
+
+    fn warn(&self, warning: impl FnOnce(Option<PathBuf>) -> Warning) {
+        self.run.acceptor.settings.events.warn(warning(self.copy.path().map(Into::into)));
     }
 }
 
-impl<J: Job> Arrival<J> {
-    fn valid_until(&self) -> Option<SystemTime> {
-        J::Subject::valid_until(&self.verified)
-    }
-
-    fn is_current(&self) -> bool {
-        self.valid_until().is_none_or(|until| SystemTime::now() < until)
-    }
+fn is_current<K: Kept>(arrival: &ArrivalOf<K>) -> bool {
+    K::Subject::valid_until(&arrival.verified).is_none_or(|until| SystemTime::now() < until)
 }
 
 /// Ends when the wall clock passes `at`. It looks again regularly, since the clock can jump.

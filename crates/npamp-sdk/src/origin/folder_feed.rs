@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use npamp_cc_doc::Bundle;
+use npamp_origin::Feed;
 use npamp_store::{Files, Folder, Loaded, Loader};
 use npamp_trust::Policy;
 
-use super::folder::{Snapshot, check_named_file};
+use super::folder::{LocalFolder, check_named_file};
 use crate::{Result, Settings, task};
 
 /// Gives a new snapshot each time that a folder has changed and settled.
@@ -29,12 +30,6 @@ struct Previous {
     bundle: Bundle,
 }
 
-/// One load, and the files that it read.
-struct Reading {
-    seen: Folder,
-    outcome: Result<Found>,
-}
-
 struct Found {
     loader: Loader,
     loaded: Loaded,
@@ -51,20 +46,6 @@ impl FolderFeed {
         }
     }
 
-    pub(crate) async fn next(&mut self, retry: Option<Duration>) -> Result<Snapshot> {
-        let is_first = self.seen.is_none() && retry.is_none();
-        if !is_first {
-            let _ = tokio::time::timeout(retry.unwrap_or(Duration::MAX), self.changed()).await;
-        }
-        let Found { loader, loaded } = self.read_settled().await?;
-        let loaded = match &self.previous {
-            Some(previous) if loaded.release.is_none() => loaded.replacing(&previous.bundle)?,
-            _ => loaded,
-        };
-        self.previous = Some(Previous { loader: loader.clone(), bundle: loaded.bundle.clone() });
-        Snapshot::new(&loader, loaded, &self.policy)
-    }
-
     /// Reads until no writer is in the way. A failure may end the watch, so it counts only if it
     /// is still there after a quiet pause.
     async fn read_settled(&mut self) -> Result<Found> {
@@ -74,7 +55,7 @@ impl FolderFeed {
             let outcome = self.read().await;
             // A release that matches is whole. Anything else may still be being copied.
             let is_final = match &outcome {
-                Ok(found) => matches_its_release(&found.loaded),
+                Ok(found) => found.loaded.is_whole(),
                 Err(_) => was_quiet,
             };
             if is_final {
@@ -111,11 +92,29 @@ impl FolderFeed {
                 Some(loader) => load(loader, &mut seen, main.as_deref()),
                 None => load_first(&path, &settings, &mut seen, main.as_deref()),
             };
-            Ok(Reading { seen, outcome })
+            Ok((seen, outcome))
         };
-        let Reading { seen, outcome } = task::blocking(read).await?;
+        let (seen, outcome) = task::blocking(read).await?;
         self.seen = Some(Arc::new(seen));
         outcome
+    }
+}
+
+impl Feed for FolderFeed {
+    type Origin = LocalFolder;
+
+    async fn next(&mut self, retry: Option<Duration>) -> Result<LocalFolder> {
+        let is_first = self.seen.is_none() && retry.is_none();
+        if !is_first {
+            let _ = tokio::time::timeout(retry.unwrap_or(Duration::MAX), self.changed()).await;
+        }
+        let Found { loader, loaded } = self.read_settled().await?;
+        let loaded = match &self.previous {
+            Some(previous) if loaded.release.is_none() => loaded.replacing(&previous.bundle)?,
+            _ => loaded,
+        };
+        self.previous = Some(Previous { loader: loader.clone(), bundle: loaded.bundle.clone() });
+        LocalFolder::new(&loader, loaded, &self.policy)
     }
 }
 
@@ -133,10 +132,6 @@ fn load_first(
     let found = load(settings.loader_for(path)?, folder, main)?;
     check_named_file(path, &found.loader, &found.loaded)?;
     Ok(found)
-}
-
-fn matches_its_release(loaded: &Loaded) -> bool {
-    loaded.release.is_some() && loaded.stale.is_empty()
 }
 
 const POLL: Duration = Duration::from_millis(200);

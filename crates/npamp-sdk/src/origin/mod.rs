@@ -1,26 +1,28 @@
-//! Where a consumer's documents come from. Each kind gives sets that nobody has verified.
+//! Where a consumer's documents come from, and how each kind is reached.
 
 mod folder;
 mod folder_feed;
-pub(crate) mod web;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Duration;
 
-use npamp_cc_doc::{DocumentSet, Known, Mapping, Role, Tree};
-use npamp_net::{Locator, Remote, Subscriber};
-use npamp_origin::{AtOnce, Held, Root};
-use npamp_trust::{ListedFile, Policy, Refusal};
-use npamp_web::{Poller, Site, Url};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use npamp_cc_doc::Incomplete;
+use npamp_model::Format;
+use npamp_net::{Locator, Remote};
+use npamp_origin::{Feed, Subject, Update, Verifier};
+use npamp_trust::Policy;
+use npamp_web::{Client, Config, Credentials, Poller, Site, Url};
 
-pub(crate) use self::folder::Snapshot;
+pub(crate) use self::folder::LocalFolder;
 use self::folder_feed::FolderFeed;
-use crate::dial::{self, Caller};
+use crate::dial::{self, Call, Caller};
+use crate::mcp::Header;
 use crate::report::Via;
-use crate::{Error, Misuse, Result, Settings};
+use crate::{Error, External, Misuse, Result, Settings, task};
 
 /// Where documents are.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -116,135 +118,142 @@ impl From<&Path> for Origin {
     }
 }
 
+/// What an origin gave, once it has met the policy. No history has seen it yet.
+#[derive(Clone)]
+pub(crate) struct Arrival<T> {
+    pub(crate) verified: T,
+    pub(crate) via: Via,
+    pub(crate) format: Arc<dyn Format>,
+    /// A folder's reader knows why a file is not covered, and what would bring it in.
+    pub(crate) gaps: Vec<String>,
+}
+
+pub(crate) type Arrivals<T> = BoxStream<'static, Result<Arrival<T>>>;
+
 /// An origin that has been reached.
-pub(crate) enum Reached {
-    Server(Remote),
-    Web(Site),
-    Folder(Box<Snapshot>),
-}
+trait Reached: npamp_origin::Origin {
+    fn via(&self) -> Via;
 
-/// An origin that is being followed.
-pub(crate) enum Followed {
-    Server(Box<Subscriber>),
-    Web(Box<Poller>),
-    Folder(Box<FolderFeed>),
-}
+    fn gaps(&self) -> Vec<String> {
+        Vec::new()
+    }
 
-impl Reached {
-    pub(crate) fn via(&self) -> Via {
-        match self {
-            Self::Server(remote) => Via::of(remote.association()),
-            Self::Web(site) => Via::Web { url: site.url(), indexed: site.index().is_some() },
-            Self::Folder(_) => Via::Folder,
-        }
+    fn arrival<T>(&self, verified: T, settings: &Settings) -> Result<Arrival<T>> {
+        let format = settings.mapping_named(self.mapping().name())?;
+        Ok(Arrival { verified, via: self.via(), format, gaps: self.gaps() })
     }
 }
 
-impl npamp_origin::Origin for Reached {
-    type Error = Error;
-
-    fn mapping(&self) -> &Arc<dyn Mapping> {
-        match self {
-            Self::Server(remote) => remote.mapping(),
-            Self::Web(site) => site.mapping(),
-            Self::Folder(snapshot) => &snapshot.mapping,
-        }
+impl Reached for Remote {
+    fn via(&self) -> Via {
+        Via::of(self.association())
     }
+}
 
-    async fn pull(&self, role: Role) -> Result<Arc<DocumentSet>> {
-        match self {
-            Self::Server(remote) => Ok(Arc::new(remote.pull(role).await?)),
-            Self::Web(site) => Ok(site.pull(role).await?),
-            Self::Folder(snapshot) => Ok(snapshot.loaded.bundle.get(Some(&role))?.clone()),
-        }
+impl Reached for Site {
+    fn via(&self) -> Via {
+        Via::Web { url: self.url(), indexed: self.index().is_some() }
     }
+}
 
-    async fn pull_root(&self, held: &Held) -> Result<Root> {
+impl Origin {
+    /// `lacks_main` says that the main document certainly has to be fetched.
+    pub(crate) async fn fetch<S: Subject>(
+        self,
+        subject: &S,
+        verifier: &Verifier,
+        settings: &Settings,
+        lacks_main: bool,
+    ) -> Result<Arrival<S::Verified>> {
         match self {
-            Self::Server(remote) => Ok(remote.pull_root(held).await?),
-            Self::Web(site) => Ok(site.pull_root(held).await?),
-            Self::Folder(snapshot) => {
-                let bundle = &snapshot.loaded.bundle;
-                let tree = bundle.tree.as_ref().map(|tree| Tree::new(tree.listing().clone()));
-                Ok(Root { main: bundle.main.clone(), tree })
+            Self::Server(locator) => {
+                let call = Call::open(&locator, settings, Caller::Anyone).await?;
+                call.remote
+                    .arrival(call.run(subject.fetch(verifier, &call.remote)).await?, settings)
+            }
+            Self::Web(url) => {
+                let client = web_client(&url, &verifier.policy, settings)?;
+                let transfer = async {
+                    let site = match lacks_main {
+                        true => client.open_for_main(&url).await?,
+                        false => client.open(&url).await?,
+                    };
+                    site.arrival(subject.fetch(verifier, &site).await?, settings)
+                };
+                // A request that runs out of time says more than this does, so it goes first.
+                let limited =
+                    tokio::time::timeout(settings.timeout.saturating_add(task::GRACE), transfer);
+                let outcome = settings.events.during(limited, || client.transferred()).await;
+                outcome
+                    .map_err(|_| Error::Carriage(Incomplete::TimedOut(settings.timeout).into()))?
+            }
+            Self::Folder(path) => {
+                let (policy, owned) = (verifier.policy.clone(), settings.clone());
+                let read = move || LocalFolder::read(&path, &policy, &owned);
+                let folder = task::blocking_within(settings.timeout, read).await?;
+                folder.arrival(subject.fetch(verifier, &folder).await?, settings)
             }
         }
     }
 
-    async fn pull_source(&self, id: &str, held: &Held) -> Result<Option<Arc<DocumentSet>>> {
-        match self {
-            Self::Server(remote) => Ok(remote.pull_source(id, held).await?),
-            Self::Web(site) => Ok(site.pull_source(id, held).await?),
-            Self::Folder(snapshot) => Ok(snapshot.loaded.bundle.sources.get(id).cloned()),
-        }
-    }
-
-    async fn pull_rest_of_source(
-        &self,
-        id: &str,
-        known: Known<'_>,
-        held: &Held,
-    ) -> Result<Option<Arc<DocumentSet>>> {
-        match self {
-            Self::Server(remote) => Ok(remote.pull_rest_of_source(id, known, held).await?),
-            _ => self.pull_source(id, held).await,
-        }
-    }
-
-    fn at_once(&self) -> AtOnce {
-        match self {
-            Self::Server(remote) => remote.at_once(),
-            Self::Web(site) => site.at_once(),
-            _ => AtOnce::default(),
-        }
-    }
-
-    async fn pull_file(&self, file: &ListedFile) -> Result<Option<Arc<DocumentSet>>> {
-        match self {
-            Self::Server(remote) => Ok(remote.pull_file(file).await?),
-            Self::Web(site) => Ok(site.pull_file(file).await?),
-            Self::Folder(snapshot) => Ok(snapshot
-                .loaded
-                .bundle
-                .tree
-                .as_ref()
-                .and_then(|tree| tree.get(&file.sha256))
-                .cloned()),
-        }
-    }
-
-    fn refused(&self, refusal: Refusal) -> Error {
-        match self {
-            Self::Server(_) | Self::Web(_) => refusal.into(),
-            Self::Folder(snapshot) => snapshot.explain(refusal),
-        }
-    }
-}
-
-impl Followed {
-    pub(crate) async fn new(origin: Origin, policy: &Policy, settings: &Settings) -> Result<Self> {
-        Ok(match origin {
-            Origin::Server(locator) => {
-                let client = dial::client(&locator, settings, Caller::Anyone).await?;
-                Self::Server(Box::new(client.subscriber(locator)))
-            }
-            Origin::Web(url) => {
-                let client = web::client(&url, policy, settings).await?;
-                Self::Web(Box::new(Poller::new(client, url, settings.poll)))
-            }
-            Origin::Folder(path) => Self::Folder(Box::new(FolderFeed::new(path, policy, settings))),
-        })
-    }
-}
-
-impl npamp_origin::Feed for Followed {
-    type Origin = Reached;
-
-    async fn next(&mut self, retry: Option<Duration>) -> Result<Reached> {
+    /// As [`fetch`](Self::fetch), now and after each change.
+    pub(crate) async fn follow<S: Subject>(
+        self,
+        subject: S,
+        verifier: Verifier,
+        settings: &Settings,
+    ) -> Result<Arrivals<S::Verified>> {
         Ok(match self {
-            Self::Server(subscriber) => Reached::Server(subscriber.next(retry).await?),
-            Self::Web(poller) => Reached::Web(poller.next(retry).await?),
-            Self::Folder(feed) => Reached::Folder(Box::new(feed.next(retry).await?)),
+            Self::Server(locator) => {
+                let client = dial::client(&locator, settings, Caller::Anyone).await?;
+                arrivals(client.subscriber(locator), subject, verifier, settings.clone())
+            }
+            Self::Web(url) => {
+                let client = web_client(&url, &verifier.policy, settings)?;
+                arrivals(
+                    Poller::new(client, url, settings.poll),
+                    subject,
+                    verifier,
+                    settings.clone(),
+                )
+            }
+            Self::Folder(path) => {
+                let feed = FolderFeed::new(path, &verifier.policy, settings);
+                arrivals(feed, subject, verifier, settings.clone())
+            }
         })
     }
+}
+
+fn arrivals<F: Feed<Origin: Reached<Error: Into<Error>>>, S: Subject>(
+    feed: F,
+    subject: S,
+    verifier: Verifier,
+    settings: Settings,
+) -> Arrivals<S::Verified> {
+    let updates = npamp_origin::watch(feed, subject, verifier).map(move |update| {
+        let Update { origin, verified, .. } = update.map_err(Into::into)?;
+        origin.arrival(verified, &settings)
+    });
+    updates.boxed()
+}
+
+fn web_client(url: &Url, policy: &Policy, settings: &Settings) -> Result<Client> {
+    let mut config =
+        Config::new(settings.mapping.clone().map_or_else(|| settings.known(), |only| vec![only]));
+    config.has_policy = policy.checks_authors();
+    config.allowed_origins = settings.allowed_origins.clone();
+    config.skips_other_origins = settings.external == External::Keep;
+    config.is_public_only = settings.is_public_only;
+    if !settings.headers.is_empty() {
+        let headers = Header::read_all(&settings.headers)?;
+        config.credentials = Some(Credentials { origin: url.origin(), headers });
+    }
+    config.authorities = settings.tls.authorities();
+    config.max_size = settings.max_size;
+    config.bundle_size = settings.limits().bundle_size();
+    config.timeout = settings.timeout;
+    let client = Client::new(config)?;
+    client.check(url).map_err(Misuse::Url)?;
+    Ok(client)
 }

@@ -1,50 +1,101 @@
 //! What a pin would do that needs this machine's consent, since a cloned project may say anything.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use npamp_mcp::Server;
 use npamp_web::{Url, is_private_host, shown};
 
-use super::pin::{Declared, Way};
-use crate::Origin;
+use super::pin::{Declared, PinOrigin};
+use super::session::Session;
+use super::state::State;
+use crate::{Origin, PinError, Result};
+
+/// Whether a pin may do what this machine has not allowed yet: run a command, send variables, read a
+/// path outside the project, or reach a private address.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Commands {
+    /// Only those that were allowed for this project before. Any other is [`PinError::Consent`].
+    #[default]
+    AllowedBefore,
+    /// Those in `npamp.toml` now, which are then remembered as allowed.
+    Allow,
+}
 
 /// One thing to consent to.
-pub(super) struct Action {
+struct Action {
     /// What is recorded. It has the whole URL, and must stay as it is for the record to count.
-    pub(super) record: String,
+    record: String,
     /// What a person is told. It has no URL's query.
-    pub(super) words: String,
+    words: String,
 }
 
 /// All that one pin needs.
 #[derive(Default)]
 pub(super) struct Needs {
-    pub(super) actions: Vec<Action>,
+    actions: Vec<Action>,
     /// Whether it names a private address. If not, no redirect or reference may lead to one.
     pub(super) is_private: bool,
 }
 
+/// What `pin` needs, if that was allowed before or `commands` allows it now.
+pub(super) fn obtain(
+    name: &str,
+    pin: &Declared,
+    commands: Commands,
+    session: &Session,
+    state: &State,
+) -> Result<Needs> {
+    let needs = Needs::of(pin, &session.root).map_err(PinError::invalid(name))?;
+    for Action { record, .. } in &needs.actions {
+        if commands == Commands::Allow {
+            state.allow(record.clone())?;
+        } else if !state.allows(record)? {
+            return Err(PinError::Consent { actions: unallowed(session, state)? }.into());
+        }
+    }
+    Ok(needs)
+}
+
+/// Each pin's action that needs consent. One consent covers all, so whoever gives it must see all.
+fn unallowed(session: &Session, state: &State) -> Result<BTreeMap<String, String>> {
+    let mut actions = BTreeMap::new();
+    for (name, pin) in &session.manifest.pins {
+        let mut words = Vec::new();
+        for action in Needs::of(pin, &session.root).map_err(PinError::invalid(name))?.actions {
+            if !state.allows(&action.record)? {
+                words.push(action.words);
+            }
+        }
+        if !words.is_empty() {
+            actions.insert(name.clone(), words.join(" and "));
+        }
+    }
+    Ok(actions)
+}
+
 impl Needs {
     /// It blocks, to resolve links and host names. `root` is canonical.
-    pub(super) fn of(pin: &Declared, root: &Path) -> Result<Self, String> {
+    fn of(pin: &Declared, root: &Path) -> Result<Self, String> {
         let mut needs = Self::default();
-        match pin.way(root)? {
-            Way::Mcp(Server::Command { argv, .. }) if pin.env.is_empty() => {
+        match pin.origin(root)? {
+            PinOrigin::Mcp(Server::Command { argv, .. }) if pin.env.is_empty() => {
                 needs.add(format!("run {argv:?}"))
             }
-            Way::Mcp(Server::Command { argv, .. }) => {
+            PinOrigin::Mcp(Server::Command { argv, .. }) => {
                 needs.add(format!("run {argv:?} with the variables {:?}", pin.env));
             }
-            Way::Mcp(Server::Url { url, .. }) | Way::From(Origin::Web(url)) => {
+            PinOrigin::Mcp(Server::Url { url, .. }) | PinOrigin::Documents(Origin::Web(url)) => {
                 needs.add_url(pin, &url)
             }
-            Way::From(Origin::Server(locator)) if is_private_host(&locator.host) => {
+            PinOrigin::Documents(Origin::Server(locator)) if is_private_host(&locator.host) => {
                 needs.add(format!(
                     "reach the private address {:?}",
                     format!("{}:{}", locator.host, locator.port)
                 ));
             }
-            Way::From(Origin::Folder(_)) => needs.add_path(pin.from.as_deref(), root),
+            PinOrigin::Documents(Origin::Folder(_)) => needs.add_path(pin.from.as_deref(), root),
             _ => {}
         }
         for origin in pin.origins()?.iter().filter(|origin| is_private(origin)) {

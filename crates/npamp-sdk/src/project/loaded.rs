@@ -2,39 +2,36 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, Mapping, Role};
-use npamp_web::Url;
+use npamp_cc_doc::Role;
 
-use crate::{External, Misuse, Result, consumer};
+use super::version::Version;
+use crate::{External, Misuse, Result, views};
 
 /// A pin's approved documents. They were checked against the lock as they were read.
 #[derive(Clone)]
 pub struct Pinned {
-    pub(super) mapping: Arc<dyn Mapping>,
+    pub(super) version: Version,
     pub(super) digest: String,
     pub(super) dir: PathBuf,
     pub(super) entry: PathBuf,
-    pub(super) served_at: Option<Url>,
-    pub(super) bundle: Bundle,
 }
 
 impl Pinned {
     /// The main document.
     pub fn main(&self) -> &Bytes {
-        self.bundle.main.octets()
+        self.version.snapshot.bundle().main.octets()
     }
 
     /// Each source with its id.
     pub fn sources(&self) -> impl Iterator<Item = (&str, &Bytes)> {
-        self.bundle.sources.iter().map(|(id, set)| (id.as_str(), set.octets()))
+        self.version.snapshot.bundle().sources.iter().map(|(id, set)| (id.as_str(), set.octets()))
     }
 
     /// The name of its mapping.
     pub fn mapping(&self) -> &str {
-        self.mapping.name()
+        self.version.snapshot.mapping()
     }
 
     /// Names its documents and policy exactly, in hexadecimal.
@@ -58,16 +55,19 @@ impl Pinned {
     /// Without an id, that is the only source, or the main document if there is no source.
     pub fn openapi(&self, source: Option<&str>, external: External) -> Result<Vec<u8>> {
         let role = self.description(source)?;
-        let served_at = self.served_at.as_ref();
-        Ok(consumer::bundle(&*self.mapping, &self.bundle, &role, served_at, external)?.json)
+        let Version { entry, format, snapshot, .. } = &self.version;
+        let served_at = entry.served_at.as_ref().and_then(|url| url.parse().ok());
+        Ok(views::bundle(&**format, snapshot, &role, served_at.as_ref(), external)?.json)
     }
 
     fn description(&self, source: Option<&str>) -> Result<Role, Misuse> {
-        let ids: Vec<_> = self.bundle.sources.keys().cloned().collect();
+        let ids: Vec<_> = self.version.snapshot.bundle().sources.keys().cloned().collect();
         match (source, &ids[..]) {
             (None, []) => Ok(Role::Main),
             (None, [only]) => Ok(Role::Source(only.clone())),
-            (Some(id), _) if self.bundle.sources.contains_key(id) => Ok(Role::Source(id.into())),
+            (Some(id), _) if self.version.snapshot.bundle().sources.contains_key(id) => {
+                Ok(Role::Source(id.into()))
+            }
             _ => Err(Misuse::WhichSource(ids)),
         }
     }

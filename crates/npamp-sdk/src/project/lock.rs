@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::SystemTime;
 
-use npamp_cc_doc::Bundle;
 use npamp_crypto::Digest;
+use npamp_model::is_sha256_hex;
 use npamp_store::{FileSet, Layout, layout};
-use npamp_trust::{Refusal, Revocations, SignerId, is_sha256_hex, parse_time};
+use npamp_trust::{
+    Refusal, Revocations, Signer, SignerId, Standing, VerifiedBundle, check_successor, parse_time,
+};
 use serde::{Deserialize, Serialize};
 
 use super::name::check_name;
@@ -24,7 +26,7 @@ pub(super) struct Lock {
 }
 
 /// One approved version of a pin.
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Entry {
     pub(super) mapping: String,
@@ -79,6 +81,21 @@ impl Lock {
 }
 
 impl Entry {
+    /// What `policy` established of `all`. It has no mapping and no files yet.
+    pub(super) fn vouching_for(all: &VerifiedBundle, policy: Terms) -> Self {
+        let signers = all.documents().flat_map(|(_, document)| document.signers());
+        let release = all.main().release();
+        Self {
+            signers: signers.map(Signer::id).collect(),
+            valid_until: all
+                .valid_until()
+                .map(|it| humantime::format_rfc3339_seconds(it).to_string()),
+            release: release.map(|it| Released { name: it.name().into(), serial: it.serial() }),
+            policy,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn digests_of(files: &FileSet) -> BTreeMap<String, String> {
         files.iter().map(|(path, octets)| (path.to_owned(), Digest::sha256(octets).hex())).collect()
     }
@@ -108,11 +125,6 @@ impl Entry {
     /// Whether its tree is a second copy, as in version 1. It stays so until its documents change.
     pub(super) fn has_second_copy(&self) -> bool {
         self.files.keys().any(|path| path.starts_with(Layout::Usual.tree_prefix()))
-    }
-
-    /// That of its folder, which holds `bundle`.
-    pub(super) fn layout(&self, bundle: &Bundle) -> Layout {
-        if self.has_second_copy() { Layout::Usual } else { Layout::of(bundle) }
     }
 
     pub(super) fn has_views(&self) -> bool {
@@ -147,23 +159,17 @@ impl Entry {
         revocations: &Revocations,
     ) -> Result<(), Refusal> {
         let Some(approved) = &self.release else { return Ok(()) };
-        let asks_for_another =
-            next.policy.release.as_ref().is_some_and(|name| *name != approved.name);
-        if asks_for_another || !self.policy.shares_an_author(&next.policy) {
+        if !self.policy.shares_an_author(&next.policy) {
             return Ok(());
         }
-        let name = approved.name.clone();
-        let seen = revocations.lower(approved.serial, self.signers.iter().copied());
-        match &next.release {
-            None => Err(Refusal::NoRelease(name)),
-            Some(offered) if offered.name != name => {
-                Err(Refusal::WrongName { expected: name, found: offered.name.clone() })
-            }
-            Some(offered) if offered.serial < seen => {
-                Err(Refusal::Rollback { name, seen, found: offered.serial })
-            }
-            Some(_) => Ok(()),
-        }
+        let serial = revocations.lower(approved.serial, self.signers.iter().copied());
+        let offered =
+            next.release.as_ref().map(|it| Standing { name: &it.name, serial: it.serial });
+        check_successor(
+            Standing { name: &approved.name, serial },
+            offered,
+            next.policy.release.as_deref(),
+        )
     }
 
     pub(super) fn check(&self) -> Result<(), String> {

@@ -2,6 +2,7 @@
 
 mod choice;
 mod consent;
+mod editor;
 mod loaded;
 mod lock;
 mod manifest;
@@ -14,23 +15,24 @@ mod session;
 mod state;
 mod terms;
 mod toml_file;
-mod turn;
 mod version;
 
 use std::path::{Path, PathBuf};
 
+pub use self::consent::Commands;
+use self::editor::Editor;
 pub use self::loaded::Pinned;
 use self::manifest::Manifest;
 use self::name::check_name;
 pub(crate) use self::name::name_like;
-use self::offer::{Offer, Purpose};
-use self::pin::{Declared, canonical};
+use self::pin::canonical;
 pub use self::pin::{Pin, PinSource};
+use self::review::Comparison;
 use self::session::Session;
-pub use self::turn::Commands;
-use self::turn::{Compared, Held, Turn};
+use self::state::State;
 use crate::report::{Approved, Changes, Synced};
-use crate::{Error, PinError, Result, Settings, Warning, task};
+use crate::task::Caller;
+use crate::{Error, PinError, Result, Settings, task};
 
 /// A folder with an `npamp.toml`, whose pins change only when a diff of them has been approved.
 ///
@@ -46,7 +48,7 @@ pub struct Project {
 pub struct Review {
     project: Project,
     report: Changes,
-    candidates: Vec<Compared>,
+    comparison: Comparison,
 }
 
 impl Review {
@@ -57,14 +59,9 @@ impl Review {
 
     /// Says that the changes have been shown, so that [`Project::approve`] can take them.
     pub async fn keep(self) -> Result<Changes> {
-        let Self { project, report, candidates } = self;
-        let keep = move |Held { state, .. }: &mut Held, _: &str| {
-            for Compared { offered, version, base, .. } in candidates {
-                state.keep_shown(&offered.pin, &version, base)?;
-            }
-            Ok(report)
-        };
-        project.turn().await?.step("", keep).await
+        let Self { project, report, comparison } = self;
+        project.edit(move |editor| comparison.keep(&editor.state)).await?;
+        Ok(report)
     }
 }
 
@@ -103,44 +100,13 @@ impl Project {
     /// A URL's query, or a command that seems to hold a secret, is refused, since `npamp.toml` would hold it too.
     pub async fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
         check_name(name)?;
-        let pin = pin.into();
-        let turn = self.turn().await?;
-        let declare = move |Held { session, .. }: &mut Held, name: &str| {
-            session.check_is_free(name)?;
-            let keep_query = pin.keep_query;
-            let declared = Declared::new(pin, &session.root)?;
-            declared
-                .check(&session.root)
-                .map_err(|reason| PinError::Invalid { name: name.into(), reason })?;
-            declared.check_no_secret(name, keep_query)?;
-            Ok(declared)
-        };
-        let declared = turn.step(name, declare).await?;
-        let Offer { version, main, data } =
-            turn.fetch_from(name, &declared, Commands::Allow, Purpose::Adding).await?;
-        let approve = move |Held { session, state }: &mut Held, name: &str| {
-            let _writing = session.lock_and_refresh()?;
-            session.add(state, name, declared, version)
-        };
-        let approved = turn.step(name, approve).await?;
-        data.into_iter().for_each(|it| self.settings.events.warn(Warning::DataReference(it)));
-        Ok(Approved { main, ..approved })
+        let (name, pin) = (name.to_owned(), pin.into());
+        self.edit(move |editor| editor.add(&name, pin)).await
     }
 
     /// Makes `pinned/` match the lock, and fetches only what is missing or altered. It never changes the lock.
     pub async fn sync(&self, commands: Commands) -> Result<Vec<Synced>> {
-        let turn = self.turn().await?;
-        let entries = turn.step("", |Held { session, .. }, _| {
-            let entries = session.all_approved()?;
-            session.remove_strays()?;
-            Ok(entries)
-        });
-        let mut synced = Vec::new();
-        for (name, entry) in entries.await? {
-            let outcome = turn.sync(&name, entry, commands).await;
-            synced.push(outcome.inspect_err(|error| self.blame(&name, error))?);
-        }
-        Ok(synced)
+        self.edit(move |editor| editor.sync(commands)).await
     }
 
     /// Checks each file of `pinned/` against the lock, and that no other has been added. It is offline.
@@ -166,33 +132,15 @@ impl Project {
 
     /// As [`diff`](Self::diff), for a caller whose showing of the changes may fail.
     pub async fn review(&self, names: &[String], commands: Commands) -> Result<Review> {
-        let turn = self.turn().await?;
-        let asked = names.to_vec();
-        let (declared, removed) =
-            turn.step("", move |Held { session, .. }, _| session.sort_out(asked)).await?;
-        let mut candidates = Vec::new();
-        for name in declared {
-            let outcome = turn.diff(&name, commands).await;
-            candidates.push(outcome.inspect_err(|error| self.blame(&name, error))?);
-        }
-        Ok(Review { project: self.clone(), report: report(&removed, &mut candidates), candidates })
+        let names = names.to_vec();
+        let mut comparison = self.edit(move |editor| editor.review(names, commands)).await?;
+        Ok(Review { project: self.clone(), report: comparison.take_report(), comparison })
     }
 
     /// What [`approve`](Self::approve) would take for these names. It is offline, and changes nothing.
     pub async fn pending(&self, names: &[String]) -> Result<Changes> {
         let names = names.to_vec();
-        let compare = move |Held { session, state }: &mut Held, _: &str| {
-            let mut removed = Vec::new();
-            let mut candidates = Vec::new();
-            for name in names {
-                match session.choose(state, &name, None)? {
-                    Some(version) => candidates.push(Compared::new(session, &name, version, None)?),
-                    None => removed.push(name),
-                }
-            }
-            Ok(report(&removed, &mut candidates))
-        };
-        self.turn().await?.step("", compare).await
+        Ok(self.edit(move |editor| editor.pending(names)).await?.take_report())
     }
 
     /// Installs exactly what a diff showed for each `NAME` or `NAME@DIGEST`. It never fetches.
@@ -200,34 +148,7 @@ impl Project {
     /// A pin that has gone from `npamp.toml` is removed. Nothing changes unless each is understood.
     pub async fn approve(&self, choices: &[String]) -> Result<Vec<Approved>> {
         let choices = choices.to_vec();
-        let approve = move |Held { session, state }: &mut Held, _: &str| {
-            let _writing = session.lock_and_refresh()?;
-            let mut chosen = std::collections::BTreeMap::new();
-            for choice in &choices {
-                let (name, digest) = choice
-                    .split_once('@')
-                    .map_or((&choice[..], None), |(name, digest)| (name, Some(digest)));
-                if chosen.insert(name, session.choose(state, name, digest)?).is_some() {
-                    return Err(PinError::Invalid {
-                        name: name.into(),
-                        reason: "it is named twice".into(),
-                    }
-                    .into());
-                }
-            }
-            let mut approved = Vec::new();
-            for (name, version) in chosen {
-                approved.push(match version {
-                    Some(version) => {
-                        session.warn_of(name, &version.entry);
-                        session.install(state, name, version)?
-                    }
-                    None => session.remove(state, name)?,
-                });
-            }
-            Ok(approved)
-        };
-        self.turn().await?.step("", approve).await
+        self.edit(move |editor| editor.approve(&choices)).await
     }
 
     /// A pin's approved documents, checked against the lock. It is offline, and needs no state.
@@ -245,15 +166,17 @@ impl Project {
         &self.settings
     }
 
-    /// An origin's error does not say whose origin it is.
-    fn blame(&self, name: &str, error: &Error) {
-        if !matches!(error, Error::Pin(_)) {
-            self.settings.events.warn(Warning::PinFailed(name.into()));
-        }
-    }
-
-    async fn turn(&self) -> Result<Turn> {
-        Turn::take(self.root.clone(), self.settings.clone()).await
+    async fn edit<T: Send + 'static>(
+        &self,
+        edit: impl FnOnce(&mut Editor) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Self { root, settings } = self.clone();
+        Caller::of(move |caller| {
+            let state = State::lock(&root, &settings)?;
+            caller.check_is_waiting()?;
+            edit(&mut Editor { session: Session::read(root, settings)?, state, caller })
+        })
+        .await
     }
 
     async fn read<T: Send + 'static>(
@@ -263,15 +186,4 @@ impl Project {
         let Self { root, settings } = self.clone();
         task::blocking(move || read(&Session::read(root, settings)?)).await
     }
-}
-
-/// It takes the changes out of `candidates`.
-fn report(removed: &[String], candidates: &mut [Compared]) -> Changes {
-    let mut report = Changes::new(removed.iter().map(|name| review::removal(name)).collect());
-    for candidate in candidates {
-        report.candidates.push(candidate.offered.clone());
-        report.changes.append(&mut candidate.changes);
-    }
-    report.changes.sort_by_key(|change| change.class);
-    report
 }

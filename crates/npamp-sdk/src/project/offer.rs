@@ -1,22 +1,24 @@
 //! Getting what a pin's origin offers now.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
 use npamp_crypto::{DigestAlg, Registry};
 use npamp_store::{Layout, stripped_revocations};
-use npamp_trust::Policy;
 
 use super::lock::Entry;
-use super::pin::{Declared, Way};
+use super::pin::{Declared, PinOrigin};
 use super::pinned;
-use super::terms::Terms;
 use super::version::Version;
+use crate::acceptor::Memory;
 use crate::capture::capture;
-use crate::consumer::Collected;
+use crate::coverage::Covered;
+use crate::mappings::McpTools;
 use crate::report::Document;
-use crate::{Consumer, Error, External, Origin, PinError, Result, Settings, task, views};
+use crate::task::{self, Caller};
+use crate::{Consumer, Error, External, Origin, PinError, Result, Settings, views};
 
 pub(super) struct Offer {
     pub(super) version: Version,
@@ -36,140 +38,106 @@ pub(super) enum Purpose {
     Restoring(Option<SystemTime>),
 }
 
-/// The caller has seen to it that what the pin [needs](super::consent::Needs) is allowed.
-pub(super) async fn fetch(
-    root: &Path,
-    name: &str,
-    pin: &Declared,
-    approved: Option<Entry>,
-    base: &Settings,
-    purpose: Purpose,
-) -> Result<Offer> {
-    let invalid = |reason| PinError::Invalid { name: name.into(), reason };
-    let way = pin.way(root).map_err(invalid)?;
-    let terms = pin.terms(root).map_err(invalid)?;
-    let read_settings = {
-        let (pin, name, root, base) = (pin.clone(), name.to_owned(), root.to_owned(), base.clone());
-        move || pin.settings(&name, &root, &base)
-    };
-    let mut settings = task::blocking_within(base.timeout, read_settings).await?;
-    if let Purpose::Restoring(_) = purpose {
-        // The lock says which octets are wanted, whatever they refer to.
-        settings.external = External::Keep;
-    }
-    let approved = approved.filter(|_| !matches!(purpose, Purpose::Adding));
-    // What has a format must not pass for a file of none, as a host's error text would.
-    if let Some(approved) = &approved
-        && !matches!(way, Way::From(Origin::Server(_)))
-    {
-        settings
-            .mappings
-            .retain(|mapping| !mapping.carries_any_file() || mapping.name() == approved.mapping);
-    }
-    match way {
-        Way::Mcp(server) => captured(&server, &settings).await,
-        Way::From(origin) => {
-            let policy = terms.policy(root)?;
-            let external = settings.external;
-            let consumer = Consumer::new(policy.clone()).with_settings(settings);
-            let consumer = match purpose {
-                Purpose::Adding => consumer,
-                Purpose::Review => consumer.reviewing(),
-                Purpose::Restoring(as_of) => consumer.restoring(as_of),
-            };
-            let dir = pinned::dir(root, name);
-            // A redirect may lead through a token, so the URL that counts is the one that the pin names.
-            let named =
-                if let Origin::Web(url) = &origin { Some(npamp_web::shown(url)) } else { None };
-            let collected = consumer.collect(origin, dir.clone()).await?;
-            let outlines = &collected.coverage.findings.outlines;
-            let is_relative =
-                collected.via.plain_url().is_some() && outlines.values().any(|it| it.is_relative);
-            let offered = Offered {
-                collected,
-                terms,
-                external,
-                policy,
-                dir,
-                served_at: named.filter(|_| is_relative),
-            };
-            let offer =
-                task::blocking(move || offered.following(approved.as_ref(), purpose)).await?;
-            check_no_echo(pin, &offer.version)?;
-            Ok(offer)
-        }
-    }
+/// One pin's fetch. What it [needs](super::consent::Needs) has been allowed.
+pub(super) struct Request<'a> {
+    pub(super) root: &'a Path,
+    pub(super) name: &'a str,
+    pub(super) pin: &'a Declared,
+    pub(super) approved: Option<&'a Entry>,
+    pub(super) purpose: Purpose,
+    pub(super) caller: &'a Caller,
 }
 
-/// An origin may put the credential that it was given into what it sends, or into a file's name.
-fn check_no_echo(pin: &Declared, version: &Version) -> Result<()> {
-    for secret in pin.secrets() {
-        if version
-            .files
-            .iter()
-            .any(|(path, octets)| secret.is_in(path.as_bytes()) || secret.is_in(octets))
+impl Request<'_> {
+    /// It blocks.
+    pub(super) fn fetch(&self, base: Settings) -> Result<Offer> {
+        let origin = self.pin.origin(self.root).map_err(PinError::invalid(self.name))?;
+        let (pin, name, root) = (self.pin.clone(), self.name.to_owned(), self.root.to_owned());
+        // A file of CAs may be a pipe.
+        let read = task::blocking_within(base.timeout, move || pin.settings(&name, &root, &base));
+        let mut settings = self.caller.wait_for(read)?;
+        if let Purpose::Restoring(_) = self.purpose {
+            // The lock says which octets are wanted, whatever they refer to.
+            settings.external = External::Keep;
+        }
+        // What has a format must not pass for a file of none, as a host's error text would.
+        if let Some(approved) = self.approved
+            && !matches!(origin, PinOrigin::Documents(Origin::Server(_)))
         {
-            return Err(Error::Echo(secret.variable));
+            settings.mappings.retain(|it| !it.carries_any_file() || it.name() == approved.mapping);
+        }
+        match origin {
+            PinOrigin::Mcp(server) => self.capture(&server, &settings),
+            PinOrigin::Documents(origin) => self.collect(origin, settings),
         }
     }
-    Ok(())
-}
 
-async fn captured(server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {
-    let mapping = crate::mappings::McpTools;
-    let catalog = capture(server, settings).await?;
-    let doc_id = npamp_cc_doc::Mapping::file_name(&mapping);
-    let set = DocumentSet::new(
-        doc_id,
-        "application/json",
-        catalog,
-        DigestAlg::SHA256,
-        &Registry::default(),
-    )?;
-    Ok(Offer {
-        version: Version::unsigned(&mapping, &Bundle::new(set), Layout::Usual)?,
-        main: None,
-        data: Vec::new(),
-    })
-}
+    fn capture(&self, server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {
+        let catalog = self.caller.wait_for(capture(server, settings))?;
+        let (alg, registry) = (DigestAlg::SHA256, Registry::default());
+        let set =
+            DocumentSet::new(McpTools.file_name(), "application/json", catalog, alg, &registry)?;
+        let version = Version::new(Arc::new(McpTools), Bundle::new(set), None, Entry::default())?;
+        Ok(Offer { version, main: None, data: Vec::new() })
+    }
 
-/// Verified documents, with what else goes into a version of them.
-struct Offered {
-    collected: Collected,
-    terms: Terms,
-    external: External,
-    policy: Policy,
-    /// The pin's folder. Its revocations stay with it whatever the origin sends.
-    dir: PathBuf,
-    served_at: Option<String>,
-}
+    fn collect(&self, origin: Origin, settings: Settings) -> Result<Offer> {
+        let terms = self.pin.terms(self.root).map_err(PinError::invalid(self.name))?;
+        let policy = terms.policy(self.root)?;
+        let external = settings.external;
+        let consumer = Consumer::new(policy.clone()).with_settings(settings);
+        let consumer = match self.purpose {
+            Purpose::Adding => consumer,
+            Purpose::Review => consumer.remembering(Memory::Releases, None),
+            Purpose::Restoring(as_of) => consumer.remembering(Memory::Revocations, as_of),
+        };
+        let dir = pinned::dir(self.root, self.name);
+        let (arrival, Covered { snapshot, coverage }) =
+            self.caller.wait_for(consumer.collect(origin.clone(), &dir))?;
 
-impl Offered {
-    /// In the layout of the `approved` version for as long as the documents are the same.
-    fn following(self, approved: Option<&Entry>, purpose: Purpose) -> Result<Offer> {
-        let Collected { via, mapping, all, coverage } = &self.collected;
-        let mut version = self.version(Layout::of(&all.vouched_bundle()))?;
-        if let Some(approved) = approved.filter(|approved| approved.has_second_copy()) {
-            let older = self.version(Layout::Usual)?;
-            if matches!(purpose, Purpose::Restoring(_)) || approved.is_completed_by(&older.entry) {
-                version = older;
+        let mut entry = Entry::vouching_for(&arrival.verified, terms);
+        // A redirect may lead through a token, so the URL that counts is the one that the pin names.
+        if let (Origin::Web(url), Some(_)) = (&origin, arrival.via.plain_url())
+            && coverage.findings.outlines.values().any(|outline| outline.is_relative)
+        {
+            entry.served_at = Some(npamp_web::shown(url));
+        }
+        let laid_out = |layout| {
+            let bundle = snapshot.bundle().clone();
+            let mut version = Version::new(arrival.format.clone(), bundle, layout, entry.clone())?;
+            // The folder's revocations stay with it, whatever the origin sends.
+            version.add_files(stripped_revocations(&dir, &policy, &snapshot.bundle().main)?)?;
+            version.add_files(views::of(
+                &*arrival.format,
+                &snapshot,
+                version.layout(),
+                &coverage,
+                external,
+            )?)?;
+            Ok::<_, Error>(version)
+        };
+        // A pin keeps the layout of version 1 for as long as its documents are the same.
+        let older = self.approved.filter(|approved| approved.has_second_copy());
+        let is_restoring = matches!(self.purpose, Purpose::Restoring(_));
+        let mut version = laid_out(older.map(|_| Layout::Usual))?;
+        if older.is_some_and(|older| !is_restoring && !older.is_completed_by(&version.entry)) {
+            version = laid_out(None)?;
+        }
+        self.check_no_echo(&version)?;
+
+        let main =
+            Document::new(Role::Main, arrival.verified.main().clone(), (&arrival.via).into());
+        Ok(Offer { version, main: Some(main.stored_at(snapshot.entry())), data: coverage.data })
+    }
+
+    /// An origin may put the credential that it was given into what it sends, or into a file's name.
+    fn check_no_echo(&self, version: &Version) -> Result<()> {
+        for secret in self.pin.secrets() {
+            let mut files = version.files.iter();
+            if files.any(|(path, octets)| secret.is_in(path.as_bytes()) || secret.is_in(octets)) {
+                return Err(Error::Echo(secret.variable));
             }
         }
-        let listing = all.references().tree().map(|tree| tree.listing());
-        let path = Layout::Listed.entry(&**mapping, listing, &Role::Main, all.main().set())?;
-        let main = Document::new(Role::Main, all.main().clone(), via.into()).stored_at(path);
-        Ok(Offer { version, main: Some(main), data: coverage.data.clone() })
-    }
-
-    fn version(&self, layout: Layout) -> Result<Version> {
-        let Collected { mapping, all, coverage, .. } = &self.collected;
-        let mut version = Version::verified(&**mapping, all, self.terms.clone(), layout)?;
-        version.entry.served_at = self.served_at.clone();
-        let revocations = stripped_revocations(&self.dir, &self.policy, &all.main().vouched_set())?;
-        let views = views::of(&**mapping, &all.vouched_bundle(), layout, coverage, self.external)?;
-        for (path, octets) in revocations.into_iter().chain(views) {
-            version.add_file(path, octets)?;
-        }
-        Ok(version)
+        Ok(())
     }
 }

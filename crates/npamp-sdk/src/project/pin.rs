@@ -98,8 +98,8 @@ pub(super) struct Declared {
 }
 
 /// How to get what a pin's origin offers.
-pub(super) enum Way {
-    From(Origin),
+pub(super) enum PinOrigin {
+    Documents(Origin),
     Mcp(Server),
 }
 
@@ -175,7 +175,7 @@ impl Declared {
 
     /// Why the pin cannot be used, if it cannot. It changes nothing.
     pub(super) fn check(&self, root: &Path) -> Result<(), String> {
-        let way = self.way(root)?;
+        let origin = self.origin(root)?;
         let terms = self.terms(root)?;
         terms.policy(root).map_err(|error| error.to_string())?;
         if self.from.is_none()
@@ -184,11 +184,12 @@ impl Declared {
         {
             return Err("an MCP server signs nothing and has one mapping, so it takes no trust, threshold, release, keep-external or mapping, from a flag or an NPAMP_* variable".into());
         }
-        let has_url = self.mcp_url.is_some() || matches!(way, Way::From(Origin::Web(_)));
+        let has_url =
+            self.mcp_url.is_some() || matches!(origin, PinOrigin::Documents(Origin::Web(_)));
         if !self.headers()?.is_empty() && !has_url {
             return Err("only a URL takes a header".into());
         }
-        if self.within.is_some() && !matches!(way, Way::From(Origin::Folder(_))) {
+        if self.within.is_some() && !matches!(origin, PinOrigin::Documents(Origin::Folder(_))) {
             return Err("only a local path takes within".into());
         }
         if !self.env.is_empty() && self.mcp.is_none() {
@@ -225,21 +226,23 @@ impl Declared {
         if self.from.is_none() { Some(MCP_TOOLS) } else { self.mapping.as_deref() }
     }
 
-    pub(super) fn way(&self, root: &Path) -> Result<Way, String> {
+    pub(super) fn origin(&self, root: &Path) -> Result<PinOrigin, String> {
         match (&self.from, &self.mcp, &self.mcp_url) {
             (Some(from), None, None) if from.contains("://") => {
-                Ok(Way::From(from.parse().map_err(|error| format!("from: {error}"))?))
+                Ok(PinOrigin::Documents(from.parse().map_err(|error| format!("from: {error}"))?))
             }
-            (Some(folder), None, None) => Ok(Way::From(Origin::Folder(root.join(folder)))),
+            (Some(folder), None, None) => {
+                Ok(PinOrigin::Documents(Origin::Folder(root.join(folder))))
+            }
             (None, Some(command), None) if command.is_empty() => Err("mcp has no command".into()),
-            (None, Some(command), None) => Ok(Way::Mcp(Server::command_with(
+            (None, Some(command), None) => Ok(PinOrigin::Mcp(Server::command_with(
                 command.clone(),
                 Some(root.into()),
                 self.variables()?,
             ))),
             (None, None, Some(url)) => {
                 let url = url.parse().map_err(|error| format!("mcp-url: {error}"))?;
-                Ok(Way::Mcp(Server::url(url, self.headers()?)))
+                Ok(PinOrigin::Mcp(Server::url(url, self.headers()?)))
             }
             _ => Err("it needs exactly one of from, mcp and mcp-url".into()),
         }

@@ -42,21 +42,19 @@ impl<'a> Inspection<'a> {
     }
 
     /// What the folder holds, if that is what was approved.
-    pub(super) fn into_version(self) -> Result<Version, PinError> {
+    pub(super) fn into_version(self, settings: &Settings) -> Result<Version> {
         if !self.faults.is_empty() {
-            return Err(mismatch(self.faults));
+            return Err(mismatch(self.faults).into());
         }
-        Ok(Version {
-            entry: Entry { files: self.digests, ..self.entry.clone() },
-            files: self.files,
-        })
+        Version::read(Entry { files: self.digests, ..self.entry.clone() }, self.files, settings)
     }
 
     /// The approved version to compare `offered` with, unless some of its documents are lost.
-    pub(super) fn baseline(self, offered: &Version) -> Option<Version> {
+    pub(super) fn baseline(self, offered: &Version, settings: &Settings) -> Option<Version> {
         let entry = Entry { files: self.entry.documents(), ..self.entry.clone() };
         let files = Inspection { entry: &entry, ..self }.restore(&offered.files).ok()?;
-        Some(Version { entry, files })
+        // An edited lock may give them a mapping that cannot read them.
+        Version::read(entry, files, settings).ok()
     }
 
     /// The approved files, out of those that are here and those in `more`; or the path of one that neither has.
@@ -130,29 +128,28 @@ pub(super) fn is_as_approved(
     }
     let found = Entry { files: digests.clone(), ..entry.clone() };
     found.documents() == entry.documents()
-        && is_renewal(root, &Version { entry: found, files: files.clone() }, settings)
-            .unwrap_or(false)
+        && is_renewal(root, found, files, settings).unwrap_or(false)
 }
 
-fn is_renewal(root: &Path, found: &Version, settings: &Settings) -> Result<bool> {
-    let Some(approved) = &found.entry.release else { return Ok(false) };
-    let bundle = found.bundle(settings)?;
-    let layout = found.entry.layout(&bundle);
+fn is_renewal(root: &Path, entry: Entry, files: &FileSet, settings: &Settings) -> Result<bool> {
+    let Some(approved) = entry.release.clone() else { return Ok(false) };
+    let found = Version::read(entry, files.clone(), settings)?;
+    let bundle = found.snapshot.bundle().clone();
     let Ok(Some(release)) = Release::carried_by(&bundle.main) else { return Ok(false) };
     // That an approved release has expired is only a warning, and so it is for its renewal.
     let while_valid =
         SystemTime::now().min(release.unverified().expires() - Duration::from_secs(1));
-    let mapping = settings.mapping_named(&found.entry.mapping)?;
     let registry = Registry::default();
     let policy =
         found.entry.policy.policy(root)?.release(&approved.name).knowing(&settings.revocations()?);
-    let all = policy.verify_bundle(bundle, &Context::new(&*mapping, &registry, while_valid))?;
+    let all =
+        policy.verify_bundle(bundle, &Context::new(&*found.format, &registry, while_valid))?;
     let is_later = all.main().release().is_some_and(|release| release.serial() > approved.serial);
     // Nothing else may have been added.
-    let stored = found.files.iter().filter(|(path, _)| !is_view(path));
-    Ok(is_later
-        && FileSet::laid_out(&*mapping, &all.vouched_bundle(), layout)?.iter().count()
-            == stored.count())
+    let stored = files.iter().filter(|(path, _)| !is_view(path));
+    let layout = Some(found.layout());
+    let vouched = Version::new(found.format, all.vouched_bundle(), layout, found.entry)?;
+    Ok(is_later && vouched.entry.files.len() == stored.count())
 }
 
 pub(super) fn dir(root: &Path, name: &str) -> PathBuf {

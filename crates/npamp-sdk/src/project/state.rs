@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use npamp_model::is_sha256_hex;
 use npamp_store::{FileSet, Locked};
-use npamp_trust::is_sha256_hex;
 use serde::{Deserialize, Serialize};
 
 use super::lock::Entry;
@@ -90,17 +90,14 @@ impl State {
     }
 
     /// A shown version's files, which are hashed again.
-    pub(super) fn open(&self, name: &str, shown: Shown) -> Result<Version> {
+    pub(super) fn open(&self, name: &str, shown: Shown, settings: &Settings) -> Result<Version> {
         let dir = self.candidates(name).join(shown.entry.digest());
-        let found = FileSet::scan(&dir, u64::MAX)?.files;
-        let mut files = FileSet::default();
-        for (path, octets) in found.iter().filter(|(path, _)| *path != RECORD) {
-            files.insert(path.into(), octets.clone())?;
-        }
+        let mut files = FileSet::scan(&dir, u64::MAX)?.files;
+        files.retain(|path| path != RECORD);
         if Entry::digests_of(&files) != shown.entry.files {
             return Err(PinError::NoCandidate(name.into()).into());
         }
-        Ok(Version { entry: shown.entry, files })
+        Version::read(shown.entry, files, settings)
     }
 
     pub(super) fn forget_shown(&self, name: &str) -> Result<()> {

@@ -1,93 +1,81 @@
-//! One version of a pin: its entry for the lock, and its files.
+//! One version of a pin: its entry for the lock, its files, and the snapshot that they hold.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, Mapping};
+use npamp_cc_doc::Bundle;
 use npamp_crypto::Digest;
+use npamp_model::{Format, Snapshot};
 use npamp_store::{FileSet, Layout};
-use npamp_trust::{Signer, VerifiedBundle};
 
-use super::lock::{Entry, Released};
-use super::terms::Terms;
-use crate::{Result, Settings, views};
+use super::lock::Entry;
+use crate::{Error, Result, Settings, views};
 
 /// Its files have the digests that its entry gives.
 #[derive(Clone)]
 pub(super) struct Version {
     pub(super) entry: Entry,
     pub(super) files: FileSet,
+    pub(super) format: Arc<dyn Format>,
+    pub(super) snapshot: Snapshot,
 }
 
 impl Version {
+    /// Lays `bundle` out. The rest of `entry` says what vouches for it.
+    ///
     /// Proofs that no policy checked are left out: they would change without the documents changing.
-    pub(super) fn unsigned(mapping: &dyn Mapping, bundle: &Bundle, layout: Layout) -> Result<Self> {
-        let mut bare = bundle.clone();
-        for set in bare.sources.values_mut().chain([&mut bare.main]) {
-            *set = Arc::new(set.without_proofs());
-        }
-        Self::new(mapping, &bare, layout)
-    }
-
-    pub(super) fn verified(
-        mapping: &dyn Mapping,
-        all: &VerifiedBundle,
-        policy: Terms,
-        layout: Layout,
+    pub(super) fn new(
+        format: Arc<dyn Format>,
+        mut bundle: Bundle,
+        layout: Option<Layout>,
+        entry: Entry,
     ) -> Result<Self> {
-        if !policy.checks_authors() {
-            let mut version = Self::unsigned(mapping, &all.vouched_bundle(), layout)?;
-            version.entry.policy = policy;
-            return Ok(version);
+        if !entry.policy.checks_authors() {
+            for set in bundle.sources.values_mut().chain([&mut bundle.main]) {
+                *set = Arc::new(set.without_proofs());
+            }
         }
-        let mut version = Self::new(mapping, &all.vouched_bundle(), layout)?;
-        let signers = all.documents().flat_map(|(_, document)| document.signers());
-        version.entry.signers = signers.map(Signer::id).collect();
-        version.entry.valid_until =
-            all.valid_until().map(|until| humantime::format_rfc3339_seconds(until).to_string());
-        version.entry.release = all
-            .main()
-            .release()
-            .map(|release| Released { name: release.name().into(), serial: release.serial() });
-        version.entry.policy = policy;
-        Ok(version)
-    }
-
-    pub(super) fn add_file(&mut self, path: String, octets: Bytes) -> Result<()> {
-        self.entry.files.insert(path.clone(), Digest::sha256(&octets).hex());
-        Ok(self.files.insert(path, octets)?)
-    }
-
-    fn new(mapping: &dyn Mapping, bundle: &Bundle, layout: Layout) -> Result<Self> {
-        let files = FileSet::laid_out(mapping, bundle, layout)?;
-        let entry = Entry {
-            mapping: mapping.name().into(),
-            signers: BTreeSet::new(),
-            valid_until: None,
-            served_at: None,
-            policy: Terms::default(),
-            release: None,
-            files: Entry::digests_of(&files),
+        let snapshot = Snapshot::new(&*format, bundle)?;
+        let files = match layout {
+            Some(Layout::Usual) => FileSet::with_second_copy(&*format, &snapshot)?,
+            _ => FileSet::of(&snapshot)?,
         };
-        Ok(Self { entry, files })
+        let entry =
+            Entry { mapping: format.name().into(), files: Entry::digests_of(&files), ..entry };
+        Ok(Self { entry, files, format, snapshot })
     }
 
-    /// The path of the file to give a loader.
-    pub(super) fn entry_file(&self, settings: &Settings) -> Result<String> {
-        let mapping = settings.mapping_named(&self.entry.mapping)?;
-        let bundle = self.bundle(settings)?;
-        views::entry(&*mapping, &bundle, self.entry.layout(&bundle), |path| {
-            self.files.get(path).is_some()
-        })
-    }
-
-    /// Its documents, read from the very octets whose digests were checked.
-    pub(super) fn bundle(&self, settings: &Settings) -> Result<Bundle> {
-        let mut loader = settings.loader(settings.mapping_named(&self.entry.mapping)?);
+    /// Reads the documents from the very `files` whose digests were checked against `entry`.
+    pub(super) fn read(entry: Entry, mut files: FileSet, settings: &Settings) -> Result<Self> {
+        let format = settings.mapping_named(&entry.mapping)?;
+        let mut loader = settings.loader(format.clone());
         loader.source_files.clear();
         // They are in memory already.
         loader.max_size = u64::MAX;
-        Ok(loader.load(&mut self.files.clone(), None)?.bundle)
+        let loaded = loader.load(&mut files, None)?;
+        Error::if_tree_is_lost(&loaded)?;
+        Ok(Self { snapshot: Snapshot::new(&*format, loaded.bundle)?, entry, files, format })
+    }
+
+    pub(super) fn add_files(&mut self, files: BTreeMap<String, Bytes>) -> Result<()> {
+        for (path, octets) in files {
+            self.entry.files.insert(path.clone(), Digest::sha256(&octets).hex());
+            self.files.insert(path, octets)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        if self.entry.has_second_copy() { Layout::Usual } else { Layout::of(&self.snapshot) }
+    }
+
+    /// The path of the file to give a loader.
+    pub(super) fn entry_file(&self) -> String {
+        let view = views::main_view(&*self.format);
+        if self.files.get(&view).is_some() {
+            return view;
+        }
+        self.layout().locate(&self.snapshot, self.snapshot.entry())
     }
 }

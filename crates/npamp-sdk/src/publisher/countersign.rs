@@ -1,15 +1,15 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use npamp_cc_doc::Mapping;
 use npamp_crypto::SigningKey;
+use npamp_model::Format;
 use npamp_store::{Folder, Loaded, Locked, Trees};
 use npamp_trust::{Context, Policy, Refusal, Release};
 
 use super::signing::{ReleaseFile, check_not_revoked, handles, sign};
 use super::succession::check_inheritable;
-use crate::keeper::Keeper;
-use crate::origin::Snapshot;
+use crate::acceptor::Acceptor;
+use crate::origin::LocalFolder;
 use crate::report::Published;
 use crate::tenure::Tenure;
 use crate::{Error, Misuse, Result, Settings, Unpublishable, Warning, coverage};
@@ -24,8 +24,8 @@ pub(super) fn countersign(
     if !policy.checks_authors() {
         return Err(Misuse::NobodyToCountersign.into());
     }
-    let Keeper { policy, .. } =
-        Keeper { settings: settings.clone(), ..Keeper::new(policy) }.informed(None)?;
+    let Acceptor { policy, .. } =
+        Acceptor { settings: settings.clone(), ..Acceptor::new(policy) }.informed(None)?;
     let mut loader = settings.loader_for(path)?;
     loader.trees = Trees::Checked;
     let (folder, _) = Folder::holding(path)?;
@@ -33,8 +33,8 @@ pub(super) fn countersign(
     let _lock = Locked::from(folder.lock()?);
     check_not_revoked(folder.root(), handles(keys))?;
 
-    let snapshot = Snapshot::new(&loader, loader.load_path(path)?, &policy)?;
-    let loaded = &snapshot.loaded;
+    let local = LocalFolder::new(&loader, loader.load_path(path)?, &policy)?;
+    let loaded = &local.loaded;
     let carried = Release::carried_by(&loaded.bundle.main).map_err(Refusal::MalformedRelease)?;
     let Some(mut release) = carried else { return Err(Unpublishable::NoRelease.into()) };
 
@@ -43,19 +43,15 @@ pub(super) fn countersign(
     let now = SystemTime::now();
     let context = Context::new(&*loader.mapping, &loader.registry, now);
     let verdict = policy.release(name).verify_bundle(loaded.bundle.clone(), &context);
-    let all = verdict.map_err(|refusal| snapshot.explain(refusal))?;
-    if !loaded.stale.is_empty() {
-        return Err(Error::Altered { refusal: None, causes: loaded.stale.clone() });
-    }
-    if !loaded.rivals.is_empty() {
-        return Err(Error::Rivals(loaded.rivals.clone()));
-    }
+    let all = verdict.map_err(|refusal| local.explain(refusal))?;
+    Error::if_altered(loaded.stale())?;
+    Error::if_ambiguous(loaded)?;
     if !lists_exactly(release.unverified(), &*loader.mapping, loaded) {
         return Err(Unpublishable::Incomplete.into());
     }
     check_inheritable(release.unverified(), now)?;
 
-    settings.events.warn_of_folder(&loaded.warnings);
+    settings.events.warn_of_folder(&loaded.warnings());
     let uncovered =
         coverage::of_folder(&*loader.mapping, loaded, release.unverified().tree().is_some())?;
     coverage::accept_to_sign(&uncovered, settings)?;
@@ -74,7 +70,7 @@ pub(super) fn countersign(
     Ok(published)
 }
 
-fn lists_exactly(release: &Release, mapping: &dyn Mapping, loaded: &Loaded) -> bool {
+fn lists_exactly(release: &Release, mapping: &dyn Format, loaded: &Loaded) -> bool {
     let has_its_tree =
         loaded.bundle.tree.as_ref().is_some_and(|tree| release.check_tree(tree).is_ok());
     (release.tree().is_none() || has_its_tree)

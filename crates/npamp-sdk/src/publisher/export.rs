@@ -99,10 +99,8 @@ fn check(path: &Path, settings: &Settings) -> Result<Checked> {
     let mut loader = settings.loader_for(path)?;
     loader.trees = Trees::Checked;
     let loaded = loader.load_path(path)?.fresh()?;
-    if !loaded.rivals.is_empty() {
-        return Err(Error::Rivals(loaded.rivals));
-    }
-    events.warn_of_folder(&loaded.warnings);
+    Error::if_ambiguous(&loaded)?;
+    events.warn_of_folder(&loaded.warnings());
     let gaps = coverage::of_folder(&*loader.mapping, &loaded, loaded.bundle.tree.is_some())?;
     gaps.into_iter().for_each(|gap| events.warn(Warning::Uncovered(gap)));
     match &loaded.release {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
-use npamp_trust::Listing;
+use npamp_model::Listing;
 
 use crate::Unpublishable;
 

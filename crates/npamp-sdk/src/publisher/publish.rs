@@ -1,11 +1,13 @@
-use npamp_cc_doc::{Mapping, Role};
-use npamp_crypto::{PublicKey, SigningKey};
-use npamp_store::{Folder, Loaded, Loader, Locked, Trees, layout, listing_of, write_file};
-use npamp_trust::{Release, Revocations, Signed};
 use std::path::Path;
 
+use npamp_cc_doc::Role;
+use npamp_crypto::{PublicKey, SigningKey};
+use npamp_model::{Format, Listing};
+use npamp_store::{Finding, Folder, Loaded, Loader, Locked, Trees, layout, write_file};
+use npamp_trust::{Refusal, Release, Revocations, Signed};
+
 use super::portable;
-use super::signing::{ReleaseFile, check_not_revoked, handles, sign};
+use super::signing::{ReleaseFile, check_not_revoked, check_unambiguous, handles, sign};
 use super::succession::{Draft, Terms};
 use crate::report::Published;
 use crate::tenure::Tenure;
@@ -37,8 +39,8 @@ pub(super) fn publish(
     let _lock = Locked::from(folder.lock()?);
     let loaded = load(&loader, path, folder.root())?;
     check_not_revoked(folder.root(), handles(keys))?;
-    if let Some(listing) = listing_of(&loaded.bundle)? {
-        portable::check(&listing)?;
+    if let Some(tree) = &loaded.bundle.tree {
+        portable::check(&Listing::from_json(tree.listing()).map_err(Refusal::MalformedListing)?)?;
     }
     let mut warnings = Warnings { events: &settings.events, given: Vec::new() };
     review(mapping, &loaded, folder.root(), &mut warnings)?;
@@ -59,7 +61,7 @@ pub(super) fn publish(
     if let Some(name) = last_name.filter(|name| *name != draft.name) {
         warnings.give(Warning::Renamed(name.into()));
     }
-    warnings.of_folder(&loaded.stale_signatures);
+    warnings.of_folder(&loaded.found(&[Finding::StaleSignature]));
     if draft.strict && !warnings.given.is_empty() {
         return Err(Unpublishable::Strict(warnings.given).into());
     }
@@ -95,14 +97,13 @@ fn load(loader: &Loader, path: &Path, root: &Path) -> Result<Loaded> {
         let file = ReleaseFile::of(&loaded, root).path;
         return Err(Unpublishable::DamagedRelease { file, cause }.into());
     }
-    if !loaded.damaged_revocations.is_empty() {
-        return Err(Unpublishable::DamagedRevocation(loaded.damaged_revocations).into());
+    let damaged = loaded.found(&[Finding::DamagedRevocation]);
+    if !damaged.is_empty() {
+        return Err(Unpublishable::DamagedRevocation(damaged).into());
     }
-    if !loaded.rivals.is_empty() {
-        return Err(Unpublishable::Rivals(loaded.rivals).into());
-    }
+    check_unambiguous(&loaded)?;
     // A stored folder's tree is not read anew, so a damaged one cannot be signed as it is.
-    if loaded.layout.is_some() && loaded.bundle.tree.is_some() {
+    if loaded.layout.is_some() && loaded.needs_tree() {
         return Ok(loaded.fresh()?);
     }
     Ok(loaded)
@@ -130,7 +131,7 @@ impl Warnings<'_> {
 }
 
 fn review(
-    mapping: &dyn Mapping,
+    mapping: &dyn Format,
     loaded: &Loaded,
     root: &Path,
     warnings: &mut Warnings<'_>,
@@ -138,16 +139,11 @@ fn review(
     let main = root.join(&loaded.files[&Role::Main]);
     let document = loaded.bundle.main.octets();
     let sources: Vec<_> = loaded.bundle.sources.iter().map(|(id, set)| (&id[..], &**set)).collect();
-    let reviewed = match &loaded.crawled {
-        Some(findings) => mapping.review_tree(document, &sources, findings),
-        None => mapping.review(document, &sources),
-    };
+    let reviewed = mapping.review(document, &sources, &loaded.crawled);
     let remarks =
         reviewed.map_err(|reason| Unpublishable::Review { file: main.clone(), reason })?;
-    warnings.of_folder(&loaded.warnings);
-    if let Some(findings) = &loaded.crawled {
-        warnings.of_folder(&findings.warnings);
-    }
+    warnings.of_folder(&loaded.warnings());
+    warnings.of_folder(&loaded.crawled.warnings);
     for remark in remarks {
         warnings.give(Warning::Folder(format!("{}: {remark}", main.display())));
     }
@@ -165,7 +161,7 @@ fn warn_of_dropped_signers(signers: &[&PublicKey], loaded: &Loaded, warnings: &m
 }
 
 /// Either is what the caller asked for, so neither fails a strict run.
-fn warn_of_restricted(mapping: &dyn Mapping, loaded: &Loaded, draft: &Draft, events: &Events) {
+fn warn_of_restricted(mapping: &dyn Format, loaded: &Loaded, draft: &Draft, events: &Events) {
     let warning =
         if draft.uploads_restricted { Warning::RestrictedUpload } else { Warning::Withheld };
     for id in mapping.restricted_sources() {

@@ -1,4 +1,3 @@
-use std::future::ready;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -35,8 +34,7 @@ pub(super) async fn push(
     let owned = settings.clone();
     let load = move || Ok(proving.apply(loader, &owned)?.load_path(&path)?.fresh()?);
     let loaded: Loaded = task::blocking_within(settings.timeout, load).await?;
-    settings.events.warn_of_folder(&loaded.uncovered);
-    settings.events.warn_of_folder(&loaded.warnings);
+    settings.events.warn_of_folder(&loaded.remarks());
     if delivery == Delivery::Notification {
         check_fits_notifications(&loaded)?;
         if loaded.bundle.tree.is_some() {
@@ -44,7 +42,7 @@ pub(super) async fn push(
         }
     }
     let call = Call::open(to, settings, Caller::Known).await?;
-    call.run(send(&call.remote, &loaded, delivery, &settings.events), |()| ready(Ok(()))).await
+    call.run(send(&call.remote, &loaded, delivery, &settings.events)).await
 }
 
 fn check_fits_notifications(loaded: &Loaded) -> Result<(), Misuse> {

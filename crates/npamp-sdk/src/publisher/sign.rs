@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use npamp_crypto::SigningKey;
 use npamp_store::{Folder, Trees, layout, read_file, write_file};
 
-use super::signing::{check_not_revoked, handles};
+use super::signing::{check_not_revoked, check_unambiguous, handles};
 use crate::tenure::Tenure;
 use crate::{Result, Settings, Unpublishable, coverage};
 
@@ -25,9 +25,7 @@ pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Res
         let mut loader = settings.loader_for(root)?;
         loader.trees = Trees::Crawled;
         let loaded = loader.load_path(root)?;
-        if !loaded.rivals.is_empty() {
-            return Err(Unpublishable::Rivals(loaded.rivals).into());
-        }
+        check_unambiguous(&loaded)?;
         if let Some(release) = &loaded.release {
             let listed = release.unverified().check_bundle(&*loader.mapping, &loaded.bundle);
             listed.map_err(Unpublishable::Outdated)?;
@@ -39,7 +37,7 @@ pub(super) fn sign(path: &Path, keys: &[SigningKey], settings: &Settings) -> Res
         )?;
         let signers = keys.iter().map(SigningKey::public_key);
         Tenure::of(signers, None, &loaded).map_err(Unpublishable::Refused)?;
-        settings.events.warn_of_folder(&loaded.warnings);
+        settings.events.warn_of_folder(&loaded.warnings());
         for (role, set) in loaded.bundle.sets() {
             signatures.extend(sign_file(root, &loaded.files[&role], set.octets(), keys)?);
         }

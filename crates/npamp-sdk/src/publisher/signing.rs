@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use npamp_crypto::{PeerHandle, SigningKey};
-use npamp_store::{Loaded, layout, read_file, revocations_in, write_file};
-use npamp_trust::{Listing, Release, Revocations, Signed, Statement};
+use npamp_model::Listing;
+use npamp_store::{Finding, Loaded, layout, read_file, revocations_in, write_file};
+use npamp_trust::{Release, Revocations, Signed, Statement};
 
 use crate::report::{Published, Subject};
 use crate::tenure::Tenure;
@@ -51,7 +52,7 @@ impl<'a> ReleaseFile<'a> {
             release: release.unverified().clone(),
             valid_until: tenure.until(release.unverified().expires()),
             trust: tenure.trusted(),
-            has_rival_roots: tenure.shared.is_some(),
+            has_several_roots: tenure.shared.is_some(),
             uncovered,
             joined: Vec::new(),
             signers: release.claimed_keys().map(|key| key.handle()).collect(),
@@ -104,6 +105,12 @@ pub(super) fn check_none_revoked(
         Some((signer, _)) => Err(Unpublishable::Revoked(signer).into()),
         None => Ok(()),
     }
+}
+
+/// A signature would vouch for a file that the publisher may not mean.
+pub(super) fn check_unambiguous(folder: &Loaded) -> Result<(), Unpublishable> {
+    let files = folder.found(&[Finding::Ambiguous]);
+    if files.is_empty() { Ok(()) } else { Err(Unpublishable::Ambiguous(files)) }
 }
 
 pub(super) fn handles(keys: &[SigningKey]) -> impl Iterator<Item = PeerHandle> {

@@ -110,7 +110,7 @@ impl Claims {
         Self {
             // A set carries only its own signers' bindings.
             bindings: loaded.bindings.iter().map(BindingClaim::new).collect(),
-            problems: loaded.stale.clone(),
+            problems: loaded.stale(),
             ..Self::of_document(&loaded.bundle.main)
         }
     }

@@ -74,8 +74,8 @@ impl Document {
     }
 
     /// A main document then displays under its file's name, and not its mapping's usual one.
-    pub(crate) fn stored_at(self, path: String) -> Self {
-        Self { path: (self.role == Role::Main).then_some(path), ..self }
+    pub(crate) fn stored_at(self, path: &str) -> Self {
+        Self { path: (self.role == Role::Main).then(|| path.into()), ..self }
     }
 
     /// The document, octet for octet.

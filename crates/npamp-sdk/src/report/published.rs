@@ -21,7 +21,7 @@ pub struct Published {
     /// The keys for consumers to trust: each signer's root by the folder's bindings, or else the signer.
     pub trust: Vec<PeerHandle>,
     /// Whether `trust` has several roots of one key, of which consumers must choose one.
-    pub(crate) has_rival_roots: bool,
+    pub(crate) has_several_roots: bool,
     /// What a loader may read unverified. It is empty unless that was [accepted](crate::External::Keep).
     pub uncovered: Vec<String>,
     /// Those who had signed it already, if it was countersigned.
@@ -65,7 +65,7 @@ impl Published {
     pub fn add_command(&self) -> String {
         let name = self.release.name();
         let mut words = vec![format!("npamp add {} URL", crate::project::name_like(name))];
-        if self.has_rival_roots {
+        if self.has_several_roots {
             words.push("--trust ROOT".into());
         } else {
             words.extend(self.trust.iter().map(|key| format!("--trust {key}")));

@@ -2,19 +2,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{DocumentSet, Incomplete, Mapping, Role, Tree};
+use npamp_cc_doc::{DocumentSet, Incomplete, Role, Tree};
 use npamp_crypto::{PeerHandle, Registry};
+use npamp_model::{Format, usual_path};
 use npamp_net::{Config, Receiver};
-use npamp_store::{Destination, layout};
+use npamp_store::Destination;
 use npamp_trust::{Context, Policy, References};
 
 use super::running::Chores;
 use super::{Listening, Running};
-use crate::keeper::Keeper;
+use crate::acceptor::Acceptor;
 use crate::report::{Backing, Document};
-use crate::{
-    Error, ErrorKind, Event, Misuse, Result, Settings, Warning, coverage, mappings, notice, task,
-};
+use crate::{Error, ErrorKind, Event, Misuse, Result, Settings, Warning, coverage, mappings, task};
 
 /// Stores what allowed peers push, once it meets a policy and is no rollback.
 #[derive(Clone)]
@@ -34,8 +33,8 @@ pub struct Inbox {
 
 struct Clerk {
     dir: PathBuf,
-    mapping: Arc<dyn Mapping>,
-    keeper: Keeper,
+    mapping: Arc<dyn Format>,
+    acceptor: Acceptor,
 }
 
 impl Inbox {
@@ -76,8 +75,8 @@ impl Inbox {
         let mut config = listening.config(&settings)?;
         config.session.peers = Some(allow);
         Destination::new(&dir, &*mapping).with_timeout(settings.timeout).prepare()?;
-        let keeper = Keeper { settings, ..Keeper::new(policy) };
-        Ok(config.receive(route, Clerk { dir, mapping, keeper }))
+        let acceptor = Acceptor { settings, ..Acceptor::new(policy) };
+        Ok(config.receive(route, Clerk { dir, mapping, acceptor }))
     }
 }
 
@@ -85,25 +84,29 @@ impl Clerk {
     fn accept(&self, role: Role, set: DocumentSet, tree: Option<Tree>) -> Result<Document> {
         let registry = Registry::default();
         let context = Context::new(&*self.mapping, &registry, SystemTime::now());
-        let keeper = self.keeper.clone().informed(Some(&self.dir))?;
-        keeper.remember(&keeper.policy.revocations_with([&set]));
-        let verified = keeper.policy.verify(set, &role, &context)?;
-        if role != Role::Main {
-            keeper.keep_part(&role, &verified, None, &self.dir, &*self.mapping)?;
-            return Ok(Document::new(role, verified, Backing::Peer));
+        let acceptor = self.acceptor.clone().informed(Some(&self.dir))?;
+        acceptor.remember(&acceptor.policy.revocations_with([&set]));
+        let verified = acceptor.policy.verify(set, &role, &context)?;
+        let mut references = References::None;
+        if role == Role::Main {
+            let tree = tree.map(Arc::new);
+            references = verified.verify_tree(tree.as_ref())?;
+            coverage::check_listing_came(&verified, &references, tree.is_some())?;
         }
-        let tree = tree.map(Arc::new);
-        let references = verified.verify_tree(tree.as_ref())?;
-        coverage::check_listing_came(&verified, &references, tree.is_some())?;
-        let limit = keeper.settings.limits().bundle_size();
+        let limit = acceptor.settings.limits().bundle_size();
         if references.tree().is_some_and(|tree| tree.listing().size() > limit) {
             return Err(Error::Carriage(Incomplete::BundleSize(limit).into()));
         }
-        keeper.keep_part(&role, &verified, references.tree(), &self.dir, &*self.mapping)?;
-        let events = &self.keeper.settings.events;
-        notice::unchecked_proofs([&verified], events);
+        let tree = references.tree().map(|tree| &**tree.tree());
+        acceptor.destination(&verified, &self.dir, &*self.mapping)?.store(
+            &role,
+            &verified.vouched_set(),
+            tree,
+        )?;
+        acceptor.warn_of_dropped(verified.dropped_proofs());
+        acceptor.warn_of_unchecked((role == Role::Main).then_some(&verified));
         if matches!(references, References::NotChecked) {
-            events.warn(Warning::ReferencesNotChecked);
+            acceptor.settings.events.warn(Warning::ReferencesNotChecked);
         }
         Ok(Document::new(role, verified, Backing::Peer))
     }
@@ -121,11 +124,11 @@ impl Receiver for Clerk {
         set: DocumentSet,
         tree: Option<Tree>,
     ) -> Result<(), npamp_cc_doc::Error> {
-        if let Err(unnameable) = layout::document_path(&*self.mapping, &role, &set) {
+        if let Err(unnameable) = usual_path(&*self.mapping, &role, &set) {
             return Err(npamp_cc_doc::Error::not_delivered(unnameable.to_string()));
         }
         let document = self.accept(role, set, tree).map_err(|error| for_peer(peer, error))?;
-        self.keeper.settings.events.emit(Event::Received { peer, document: Box::new(document) });
+        self.acceptor.settings.events.emit(Event::Received { peer, document: Box::new(document) });
         Ok(())
     }
 }

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{Agreement, BindingTag, Mapping, ProtocolId, Route};
+use npamp_cc_doc::{Agreement, BindingTag, ProtocolId, Route};
+use npamp_model::Format;
 use npamp_net::{Config, Locator, ServerLimits};
 
 use crate::{Misuse, Result, Settings, keys};
@@ -75,7 +76,7 @@ impl Listening {
     /// A route for each mapping. They share the first one's tag, so that one locator leads to all. It blocks.
     pub(super) fn routes(
         &self,
-        mappings: &[Arc<dyn Mapping>],
+        mappings: &[Arc<dyn Format>],
         settings: &Settings,
     ) -> Result<Vec<Route>> {
         if let [only] = mappings {
@@ -101,7 +102,7 @@ impl Listening {
     }
 
     /// With both code points and an identity given, a server needs no state. It blocks.
-    pub(super) fn route(&self, mapping: Arc<dyn Mapping>, settings: &Settings) -> Result<Route> {
+    pub(super) fn route(&self, mapping: Arc<dyn Format>, settings: &Settings) -> Result<Route> {
         let protocol_id = self.protocol_id.or(mapping.assigned_protocol_id());
         let agreement = match (self.binding_tag, protocol_id) {
             (Some(binding_tag), Some(protocol_id)) => Agreement { binding_tag, protocol_id },

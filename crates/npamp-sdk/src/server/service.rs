@@ -2,8 +2,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use npamp_cc_doc::{Authorizer, Effect, Mapping, Request, Route};
+use npamp_cc_doc::{Authorizer, Effect, Request, Route};
 use npamp_crypto::PeerHandle;
+use npamp_model::Format;
 use npamp_net::{Config, Folders, Mappings, Provider};
 use npamp_store::Loader;
 
@@ -20,7 +21,7 @@ pub struct Service {
     /// The only peers to serve. Where a mapping restricts some sources, anyone gets the others.
     pub allow: Vec<PeerHandle>,
     /// Serves the entries of these mappings as well as those of the settings' one.
-    pub more_mappings: Vec<Arc<dyn Mapping>>,
+    pub more_mappings: Vec<Arc<dyn Format>>,
     /// The proofs to add to those in the folder.
     pub proving: Proving,
     /// How to accept associations.
@@ -119,7 +120,7 @@ impl Service {
         } else if !self.allow.is_empty() {
             config.session.peers = Some(self.allow.clone());
         }
-        let loader = |mapping: &Arc<dyn Mapping>| {
+        let loader = |mapping: &Arc<dyn Format>| {
             let mut loader = settings.loader(mapping.clone());
             // It would serve a catalog as one document, with all else that lies in it.
             loader.takes_any_folder = false;
@@ -130,7 +131,7 @@ impl Service {
     }
 
     /// Each once, in their order.
-    fn mappings(&self) -> Result<Vec<Arc<dyn Mapping>>> {
+    fn mappings(&self) -> Result<Vec<Arc<dyn Format>>> {
         let mut all = vec![match self.bucket_url() {
             Some(_) => self.settings.mapping.clone().unwrap_or_else(mappings::default),
             None => self.settings.loader_for(&self.path)?.mapping,

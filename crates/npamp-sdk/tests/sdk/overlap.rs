@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use npamp_cc_doc::{DocumentSet, Source, parse_json};
+use npamp_model::Format;
 use npamp_net::Folders;
 use npamp_store::Loader;
 use npamp_testkit::sandbox::soon;
@@ -49,8 +50,15 @@ impl Mapping for Overlapped {
         }
         Ok(Vec::new())
     }
+}
 
-    fn review(&self, document: &[u8], _: &[(&str, &DocumentSet)]) -> Result<Vec<String>, String> {
+impl Format for Overlapped {
+    fn review(
+        &self,
+        document: &[u8],
+        _: &[(&str, &DocumentSet)],
+        _: &npamp_model::Findings,
+    ) -> Result<Vec<String>, String> {
         self.has_read(document);
         parse_json::<Value>(document).map(|_| Vec::new())
     }

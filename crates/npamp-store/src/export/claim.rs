@@ -2,14 +2,14 @@
 //!
 //! No trusted key is known here. This orders releases, and consumers verify them.
 
-use std::cmp::Ordering;
-
 use std::sync::Arc;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, Proof};
 use npamp_crypto::{PeerHandle, ProofAlg};
-use npamp_trust::{KeyBinding, Release, Revocation, Revocations, Signed};
+use npamp_trust::{
+    KeyBinding, Refusal, Release, Revocation, Revocations, Signed, Standing, check_successor,
+};
 
 use crate::Error;
 use crate::cause::Cause;
@@ -20,13 +20,6 @@ pub struct Claim {
     release: Signed<Release>,
     bindings: Vec<Signed<KeyBinding>>,
     revocations: Vec<Signed<Revocation>>,
-}
-
-#[derive(Eq, Ord, PartialEq, PartialOrd)]
-struct Rank {
-    serial: u64,
-    /// The owner's release may have the very serial to which a thief's is lowered.
-    is_unrevoked: bool,
 }
 
 impl Claim {
@@ -46,31 +39,26 @@ impl Claim {
         })
     }
 
-    /// Refuses `offered` as the successor of this release at `path` if it is older, or another
-    /// of the same serial.
-    pub fn check_serial_of(&self, offered: &Self, path: &str) -> Result<(), Error> {
-        if !offered.is_behind(self) && !offered.collides_with(self) {
-            return Ok(());
+    /// Refuses `offered` as the successor of this release at `path` if it has no release, another
+    /// name, a lower serial, or other content under the same serial.
+    pub fn check_successor(&self, offered: Option<&Self>, path: &str) -> Result<(), Error> {
+        let (path, held) = (path.to_owned(), self.release());
+        let Some(offered) = offered else {
+            return Err(Error::OtherRelease { path, held: held.name().into(), offered: None });
+        };
+        let [ours, theirs] = offered.standings_against(self);
+        let is_twin = ours.serial == theirs.serial && offered.release() != held;
+        match check_successor(theirs, Some(ours), None) {
+            Ok(()) if !is_twin => Ok(()),
+            Err(Refusal::Renamed { seen, found }) => {
+                Err(Error::OtherRelease { path, held: seen, offered: Some(found) })
+            }
+            _ => Err(Error::Superseded {
+                path,
+                held: held.serial(),
+                offered: offered.release().serial(),
+            }),
         }
-        Err(Error::Superseded {
-            path: path.into(),
-            held: self.release().serial(),
-            offered: offered.release().serial(),
-        })
-    }
-
-    /// Refuses a successor at `path` that has no release, or one of another name.
-    pub fn check_name_of(&self, offered: Option<&Self>, path: &str) -> Result<(), Error> {
-        let held = self.release().name();
-        let offered = offered.map(|offered| offered.release().name());
-        if offered == Some(held) {
-            return Ok(());
-        }
-        Err(Error::OtherRelease {
-            path: path.into(),
-            held: held.into(),
-            offered: offered.map(Into::into),
-        })
     }
 
     /// The release, which nothing has verified.
@@ -78,34 +66,35 @@ impl Claim {
         self.release.unverified()
     }
 
-    /// How this release ranks against `other`, once revoked keys' serials are lowered.
+    /// The standings of this release and of `other`, once revoked keys' serials are lowered.
     ///
     /// Only the revocations of this one's roots count, and those by which a key revokes itself.
     /// Otherwise a thief could lock the owner out, by revoking the owner's key under any root.
-    fn rank_against(&self, other: &Self) -> Ordering {
+    fn standings_against<'a>(&'a self, other: &'a Self) -> [Standing<'a>; 2] {
         if self.file == other.file {
-            return Ordering::Equal;
+            return [self.release().into(); 2];
         }
         let known = self.revocations.iter().chain(&other.revocations);
         let revocations = Revocations::signed_in(known.filter(|revocation| self.heeds(revocation)));
         let bindings = [&self.bindings[..], &other.bindings].concat();
-        let rank = |release| Rank {
-            serial: revocations.counted_serial(release, &bindings),
-            is_unrevoked: revocations.cap_of(release, &bindings).is_none(),
-        };
-        rank(&self.release).cmp(&rank(&other.release))
+        let mut standings = [self, other].map(|claim| Standing {
+            name: claim.release().name(),
+            serial: revocations.counted_serial(&claim.release, &bindings),
+        });
+        // The owner's release may have the very serial to which a thief's is lowered, and wins then.
+        if standings[0].serial == standings[1].serial {
+            for (standing, claim) in standings.iter_mut().zip([self, other]) {
+                let is_unrevoked = revocations.cap_of(&claim.release, &bindings).is_none();
+                standing.serial = standing.serial.saturating_add(is_unrevoked.into());
+            }
+        }
+        standings
     }
 
     /// Whether `other` is a later release of the same name.
     pub fn is_behind(&self, other: &Self) -> bool {
-        self.release().name() == other.release().name() && self.rank_against(other).is_lt()
-    }
-
-    /// Whether `other` is a different release of the same name and rank.
-    fn collides_with(&self, other: &Self) -> bool {
-        self.release().name() == other.release().name()
-            && self.release() != other.release()
-            && self.rank_against(other).is_eq()
+        let [ours, theirs] = self.standings_against(other);
+        matches!(check_successor(theirs, Some(ours), None), Err(Refusal::Rollback { .. }))
     }
 
     fn heeds(&self, revocation: &Signed<Revocation>) -> bool {

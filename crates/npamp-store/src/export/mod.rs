@@ -5,24 +5,28 @@
 mod claim;
 mod plan;
 mod site;
-mod upload;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
+use std::{fs, io};
+
+use bytes::Bytes;
+use npamp_model::path;
 
 pub use self::claim::{Claim, with_revocations};
 use self::plan::Plan;
+pub use self::plan::Upload;
 use self::site::Site;
-pub use self::upload::Upload;
 use crate::error::shown;
 use crate::index::OBJECTS;
 pub use crate::index::{Index, IndexError, Indexed, Object};
 use crate::lock::{Locked, lock_read_only};
 use crate::marker::MARKER;
 use crate::names::entries;
+use crate::read::read_found;
 use crate::writer::Writer;
-use crate::{Error, Loaded, Loader, layout, write_file};
+use crate::{Error, Loaded, Loader, write_file};
 
 /// How to export.
 #[derive(Clone, Copy, Debug)]
@@ -83,20 +87,22 @@ pub fn write(
     if !out.join(OBJECTS).is_dir() {
         decide(loader, loaded, out, options)?;
     }
-    Writer::open(out, 0)?.folder(OBJECTS)?;
+    let failed = Error::io("write", out);
+    let mut writer = Writer::in_place(out, 0).map_err(&failed)?;
+    writer.folder(OBJECTS.as_ref()).map_err(&failed)?;
     let _lock = Locked::from(lock_read_only(&out.join(OBJECTS), options.timeout)?);
     let Change { plan, json, withdrawn } = decide(loader, loaded, out, options)?;
 
     let file_count = plan.objects.len() + plan.documents.len() + plan.proofs.len();
-    let mut writer = Writer::open(out, file_count)?;
-    let new_objects = writer.write_all(&plan.objects)?;
-    writer.write_all(&plan.documents)?;
-    writer.write_all(&plan.proofs)?;
-    withdrawn.iter().try_for_each(|path| writer.remove(path))?;
-    writer.sync()?;
+    let mut writer = Writer::in_place(out, file_count).map_err(&failed)?;
+    let new_objects = write_changed(&mut writer, out, &plan.objects)?;
+    write_changed(&mut writer, out, &plan.documents)?;
+    write_changed(&mut writer, out, &plan.proofs)?;
+    withdrawn.iter().try_for_each(|path| writer.remove(path)).map_err(&failed)?;
+    writer.finish().map_err(&failed)?;
     write_file(&out.join(Index::PATH), &json)?;
 
-    let pruned = if options.prune { prune(out, &plan, &mut writer)? } else { 0 };
+    let pruned = if options.prune { prune(out, &plan).map_err(&failed)? } else { 0 };
     Ok(Summary { objects: plan.objects.len(), new_objects, pruned, withheld: plan.withheld })
 }
 
@@ -125,20 +131,29 @@ fn decide(loader: &Loader, loaded: &Loaded, out: &Path, options: Options) -> Res
     Ok(Change { plan, json, withdrawn })
 }
 
-/// Whoever wrote the last index must not get any other file removed.
-fn is_proof_path(path: &str) -> bool {
-    let is_inside = path.split('/').all(|name| !name.is_empty() && !name.starts_with('.'));
-    is_inside && layout::is_written_beside(path)
+/// Leaves alone each file that is right already, and returns how many were not.
+fn write_changed(
+    writer: &mut Writer<'_>,
+    out: &Path,
+    files: &BTreeMap<String, Bytes>,
+) -> Result<usize, Error> {
+    let mut written = 0;
+    for (path, octets) in files {
+        let file = out.join(path);
+        if !read_found(&file, octets.len() as u64).is_ok_and(|found| found == *octets) {
+            writer.write(path, &octets[..]).map_err(Error::io("write", &file))?;
+            written += 1;
+        }
+    }
+    Ok(written)
 }
 
-fn prune(out: &Path, plan: &Plan, writer: &mut Writer<'_>) -> Result<usize, Error> {
-    let objects = out.join(OBJECTS);
+fn prune(out: &Path, plan: &Plan) -> io::Result<usize> {
     let mut pruned = 0;
-    for entry in entries(&objects).map_err(Error::io("list", &objects))?.unwrap_or_default() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let path = layout::join(OBJECTS, &name);
-        if npamp_trust::is_sha256_hex(&name) && !plan.objects.contains_key(&path) {
-            writer.remove(&path)?;
+    for entry in entries(&out.join(OBJECTS))?.unwrap_or_default() {
+        let path = path::join(OBJECTS, &entry.file_name().to_string_lossy());
+        if Object::is_path(&path) && !plan.objects.contains_key(&path) {
+            fs::remove_file(entry.path())?;
             pruned += 1;
         }
     }

@@ -1,15 +1,18 @@
-//! Which files an export has. Nothing here touches one.
+//! Which files an export has, and which keys an upload to a bucket. Nothing here touches one.
+//!
+//! Both have every file as an object, and an index. They differ in their plain copies: an export
+//! keeps the publisher's names, and an upload is a stored folder too, for programs without indexes.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
+use npamp_cc_doc::{Bundle, DocumentSet, Role};
 use npamp_crypto::{ProofAlg, PublicKey};
-use npamp_trust::{Listing, Refusal, check_path, is_hidden};
+use npamp_model::path::{self, check_path, is_hidden};
+use npamp_model::{Format, Listing, Snapshot, reference_paths, usual_path};
 
 use crate::index::{Index, Object};
-use crate::{Error, Loaded, Loader, layout, listing_of, reference_paths};
+use crate::{Error, Loaded, Loader, layout};
 
 pub(super) struct Plan {
     pub(super) objects: BTreeMap<String, Bytes>,
@@ -22,38 +25,52 @@ pub(super) struct Plan {
     pub(super) withheld: Vec<String>,
 }
 
+/// The keys of an upload. It has every source that it is given, a restricted one too.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Upload {
+    /// Each document and referenced file, and their listing, by [`Object::path`].
+    pub objects: BTreeMap<String, Bytes>,
+    /// What names the objects.
+    pub index: Index,
+    /// The plain copies of documents and proofs, at their paths in a stored folder.
+    pub stored: BTreeMap<String, Bytes>,
+    /// The further plain copies, where the documents' references lead.
+    pub referenced: BTreeMap<String, Bytes>,
+    /// The main document's path in `stored`.
+    pub main: String,
+}
+
 impl Plan {
     /// `bundle` is that of `loaded`, with any further revocations.
     pub(super) fn new(loader: &Loader, loaded: &Loaded, mut bundle: Bundle) -> Result<Self, Error> {
-        let mapping = &*loader.mapping;
-        let is_restricted =
-            |id: &String, _: &mut Arc<DocumentSet>| mapping.restricted_sources().contains(&&id[..]);
-        let withheld = bundle.sources.extract_if(.., is_restricted).map(|(id, _)| id).collect();
-        let listing = listing_of(&bundle)?;
+        let format = &*loader.mapping;
+        let restricted = format.restricted_sources();
+        let withheld = bundle.sources.extract_if(.., |id, _| restricted.contains(&&id[..]));
+        let withheld = withheld.map(|(id, _)| id).collect();
+        let snapshot = Snapshot::new(format, bundle)?;
+        let has_tree = snapshot.listing().is_some();
 
         let mut paths = BTreeMap::new();
-        for (role, set) in bundle.sets() {
-            let listed = listing.as_ref().and_then(|listing| listing.root(&role));
-            let own = listed.map_or(&loaded.files[&role], |root| &root.path);
-            let is_usable = check_path(own).is_ok()
-                && (role != Role::Main || listed.is_some() || !own.contains('/'));
-            let path =
-                if is_usable { own.clone() } else { layout::document_path(mapping, &role, set)? };
+        for (role, path, set) in snapshot.documents() {
+            let own = if has_tree { path } else { &loaded.files[&role] };
+            let is_usable =
+                check_path(own).is_ok() && (role != Role::Main || has_tree || !own.contains('/'));
+            let path = if is_usable { own.into() } else { usual_path(format, &role, set)? };
             paths.insert(role, path);
         }
-        let index = Index::new(mapping, &bundle, &paths);
+        let main = &paths[&Role::Main];
         let mut plan = Self {
-            objects: BTreeMap::new(),
-            documents: BTreeMap::new(),
+            objects: objects(&snapshot),
+            documents: tree_copies(&snapshot),
             proofs: BTreeMap::new(),
-            index,
+            index: Index::new(format, snapshot.bundle(), &paths),
             withheld,
         };
-        if let Some(listing) = &listing {
-            plan.add_tree(&bundle, listing, &paths[&Role::Main])?;
+        if let Some(tree) = &snapshot.bundle().tree {
+            plan.proofs.insert(layout::listing_name(main), tree.listing().clone());
         }
-        for (role, set) in bundle.sets() {
-            plan.add_object(set);
+        for (role, _, set) in snapshot.documents() {
             plan.add_copy(loaded, &role, set, &paths[&role]);
             // Where the caller had to name a source, a loader finds it only in `sources/`.
             if let Role::Source(id) = &role
@@ -61,55 +78,26 @@ impl Plan {
                     || loaded.layout.is_some()
                     || layout::stored_source(&loaded.files[&role]).is_some())
             {
-                plan.add_copy(loaded, &role, set, &layout::document_path(mapping, &role, set)?);
+                plan.add_copy(loaded, &role, set, &usual_path(format, &role, set)?);
             }
-            plan.add_shared_proofs(loaded, set, &paths[&Role::Main]);
+            plan.add_shared_proofs(loaded, set, main);
         }
-        if loaded.layout.is_some() && listing.is_none() {
-            plan.add_referenced_copies(mapping, loaded, &bundle);
+        if loaded.layout.is_some() {
+            for (role, path, set) in named_sources(format, &snapshot) {
+                if is_free(&path, plan.documents.keys()) {
+                    plan.add_copy(loaded, &role, set, &path);
+                }
+            }
         }
+
         plan.index.proof_files = plan.proofs.keys().cloned().collect();
         let is_named = |path: &String| {
             paths.values().any(|named| named == path)
-                || listing.as_ref().is_some_and(|listing| listing.file(path).is_some())
+                || has_tree && snapshot.files().contains_key(path)
         };
         plan.index.other_copies =
             plan.documents.keys().filter(|path| !is_named(path)).cloned().collect();
         Ok(plan)
-    }
-
-    fn add_tree(&mut self, bundle: &Bundle, listing: &Listing, main: &str) -> Result<(), Refusal> {
-        let Some(tree) = &bundle.tree else { return Ok(()) };
-        for file in listing.files() {
-            let found =
-                tree.get(&file.sha256).ok_or_else(|| Refusal::MissingFile(file.path.clone()))?;
-            self.add_object(found);
-            // A web server might obey one, such as `.htaccess`.
-            if !is_hidden(&file.path) {
-                self.documents.insert(file.path.clone(), found.octets().clone());
-            }
-        }
-        self.add_object(&DocumentSet::file(tree.listing().clone()));
-        self.proofs.insert(layout::listing_name(main), tree.listing().clone());
-        Ok(())
-    }
-
-    /// A stored folder has its sources in `sources/`, but other clients look where the main document says.
-    fn add_referenced_copies(&mut self, mapping: &dyn Mapping, loaded: &Loaded, bundle: &Bundle) {
-        let main = &loaded.files[&Role::Main];
-        for (id, reference) in mapping.source_references(bundle.main.octets()) {
-            let Some(set) = bundle.sources.get(&id) else { continue };
-            let Ok(paths) = reference_paths(main, &reference) else { continue };
-            let Some(path) = paths.first() else { continue };
-            if is_free(path, self.documents.keys()) {
-                self.add_copy(loaded, &Role::Source(id), set, path);
-            }
-        }
-    }
-
-    fn add_object(&mut self, set: &DocumentSet) {
-        let object = Object::new(set.sha256().hex(), set.octets().len() as u64);
-        self.objects.insert(object.path(), set.octets().clone());
     }
 
     /// A document at `path`, with the proofs that lay beside it.
@@ -126,37 +114,122 @@ impl Plan {
     /// The release, and only those keys and statements that the set carries.
     fn add_shared_proofs(&mut self, loaded: &Loaded, set: &DocumentSet, main: &str) {
         for proof in set.proofs() {
-            match proof.alg {
-                ProofAlg::RELEASE => {
-                    drop(self.proofs.insert(layout::release_name(main), proof.octets.clone()))
-                }
+            let file = match proof.alg {
                 ProofAlg::PUBLIC_KEY if let Ok(key) = PublicKey::from_der(&proof.octets) => {
                     self.proofs.insert(layout::key_name(&key), key.to_pem().into());
+                    continue;
                 }
-                ProofAlg::RELEASE_SIGSTORE => {
-                    let file = layout::sigstore_name(&layout::release_name(main));
-                    self.proofs.insert(file, proof.octets.clone());
-                }
+                ProofAlg::RELEASE => layout::release_name(main),
+                ProofAlg::RELEASE_SIGSTORE => layout::sigstore_name(&layout::release_name(main)),
                 ProofAlg::KEY_BINDING | ProofAlg::REVOCATION => {
-                    let own =
-                        loaded.proof_files.iter().find(|(_, octets)| **octets == proof.octets);
-                    // Only a revocation that was taken over from the site has no file in the folder.
-                    let taken_over =
-                        || layout::revocation_name(&layout::statement_id(&proof.octets));
-                    let file = own.map_or_else(taken_over, |(file, _)| file.clone());
-                    self.proofs.insert(file, proof.octets.clone());
+                    match loaded.proof_files.iter().find(|(_, octets)| **octets == proof.octets) {
+                        Some((file, _)) => file.clone(),
+                        // Only a revocation that was taken over from the site has no file in the folder.
+                        None => layout::revocation_name(&layout::statement_id(&proof.octets)),
+                    }
                 }
-                _ => {}
-            }
+                _ => continue,
+            };
+            self.proofs.insert(file, proof.octets.clone());
         }
     }
 }
 
+impl Upload {
+    /// Lays out `bundle`.
+    pub fn new(format: &dyn Format, bundle: &Bundle) -> Result<Self, Error> {
+        let snapshot = Snapshot::new(format, bundle.clone())?;
+        let usual = snapshot.without_tree(format)?;
+        let main = usual.entry().to_owned();
+        let mut stored = layout::files(&usual);
+        stored.extend(
+            bundle.tree.iter().map(|it| (layout::listing_name(&main), it.listing().clone())),
+        );
+
+        let mut referenced = tree_copies(&snapshot);
+        referenced.retain(|path, _| {
+            let id = layout::stored_source(path);
+            !stored.contains_key(path) && !id.is_some_and(|id| bundle.sources.contains_key(&id))
+        });
+        // The plain copy that the index names for each document.
+        let mut paths = BTreeMap::new();
+        for ((role, own, _), (_, usual, _)) in snapshot.documents().zip(usual.documents()) {
+            let is_nested_main = role == Role::Main && own.contains('/');
+            let path = if referenced.contains_key(own) && !is_nested_main { own } else { usual };
+            paths.insert(role, path.to_owned());
+        }
+        for (role, path, set) in named_sources(format, &snapshot) {
+            if is_free(&path, stored.keys().chain(referenced.keys())) {
+                referenced.insert(path.clone(), set.octets().clone());
+                paths.insert(role, path);
+            }
+        }
+        // An id such as `.a` gives a path that no index may have.
+        for (role, set) in bundle.sets() {
+            if check_path(&paths[&role]).is_err() {
+                referenced.insert(set.sha256().hex(), set.octets().clone());
+                paths.insert(role, set.sha256().hex());
+            }
+        }
+
+        let index = Index::new(format, bundle, &paths);
+        if let Err(cause) = Index::from_json(&index.to_json()) {
+            return Err(Error::Index { path: Index::PATH.into(), cause });
+        }
+        Ok(Self { objects: objects(&snapshot), index, stored, referenced, main })
+    }
+
+    /// The plain copies that `index` and its `listing` name, and that its successor may remove.
+    pub fn copies_named_by(index: &Index, listing: Option<&Listing>) -> BTreeSet<String> {
+        let documents = index.documents().map(|(_, document)| &document.path);
+        let files = listing.into_iter().flat_map(Listing::files).map(|file| &file.path);
+        let proofs = index.proof_files.iter().filter(|path| is_proof_path(path));
+        let others = index.other_copies.iter().filter(|path| check_path(path).is_ok());
+        documents.chain(files).chain(proofs).chain(others).cloned().collect()
+    }
+}
+
+fn objects(snapshot: &Snapshot) -> BTreeMap<String, Bytes> {
+    let listing = snapshot.bundle().tree.as_ref().map(|it| DocumentSet::file(it.listing().clone()));
+    let files = snapshot.files().values().map(|file| &**file).chain(&listing);
+    files.map(|file| (Object::of(file).path(), file.octets().clone())).collect()
+}
+
+/// The files of a tree, but the hidden ones: a web server might obey one, such as `.htaccess`.
+fn tree_copies(snapshot: &Snapshot) -> BTreeMap<String, Bytes> {
+    let files = snapshot.files().iter().filter(|(path, _)| !is_hidden(path));
+    let copies = files.map(|(path, file)| (path.clone(), file.octets().clone()));
+    if snapshot.listing().is_some() { copies.collect() } else { BTreeMap::new() }
+}
+
+/// Without a tree, each source with the path at which the main document sends other clients for it.
+fn named_sources<'a>(
+    format: &dyn Format,
+    snapshot: &'a Snapshot,
+) -> Vec<(Role, String, &'a DocumentSet)> {
+    if snapshot.listing().is_some() {
+        return Vec::new();
+    }
+    let Bundle { main, sources, .. } = snapshot.bundle();
+    let locate = |(id, reference): (String, String)| {
+        let path = reference_paths(snapshot.entry(), &reference).ok()?.into_iter().next()?;
+        let set = &**sources.get(&id)?;
+        Some((Role::Source(id), path, set))
+    };
+    format.source_references(main.octets()).into_iter().filter_map(locate).collect()
+}
+
 /// Whether a stranger's `path` is safe, and neither is, holds nor lies below a file that is `taken`.
-pub(super) fn is_free<'a>(path: &str, taken: impl Iterator<Item = &'a String>) -> bool {
+fn is_free<'a>(path: &str, taken: impl Iterator<Item = &'a String>) -> bool {
     let folded = |path: &str| format!("{}/", path.to_lowercase());
     let wanted = folded(path);
     let overlaps = |taken: String| taken.starts_with(&wanted) || wanted.starts_with(&taken);
     let taken = taken.map(|taken| folded(taken));
-    check_path(path).is_ok() && !taken.chain([folded(layout::SOURCES)]).any(overlaps)
+    check_path(path).is_ok() && !taken.chain([folded(path::SOURCES)]).any(overlaps)
+}
+
+/// Whoever wrote the last index must not get any other file removed.
+pub(super) fn is_proof_path(path: &str) -> bool {
+    let is_inside = path.split('/').all(|name| !name.is_empty() && !name.starts_with('.'));
+    is_inside && layout::is_written_beside(path)
 }

@@ -7,19 +7,20 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use bytes::Bytes;
-use npamp_cc_doc::Proof;
-use npamp_crypto::{Digest, ProofAlg};
-use npamp_trust::{Listing, check_path};
+use npamp_cc_doc::{DocumentSet, Proof};
+use npamp_crypto::ProofAlg;
+use npamp_model::Listing;
+use npamp_model::path::check_path;
 
-use super::plan::Plan;
-use super::{Claim, Upload, is_proof_path};
-use crate::aside::files_below;
+use super::claim::Claim;
+use super::plan::{Plan, Upload, is_proof_path};
 use crate::error::shown;
+use crate::guard::for_each_revocation;
 use crate::index::{Index, Object};
 use crate::key_text::MAX_KEY_LEN;
+use crate::names::{files_below, is_not_git};
 use crate::proofs::MAX_STATEMENT_LEN;
 use crate::read::read_if_present;
-use crate::revocations::for_each_revocation;
 use crate::secret::holds_private_key;
 use crate::{Error, layout};
 
@@ -69,11 +70,7 @@ impl<'a> Site<'a> {
         }
         let offered = Claim::of(plan.index.main().proofs());
         let held = [Claim::of(self.proofs()), self.plain_claim(plan)];
-        for held in held.iter().flatten() {
-            held.check_name_of(offered.as_ref(), &path)?;
-            offered.iter().try_for_each(|offered| held.check_serial_of(offered, &path))?;
-        }
-        Ok(())
+        held.iter().flatten().try_for_each(|held| held.check_successor(offered.as_ref(), &path))
     }
 
     /// Refuses a plan that would replace a file which no export wrote.
@@ -83,7 +80,7 @@ impl<'a> Site<'a> {
             let is_listed_proof =
                 self.index.as_ref().is_some_and(|old| old.proof_files.contains(path));
             let is_ours =
-                |old: &[u8]| !self.is_anothers(plan) && (is_listed_proof || self.has_object(old));
+                |old: &Bytes| !self.is_anothers(plan) && (is_listed_proof || self.has_object(old));
             if !is_free && !self.content(path).is_some_and(|old| old == *new || is_ours(&old)) {
                 return Err(Error::NotOurs { path: shown(self.out.join(path).display()) });
             }
@@ -119,9 +116,8 @@ impl<'a> Site<'a> {
         Claim::of(&proofs)
     }
 
-    fn has_object(&self, octets: &[u8]) -> bool {
-        let object = Object::new(Digest::sha256(octets).hex(), octets.len() as u64);
-        self.out.join(object.path()).is_file()
+    fn has_object(&self, octets: &Bytes) -> bool {
+        self.out.join(Object::of(&DocumentSet::file(octets.clone())).path()).is_file()
     }
 
     fn content(&self, path: &str) -> Option<Bytes> {
@@ -132,7 +128,7 @@ impl<'a> Site<'a> {
 /// Refuses a folder to upload that holds a private key, or one of the `restricted` documents.
 pub(super) fn check_nothing_private(out: &Path, restricted: &[Bytes]) -> Result<(), Error> {
     let limit = restricted.iter().map(|octets| octets.len() as u64).fold(MAX_KEY_LEN, u64::max);
-    for path in files_below(out, "")?.iter().filter(|path| !Object::is_path(path)) {
+    for path in files_below(out, "", is_not_git)?.keys().filter(|path| !Object::is_path(path)) {
         let file = out.join(path);
         // What cannot be read here, or is too large to be one, an upload does not leak.
         let Ok(Some(octets)) = read_if_present(&file, limit) else { continue };

@@ -1,21 +1,21 @@
 //! The plan for one pushed document.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::sync::Arc;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, Tree};
-use npamp_trust::{Listing, Refusal, Release, Signed};
+use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
+use npamp_model::{Format, Listing, Snapshot, path, usual_path};
+use npamp_trust::{Refusal, Release, Signed};
 
 use super::{Content, Plan, check_source_count};
 use crate::cause::Cause;
-use crate::held::{Held, Place, room_name};
+use crate::held::{Contents, Place, room_name};
 use crate::{Error, Layout, layout};
 
 /// One document to store. If it carries a release, that lists it.
 pub(crate) struct Push<'a> {
-    mapping: &'a dyn Mapping,
+    mapping: &'a dyn Format,
     role: &'a Role,
     files: BTreeMap<String, Bytes>,
     release: Option<Signed<Release>>,
@@ -39,7 +39,7 @@ struct Choice {
 
 impl<'a> Push<'a> {
     pub(crate) fn new(
-        mapping: &'a dyn Mapping,
+        mapping: &'a dyn Format,
         role: &'a Role,
         set: &DocumentSet,
         tree: Option<&Tree>,
@@ -48,10 +48,11 @@ impl<'a> Push<'a> {
         let files = if *role == Role::Main {
             let mut bundle = Bundle::new(set.clone());
             bundle.tree = tree.cloned().map(Arc::new);
-            listing = layout::listing_of(&bundle)?;
-            Layout::of(&bundle).files(mapping, &bundle)?
+            let snapshot = Snapshot::new(mapping, bundle)?;
+            listing = snapshot.listing().cloned();
+            layout::files(&snapshot)
         } else {
-            layout::set_files(mapping.file_name(), &layout::document_path(mapping, role, set)?, set)
+            layout::set_files(mapping.file_name(), &usual_path(mapping, role, set)?, set)
         };
         let release = Release::carried_by(set).map_err(|error| Cause::Format(error).about(role))?;
         if let Some(release) = &release {
@@ -75,7 +76,7 @@ impl<'a> Push<'a> {
     }
 
     /// Decides. If it [compares sources](Self::compares_sources), `held` must have their digests.
-    pub(crate) fn plan(&self, held: &Held, waiting_limit: u64) -> Result<Plan, Error> {
+    pub(crate) fn plan(&self, held: &Contents, waiting_limit: u64) -> Result<Plan, Error> {
         match self.role {
             Role::Main if let Some(listing) = &self.listing => Ok(self.plan_tree(held, listing)),
             Role::Main => self.plan_main(held),
@@ -89,7 +90,7 @@ impl<'a> Push<'a> {
     }
 
     /// Puts the tree in place, with the proofs that came with its sources.
-    fn plan_tree(&self, held: &Held, listing: &Listing) -> Plan {
+    fn plan_tree(&self, held: &Contents, listing: &Listing) -> Plan {
         let mut plan = Plan { layout: Some(Layout::Listed), ..Plan::default() };
         plan.drop.extend(held.current.files.keys().cloned());
         if let Some(room) = self.room(held) {
@@ -103,7 +104,7 @@ impl<'a> Push<'a> {
     }
 
     /// Puts the main document in place, together with the sources that go with it.
-    fn plan_main(&self, held: &Held) -> Result<Plan, Error> {
+    fn plan_main(&self, held: &Contents) -> Result<Plan, Error> {
         let room = self.room(held);
         let choice = self.choose_sources(&held.current, room)?;
         let mut plan = Plan { layout: Some(Layout::Usual), ..Plan::default() };
@@ -115,7 +116,7 @@ impl<'a> Push<'a> {
         if let Some(room) = room {
             let name = room_name(room.number);
             for path in room.place.files.keys().filter(|path| serves(path, &choice.waiting)) {
-                plan.write(path.clone(), Content::CopyOf(layout::join(&name, path)));
+                plan.write(path.clone(), Content::CopyOf(path::join(&name, path)));
             }
             plan.drop.insert(name);
         }
@@ -143,7 +144,7 @@ impl<'a> Push<'a> {
     }
 
     /// Makes the source `id` wait with the others of its release.
-    fn set_aside(&self, held: &Held, id: &str, limit: u64) -> Result<Plan, Error> {
+    fn set_aside(&self, held: &Contents, id: &str, limit: u64) -> Result<Plan, Error> {
         if let Some(room) = self.room(held) {
             self.check_size(room.place, id, limit)?;
             return self.add_to(&room_name(room.number), room.place, id);
@@ -168,7 +169,7 @@ impl<'a> Push<'a> {
         for path in place.files.keys() {
             let Some(owner) = layout::owning_source(path) else { continue };
             if owner == id || !self.allows(&owner) {
-                plan.drop.insert(layout::join(dir, path));
+                plan.drop.insert(path::join(dir, path));
             }
         }
         plan.write_all(dir, &self.files);
@@ -191,7 +192,7 @@ impl<'a> Push<'a> {
         Ok(())
     }
 
-    fn room<'held>(&self, held: &'held Held) -> Option<Room<'held>> {
+    fn room<'held>(&self, held: &'held Contents) -> Option<Room<'held>> {
         let (&number, place) = held.rooms.iter().find(|(_, place)| self.belongs_in(place))?;
         Some(Room { number, place })
     }
@@ -210,7 +211,7 @@ impl<'a> Push<'a> {
 
 /// Copies the proofs of each source in `place`, the folder `dir`, to where `listing` has that very source.
 fn take_source_proofs(plan: &mut Plan, dir: &str, place: &Place, listing: &Listing) {
-    let copy_of = |path| Content::CopyOf(layout::join(dir, path));
+    let copy_of = |path| Content::CopyOf(path::join(dir, path));
     for (source, file) in &place.files {
         let root = layout::stored_source(source).and_then(|id| listing.root(&Role::Source(id)));
         let Some(root) = root.filter(|root| file.sha256.as_ref() == Some(&root.sha256)) else {
@@ -228,7 +229,7 @@ fn take_source_proofs(plan: &mut Plan, dir: &str, place: &Place, listing: &Listi
 
 fn check_listed(
     release: &Release,
-    mapping: &dyn Mapping,
+    mapping: &dyn Format,
     role: &Role,
     set: &DocumentSet,
 ) -> Result<(), Refusal> {

@@ -3,10 +3,11 @@ use std::time::UNIX_EPOCH;
 use npamp_cc_doc::{DocumentSet, Mapping, Proof, Role};
 use npamp_crypto::{DigestAlg, Registry};
 use npamp_map_agents_json::AgentsJson;
+use npamp_model::Format;
 use npamp_trust::{Refusal, Release};
 
 use super::*;
-use crate::held::{HeldFile, Place};
+use crate::held::{Place, StoredFile};
 
 /// agents.json, with the restricted source `secret`.
 struct Restricted;
@@ -25,6 +26,8 @@ impl Mapping for Restricted {
     }
 }
 
+impl Format for Restricted {}
+
 fn set() -> DocumentSet {
     DocumentSet::new("id", "application/yaml", "x".into(), DigestAlg::SHA256, &Registry::default())
         .unwrap()
@@ -42,7 +45,7 @@ fn release(serial: u64) -> Option<Proof> {
 fn place(serial: u64, files: &str) -> Place {
     let file = |word: &str| {
         let sha256 = if word.starts_with('!') { "0".repeat(64) } else { set().sha256().hex() };
-        (long(word.trim_start_matches('!')), HeldFile { len: 5000, sha256: Some(sha256) })
+        (long(word.trim_start_matches('!')), StoredFile { len: 5000, sha256: Some(sha256) })
     };
     Place {
         release: release(serial).map(|proof| proof.octets),
@@ -50,8 +53,8 @@ fn place(serial: u64, files: &str) -> Place {
     }
 }
 
-fn held<const N: usize>(current: Place, rooms: [(u64, Place); N]) -> Held {
-    Held { current, rooms: rooms.into(), ..Held::default() }
+fn held<const N: usize>(current: Place, rooms: [(u64, Place); N]) -> Contents {
+    Contents { current, rooms: rooms.into(), ..Contents::default() }
 }
 
 const SHORT: [(&str, &str); 5] = [
@@ -76,7 +79,7 @@ fn describe(plan: &Plan) -> String {
     SHORT.iter().fold(words.join(" "), |text, (short, long)| text.replace(long, short))
 }
 
-fn plan(held: &Held, id: &str, serial: u64, limit: u64) -> Result<Plan, Error> {
+fn plan(held: &Contents, id: &str, serial: u64, limit: u64) -> Result<Plan, Error> {
     let role = if id == "main" { Role::Main } else { Role::Source(id.into()) };
     let set = set().with_proofs(release(serial)).unwrap();
     Push::new(&Restricted, &role, &set, None)?.plan(held, limit)
@@ -160,6 +163,7 @@ fn a_release_of_another_format_is_refused() {
             "other.json"
         }
     }
+    impl Format for Other {}
     let set = set().with_proofs(release(1)).unwrap();
     let outcome = Push::new(&Other, &Role::Main, &set, None);
     assert!(matches!(outcome, Err(Error::Untrusted(Refusal::WrongFormat { .. }))));

@@ -8,10 +8,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use npamp_cc_doc::Mapping;
+use npamp_model::Format;
 use npamp_wire::Printable;
 
-use super::builder::Builder;
 use super::predecessor::{FLAG, Linked, Predecessor};
 use crate::Error;
 use crate::commit::{MAX_RECORD_LEN, Record};
@@ -20,6 +19,7 @@ use crate::names::{entries, is_absent, is_folder, parent};
 use crate::plan::Plan;
 use crate::read::read_if_present;
 use crate::write::{remove, sync_folder};
+use crate::writer::Writer;
 
 /// Gives each of two folders the other's name, in one step.
 pub(super) type Exchange = fn(&Path, &Path) -> io::Result<()>;
@@ -31,13 +31,20 @@ pub(super) enum Outcome {
 }
 
 /// A stored folder whose lock the caller holds, and the call that exchanges it.
-pub(super) struct Exchanging<'a> {
+pub(crate) struct Switch<'a> {
+    /// Its canonical path.
     pub(super) dir: &'a Path,
-    pub(super) mapping: &'a dyn Mapping,
+    pub(super) mapping: &'a dyn Format,
     pub(super) exchange: Exchange,
 }
 
-pub(super) fn apply(switch: &Exchanging<'_>, plan: &Plan) -> Result<Outcome, Error> {
+impl<'a> Switch<'a> {
+    pub(crate) fn new(dir: &'a Path, mapping: &'a dyn Format) -> Self {
+        Self { dir, mapping, exchange: npamp_os::files::exchange }
+    }
+}
+
+pub(super) fn apply(switch: &Switch<'_>, plan: &Plan) -> Result<Outcome, Error> {
     let staging = staging_of(switch.dir);
     let linked = match build_and_exchange(switch, &staging, plan) {
         Ok(linked) => linked,
@@ -57,7 +64,7 @@ pub(super) fn apply(switch: &Exchanging<'_>, plan: &Plan) -> Result<Outcome, Err
     Ok(Outcome::Done)
 }
 
-pub(super) fn recover(switch: &Exchanging<'_>) -> Result<(), Error> {
+pub(super) fn recover(switch: &Switch<'_>) -> Result<(), Error> {
     let staging = staging_of(switch.dir);
     if switch.dir.join(FLAG).exists() {
         return retire(switch, &staging, &read_flag(switch.dir)?);
@@ -85,19 +92,16 @@ impl Stop {
     }
 }
 
-fn build_and_exchange(
-    switch: &Exchanging<'_>,
-    staging: &Path,
-    plan: &Plan,
-) -> Result<Linked, Stop> {
-    let mut builder = Builder::new(switch.dir, staging).map_err(Stop::of_step)?;
+fn build_and_exchange(switch: &Switch<'_>, staging: &Path, plan: &Plan) -> Result<Linked, Stop> {
+    let mut writer =
+        Writer::beside(switch.dir, staging, plan.write.len()).map_err(Stop::of_step)?;
     // The lock must stay the same file, or a second writer could start.
     fs::hard_link(switch.dir.join(LOCK), staging.join(LOCK)).map_err(Stop::of_step)?;
     try_exchange(switch, staging).map_err(Stop::of_step)?;
 
     write_flag(staging, plan).map_err(Stop::Failed)?;
-    let linked = link_kept(switch.dir, staging, plan, &mut builder).map_err(Stop::Failed)?;
-    builder.finish(plan).map_err(Stop::Failed)?;
+    let linked = link_kept(switch.dir, staging, plan, &mut writer).map_err(Stop::Failed)?;
+    plan.carry_out(switch.dir, writer).map_err(Stop::Failed)?;
     (switch.exchange)(staging, switch.dir).map_err(Stop::of_step)?;
     Ok(linked)
 }
@@ -121,7 +125,7 @@ fn read_flag(dir: &Path) -> Result<Linked, Error> {
 }
 
 /// Exchanges two empty folders, so that a file system that cannot is known before the work is done.
-fn try_exchange(switch: &Exchanging<'_>, staging: &Path) -> io::Result<()> {
+fn try_exchange(switch: &Switch<'_>, staging: &Path) -> io::Result<()> {
     let one = staging.join("one");
     let other = staging.join("other");
     fs::create_dir(&one)?;
@@ -136,7 +140,7 @@ fn link_kept(
     dir: &Path,
     staging: &Path,
     plan: &Plan,
-    builder: &mut Builder<'_>,
+    writer: &mut Writer<'_>,
 ) -> io::Result<Linked> {
     let mut linked = Linked::default();
     let mut folders = vec![PathBuf::new()];
@@ -148,7 +152,7 @@ fn link_kept(
                 continue;
             }
             if is_folder(&entry.path()) {
-                builder.folder(&path)?;
+                writer.folder(&path)?;
                 linked.add_folder(path.clone());
                 folders.push(path);
                 continue;
@@ -166,7 +170,7 @@ fn link_kept(
 }
 
 /// Empties and removes the predecessor, and then the flag.
-fn retire(switch: &Exchanging<'_>, old: &Path, linked: &Linked) -> Result<(), Error> {
+fn retire(switch: &Switch<'_>, old: &Path, linked: &Linked) -> Result<(), Error> {
     let failed = Error::io("remove the previous folder", old);
     if is_folder(old) {
         let predecessor = Predecessor { old, new: switch.dir, mapping: switch.mapping, linked };
@@ -175,7 +179,7 @@ fn retire(switch: &Exchanging<'_>, old: &Path, linked: &Linked) -> Result<(), Er
     remove(&switch.dir.join(FLAG)).map_err(&failed)
 }
 
-fn staging_of(dir: &Path) -> PathBuf {
+pub(crate) fn staging_of(dir: &Path) -> PathBuf {
     let name = dir.file_name().unwrap_or_default().display();
     dir.with_file_name(format!(".{name}.npamp-next"))
 }

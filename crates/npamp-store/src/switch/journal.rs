@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
-use super::builder::Builder;
+use npamp_model::path;
+
+use crate::Error;
 use crate::commit::{self, COMMIT, Record};
 use crate::marker::MARKER;
 use crate::names::{entries, is_folder, parent};
 use crate::plan::Plan;
 use crate::read::read_if_present;
 use crate::write::{self, remove, sync_folder};
-use crate::{Error, layout};
+use crate::writer::{Writer, not_a_folder};
 
 pub(super) fn apply(dir: &Path, plan: &Plan) -> Result<(), Error> {
     if let Err(cause) = commit(dir, plan) {
@@ -43,7 +45,7 @@ pub(super) fn commit(dir: &Path, plan: &Plan) -> io::Result<()> {
     let draft = dir.join(DRAFT);
     let files = draft.join(commit::FILES);
     fs::create_dir(&draft)?;
-    Builder::new(dir, &files)?.finish(plan)?;
+    plan.carry_out(dir, Writer::beside(dir, &files, plan.write.len())?)?;
     write::replace(&draft.join(commit::RECORD), &Record::new(plan.drop.clone()).to_json())?;
     // First, so that no crash leaves documents in a folder without a marker.
     if plan.write.contains_key(MARKER) && !dir.join(MARKER).exists() {
@@ -89,14 +91,12 @@ fn move_files(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Going through a link would change files outside the folder.
 pub(super) fn require_folders_above(dir: &Path, path: &str) -> io::Result<()> {
-    layout::folders_above(path).try_for_each(|folder| require_folder(dir, folder))
+    path::folders_above(path).try_for_each(|folder| require_folder(dir, folder))
 }
 
 pub(super) fn require_folder(dir: &Path, folder: &str) -> io::Result<()> {
     match fs::symlink_metadata(dir.join(folder)) {
-        Ok(found) if !found.is_dir() => {
-            Err(io::Error::other(format!("{folder} is a file or a link, not a folder")))
-        }
+        Ok(found) if !found.is_dir() => Err(not_a_folder(folder.as_ref())),
         _ => Ok(()),
     }
 }

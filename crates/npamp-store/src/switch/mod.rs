@@ -3,79 +3,80 @@
 //! Exchanging the folder for its successor is one step for every reader. Where that cannot be
 //! done, a journal makes it one step for a [`Loader`](crate::Loader).
 
-mod builder;
 mod exchange;
 mod journal;
 mod predecessor;
 #[cfg(test)]
 mod tests;
 
-use std::io;
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::{fs, io};
 
-use npamp_cc_doc::Mapping;
+use bytes::Bytes;
+use npamp_model::path;
+use npamp_os::files::Readers;
 
-use self::exchange::{Exchange, Exchanging, Outcome};
+use self::exchange::Outcome;
+pub(crate) use self::exchange::{Switch, staging_of};
 use self::journal::{require_folder, require_folders_above};
-use crate::names::is_folder;
+use crate::names::{is_folder, parent};
 use crate::plan::Plan;
-use crate::{Error, Layout, layout};
+use crate::write::{create_folders, remove, sync_folder};
+use crate::writer::Writer;
+use crate::{Error, Layout};
 
-/// A stored folder whose lock the caller holds.
-#[derive(Clone, Copy)]
-pub(crate) struct Switch<'a> {
-    /// Its canonical path.
-    dir: &'a Path,
-    mapping: &'a dyn Mapping,
-    exchange: Exchange,
-}
-
-impl<'a> Switch<'a> {
-    pub(crate) fn new(dir: &'a Path, mapping: &'a dyn Mapping) -> Self {
-        Self { dir, mapping, exchange: npamp_os::files::exchange }
-    }
-
-    fn exchanging(&self) -> Exchanging<'a> {
-        Exchanging { dir: self.dir, mapping: self.mapping, exchange: self.exchange }
-    }
-
+impl Switch<'_> {
     /// Finishes or discards whatever change a killed run was making.
     pub(crate) fn recover(&self) -> Result<(), Error> {
-        exchange::recover(&self.exchanging())?;
+        exchange::recover(self)?;
         journal::recover(self.dir)
     }
 
     pub(crate) fn apply(&self, plan: &Plan) -> Result<(), Error> {
         check_room(self.dir, plan).map_err(Error::io("write", self.dir))?;
+        // This spares each waiting source a copy of the whole folder.
         if plan.is_unseen() {
-            // This spares each waiting source a copy of the whole folder.
             return journal::apply(self.dir, plan);
         }
-        match exchange::apply(&self.exchanging(), plan)? {
-            Outcome::Done => Ok(()),
-            Outcome::Unavailable(cause) => {
-                tracing::debug!(
-                    "the folder cannot be exchanged ({cause}), so it is changed in place"
-                );
-                journal::apply(self.dir, plan)
-            }
-        }
+        let Outcome::Unavailable(cause) = exchange::apply(self, plan)? else { return Ok(()) };
+        tracing::debug!("the folder cannot be exchanged ({cause}), so it is changed in place");
+        journal::apply(self.dir, plan)
     }
+}
+
+/// Makes `dir` hold `files` and no other. Where folders cannot be exchanged, a crash may leave none.
+pub(crate) fn replace(dir: &Path, files: &BTreeMap<String, Bytes>) -> io::Result<()> {
+    let next = staging_of(dir);
+    let build_and_switch = || {
+        create_folders(parent(dir), Readers::Anyone)?;
+        let mut writer = Writer::beside(dir, &next, files.len())?;
+        files.iter().try_for_each(|(path, octets)| writer.write(path, &octets[..]))?;
+        writer.finish()?;
+        if npamp_os::files::exchange(&next, dir).is_err() {
+            remove(dir)?;
+            fs::rename(&next, dir)?;
+        }
+        sync_folder(parent(dir))
+    };
+    remove(&next)?;
+    // What is left there is the old folder, or half of a new one.
+    build_and_switch().and(remove(&next))
 }
 
 /// Refuses a plan that something else is in the way of, before any of it is done.
 fn check_room(dir: &Path, plan: &Plan) -> io::Result<()> {
     if plan.layout != Some(Layout::Listed)
-        && !plan.drop.contains(layout::SOURCES)
+        && !plan.drop.contains(path::SOURCES)
         && !plan.is_unseen()
     {
-        require_folder(dir, layout::SOURCES)?;
+        require_folder(dir, path::SOURCES)?;
     }
-    for path in plan.drop.iter().filter(|path| !plan.drop.contains(layout::top_name(path))) {
+    for path in plan.drop.iter().filter(|path| !plan.drop.contains(path::top_name(path))) {
         require_folders_above(dir, path)?;
     }
     for path in plan.write.keys() {
-        if layout::folders_above(path).chain([&path[..]]).any(|start| plan.drop.contains(start)) {
+        if path::folders_above(path).chain([&path[..]]).any(|start| plan.drop.contains(start)) {
             continue;
         }
         require_folders_above(dir, path)?;

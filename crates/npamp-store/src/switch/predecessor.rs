@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use npamp_cc_doc::Mapping;
+use npamp_model::Format;
 use npamp_os::access;
 use npamp_os::files::{FileId, rename_if_free};
 
@@ -36,7 +36,7 @@ struct Version {
 pub(super) struct Predecessor<'a> {
     pub(super) old: &'a Path,
     pub(super) new: &'a Path,
-    pub(super) mapping: &'a dyn Mapping,
+    pub(super) mapping: &'a dyn Format,
     pub(super) linked: &'a Linked,
 }
 

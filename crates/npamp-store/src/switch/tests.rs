@@ -5,15 +5,16 @@ use std::path::PathBuf;
 
 use npamp_cc_doc::Bundle;
 use npamp_map_agents_json::AgentsJson;
+use npamp_model::path;
 use rustix::io::Errno;
 use tempfile::TempDir;
 
+use super::exchange::Exchange;
 use super::*;
-use crate::Layout;
 use crate::commit::Record;
-use crate::held::Held;
+use crate::held::Contents;
 use crate::plan::Content;
-use crate::{Loader, Trees};
+use crate::{Layout, Loader, Trees, layout};
 
 const MAIN: &str = r#"{"sources": [{"id": "a"}, {"id": "b"}, {"id": "c"}]}"#;
 
@@ -82,7 +83,7 @@ fn collect(root: &Path, dir: &str, files: &mut BTreeMap<String, String>) {
     let mut is_empty = true;
     for entry in fs::read_dir(root.join(dir)).unwrap() {
         is_empty = false;
-        let path = layout::join(dir, entry.unwrap().file_name().to_str().unwrap());
+        let path = path::join(dir, entry.unwrap().file_name().to_str().unwrap());
         match fs::read_to_string(root.join(&path)) {
             Ok(text) => drop(files.insert(path, text)),
             Err(_) => collect(root, &path, files),
@@ -258,10 +259,12 @@ fn tree_plan(stored: &Stored, leaf: &str) -> Plan {
     let source = format!("openapi: 3.1.0\npaths: {{/a: {{$ref: {leaf}}}}}");
     write(publisher.path(), "a.yaml", &source);
     write(publisher.path(), leaf, &format!("summary: {leaf}"));
-    let files = Layout::Listed.files(&AgentsJson, &load_tree(publisher.path())).unwrap();
-    let held = Held::read(&stored.dir, &AgentsJson).unwrap();
+    let files = layout::files(
+        &npamp_model::Snapshot::new(&AgentsJson, load_tree(publisher.path())).unwrap(),
+    );
+    let held = Contents::read(&stored.dir, &AgentsJson).unwrap();
     let mut plan = Plan::replace(&held, &files, Layout::Listed);
-    held.tree.give_way(&mut plan, &stored.dir, &AgentsJson).unwrap();
+    plan.displace(&held.tree, &stored.dir, &AgentsJson).unwrap();
     plan.write(".npamp".into(), crate::plan::Content::Octets("2 agents-json".into()));
     plan
 }
@@ -318,7 +321,7 @@ fn a_tree_that_is_changed_in_place_is_read_whole_at_every_step() {
         assert_has(new);
         assert!(
             stored.dir.join(new).is_file()
-                && !stored.dir.join(layout::SOURCES).join("a.yaml").exists()
+                && !stored.dir.join(path::SOURCES).join("a.yaml").exists()
         );
     }
 }

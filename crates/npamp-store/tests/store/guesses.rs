@@ -25,8 +25,17 @@ fn a_guessed_file_is_not_given_to_two_sources() {
         write(root.path(), "own/api.yaml", "own");
         let loaded = load(root.path());
         assert_eq!(loaded.bundle.sources.keys().cloned().collect::<String>(), found, "{sources}");
-        assert_eq!(loaded.uncovered.len(), sources.split(' ').count() - found.len(), "{sources}");
-        assert!(loaded.uncovered.iter().all(|warning| warning.contains("in sources/")));
+        assert_eq!(
+            loaded.found(&[npamp_store::Finding::Uncovered]).len(),
+            sources.split(' ').count() - found.len(),
+            "{sources}"
+        );
+        assert!(
+            loaded
+                .found(&[npamp_store::Finding::Uncovered])
+                .iter()
+                .all(|warning| warning.contains("in sources/"))
+        );
     }
 }
 
@@ -57,7 +66,7 @@ fn a_release_that_lists_one_file_twice_still_opens_with_a_warning() {
     );
     write(root.path(), "api.yaml", "same");
     let loaded = load(root.path()).fresh().unwrap();
-    assert_eq!([loaded.bundle.sources.len(), loaded.warnings.len()], [2, 2]);
+    assert_eq!([loaded.bundle.sources.len(), loaded.warnings().len()], [2, 2]);
     write(root.path(), "api.yaml", "edited");
     assert!(load(root.path()).bundle.sources.is_empty());
 }

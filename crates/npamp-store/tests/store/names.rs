@@ -20,7 +20,7 @@ fn each_kind_of_proof_has_its_name_and_is_loaded_again() {
         Proof::public_key(signer.public_key()),
     ];
     let bundle = Bundle::new(set("{}").with_proofs(proofs.clone()).unwrap());
-    let files = Layout::Usual.files(&AgentsJson, &bundle).unwrap();
+    let files = stored(bundle.clone());
     let mut expected = vec![
         "agents.json".to_owned(),
         "agents.json.ed25519.000.sig".to_owned(),
@@ -42,7 +42,7 @@ fn each_kind_of_proof_has_its_name_and_is_loaded_again() {
 fn a_signature_of_the_wrong_length_is_stored_as_an_outside_proof() {
     let alg = Proof::signature(&key(1), b"").unwrap().alg;
     let bundle = Bundle::new(set("{}").with_proofs([Proof::new(alg, "short")]).unwrap());
-    let files = Layout::Usual.files(&AgentsJson, &bundle).unwrap();
+    let files = stored(bundle);
     assert!(files.contains_key(&format!("agents.json.{alg}.000.proof")), "{files:?}");
 }
 
@@ -74,7 +74,8 @@ fn an_id_gives_a_file_in_sources_or_is_refused() {
     let path = |id: &str, media_type: &str| {
         let registry = Registry::default();
         let set = DocumentSet::new("id", media_type, "".into(), DigestAlg::SHA256, &registry);
-        layout::document_path(&AgentsJson, &Role::Source(id.into()), &set.unwrap())
+        npamp_model::usual_path(&AgentsJson, &Role::Source(id.into()), &set.unwrap())
+            .map_err(npamp_store::Error::from)
     };
     assert_eq!(path("a/b", "application/X+JSON").unwrap(), "sources/a%2Fb.json");
     assert_eq!(path("a..b", "text/plain").unwrap(), "sources/a..b.bin");
@@ -121,10 +122,18 @@ fn the_only_openapi_file_is_a_last_resort_and_a_differing_candidate_is_a_rival()
     assert!(load(dir.path()).bundle.sources.is_empty());
     std::fs::remove_file(dir.path().join("two-openapi.yaml")).unwrap();
     write(dir.path(), "sources/a.yaml", "stored");
-    assert!(load(dir.path()).rivals.is_empty());
+    assert!(load(dir.path()).found(&[npamp_store::Finding::Ambiguous]).is_empty());
     write(dir.path(), "agents.json", manifest("a=api.yaml"));
     for (text, rivals) in [("stored", 0), ("differs", 1)] {
         write(dir.path(), "api.yaml", text);
-        assert_eq!(load(dir.path()).rivals.len(), rivals);
+        assert_eq!(load(dir.path()).found(&[npamp_store::Finding::Ambiguous]).len(), rivals);
     }
+}
+
+/// The files of a stored folder, but its marker.
+fn stored(bundle: Bundle) -> std::collections::BTreeMap<String, bytes::Bytes> {
+    let snapshot = npamp_model::Snapshot::new(&AgentsJson, bundle).unwrap();
+    let files = npamp_store::FileSet::of(&snapshot).unwrap();
+    let files = files.iter().filter(|(path, _)| *path != ".npamp");
+    files.map(|(path, octets)| (path.to_owned(), octets.clone())).collect()
 }

@@ -50,7 +50,11 @@ fn a_fetched_signature_does_not_draw_out_the_operators_keys_or_release() {
 
     let loaded = load(copy.path());
     assert_eq!(loaded.bundle.main.proofs(), proofs);
-    assert!(loaded.warnings[0].contains("mine.binding.json is ignored"), "{:?}", loaded.warnings);
+    assert!(
+        loaded.warnings()[0].contains("mine.binding.json is ignored"),
+        "{:?}",
+        loaded.warnings()
+    );
 
     // The name that `npamp bind` gives, when the operator runs it on this folder.
     let name = layout::binding_name("0123456789abcdef.fedcba9876543210");

@@ -7,11 +7,14 @@ use std::sync::Arc;
 use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
 use npamp_crypto::Digest;
 use npamp_map_agents_json::AgentsJson;
-use npamp_trust::*;
+use npamp_model::path::{PathFault, check_path};
+use npamp_model::{ListedFile, Listing, ListingError};
 use proptest::collection::vec;
-use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
+
+use npamp_trust::*;
+use proptest::prelude::*;
 
 use crate::support::*;
 

@@ -6,21 +6,22 @@ mod walk;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role, parse_json};
+use npamp_cc_doc::{Bundle, DocumentSet, Role, parse_json};
 use npamp_crypto::{DigestAlg, Registry};
-use npamp_store::mapping_of;
+use npamp_http::shown;
+use npamp_model::{Format, format_of};
 use tokio::sync::OnceCell;
 use url::Url;
 
 use self::walk::{Fetcher, Walk};
-use crate::address::{Reach, last_name, shown};
+use crate::address::{Reach, last_name};
 use crate::early::Early;
 use crate::fetched::Fetched;
 use crate::http::{Ask, Http};
 use crate::{Config, Error};
 
 pub(crate) struct Plain {
-    pub(crate) mapping: Arc<dyn Mapping>,
+    pub(crate) mapping: Arc<dyn Format>,
     pub(crate) main: Arc<DocumentSet>,
     /// What the main document's references are relative to.
     pub(crate) url: Url,
@@ -45,7 +46,7 @@ impl Plain {
             Some(response) => response?,
             None => http.get(given, ask).await?,
         })?;
-        let Some(mapping) = mapping_of(&config.mappings, &last_name(given), &fetched.body) else {
+        let Some(mapping) = format_of(&config.mappings, &last_name(given), &fetched.body) else {
             return Err(Error::Mapping { url: shown(given), found: String::new() });
         };
         // An error text with a status of success must not replace a good copy.
@@ -54,7 +55,7 @@ impl Plain {
         let checked = if is_named {
             mapping.check_format(&fetched.body)
         } else {
-            mapping.review(&fetched.body, &[]).map(drop)
+            npamp_model::review_alone(&*mapping, &fetched.body).map(drop)
         };
         if let Err(reason) = checked {
             let url = shown(&fetched.base);
@@ -143,7 +144,7 @@ fn document(fetched: Fetched) -> Result<Fetched, Error> {
 }
 
 /// Hosts declare all sorts of types for JSON and YAML, so the content decides.
-fn set(mapping: &dyn Mapping, role: &Role, octets: Bytes) -> Result<Arc<DocumentSet>, Error> {
+fn set(mapping: &dyn Format, role: &Role, octets: Bytes) -> Result<Arc<DocumentSet>, Error> {
     let is_json = parse_json::<serde::de::IgnoredAny>(&octets).is_ok();
     let media_type = if is_json { "application/json" } else { "application/yaml" };
     let set = DocumentSet::new(

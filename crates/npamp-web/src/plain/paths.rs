@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use npamp_crypto::Digest;
-use npamp_trust::check_path;
+use npamp_model::path::check_path;
 use percent_encoding::percent_decode_str;
 use url::Url;
 

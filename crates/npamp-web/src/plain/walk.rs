@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use npamp_cc_doc::{Crawl, DocumentSet, Incomplete, Reference, ReferenceKind, Role, Tree};
-use npamp_trust::{ListedFile, Listing, ListingError};
+use npamp_cc_doc::{DocumentSet, Incomplete, Role, Tree};
+use npamp_http::shown;
+use npamp_model::{Crawl, ListedFile, Listing, ListingError, Reference, ReferenceKind};
 use url::Url;
 
 use super::paths;
-use crate::address::{Reach, is_structured, last_name, shown};
+use crate::address::{Reach, is_structured, last_name};
 use crate::fetched::Fetched;
 use crate::http::{Ask, Http};
 use crate::{Config, Error};

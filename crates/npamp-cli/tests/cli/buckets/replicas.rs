@@ -21,8 +21,9 @@ fn the_index_is_served_whatever_the_plain_copies_are() {
     let warm = site.replica();
     assert_eq!(site.serial_at(&warm.entry("api")), Some(2));
     site.s3.write(INDEX, first[INDEX].clone());
-    site.upload(1).expect(1, "may not replace");
-    site.assert_copies_are(2);
+    // An uploader goes by the index too, and puts the copies in step with it.
+    site.upload(1).expect(0, "");
+    site.assert_copies_are(1);
     assert_eq!(site.served(), Some(1));
     assert!(soon(|| {
         assert_eq!(site.serial_at(&warm.entry("api")), Some(2));

@@ -9,9 +9,10 @@ use npamp_cc_doc::{Agreement, Bundle, DocumentSet, Error, Route, Tree};
 use npamp_crypto::{Digest, DigestAlg, Registry, SigningKey};
 use npamp_net::{Catalog, Client, Config, Provider, Server};
 use npamp_sdk::mappings::OpenApi;
+use npamp_sdk::model::Listing;
 use npamp_store::{Loader, Trees};
 use npamp_testkit::raw::identity;
-use npamp_trust::{Listing, Release};
+use npamp_trust::Release;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 

@@ -71,7 +71,7 @@ pub(super) fn stored_tree(it: &Sandbox, dir: &str) -> Files {
     let relative = |path: &std::path::Path| path.strip_prefix(&root).unwrap().display().to_string();
     let found = snapshot(&root).into_iter().map(|(path, octets)| (relative(&path), octets));
     let found = found.filter(|(path, _)| {
-        !path.starts_with(".npamp") && npamp_trust::check_listed_path(path).is_ok()
+        !path.starts_with(".npamp") && npamp_sdk::model::path::check_listed_path(path).is_ok()
     });
     found.map(|(path, octets)| (path, String::from_utf8(octets).unwrap())).collect()
 }

@@ -7,7 +7,8 @@ use data_encoding::BASE64;
 use npamp_cc_doc::{Bundle, DocumentSet, Tree};
 use npamp_crypto::{DigestAlg, ProofAlg, Registry};
 use npamp_sdk::mappings::OpenApi;
-use npamp_trust::{Listing, Release};
+use npamp_sdk::model::Listing;
+use npamp_trust::Release;
 use serde_json::{Value, json};
 
 use super::*;

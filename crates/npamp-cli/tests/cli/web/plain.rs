@@ -165,7 +165,7 @@ fn no_reference_reads_a_local_file_or_writes_outside_the_tree() {
 fn references_without_end_stop_at_the_limit() {
     let web = plain_pets();
     let references =
-        (0..=npamp_trust::Listing::MAX_FILES).map(|n| format!(r#"{{"$ref":"{n}.json"}}"#));
+        (0..=npamp_sdk::model::Listing::MAX_FILES).map(|n| format!(r#"{{"$ref":"{n}.json"}}"#));
     let references = references.collect::<Vec<_>>().join(",");
     web.it.write(&format!("site/v1/{PET}"), format!(r#"{{"allOf":[{references}]}}"#));
     web.refuses(4, "limit of 20000 files", MIRROR);

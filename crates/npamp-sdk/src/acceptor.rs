@@ -3,18 +3,20 @@
 use std::path::Path;
 use std::time::Instant;
 
-use npamp_cc_doc::{Mapping, Role};
+use npamp_cc_doc::Proof;
+use npamp_crypto::ProofAlg;
+use npamp_model::Format;
 use npamp_store::{Destination, LockedHistory, revocations_in, write_file};
-use npamp_trust::{Assurance, Policy, Revocations, Verified, VerifiedBundle, VerifiedTree};
+use npamp_trust::{Assurance, Policy, Revocations, Verdict, Verified};
 
-use crate::{Result, Settings, Warning};
+use crate::{Result, Settings, Warning, task};
 
 /// The one way from a verified document to the disk. Its methods block.
 ///
 /// Of two runs at once the newer release stays: a file is written under the history's lock, and a
 /// folder compares releases under its own.
 #[derive(Clone)]
-pub(crate) struct Keeper {
+pub(crate) struct Acceptor {
     pub(crate) policy: Policy,
     pub(crate) settings: Settings,
     pub(crate) memory: Memory,
@@ -32,13 +34,28 @@ pub(crate) enum Memory {
     Nothing,
 }
 
-impl Keeper {
+impl Acceptor {
     pub(crate) fn new(policy: Policy) -> Self {
         Self {
             policy,
             settings: Settings::default(),
             memory: Memory::Everything,
             places: Vec::new(),
+        }
+    }
+
+    /// Runs `work`, which may write `file`, on a thread that may block.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        file: Option<&Path>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let acceptor = self.clone();
+        let work = move || work(&acceptor);
+        // A write to a file is never abandoned, or it could land after its failure was reported.
+        match file.is_some_and(is_pipe) {
+            true => task::blocking_within(self.settings.timeout, work).await,
+            false => task::blocking(work).await,
         }
     }
 
@@ -95,46 +112,19 @@ impl Keeper {
         Ok(write_file(file, octets)?)
     }
 
-    /// Makes `dir` hold these documents and no other.
-    pub(crate) fn keep_bundle(
-        &self,
-        all: &VerifiedBundle,
-        dir: &Path,
-        mapping: &dyn Mapping,
-    ) -> Result<()> {
-        let destination = self.admit_to(all.main(), dir, mapping)?;
-        destination.replace(&all.vouched_bundle())?;
-        self.warn_of_dropped(all.documents().map(|(_, document)| document.dropped_proofs()).sum());
-        Ok(())
-    }
-
-    /// Adds one document to `dir`. A main document may have a tree.
-    pub(crate) fn keep_part(
-        &self,
-        role: &Role,
-        document: &Verified,
-        tree: Option<&VerifiedTree>,
-        dir: &Path,
-        mapping: &dyn Mapping,
-    ) -> Result<()> {
-        let destination = self.admit_to(document, dir, mapping)?;
-        destination.store(role, &document.vouched_set(), tree.map(|tree| &**tree.tree()))?;
-        self.warn_of_dropped(document.dropped_proofs());
-        Ok(())
-    }
-
-    /// Refuses a rollback. The wait for the folder's lock gets what is left of the time limit.
-    fn admit_to<'a>(
+    /// Accepts `document`, and gives the folder to store it in. The wait for that folder's lock gets
+    /// what is left of the time limit.
+    pub(crate) fn destination<'a>(
         &'a self,
         document: &Verified,
         dir: &'a Path,
-        mapping: &'a dyn Mapping,
+        mapping: &'a dyn Format,
     ) -> Result<Destination<'a>> {
         let started = Instant::now();
         drop(self.admit(document)?);
         let destination = Destination::new(dir, mapping)
             .with_timeout(self.settings.timeout.saturating_sub(started.elapsed()))
-            .with_waiting_limit(self.settings.verifier(&self.policy).bundle_size);
+            .with_waiting_limit(self.settings.limits().bundle_size());
         let is_guarded = self.memory == Memory::Everything;
         Ok(if is_guarded { destination.guarded_by(&self.policy) } else { destination })
     }
@@ -163,7 +153,27 @@ impl Keeper {
         Ok(())
     }
 
-    fn warn_of_dropped(&self, proofs: usize) {
+    /// Warns of what came with accepted documents, but was not checked.
+    pub(crate) fn warn_of_unchecked<'a>(&self, documents: impl IntoIterator<Item = &'a Verified>) {
+        let mut is_signed = false;
+        for document in documents {
+            let proofs = document.set().proofs();
+            let verdicts = document.verdicts().iter().enumerate();
+            let unsupported = verdicts.filter(|(_, verdict)| **verdict == Verdict::Unsupported);
+            for (index, _) in unsupported.take(WARNINGS_A_DOCUMENT) {
+                self.settings
+                    .events
+                    .warn(Warning::ProofUnsupported { index, alg: proofs[index].alg });
+            }
+            is_signed |=
+                *document.assurance() == Assurance::Digest && proofs.iter().any(is_signature);
+        }
+        if is_signed {
+            self.settings.events.warn(Warning::SignatureUnchecked);
+        }
+    }
+
+    pub(crate) fn warn_of_dropped(&self, proofs: usize) {
         if proofs > 0 {
             self.settings.events.warn(Warning::ProofsDropped(proofs));
         }
@@ -174,3 +184,11 @@ impl Keeper {
 pub(crate) fn is_pipe(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
+
+fn is_signature(proof: &Proof) -> bool {
+    [ProofAlg::RELEASE, ProofAlg::SIGSTORE].contains(&proof.alg)
+        || proof.alg.key_alg(proof.octets.len()).is_some()
+}
+
+/// A stranger chooses how many there are. The report has the verdict of each.
+const WARNINGS_A_DOCUMENT: usize = 8;

@@ -3,9 +3,11 @@
 //! It starts in the lowest folder that all of its references pass through. So a reference that goes
 //! up and comes back raises the top too, or it would not resolve in a copy.
 
-use super::reference::normalise;
+use npamp_model::path;
+
 use crate::layout::{self, Layout};
 use crate::view::View;
+use npamp_model::path::normalise;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Top {
@@ -21,7 +23,7 @@ impl Top {
     pub(crate) fn locate(&self, path: &str) -> String {
         let inner = match self {
             Self::Here => return path.to_owned(),
-            Self::SecondCopy => return layout::join(layout::TREE, path),
+            Self::SecondCopy => return path::join(layout::TREE, path),
             Self::Above(inner) => inner,
         };
         let mut down: Vec<_> = inner.split('/').collect();

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use npamp_cc_doc::{Role, parse_json};
 use serde::{Deserialize, Serialize};
 
-use crate::path::fold_case;
-use crate::{PathFault, check_listed_path, is_hidden};
+use crate::path::{PathFault, check_listed_path, fold_case, is_hidden};
 
 /// Every file that a description's references reach. Its paths are safe to create below a folder.
 ///

@@ -6,7 +6,8 @@
 //! ignore files, and they hide nothing.
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use npamp_trust::{Listing, ListingError, is_hidden, is_housekeeping};
+use npamp_model::path::{is_hidden, is_housekeeping};
+use npamp_model::{Listing, ListingError, path};
 
 use crate::cause::Cause;
 use crate::index::Index;
@@ -58,7 +59,7 @@ impl Walk {
         self.in_repository = view.path_from_above(height).unwrap_or_default();
         let up = |height| "../".repeat(height);
         self.ignores.push(read_ignore(view, &format!("{}.git/info/exclude", up(height)), "")?);
-        let dirs = [""].into_iter().chain(layout::folders_above(&self.in_repository));
+        let dirs = [""].into_iter().chain(path::folders_above(&self.in_repository));
         for (dir, height) in dirs.zip((1..=height).rev()) {
             self.ignores.push(read_ignore(view, &format!("{}.gitignore", up(height)), dir)?);
         }
@@ -67,10 +68,10 @@ impl Walk {
 
     fn folder(&mut self, view: &mut View<'_>, dir: &str, anchor: &str) -> Result<(), Error> {
         let names = view.select(dir, Wanted::Any)?;
-        let base = layout::join(&self.in_repository, dir);
-        self.ignores.push(read_ignore(view, &layout::join(dir, ".gitignore"), &base)?);
+        let base = path::join(&self.in_repository, dir);
+        self.ignores.push(read_ignore(view, &path::join(dir, ".gitignore"), &base)?);
         for name in &names {
-            let path = layout::join(dir, name);
+            let path = path::join(dir, name);
             let is_beside_sibling = |(dot, _)| {
                 let stem = &name[..dot];
                 names.binary_search_by(|it| it.as_str().cmp(stem)).is_ok()
@@ -89,7 +90,7 @@ impl Walk {
             return Err(Error::Listing { path: view.show(""), cause: ListingError::TooManyFiles });
         }
         for name in view.folders(dir)? {
-            let path = layout::join(dir, &name);
+            let path = path::join(dir, &name);
             if is_ours(view, &path, anchor)
                 || path == layout::OUR_FOLDER && view.has(Index::PATH)?
             {
@@ -109,7 +110,7 @@ impl Walk {
 
     /// The innermost file that says anything of `path` decides.
     fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
-        let path = format!("/{}", layout::join(&self.in_repository, path));
+        let path = format!("/{}", path::join(&self.in_repository, path));
         let mut verdicts = self.ignores.iter().rev().map(|ignore| ignore.matched(&path, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
@@ -144,8 +145,7 @@ fn is_proof_of(view: &View<'_>, document: &str, name: &str) -> bool {
 
 /// Whether the folder `dir` is an export, or the pins of a project that is this folder.
 fn is_output(view: &mut View<'_>, dir: &str) -> Result<bool, Error> {
-    Ok(view.has(&layout::join(dir, Index::PATH))?
-        || dir == "pinned" && view.has(PROJECT_FILES[0])?)
+    Ok(view.has(&path::join(dir, Index::PATH))? || dir == "pinned" && view.has(PROJECT_FILES[0])?)
 }
 
 /// The patterns in the file `path`, which start in `base`. One that cannot be read may have been

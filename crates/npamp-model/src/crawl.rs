@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-
-use crate::Role;
+use npamp_cc_doc::Role;
 
 /// Finds every file that references reach, without I/O.
 ///

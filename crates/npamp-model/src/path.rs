@@ -1,4 +1,4 @@
-//! The paths that a listing may hold. They come from strangers, and become names of files.
+//! Paths below a folder, with `/` separators. They come from strangers, and become names of files.
 
 /// Why a path cannot be in a listing.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
@@ -55,6 +55,61 @@ pub fn check_listed_path(path: &str) -> Result<(), PathFault> {
     Ok(())
 }
 
+/// The media type that a file's extension shows.
+pub fn media_type(path: &str) -> &'static str {
+    match path {
+        _ if ends_with(path, ".json") => "application/json",
+        _ if ends_with(path, ".yaml") || ends_with(path, ".yml") => "application/yaml",
+        _ => "application/octet-stream",
+    }
+}
+
+/// Whether `name` ends with the lowercase `suffix`, in any letter case.
+pub fn ends_with(name: &str, suffix: &str) -> bool {
+    name.to_ascii_lowercase().ends_with(suffix)
+}
+
+/// The folder and the name.
+pub fn split(path: &str) -> (&str, &str) {
+    match path.rsplit_once('/') {
+        None => ("", path),
+        Some(("", name)) => ("/", name),
+        Some((dir, name)) => (dir, name),
+    }
+}
+
+/// The folders that lead to `path`, the outermost first.
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[..slash])
+}
+
+/// The first name in `path`.
+pub fn top_name(path: &str) -> &str {
+    folders_above(path).next().unwrap_or(path)
+}
+
+/// The path of `name` in `dir`. The top is `""`.
+pub fn join(dir: &str, name: &str) -> String {
+    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
+}
+
+/// The path `relative` in the file `from`, as seen from the top of the folder. It starts with `/` or `..` if it leaves.
+pub fn normalise(from: &str, relative: &str) -> String {
+    if relative.starts_with('/') {
+        return relative.to_owned();
+    }
+    let (dir, _) = split(from);
+    let mut names: Vec<&str> = dir.split('/').filter(|name| !name.is_empty()).collect();
+    for name in relative.split('/') {
+        match name {
+            "" | "." => {}
+            ".." if names.last().is_some_and(|last| *last != "..") => drop(names.pop()),
+            _ => names.push(name),
+        }
+    }
+    names.join("/")
+}
+
 /// One spelling for all that differ only in case. Lowercase alone would keep `ſ` from `s`, and `ς` from `σ`.
 pub(crate) fn fold_case(path: &str) -> String {
     path.to_lowercase().to_uppercase().to_lowercase()
@@ -76,6 +131,8 @@ fn check_name(name: &str) -> Result<(), PathFault> {
     Ok(())
 }
 
+/// The folder of the sources that have no tree.
+pub const SOURCES: &str = "sources";
 const OUR_FOLDER: &str = "npamp";
 const OUR_SUFFIXES: [&str; 9] = [
     ".pem",

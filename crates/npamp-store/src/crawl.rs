@@ -4,41 +4,51 @@
 //! may start with `..`, and the listing's paths follow once it is known how far up the references go.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use npamp_cc_doc::{Crawl, DocumentSet, Findings, Reference, ReferenceKind, Role, Tree};
-use npamp_trust::{ListedFile, Listing, ListingError, PathFault, check_listed_path, check_path};
+use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
+use npamp_model::path::{PathFault, check_listed_path, check_path};
+use npamp_model::{
+    Coverage, Crawl, Findings, Format, Lead, ListedFile, Listing, ListingError, Reference,
+    ReferenceKind, Unfollowed, checked_paths, destination, usual_path,
+};
+use npamp_trust::Release;
 
-use super::coverage::{self, Remarks, not_covered};
-use super::reference::{Unfollowed, checked_paths, destination};
-use super::rules::{Roots, Rules, max_tree_size};
-use super::top::{Top, height_of, shorten};
-use super::whole::{Walk, is_environment};
 use crate::cause::Cause;
+use crate::entry::Entry;
+use crate::loaded::{Finding, Notes};
 use crate::secret::{holds_private_key, quotes_private_key};
+use crate::top::{Top, height_of, shorten};
 use crate::view::{View, outside_volume};
-use crate::{Error, layout};
+use crate::whole::{Walk, is_environment};
+use crate::{Error, Loader};
 
-/// The files that references reach now.
+/// The documents from which references start.
+pub(crate) struct Roots<'a> {
+    pub(crate) loader: &'a Loader,
+    pub(crate) bundle: &'a Bundle,
+    pub(crate) files: &'a BTreeMap<Role, String>,
+    pub(crate) release: Option<&'a Release>,
+    pub(crate) entry: &'a Entry,
+}
+
+/// The files that references reach.
 #[derive(Default)]
-pub(super) struct Crawled {
+pub(crate) struct Found {
     /// `None` if no reference names a file of the folder.
-    pub(super) tree: Option<Tree>,
-    pub(super) top: Option<Top>,
-    pub(super) findings: Findings,
-    /// What a loader would read, and is not among the files.
-    pub(super) uncovered: Vec<String>,
-    /// The references that reach a file, each said as a gap, which it is unless a listing counts.
-    pub(super) referenced: Vec<String>,
-    files: BTreeMap<String, DocumentSet>,
-    withheld: BTreeSet<String>,
+    pub(crate) tree: Option<Tree>,
+    /// Where the tree starts, if it was made just now.
+    pub(crate) top: Option<Top>,
+    pub(crate) crawled: Findings,
+    /// The places that a listing must have.
+    pub(crate) reached: Vec<String>,
 }
 
 /// A listing whose files have been read already.
 #[derive(Clone, Copy)]
-pub(super) struct Known<'a> {
-    pub(super) listing: &'a Listing,
-    pub(super) tree: &'a Tree,
+pub(crate) struct Known<'a> {
+    pub(crate) listing: &'a Listing,
+    pub(crate) tree: &'a Tree,
 }
 
 /// Why a reference is not followed.
@@ -51,14 +61,13 @@ enum Skipped {
 }
 
 struct Crawler<'a, 'view> {
-    rules: Rules<'a>,
+    loader: &'a Loader,
     view: &'a mut View<'view>,
     known: Option<Known<'a>>,
     /// Where the places start.
     top: &'a Top,
     /// How far above the folder the references that reach a file have gone.
     height: usize,
-    crawl: Box<dyn Crawl>,
     files: BTreeMap<String, DocumentSet>,
     size: u64,
     /// The sources that were named from outside the folder, so that their neighbours are not in it.
@@ -66,116 +75,99 @@ struct Crawler<'a, 'view> {
     names_a_file: bool,
     /// The files that references reach but that may not be read, each with the reason.
     withheld: BTreeMap<String, String>,
-    uncovered: Remarks,
-    referenced: Remarks,
+    /// How many more absent files may be looked for in another letter case, which lists their folder.
+    searches: usize,
 }
 
-impl Crawled {
-    pub(super) fn read(
-        rules: Rules<'_>,
-        view: &mut View<'_>,
-        roots: &Roots<'_>,
-        known: Option<Known<'_>>,
-    ) -> Result<Self, Error> {
-        let Some(crawl) = rules.mapping.crawl() else { return Ok(Self::default()) };
-        let mut crawler = Crawler {
-            rules,
-            view,
-            known,
-            top: if known.is_some() { &roots.entry.top } else { &Top::Here },
-            height: 0,
-            crawl,
-            files: BTreeMap::new(),
-            size: 0,
-            outsiders: BTreeSet::new(),
-            names_a_file: rules.mapping.carries_any_file(),
-            withheld: BTreeMap::new(),
-            uncovered: Remarks::default(),
-            referenced: Remarks::default(),
-        };
-        let places = crawler.start(roots)?;
-        let main = crawler.view.show(&roots.files[&Role::Main]);
-        let refused = |cause| Error::Listing { path: main.clone(), cause };
-        while let Some(reference) = crawler.crawl.poll_reference() {
-            let place = crawler.follow(&reference)?;
-            crawler.crawl.resolve(&reference, place.as_deref());
-            if crawler.files.len() > Listing::MAX_FILES {
-                return Err(refused(ListingError::TooManyFiles));
+/// Follows the references of `roots`. Unless their files are `known`, it makes the tree.
+pub(crate) fn crawl(
+    roots: &Roots<'_>,
+    view: &mut View<'_>,
+    known: Option<Known<'_>>,
+    notes: &mut Notes,
+) -> Result<Found, Error> {
+    let Roots { loader, entry, .. } = *roots;
+    let Some(mut crawl) = loader.mapping.crawl() else { return Ok(Found::default()) };
+    let top = if known.is_some() { &entry.top } else { &Top::Here };
+    let folder = PathBuf::from(view.show(""));
+    let main = view.show(&entry.path);
+    let refused = |cause| Error::Listing { path: main.clone(), cause };
+    let mut crawler = Crawler {
+        loader,
+        view,
+        known,
+        top,
+        height: 0,
+        files: BTreeMap::new(),
+        size: 0,
+        outsiders: BTreeSet::new(),
+        names_a_file: loader.mapping.carries_any_file(),
+        withheld: BTreeMap::new(),
+        searches: Coverage::MAX_NAMED,
+    };
+    let places = crawler.start(roots, &mut *crawl)?;
+    let show = |place: &str| {
+        let file = folder.join(top.locate(place));
+        file.strip_prefix(".").unwrap_or(&file).display().to_string()
+    };
+    let mut coverage =
+        Coverage::follow(crawl, show, |reference| match crawler.follow(reference)? {
+            _ if crawler.files.len() > Listing::MAX_FILES => {
+                Err(refused(ListingError::TooManyFiles))
             }
-        }
-        if roots.entry.is_whole && known.is_none() {
-            crawler.add_the_rest(&roots.entry.anchor, &main)?;
-        }
+            lead => Ok(lead),
+        })?;
 
-        let Crawler {
-            crawl,
-            view,
-            top,
-            height,
-            files,
-            names_a_file,
-            withheld,
-            uncovered,
-            referenced,
-            ..
-        } = crawler;
-        let findings = crawl.finish();
-        let mut uncovered = uncovered.into_vec();
-        uncovered.extend(coverage::unreadable(&findings, |place| view.show(&top.locate(place))));
-        let mut tree = None;
-        let mut top = None;
-        if (names_a_file || height > 0) && known.is_none() {
-            if rules.mapping.carries_any_file() {
-                check_no_secret(view, &files)?;
-            }
-            let inner = view.path_from_above(height).filter(|inner| !inner.is_empty());
-            let top = top.insert(inner.map_or(Top::Here, Top::Above));
-            tree = Some(build(rules, top, places, &files).map_err(refused)?);
+    let mut found = Found { crawled: coverage.findings, ..Found::default() };
+    if known.is_some() {
+        // A publisher was warned of a withheld file. In a stored tree, someone has added it.
+        let added = crawler.withheld.into_keys().filter(|_| crawler.view.is_stored());
+        found.reached = crawler.files.into_keys().chain(added).collect();
+    } else if crawler.names_a_file || crawler.height > 0 {
+        if entry.is_whole {
+            crawler.add_the_rest(&entry.anchor)?;
         }
-        let withheld = withheld.into_keys().collect();
-        Ok(Self {
-            tree,
-            top,
-            findings,
-            uncovered,
-            referenced: referenced.into_vec(),
-            files,
-            withheld,
-        })
+        if entry.is_whole && crawler.files.len() > 1 {
+            coverage.followed.push(format!("the files beside {main} are not covered: only a release's listing can vouch for them"));
+        }
+        let Crawler { view, height, files, .. } = crawler;
+        if loader.mapping.carries_any_file() {
+            check_no_secret(view, &files)?;
+        }
+        let inner = view.path_from_above(height).filter(|inner| !inner.is_empty());
+        let top = found.top.insert(inner.map_or(Top::Here, Top::Above));
+        found.tree = Some(build(&*loader.mapping, top, places, &files).map_err(refused)?);
     }
-
-    /// The files that were read.
-    pub(super) fn paths(&self) -> impl Iterator<Item = &String> {
-        self.files.keys()
-    }
-
-    /// The files that are there for another program to read, and were not read.
-    pub(super) fn withheld(&self) -> impl Iterator<Item = &String> {
-        self.withheld.iter()
-    }
+    notes.add_all(Finding::Uncovered, coverage.gaps);
+    notes.add_all(Finding::Referenced, coverage.followed);
+    Ok(found)
 }
 
 impl Crawler<'_, '_> {
     /// Gives each root its place in the tree.
-    fn start(&mut self, roots: &Roots<'_>) -> Result<BTreeMap<Role, String>, Error> {
+    fn start(
+        &mut self,
+        roots: &Roots<'_>,
+        crawl: &mut dyn Crawl,
+    ) -> Result<BTreeMap<Role, String>, Error> {
         let mut places = BTreeMap::new();
         for (role, set) in roots.bundle.sets() {
             let own = self.inside(&roots.files[&role]);
             let listed = self.known.and_then(|known| known.listing.root(&role));
             let place = match listed.map(|root| root.path.clone()).or(own.clone()) {
                 Some(place) => place,
-                None => layout::document_path(self.rules.mapping, &role, set)?,
+                None => usual_path(&*self.loader.mapping, &role, set)?,
             };
             if own.is_none() {
                 self.outsiders.insert(place.clone());
             }
             self.height = self.height.max(height_of(&place));
-            self.crawl.start(&role, &place, set.octets().clone());
+            crawl.start(&role, &place, set.octets().clone());
             self.files.insert(place.clone(), set.without_proofs());
             places.insert(role, place);
         }
         // The way to a source may go up and come back too.
-        for (id, reference) in self.rules.mapping.source_references(roots.bundle.main.octets()) {
+        for (id, reference) in self.loader.mapping.source_references(roots.bundle.main.octets()) {
             let passed = destination("", &reference);
             if places.get(&Role::Source(id)) == Some(&shorten(self.view, &passed)) {
                 self.height = self.height.max(height_of(&passed));
@@ -192,14 +184,14 @@ impl Crawler<'_, '_> {
             relative = Path::new(path).strip_prefix(folder).ok()?.to_str()?.to_owned();
         }
         let check =
-            if self.rules.mapping.carries_any_file() { check_listed_path } else { check_path };
+            if self.loader.mapping.carries_any_file() { check_listed_path } else { check_path };
         let is_usable = self.view.reaches(height_of(&relative))
             && check(relative.trim_start_matches("../")).is_ok();
         is_usable.then_some(relative)
     }
 
     /// Adds each file of the folder that no reference has reached.
-    fn add_the_rest(&mut self, anchor: &str, main: &str) -> Result<(), Error> {
+    fn add_the_rest(&mut self, anchor: &str) -> Result<(), Error> {
         let walk = Walk::of(self.view, anchor)?;
         for path in &walk.files {
             let is_in = check_listed_path(path).is_ok()
@@ -217,11 +209,6 @@ impl Crawler<'_, '_> {
             if !self.view.resolve(path).is_some_and(|target| walk.has(outside_volume(&target))) {
                 return Err(Cause::ReachesIgnored.about(self.view.show(path)));
             }
-        }
-        if self.files.len() > 1 {
-            let remark =
-                || format!("the files beside {main} are not covered: {}", coverage::NO_LISTING);
-            self.referenced.add(&Reference::new(main, "."), remark);
         }
         Ok(())
     }
@@ -247,18 +234,15 @@ impl Crawler<'_, '_> {
         }
     }
 
-    /// The place that a reference leads to, once the crawl has its octets.
-    fn follow(&mut self, reference: &Reference) -> Result<Option<String>, Error> {
+    fn follow(&mut self, reference: &Reference) -> Result<Lead, Error> {
         let is_required = reference.kind == ReferenceKind::Required;
         let Reference { from, target, .. } = reference;
         let paths = match checked_paths(from, target, |path| self.place_at(from, &path)) {
             Ok(paths) => paths,
-            Err(why) => {
-                if is_required || self.is_read_by_mistake(reference) {
-                    self.skip(reference, &why.to_string());
-                }
-                return Ok(None);
+            Err(why) if is_required || self.is_read_by_mistake(reference) => {
+                return Ok(Lead::Gap(why.to_string()));
             }
+            Err(_) => return Ok(Lead::Nowhere),
         };
         // Loaders differ on which is meant, so each that is there is covered.
         let mut place = None;
@@ -268,30 +252,29 @@ impl Crawler<'_, '_> {
             }
         }
         self.names_a_file |= is_required || place.is_some();
-        if place.is_some() {
+        if let Some(place) = place {
             self.height = self.height.max(height_of(&destination(from, target)));
-            let from = self.view.show(&self.stored(&reference.from));
-            self.referenced
-                .add(reference, || not_covered(&from, &reference.target, coverage::NO_LISTING));
-        } else if is_required || self.withheld.contains_key(&paths[0]) {
-            let why = self.why_unread(reference, &paths[0])?;
-            self.skip(reference, &why);
+            let octets = self.files[&place].octets().clone();
+            return Ok(Lead::File(place, octets));
         }
-        Ok(place)
+        match self.withheld.get(&paths[0]) {
+            Some(why) => Ok(Lead::Gap(why.clone())),
+            None if is_required => self.why_absent(&paths[0]).map(Lead::Gap),
+            None => Ok(Lead::Nowhere),
+        }
     }
 
-    /// Gives the crawl the file at `path`, if there is one that may be read.
+    /// Takes in the file at `path`, if there is one that may be read.
     fn add(&mut self, path: &str) -> Result<bool, Error> {
         let Some(file) = self.read(path)? else { return Ok(false) };
         self.size += file.octets().len() as u64;
-        let limit = max_tree_size(self.rules.max_size);
+        let limit = self.loader.max_tree_size();
         if self.size > limit {
             return Err(Error::TooLarge {
                 path: format!("the tree, with {},", self.view.show(path)),
                 limit,
             });
         }
-        self.crawl.provide(path, file.octets().clone());
         self.files.insert(path.to_owned(), file);
         Ok(true)
     }
@@ -309,7 +292,7 @@ impl Crawler<'_, '_> {
             self.withheld.insert(path.to_owned(), format!("it is a link, and {fault}"));
             return Ok(None);
         }
-        let octets = self.view.read_anywhere(&stored, self.rules.max_size)?;
+        let octets = self.view.read_anywhere(&stored, self.loader.max_size)?;
         if holds_private_key(&octets) {
             self.withheld.insert(path.to_owned(), "it holds a private key".into());
             return Ok(None);
@@ -338,12 +321,9 @@ impl Crawler<'_, '_> {
         is_meant && Path::new(&self.view.show(&path)).is_file()
     }
 
-    fn why_unread(&mut self, reference: &Reference, path: &str) -> Result<String, Error> {
-        if let Some(why) = self.withheld.get(path) {
-            return Ok(why.clone());
-        }
-        // Each search lists a folder, so it is made only for a remark that will be shown.
-        if self.uncovered.has_room_for(reference)
+    fn why_absent(&mut self, path: &str) -> Result<String, Error> {
+        self.searches = self.searches.saturating_sub(1);
+        if self.searches > 0
             && let Some(other) = self.view.find(&self.stored(path))?
         {
             return Ok(format!(
@@ -351,11 +331,6 @@ impl Crawler<'_, '_> {
             ));
         }
         Ok("there is no such file".into())
-    }
-
-    fn skip(&mut self, reference: &Reference, why: &str) {
-        let from = self.view.show(&self.stored(&reference.from));
-        self.uncovered.add(reference, || not_covered(&from, &reference.target, why));
     }
 }
 
@@ -373,7 +348,7 @@ fn check_no_secret(view: &View<'_>, files: &BTreeMap<String, DocumentSet>) -> Re
 }
 
 fn build(
-    rules: Rules<'_>,
+    format: &dyn Format,
     top: &Top,
     roots: BTreeMap<Role, String>,
     files: &BTreeMap<String, DocumentSet>,
@@ -384,7 +359,7 @@ fn build(
     };
     let roots = roots.into_iter().map(|(role, place)| (role, path_of(&place)));
     let listing = Listing::new(roots.collect(), files.iter().map(listed).collect())?;
-    if !rules.mapping.carries_any_file() {
+    if !format.carries_any_file() {
         listing.check_nothing_hidden()?;
     }
     let mut tree = Tree::new(listing.to_json()?.into());

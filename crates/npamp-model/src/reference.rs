@@ -1,9 +1,8 @@
 //! From a reference, as people write it, to a path in the folder.
 
-use npamp_trust::{PathFault, check_path};
 use percent_encoding::percent_decode_str;
 
-use crate::layout;
+use crate::path::{PathFault, check_path, normalise};
 
 /// Why a reference is never followed in a folder.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
@@ -24,7 +23,7 @@ pub fn reference_paths(from: &str, target: &str) -> Result<Vec<String>, Unfollow
 }
 
 /// As [`reference_paths`], with each as `check` gives it. There a path may start with `..`.
-pub(super) fn checked_paths<E: From<Unfollowed>>(
+pub fn checked_paths<E: From<Unfollowed>>(
     from: &str,
     target: &str,
     check: impl Fn(String) -> Result<String, E>,
@@ -54,28 +53,11 @@ fn has_scheme(target: &str) -> bool {
 }
 
 /// One spelling of what an unfollowed reference names, whichever file it is in.
-pub(super) fn destination(from: &str, target: &str) -> String {
+pub fn destination(from: &str, target: &str) -> String {
     if is_remote(target) {
         return target.to_owned();
     }
     normalise(from, &percent_decode_str(target).decode_utf8_lossy())
-}
-
-/// `relative` as seen from the top of the folder. It starts with `/` or `..` if it leaves.
-pub(crate) fn normalise(from: &str, relative: &str) -> String {
-    if relative.starts_with('/') {
-        return relative.to_owned();
-    }
-    let (dir, _) = layout::split(from);
-    let mut names: Vec<&str> = dir.split('/').filter(|name| !name.is_empty()).collect();
-    for name in relative.split('/') {
-        match name {
-            "" | "." => {}
-            ".." if names.last().is_some_and(|last| *last != "..") => drop(names.pop()),
-            _ => names.push(name),
-        }
-    }
-    names.join("/")
 }
 
 #[cfg(test)]

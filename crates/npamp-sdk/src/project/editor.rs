@@ -1,0 +1,323 @@
+//! The verbs that may change a project, while other runs of this machine wait. Everything here blocks.
+//!
+//! An editor, git or another user may change the project's files during a fetch. So they are read
+//! again after each one, and once more under the folder's own lock before anything is approved.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use npamp_store::{FileSet, Locked};
+
+use super::choice::{self, Now};
+use super::consent::{self, Commands};
+use super::lock::{Entry, Lock, is_view};
+use super::manifest::Manifest;
+use super::name::check_name;
+use super::offer::{Offer, Purpose, Request};
+use super::pin::{Declared, Pin};
+use super::pinned::{self, is_as_approved};
+use super::review::{Compared, Comparison};
+use super::session::Session;
+use super::state::State;
+use super::version::Version;
+use crate::report::{Approved, Synced};
+use crate::task::Caller;
+use crate::{Error, ErrorKind, PinError, Result, Warning};
+
+pub(super) struct Editor {
+    pub(super) session: Session,
+    pub(super) state: State,
+    pub(super) caller: Caller,
+}
+
+/// What came of mending a pin's folder from the files at hand.
+enum Mending {
+    /// What was wrong with it.
+    Done(Vec<String>),
+    /// The path of an approved file that is nowhere at hand.
+    Lacks(String),
+}
+
+impl Editor {
+    pub(super) fn add(&mut self, name: &str, pin: Pin) -> Result<Approved> {
+        self.session.check_is_free(name)?;
+        let keep_query = pin.keep_query;
+        let pin = Declared::new(pin, &self.session.root)?;
+        pin.check(&self.session.root).map_err(PinError::invalid(name))?;
+        pin.check_no_secret(name, keep_query)?;
+
+        let Offer { version, main, data } =
+            self.fetch(name, &pin, Commands::Allow, Purpose::Adding)?;
+        let _writing = self.lock_and_refresh()?;
+        let approved = self.add_approved(name, pin, version)?;
+        data.into_iter()
+            .for_each(|it| self.session.settings.events.warn(Warning::DataReference(it)));
+        Ok(Approved { main, ..approved })
+    }
+
+    pub(super) fn sync(&mut self, commands: Commands) -> Result<Vec<Synced>> {
+        let entries = self.session.all_approved()?;
+        self.session.remove_strays()?;
+        let mut synced = Vec::new();
+        for (pin, entry) in entries {
+            let mended = self.sync_one(&pin, &entry, commands);
+            synced
+                .push(Synced { mended: mended.inspect_err(|error| self.blame(&pin, error))?, pin });
+        }
+        Ok(synced)
+    }
+
+    /// Fetches these pins, or all, and compares each with what is approved.
+    pub(super) fn review(&mut self, names: Vec<String>, commands: Commands) -> Result<Comparison> {
+        let mut comparison = Comparison::default();
+        for name in self.session.select(names)? {
+            let Some(pin) = self.session.manifest.pins.get(&name).cloned() else {
+                comparison.removed.push(name);
+                continue;
+            };
+            let offer = self.fetch(&name, &pin, commands, Purpose::Review);
+            // The fetch may have brought a revocation, even if it then failed.
+            if let Some(signer) = self.session.revoked_signer(&name)? {
+                self.session
+                    .settings
+                    .events
+                    .warn(Warning::PinRevoked { name: name.clone(), signer });
+            }
+            let compared =
+                offer.and_then(|it| Compared::new(&self.session, &name, it.version, it.main));
+            comparison.offered.push(compared.inspect_err(|error| self.blame(&name, error))?);
+        }
+        Ok(comparison)
+    }
+
+    pub(super) fn pending(&self, names: Vec<String>) -> Result<Comparison> {
+        let mut comparison = Comparison::default();
+        for name in names {
+            match self.choose(&name, None)? {
+                Some(version) => {
+                    comparison.offered.push(Compared::new(&self.session, &name, version, None)?)
+                }
+                None => comparison.removed.push(name),
+            }
+        }
+        Ok(comparison)
+    }
+
+    pub(super) fn approve(&mut self, choices: &[String]) -> Result<Vec<Approved>> {
+        let _writing = self.lock_and_refresh()?;
+        let mut chosen = BTreeMap::new();
+        for choice in choices {
+            let (name, digest) = choice
+                .split_once('@')
+                .map_or((&choice[..], None), |(name, digest)| (name, Some(digest)));
+            if chosen.insert(name, self.choose(name, digest)?).is_some() {
+                return Err(PinError::invalid(name)("it is named twice".into()).into());
+            }
+        }
+        let mut approved = Vec::new();
+        for (name, version) in chosen {
+            approved.push(match version {
+                Some(version) => {
+                    self.session.warn_of(name, &version.entry);
+                    self.install(name, version)?
+                }
+                None => self.remove(name)?,
+            });
+        }
+        Ok(approved)
+    }
+
+    /// The one place where a pin's origin is reached, and so where consent is checked.
+    fn fetch(
+        &mut self,
+        name: &str,
+        pin: &Declared,
+        commands: Commands,
+        purpose: Purpose,
+    ) -> Result<Offer> {
+        let Self { session, state, caller } = self;
+        let mut settings = session.settings.clone();
+        settings.is_public_only = !consent::obtain(name, pin, commands, session, state)?.is_private;
+        let approved = session.lock.pins.get(name).filter(|_| !matches!(purpose, Purpose::Adding));
+        let offer =
+            Request { root: &session.root, name, pin, approved, purpose, caller }.fetch(settings);
+        self.refresh()?;
+        offer
+    }
+
+    /// Makes one pin's folder match `entry`, from what is here if that is enough.
+    fn sync_one(&mut self, name: &str, entry: &Entry, commands: Commands) -> Result<Vec<String>> {
+        if let Mending::Done(mended) = self.mend(name, entry, None)? {
+            return Ok(mended);
+        }
+        let pin = self.session.declared(name)?.clone();
+        let offer = match (
+            self.fetch(name, &pin, commands, Purpose::Restoring(None)),
+            entry.expired_at(),
+        ) {
+            (Err(error), Some(expiry)) if error.kind() == ErrorKind::NotTrusted => {
+                let while_valid = expiry - Duration::from_secs(1);
+                self.fetch(name, &pin, commands, Purpose::Restoring(Some(while_valid)))?
+            }
+            (offer, _) => offer?,
+        };
+        self.session.check_not_revoked(name)?;
+        let mut files = offer.version.files;
+        files.retain(|path| !is_view(path) || entry.has_views());
+        match self.mend(name, entry, Some(files))? {
+            Mending::Done(mended) => Ok(mended),
+            Mending::Lacks(file) => Err(PinError::Gone { name: name.into(), file }.into()),
+        }
+    }
+
+    /// Mends a pin's folder out of itself and what is `offered`, or else what a killed install left.
+    fn mend(&self, name: &str, entry: &Entry, offered: Option<FileSet>) -> Result<Mending> {
+        let Session { root, settings, lock, .. } = &self.session;
+        if lock.pins.get(name) != Some(entry) {
+            return Err(PinError::Overtaken(name.into()).into());
+        }
+        let inspection = self.session.inspect(name, entry)?;
+        if !inspection.faults.is_empty() {
+            let more = offered.map_or_else(|| self.state.unfinished_install(name), Ok)?;
+            let files = match inspection.restore(&more) {
+                Ok(files) => files,
+                Err(_)
+                    if is_as_approved(root, entry, &more, &Entry::digests_of(&more), settings) =>
+                {
+                    more
+                }
+                Err(file) => return Ok(Mending::Lacks(file)),
+            };
+            pinned::install(root, name, &files, Some(entry), settings)?;
+        }
+        self.state.end_install(name)?;
+        FileSet::recover(&pinned::dir(root, name))?;
+        pinned::write_attributes(root)?;
+        Ok(Mending::Done(inspection.faults))
+    }
+
+    /// An origin's error does not say whose origin it is.
+    fn blame(&self, name: &str, error: &Error) {
+        if !matches!(error, Error::Pin(_)) && self.caller.check_is_waiting().is_ok() {
+            self.session.settings.events.warn(Warning::PinFailed(name.into()));
+        }
+    }
+
+    fn refresh(&mut self) -> Result<()> {
+        self.session = Session::read(self.session.root.clone(), self.session.settings.clone())?;
+        Ok(())
+    }
+
+    /// Runs with another home wait too, until the handle is dropped.
+    fn lock_and_refresh(&mut self) -> Result<Locked> {
+        let locked = Locked::folder(&self.session.root, self.session.settings.timeout)?;
+        self.caller.check_is_waiting()?;
+        self.refresh()?;
+        Ok(locked)
+    }
+
+    /// The version that `NAME` or `NAME@DIGEST` means; or `None` for a pin that has gone from `npamp.toml`.
+    fn choose(&self, name: &str, digest: Option<&str>) -> Result<Option<Version>> {
+        check_name(name)?;
+        let approved = self.session.lock.pins.get(name);
+        if approved.is_some() && digest.is_none() && !self.session.manifest.pins.contains_key(name)
+        {
+            return Ok(None);
+        }
+        let pin = self.session.declared(name)?;
+        let policy = pin.terms(&self.session.root).map_err(PinError::invalid(name))?;
+        let base = approved.map(Entry::digest);
+        let now = Now { name, approved: base.as_deref(), policy: &policy };
+        let shown = choice::choose(&now, self.state.shown(name)?, digest)?;
+        if let Some(approved) = approved {
+            self.session.check_successor(name, approved, &shown.entry)?;
+        }
+        if let Some(signer) =
+            shown.entry.revoked_signer(&self.session.revocations(name, &shown.entry)?)
+        {
+            return Err(PinError::Revoked { name: name.into(), signer }.into());
+        }
+        self.state.open(name, shown, &self.session.settings).map(Some)
+    }
+
+    /// Approves a new pin. If that fails, the project has none of it.
+    fn add_approved(&mut self, name: &str, pin: Declared, version: Version) -> Result<Approved> {
+        self.session.check_is_free(name)?;
+        let earlier = self.session.lock.pins.get(name).cloned();
+        if let Some(earlier) = &earlier {
+            self.session.check_successor(name, earlier, &version.entry)?;
+        }
+        let manifest = self.session.root.join(Manifest::NAME);
+        let is_new_project = manifest.symlink_metadata().is_err();
+        if is_new_project {
+            self.session.manifest.write()?;
+        }
+        // The table comes last, so that after a kill the name is still free.
+        let outcome = self.session.manifest.add(name, pin).and_then(|()| {
+            let approved = self.install(name, version)?;
+            self.session.manifest.write().map(|()| approved)
+        });
+        if outcome.is_err() && earlier.is_none() && self.session.lock.pins.contains_key(name) {
+            // The first failure is the one to tell.
+            let _ = self.remove(name);
+        }
+        if outcome.is_err() && is_new_project {
+            let _ = FileSet::remove(&manifest);
+        }
+        outcome
+    }
+
+    /// The lock is written before the folder, so whenever this is killed, `sync` can do the rest.
+    fn install(&mut self, name: &str, version: Version) -> Result<Approved> {
+        let dir = pinned::dir(&self.session.root, name);
+        pinned::require_no_link(&self.session.root)?;
+        if dir.is_symlink() {
+            return Err(PinError::Link(dir).into());
+        }
+        let entry = dir.join(version.entry_file());
+        let digest = version.entry.digest();
+        let had_lock = self.session.root.join(Lock::NAME).exists();
+        self.state.begin_install(name, &version.files)?;
+        let earlier = self.session.lock.pins.insert(name.into(), version.entry);
+        let installed = self.session.lock.write(&self.session.root).and_then(|()| {
+            pinned::install(
+                &self.session.root,
+                name,
+                &version.files,
+                earlier.as_ref(),
+                &self.session.settings,
+            )
+        });
+        if let Err(error) = installed {
+            // The first failure is the one to tell.
+            let _ = self
+                .restore_lock(name, earlier, had_lock)
+                .and_then(|()| self.state.end_install(name));
+            return Err(error);
+        }
+        pinned::write_attributes(&self.session.root)?;
+        self.state.end_install(name)?;
+        self.state.forget_shown(name)?;
+        Ok(Approved { pin: name.into(), dir, entry: Some(entry), digest: Some(digest), main: None })
+    }
+
+    fn remove(&mut self, name: &str) -> Result<Approved> {
+        pinned::require_no_link(&self.session.root)?;
+        let earlier = self.session.lock.pins.remove(name);
+        self.session.lock.write(&self.session.root)?;
+        pinned::remove(&self.session.root, name, earlier.as_ref(), &self.session.settings)?;
+        self.state.forget_shown(name)?;
+        let dir = pinned::dir(&self.session.root, name);
+        Ok(Approved { pin: name.into(), dir, entry: None, digest: None, main: None })
+    }
+
+    fn restore_lock(&mut self, name: &str, earlier: Option<Entry>, had_lock: bool) -> Result<()> {
+        self.session.lock.pins.remove(name);
+        self.session.lock.pins.extend(earlier.map(|entry| (name.into(), entry)));
+        if had_lock {
+            self.session.lock.write(&self.session.root)
+        } else {
+            Ok(FileSet::remove(&self.session.root.join(Lock::NAME))?)
+        }
+    }
+}
