@@ -1,7 +1,11 @@
+//! What a document format adds to CC-DOC: its documents' roles, and its methods.
+
+use std::fmt;
+
 use npamp_bridge::ProtocolId;
 use serde::de::DeserializeOwned;
 
-use crate::{Operation, Role};
+use crate::Error;
 
 /// What one document format adds to CC-DOC. Only the first two methods are required.
 ///
@@ -55,7 +59,7 @@ pub trait Mapping: Send + Sync + 'static {
     fn doc_id(&self, role: &Role) -> String {
         match role {
             Role::Main => self.file_name().to_owned(),
-            Role::Source(id) => format!("{}{id}", crate::role::SOURCE_PREFIX),
+            Role::Source(id) => format!("{}{id}", crate::mapping::SOURCE_PREFIX),
         }
     }
 }
@@ -107,3 +111,67 @@ pub fn parse_json<T: DeserializeOwned>(document: &[u8]) -> Result<T, String> {
         }
     })
 }
+
+/// The part that a document plays among those published together.
+#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub enum Role {
+    /// The main document.
+    Main,
+    /// The source with this id.
+    Source(String),
+}
+
+impl Role {
+    /// The role of a pushed set. Any `doc_id` but `source/<id>` is the main document's.
+    pub fn of_doc_id(doc_id: &[u8]) -> Result<Self, Error> {
+        match doc_id.strip_prefix(SOURCE_PREFIX.as_bytes()).map(str::from_utf8) {
+            None => Ok(Self::Main),
+            Some(Ok(id)) if !id.is_empty() => Ok(Self::Source(id.to_owned())),
+            Some(_) => Err(Error::not_delivered("a source's id must be UTF-8 text")),
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Main => f.write_str("the main document"),
+            Self::Source(id) => write!(f, "source {id:?}"),
+        }
+    }
+}
+
+/// What a request asks for.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// The main document.
+    Get,
+    /// A source.
+    GetSource,
+    /// That the set which follows be stored.
+    Push,
+    /// A file of a tree.
+    GetFile,
+    /// That the file which follows be kept for the main document that comes after it.
+    PushFile,
+}
+
+impl Operation {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Get, Self::GetSource, Self::Push, Self::GetFile, Self::PushFile];
+
+    /// `NAME/get`, `NAME/source/get`, `NAME/push`, `NAME/file/get` or `NAME/file/push`.
+    pub fn conventional_method(self, name: &str) -> Option<String> {
+        let verb = match self {
+            Self::Get => "get",
+            Self::GetSource => "source/get",
+            Self::Push => "push",
+            Self::GetFile => "file/get",
+            Self::PushFile => "file/push",
+        };
+        Some(format!("{name}/{verb}"))
+    }
+}
+
+pub(crate) const SOURCE_PREFIX: &str = "source/";

@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 
 use crate::catalog::{self, Catalog};
 use crate::error::{excerpt, excerpt_of_octets};
-use crate::id::Id;
 use crate::json::{Json, quote};
-use crate::message::{self, Message, Outcome, Request, Response};
+use crate::message::{self, Id, Message, Outcome, Request, Response};
 use crate::outline::Outline;
 use crate::pages::{Pages, check_complete};
 use crate::protocol::{self, DISCOVER, INITIALIZE, LEGACY, LIST, MODERN};

@@ -1,7 +1,7 @@
 //! Who waits for a line that is not passed on. It is a guess, and only ever leads to an error reply.
 
-use crate::id::Id;
 use crate::json::Json;
+use crate::message::Id;
 
 /// The outermost objects of a line, with all that is nested in them left out. It takes the line in
 /// pieces, in bounded memory, and the line need not be valid.

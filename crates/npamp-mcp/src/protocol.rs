@@ -1,7 +1,7 @@
 //! The protocol's names and codes, and the messages that we write.
 
-use crate::id::Id;
 use crate::json::{Json, quote};
+use crate::message::Id;
 
 /// The revision that has `server/discover`, and carries its version in each request.
 pub(crate) const MODERN: &str = "2026-07-28";

@@ -13,7 +13,7 @@ use npamp_trust::{FormatError, Refusal, SignerId};
 use npamp_wire::Printable;
 
 use crate::report::Failure;
-use crate::{ErrorKind, PinError, Warning};
+use crate::{PinError, Warning};
 
 /// Why a verb failed. Whatever it would have replaced stays as it was.
 #[derive(Debug, thiserror::Error)]
@@ -389,4 +389,22 @@ fn kind_of_mcp(error: &npamp_mcp::Error) -> ErrorKind {
         Error::Catalog(_) => ErrorKind::NotTrusted,
         _ => ErrorKind::Carriage,
     }
+}
+
+/// The classes of [`Error`](crate::Error). Each has the number of the command's exit status.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file, key or port of this machine.
+    Local = 1,
+    /// The caller's mistake.
+    Usage = 2,
+    /// The origin was not reached, or is not the one named.
+    NoAssociation = 3,
+    /// The origin was reached, but delivered nothing whole.
+    Carriage = 4,
+    /// Delivered, but not trusted.
+    NotTrusted = 5,
+    /// An origin has other octets than those that were approved.
+    Changed = 6,
 }

@@ -1,19 +1,23 @@
+//! What a verb can be told.
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use npamp_cc_doc::Limits;
+use npamp_cc_doc::{Limits, Proof};
+use npamp_crypto::{DigestAlg, KeyAlg, SigningKey};
 use npamp_model::Format;
-use npamp_net::Tls;
+use npamp_net::{Config, Tls};
+use npamp_session::Profile;
 use npamp_store::{Home, Loader};
 use npamp_trust::Revocations;
 use npamp_web::Url;
-use npamp_wire::Channel;
+use npamp_wire::{Channel, Generation};
 
 use crate::mcp::Header;
-use crate::{Error, Events, External, Identity, Result, mappings};
+use crate::{Error, Events, External, Misuse, Result, keys, mappings};
 
 /// What every verb can be told. Start from the default, and set what differs.
 #[derive(Clone)]
@@ -146,4 +150,103 @@ fn default_home() -> Option<PathBuf> {
     }
     let platform = || Some(etcetera::base_strategy::choose_native_strategy().ok()?.data_dir());
     Some(variable("XDG_DATA_HOME").or_else(platform)?.join("npamp"))
+}
+
+/// Who this end of an association is, and what it will negotiate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Identity {
+    /// The key that proves this end. By default the installation's, which is made on first use.
+    pub key: Option<SigningKey>,
+    /// The only generation to speak. By default both, preferring 3.
+    pub generation: Option<Generation>,
+    /// The lowest security profile to accept.
+    pub min_profile: Profile,
+}
+
+impl Default for Identity {
+    fn default() -> Self {
+        Self { key: None, generation: None, min_profile: Profile::Standard }
+    }
+}
+
+impl Identity {
+    /// A server proves one identity, so that its locator has one handle.
+    pub(crate) fn server_config(
+        &self,
+        installed: impl Fn(KeyAlg) -> Result<SigningKey>,
+    ) -> Result<Config> {
+        let profile = self.min_profile;
+        self.config(profile, &profile.identity_algs()[..1], installed)
+    }
+
+    /// A client can prove whichever kind the server selects.
+    pub(crate) fn client_config(
+        &self,
+        servers_minimum: Profile,
+        installed: impl Fn(KeyAlg) -> Result<SigningKey>,
+    ) -> Result<Config> {
+        let profile = self.min_profile.max(servers_minimum);
+        self.config(profile, profile.identity_algs(), installed)
+    }
+
+    fn config(
+        &self,
+        profile: Profile,
+        algs: &[KeyAlg],
+        installed: impl Fn(KeyAlg) -> Result<SigningKey>,
+    ) -> Result<Config> {
+        let keys = match &self.key {
+            Some(key) if profile.identity_algs().contains(&key.alg()) => vec![key.clone()],
+            Some(key) => {
+                return Err(
+                    Misuse::IdentityAlg { profile, needed: algs[0], found: key.alg() }.into()
+                );
+            }
+            None => algs.iter().map(|&alg| installed(alg)).collect::<Result<_>>()?,
+        };
+        let mut config = Config::new(keys[0].clone());
+        config.session.identities = keys;
+        config.session.min_profile = profile;
+        if let Some(only) = self.generation {
+            config.generations = vec![only];
+        }
+        Ok(config)
+    }
+}
+
+/// The proofs that a producer adds, as it loads a folder, to those that lie there.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Proving {
+    /// Keys that sign each document.
+    pub signers: Vec<SigningKey>,
+    /// The digest that binds a document to its proofs.
+    pub digest: DigestAlg,
+    /// Adds a standalone content digest of this kind.
+    pub content_digest: Option<DigestAlg>,
+    /// Further proofs of the main document.
+    pub proofs: Vec<Proof>,
+}
+
+impl Default for Proving {
+    fn default() -> Self {
+        Self {
+            signers: Vec::new(),
+            digest: DigestAlg::SHA256,
+            content_digest: None,
+            proofs: Vec::new(),
+        }
+    }
+}
+
+impl Proving {
+    pub(crate) fn apply(&self, mut loader: Loader, settings: &Settings) -> Result<Loader> {
+        keys::check_signers(&self.signers, settings)?;
+        loader.signers = self.signers.clone();
+        loader.digest = self.digest;
+        loader.content_digest = self.content_digest;
+        loader.proofs = self.proofs.clone();
+        Ok(loader)
+    }
 }

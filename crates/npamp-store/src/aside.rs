@@ -11,12 +11,9 @@ use npamp_crypto::Digest;
 use npamp_model::{Format, path};
 use npamp_trust::{Release, Signed};
 
-use crate::held::is_waiting_room;
-use crate::held::{Contents, beside_main};
-use crate::names::parent;
-use crate::names::{files_below, is_not_git};
+use crate::contents::{Contents, beside_main, is_waiting_room};
 use crate::plan::{Content, Plan};
-use crate::read::read_if_present;
+use crate::read::{files_below, is_not_git, parent, read_if_present};
 use crate::write::sync_folder;
 use crate::{Error, Layout, layout, write_file};
 

@@ -9,7 +9,7 @@ use npamp_cc_doc::parse_json;
 use npamp_model::path;
 use serde::{Deserialize, Serialize};
 
-use crate::cause::Cause;
+use crate::error::Cause;
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Record {

@@ -14,12 +14,11 @@ use npamp_model::{
 };
 use npamp_trust::Release;
 
-use crate::cause::Cause;
 use crate::entry::Entry;
+use crate::error::Cause;
 use crate::loaded::{Finding, Notes};
 use crate::secret::{holds_private_key, quotes_private_key};
-use crate::top::{Top, height_of, shorten};
-use crate::view::{View, outside_volume};
+use crate::view::{Top, View, height_of, outside_volume, shorten};
 use crate::whole::{Walk, is_environment};
 use crate::{Error, Loader};
 

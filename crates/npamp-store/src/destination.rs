@@ -9,8 +9,8 @@ use npamp_os::files::Readers;
 use npamp_trust::Policy;
 use npamp_wire::Printable;
 
+use crate::contents::Contents;
 use crate::error::shown;
-use crate::held::Contents;
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, PassingLock};
 use crate::marker::{self, MARKER, Signs};
 use crate::plan::{Content, Plan, Push, check_source_count};

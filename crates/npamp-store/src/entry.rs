@@ -12,8 +12,7 @@ use npamp_trust::Release;
 use crate::error::shown;
 use crate::index::Index;
 use crate::layout::{self, Layout};
-use crate::top::Top;
-use crate::view::View;
+use crate::view::{Top, View};
 use crate::whole::Walk;
 use crate::{Error, Loader, Trees};
 

@@ -8,10 +8,9 @@ use bytes::Bytes;
 use npamp_model::path::is_housekeeping;
 use npamp_model::{Format, Snapshot, path};
 
-use crate::cause::Cause;
+use crate::error::Cause;
 use crate::marker::{self, MARKER};
-use crate::names::{files_below, parent};
-use crate::read::read_if_present;
+use crate::read::{files_below, parent, read_if_present};
 use crate::{Error, Files, Layout, layout, switch};
 
 /// Files by path. No path leaves the folder, and none is git's or npamp's own but a stored folder's marker.

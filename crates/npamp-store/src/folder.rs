@@ -9,14 +9,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use npamp_model::path;
 
-use crate::cause::Cause;
 use crate::commit::COMMIT;
-use crate::error::shown;
+use crate::error::{Cause, shown};
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, is_read_only, lock, lock_read_only};
 use crate::marker::MARKER;
-use crate::names::{self, Kind};
-use crate::open::is_special;
-use crate::read::read_found;
+use crate::read::{self, Kind, is_special, read_found};
 use crate::seen::{Look, Reading, SeenFile, SeenListing};
 use crate::{Error, Files, NameFilter, read_file};
 
@@ -112,7 +109,7 @@ impl Folder {
     fn names(&mut self, dir: &str, kind: Kind) -> Result<Vec<String>, Error> {
         let path = self.path(dir);
         let look = Look::at(&path);
-        let outcome = names::names(&path, kind);
+        let outcome = read::names(&path, kind);
         let names = outcome.as_ref().ok().cloned().flatten();
         self.seen()
             .listings
@@ -212,7 +209,7 @@ impl Files for Folder {
 
     fn folders(&mut self, dir: &str) -> Result<Vec<String>, Error> {
         // Whoever asks this wants all that is there, and no listing could have such a name.
-        let mut found = names::entries(&self.path(dir)).ok().flatten().into_iter().flatten();
+        let mut found = read::entries(&self.path(dir)).ok().flatten().into_iter().flatten();
         if let Some(entry) = found.find(|entry| entry.file_name().to_str().is_none()) {
             return Err(Cause::NameNotUtf8.about(entry.path().display()));
         }

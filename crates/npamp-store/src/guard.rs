@@ -11,10 +11,9 @@ use npamp_trust::{
     check_successor,
 };
 
-use crate::key_text::MAX_KEY_LEN;
-use crate::names::{self, Kind};
+use crate::keys::MAX_KEY_LEN;
 use crate::proofs::MAX_STATEMENT_LEN;
-use crate::read::read_found;
+use crate::read::{self, Kind, read_found};
 use crate::{Error, layout};
 
 /// Refuses `offered` if it may be older than the release `file` of the folder `dir`.
@@ -104,13 +103,13 @@ fn for_each_file(
     limit: u64,
     mut visit: impl FnMut(Bytes),
 ) -> Result<(), Error> {
-    let names = names::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
+    let names = read::names(dir, Kind::Files).map_err(Error::io("list", dir))?;
     for name in names.iter().flatten().filter(|name| npamp_model::path::ends_with(name, suffix)) {
         match read_found(&dir.join(name), limit) {
             Ok(octets) => visit(octets.into()),
             Err(Error::TooLarge { .. }) => {}
             // Another run has just replaced the folder.
-            Err(Error::Io { cause, .. }) if names::is_absent(&cause) => {}
+            Err(Error::Io { cause, .. }) if read::is_absent(&cause) => {}
             Err(error) => return Err(error),
         }
     }

@@ -1,21 +1,21 @@
 //! An installation's state.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use npamp_cc_doc::Agreement;
+use npamp_cc_doc::{Agreement, BindingTag, ProtocolId, parse_json};
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
 use npamp_model::Format;
 use npamp_os::files::Readers;
 use npamp_trust::{FormatError, History, Policy, Revocations, Verified};
+use serde::{Deserialize, Serialize};
 
-use crate::agreements::Agreements;
-use crate::cause::Cause;
+use crate::error::Cause;
 use crate::keys::read_found_signing_key;
 use crate::lock::{DEFAULT_TIMEOUT, Locked, lock};
-use crate::names::is_absent;
-use crate::read::{read_found, read_if_present};
+use crate::read::{is_absent, read_found, read_if_present};
 use crate::write::{create_file, create_folders};
 use crate::{Error, write_file};
 
@@ -182,9 +182,59 @@ impl LockedHistory {
     }
 }
 
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Agreements {
+    version: u32,
+    /// By mapping.
+    #[serde(default)]
+    agreements: BTreeMap<String, Stored>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Stored {
+    binding_tag: u16,
+    protocol_id: u16,
+}
+
+impl Agreements {
+    pub(crate) fn new() -> Self {
+        Self { version: VERSION, agreements: BTreeMap::new() }
+    }
+
+    pub(crate) fn from_json(json: &[u8]) -> Result<Self, Cause> {
+        let file: Self = parse_json(json).map_err(Cause::Json)?;
+        if file.version != VERSION {
+            return Err(Cause::NewerVersion(file.version));
+        }
+        Ok(file)
+    }
+
+    pub(crate) fn to_json(&self) -> Vec<u8> {
+        let json = serde_json::to_string_pretty(self).expect("the keys are strings");
+        (json + "\n").into()
+    }
+
+    pub(crate) fn get(&self, mapping: &dyn Format) -> Result<Option<Agreement>, Cause> {
+        let Some(stored) = self.agreements.get(mapping.name()) else { return Ok(None) };
+        let binding_tag = BindingTag::new(stored.binding_tag)
+            .map_err(|error| Cause::BindingTag(error.to_string()))?;
+        Ok(Some(Agreement { binding_tag, protocol_id: ProtocolId(stored.protocol_id) }))
+    }
+
+    pub(crate) fn insert(&mut self, mapping: &dyn Format, agreement: &Agreement) {
+        let stored = Stored {
+            binding_tag: agreement.binding_tag.tag().0,
+            protocol_id: agreement.protocol_id.0,
+        };
+        self.agreements.insert(mapping.name().to_owned(), stored);
+    }
+}
+
 const RELEASES: &str = "releases.json";
 /// It is only read: a home may still have who signed each serial in this file.
 const SIGNERS: &str = "signers.json";
 /// Apart from the releases, since every fetch reads it and takes no lock.
 const REVOCATIONS: &str = "revocations.json";
 const MAX_STATE_LEN: u64 = 64 << 20;
+const VERSION: u32 = 1;

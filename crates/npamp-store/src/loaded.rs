@@ -9,8 +9,8 @@ use npamp_model::Findings;
 use npamp_trust::{KeyBinding, Release, Revocation, Signed};
 use serde::de::IgnoredAny;
 
-use crate::cause::Cause;
-use crate::top::Top;
+use crate::error::Cause;
+use crate::view::Top;
 use crate::{Error, Layout};
 
 /// What a folder held at one moment. Nothing in it is verified against a trusted key.

@@ -10,8 +10,7 @@ use npamp_wire::Printable;
 
 use crate::Error;
 use crate::error::shown;
-use crate::names::parent;
-use crate::open::{PATIENCE, require_regular};
+use crate::read::{PATIENCE, parent, require_regular};
 
 /// A lock that ends when this is dropped.
 ///

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use npamp_model::{Format, path};
 
-use crate::cause::Cause;
+use crate::error::Cause;
 use crate::layout::Layout;
 use crate::read::read_if_present;
 use crate::{Error, layout};

@@ -9,8 +9,7 @@ use bytes::Bytes;
 use npamp_os::Stamp;
 
 use crate::NameFilter;
-use crate::names::{self, Kind};
-use crate::read::read_found;
+use crate::read::{self, Kind, read_found};
 
 #[derive(Debug)]
 pub(crate) struct SeenFile {
@@ -104,7 +103,7 @@ impl SeenListing {
         if look.stamp == self.look.stamp && !self.look.is_recent {
             return None;
         }
-        let names = names::names(dir, kind).unwrap_or(None);
+        let names = read::names(dir, kind).unwrap_or(None);
         if names.is_some() != self.names.is_some() {
             return Some(String::new());
         }

@@ -16,7 +16,7 @@ pub(crate) use crate::crawl::Roots;
 use crate::crawl::{self, Found, Known};
 use crate::index::Object;
 use crate::loaded::{Finding, Notes};
-use crate::signatures::because;
+use crate::proofs::because;
 use crate::view::View;
 use crate::whole::Walk;
 use crate::{Error, Layout, Trees, layout};

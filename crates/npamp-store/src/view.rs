@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use npamp_model::path;
+use npamp_model::path::normalise;
 
-use crate::cause::Cause;
 use crate::commit::{self, COMMIT, Record};
+use crate::error::Cause;
+use crate::files::Wanted;
+use crate::layout::Layout;
 use crate::marker::{self, MARKER, Marker};
-use crate::wanted::Wanted;
 use crate::{Error, Files, NameFilter, layout};
 
 /// A view of files, whose folders are each listed once.
@@ -280,4 +282,57 @@ pub(crate) fn outside_volume(target: &str) -> &str {
 
 fn is_hidden(target: &str) -> bool {
     outside_volume(target).split('/').any(|name| name.starts_with('.') && name != ".well-known")
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Top {
+    Here,
+    /// In `npamp/tree/` of an older stored folder.
+    SecondCopy,
+    /// Above the folder, which has this path in the tree.
+    Above(String),
+}
+
+impl Top {
+    /// The path from the folder to the tree's file at `path`.
+    pub(crate) fn locate(&self, path: &str) -> String {
+        let inner = match self {
+            Self::Here => return path.to_owned(),
+            Self::SecondCopy => return path::join(layout::TREE, path),
+            Self::Above(inner) => inner,
+        };
+        let mut down: Vec<_> = inner.split('/').collect();
+        let mut rest = path;
+        while let Some((name, below)) = rest.split_once('/')
+            && down.first() == Some(&name)
+        {
+            down.remove(0);
+            rest = below;
+        }
+        "../".repeat(down.len()) + rest
+    }
+
+    /// The reverse of [`locate`](Self::locate).
+    pub(crate) fn path_in_tree(&self, path: &str) -> Option<String> {
+        match self {
+            Self::Here => Some(path.to_owned()),
+            Self::SecondCopy => path.strip_prefix(Layout::Usual.tree_prefix()).map(Into::into),
+            Self::Above(inner) => Some(normalise(&format!("{inner}/"), path)),
+        }
+    }
+}
+
+/// How far above the folder `path` goes.
+pub(crate) fn height_of(path: &str) -> usize {
+    normalise("", path).split('/').take_while(|name| *name == "..").count()
+}
+
+/// A normal `path` without going up further than it has to.
+pub(crate) fn shorten(view: &View<'_>, path: &str) -> String {
+    match view.path_from_above(height_of(path)) {
+        Some(inner) if !inner.is_empty() => {
+            Top::Above(inner).locate(path.trim_start_matches("../"))
+        }
+        _ => path.to_owned(),
+    }
 }

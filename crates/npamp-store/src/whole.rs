@@ -9,10 +9,10 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use npamp_model::path::{is_hidden, is_housekeeping};
 use npamp_model::{Listing, ListingError, path};
 
-use crate::cause::Cause;
+use crate::error::Cause;
+use crate::files::Wanted;
 use crate::index::Index;
 use crate::view::View;
-use crate::wanted::Wanted;
 use crate::{Error, layout};
 
 #[derive(Default)]
@@ -127,7 +127,7 @@ pub(crate) fn is_environment(path: &str) -> bool {
 }
 
 fn is_ours(view: &View<'_>, path: &str, anchor: &str) -> bool {
-    if OWN_NAMES.contains(&path) || crate::held::is_waiting_room(path) {
+    if OWN_NAMES.contains(&path) || crate::contents::is_waiting_room(path) {
         return true;
     }
     let is_shared = match view.is_stored() {

@@ -1,16 +1,19 @@
 //! Writing a file so that a crash or a full disk leaves the old content or the new.
+//!
+//! It is staged in a temporary file, which the next write in that folder removes if its writer was
+//! killed. Those have numbered names, so finding them needs no listing. Each is locked while in use.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use npamp_os::access;
-use npamp_os::files::Readers;
-use tempfile::NamedTempFile;
+use npamp_os::files::{Readers, create_new};
+use tempfile::{NamedTempFile, TempPath};
 
-use crate::names::{is_absent, parent};
-use crate::open::announcing_wait;
-use crate::{Error, temporary};
+use crate::Error;
+use crate::lock::{open_lockable, try_lock};
+use crate::read::{announcing_wait, is_absent, parent};
 
 /// Replaces a file in one step. An existing one keeps its mode, the symbolic links to it and, as far
 /// as this user may set it, its owner. A pipe or a device is written to instead.
@@ -78,7 +81,7 @@ fn stage(
     readers: Readers,
     old: Option<&Metadata>,
 ) -> io::Result<NamedTempFile> {
-    let mut staged = temporary::create(parent(path), readers)?;
+    let mut staged = temporary(parent(path), readers)?;
     staged.as_file_mut().write_all(octets)?;
     if let Some(old) = old {
         access::inherit(staged.as_file(), old)?;
@@ -86,3 +89,50 @@ fn stage(
     staged.as_file().sync_all()?;
     Ok(staged)
 }
+
+/// Creates an empty file in `dir`, which is removed on drop unless it is persisted.
+fn temporary(dir: &Path, readers: Readers) -> io::Result<NamedTempFile> {
+    let dir = std::path::absolute(dir)?;
+    for slot in 0..USUAL_SLOTS {
+        remove_if_abandoned(&slot_path(&dir, slot));
+    }
+    for slot in 0..MAX_SLOTS {
+        let path = slot_path(&dir, slot);
+        if slot >= USUAL_SLOTS {
+            remove_if_abandoned(&path);
+        }
+        if let Some(file) = claim(&path, readers)? {
+            return Ok(NamedTempFile::from_parts(file, TempPath::try_from_path(path)?));
+        }
+    }
+    Err(io::Error::other("every temporary name in its folder is taken"))
+}
+
+fn claim(path: &Path, readers: Readers) -> io::Result<Option<File>> {
+    let file = match create_new(path, readers) {
+        Ok(file) => file,
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    match try_lock(file.try_clone()?, path) {
+        // `None` if another writer took it for abandoned before we could lock it.
+        Ok(locked) => Ok(locked),
+        // Where nothing can be locked, nothing is taken for abandoned either.
+        Err(_) => Ok(Some(file)),
+    }
+}
+
+fn remove_if_abandoned(path: &Path) {
+    let Ok(file) = open_lockable(path, false) else { return };
+    if let Ok(Some(_locked)) = try_lock(file, path) {
+        let _ = fs::remove_file(path);
+    }
+}
+
+fn slot_path(dir: &Path, slot: u32) -> PathBuf {
+    dir.join(format!(".npamp-{slot}.tmp"))
+}
+
+/// Every write clears these. A later one is cleared by a write that needs it.
+const USUAL_SLOTS: u32 = 8;
+const MAX_SLOTS: u32 = 1 << 16;

@@ -12,7 +12,7 @@ use npamp_os::access;
 use npamp_os::files::{Readers, create_new};
 use npamp_os::syncing::{self, MAX_SINGLE_SYNCS, whole};
 
-use crate::names::is_folder;
+use crate::read::is_folder;
 use crate::write::{create_folders, remove, sync_folder, unless_absent};
 
 pub(crate) struct Writer<'a> {

@@ -156,8 +156,8 @@ mod tests {
     use npamp_map_agents_json::AgentsJson;
 
     use super::*;
+    use crate::dsse::KEYS_READ;
     use crate::dsse::VERIFICATIONS;
-    use crate::key_hint::KEYS_READ;
     use crate::{Context, Policy};
 
     fn key(alg: KeyAlg, seed: u8) -> SigningKey {

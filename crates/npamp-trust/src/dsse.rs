@@ -1,6 +1,6 @@
 //! DSSE envelopes, version 1.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use data_encoding::{BASE64, BASE64_NOPAD, Encoding};
 use npamp_cc_doc::{Proof, parse_json};
@@ -8,7 +8,6 @@ use npamp_crypto::{Digest, PeerHandle, ProofAlg, PublicKey, SigningKey};
 use serde::{Deserialize, Serialize};
 
 use crate::FormatError;
-use crate::key_hint::KeyHint;
 
 /// What a [`Signed`] envelope can hold: a [`Release`](crate::Release), a
 /// [`KeyBinding`](crate::KeyBinding) or a [`Revocation`](crate::Revocation).
@@ -255,4 +254,46 @@ const MAX_SIGNATURES: usize = 16;
 thread_local! {
     /// Lets a test bound the work without timing it.
     pub(crate) static VERIFICATIONS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
+/// A key that is read only when it is wanted, since a stranger can send thousands, and reading an
+/// Ed25519 key takes a square root.
+#[derive(Clone, Debug)]
+pub(crate) struct KeyHint {
+    handle: PeerHandle,
+    der: Vec<u8>,
+    key: OnceLock<Option<PublicKey>>,
+}
+
+impl KeyHint {
+    pub(crate) fn from_der(der: Vec<u8>) -> Option<Self> {
+        let handle = PeerHandle::from_der(&der).ok()?;
+        Some(Self { handle, der, key: OnceLock::new() })
+    }
+
+    pub(crate) fn names(&self, handle: PeerHandle) -> bool {
+        self.handle == handle
+    }
+
+    /// `None` if the octets are no key of their algorithm.
+    pub(crate) fn key(&self) -> Option<&PublicKey> {
+        let read = || {
+            #[cfg(test)]
+            KEYS_READ.set(KEYS_READ.get() + 1);
+            PublicKey::from_der(&self.der).ok()
+        };
+        self.key.get_or_init(read).as_ref()
+    }
+}
+
+impl From<&PublicKey> for KeyHint {
+    fn from(key: &PublicKey) -> Self {
+        Self { handle: key.handle(), der: key.to_der(), key: Some(key.clone()).into() }
+    }
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Lets a test bound the work without timing it.
+    pub(crate) static KEYS_READ: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }

@@ -1,23 +1,22 @@
+//! What a consumer requires, and applying that to a set or a bundle.
+
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Role};
-use npamp_crypto::ProofAlg;
+use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
+use npamp_crypto::{PeerHandle, ProofAlg, PublicKey, Registry};
 
 use crate::anchor::{Anchor, Over, candidate_keys};
-use crate::assurance::Finding;
 use crate::attesting::Attesting;
 use crate::checks::Checks;
-use crate::claim::Claim;
-use crate::evidence::Evidence;
+use crate::evidence::{Claim, Evidence};
 use crate::retention::Retention;
-use crate::revoking::Revoking;
+use crate::revocation::Revoking;
 use crate::signatures::Signatures;
+use crate::verified::Finding;
 use crate::vouching::Tally;
 use crate::weighing::{Requirement, Weighing};
-use crate::{
-    Context, Identity, Refusal, Revocations, TrustedIdentity, TrustedKey, Verified, VerifiedBundle,
-};
+use crate::{Identity, Refusal, Revocations, TrustedIdentity, Verified, VerifiedBundle};
 
 /// What a consumer requires of a document beyond its digest.
 ///
@@ -245,5 +244,51 @@ impl Policy {
     ) -> Result<Option<Finding>, Refusal> {
         let Some(trusted) = self.identity.as_deref() else { return Ok(None) };
         Attesting { trusted, claim }.weigh(checks).map(Some)
+    }
+}
+
+/// A key that a policy trusts.
+#[derive(Clone, Debug)]
+pub enum TrustedKey {
+    /// The key itself.
+    Key(PublicKey),
+    /// Its handle. The set has to carry the key.
+    Handle(PeerHandle),
+}
+
+impl TrustedKey {
+    /// The key's handle.
+    pub fn handle(&self) -> PeerHandle {
+        match self {
+            Self::Key(key) => key.handle(),
+            Self::Handle(handle) => *handle,
+        }
+    }
+}
+
+impl From<PublicKey> for TrustedKey {
+    fn from(key: PublicKey) -> Self {
+        Self::Key(key)
+    }
+}
+
+impl From<PeerHandle> for TrustedKey {
+    fn from(handle: PeerHandle) -> Self {
+        Self::Handle(handle)
+    }
+}
+
+/// What a verification depends on besides the policy and the set.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub(crate) mapping: &'a dyn Mapping,
+    pub(crate) registry: &'a Registry,
+    pub(crate) now: SystemTime,
+}
+
+impl<'a> Context<'a> {
+    /// Verifies documents of `mapping` at the time `now`, with the verifiers of `registry`.
+    pub fn new(mapping: &'a dyn Mapping, registry: &'a Registry, now: SystemTime) -> Self {
+        Self { mapping, registry, now }
     }
 }

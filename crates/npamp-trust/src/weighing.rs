@@ -1,11 +1,10 @@
 //! Decides whether one set's evidence meets a policy that has keys.
 
 use crate::anchor::{Anchor, Over, candidate_keys};
-use crate::assurance::Finding;
 use crate::checks::Checks;
-use crate::claim::Claim;
-use crate::evidence::CarriedRelease;
+use crate::evidence::{CarriedRelease, Claim};
 use crate::signatures::Signatures;
+use crate::verified::Finding;
 use crate::vouching::Tally;
 use crate::{Assurance, FormatError, Refusal, Release, Revocations, TrustedKey};
 

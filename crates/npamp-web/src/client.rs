@@ -9,8 +9,7 @@ use url::Url;
 use crate::address::{self, Candidate, Candidates, Reach};
 use crate::early::Early;
 use crate::exported::{Exported, Found};
-use crate::fetched::Fetched;
-use crate::http::{Ask, Http, is_absence};
+use crate::http::{Ask, Fetched, Http, is_absence};
 use crate::plain::Plain;
 use crate::{Absence, Config, Error, Site};
 

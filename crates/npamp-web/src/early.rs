@@ -6,8 +6,7 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use crate::address::{self, Reach};
-use crate::fetched::Fetched;
-use crate::http::{Ask, Http};
+use crate::http::{Ask, Fetched, Http};
 use crate::{Config, Error};
 
 /// A request in progress, for a file that nothing vouches for yet. Dropping it ends the request.

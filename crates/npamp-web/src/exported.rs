@@ -15,8 +15,7 @@ use url::Url;
 
 use crate::address::{Reach, beside, last_name};
 use crate::early::Early;
-use crate::fetched::Fetched;
-use crate::http::{Ask, Http, is_absence};
+use crate::http::{Ask, Fetched, Http, is_absence};
 use crate::{Config, Error};
 
 pub(crate) struct Exported {

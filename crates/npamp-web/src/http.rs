@@ -4,22 +4,18 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::{Bytes, BytesMut};
-use npamp_http::reqwest::header::{self, HeaderValue};
-use npamp_http::reqwest::{Response, StatusCode, Version};
-use npamp_http::shown;
+use npamp_http::reqwest::header::HeaderValue;
+use npamp_http::reqwest::{Method, Response, StatusCode, Version, header};
+use npamp_http::{Client, GRACE, SetupError, cause, shown};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use url::{Origin, Url};
 
 use crate::address::{self, Reach};
-use crate::fetched::Fetched;
-use crate::retry::{Retry, retry_after};
 use crate::{Config, Credentials, Error};
-use npamp_http::reqwest::Method;
-use npamp_http::{Client, GRACE, SetupError, cause};
 
 pub(crate) struct Http {
     client: Client,
@@ -263,6 +259,81 @@ fn broke_off(url: &Url, error: npamp_http::reqwest::Error) -> Error {
 
 /// Some hosts refuse a request that names no type. The content decides what a file is.
 const ACCEPT: &str = "application/json, application/yaml;q=0.9, */*;q=0.8";
+
+/// A request that is worth repeating.
+pub(crate) struct Retry {
+    /// How long to wait, if that is known.
+    pub(crate) after: Option<Duration>,
+    /// It stands if there is no time or attempt left.
+    pub(crate) error: Error,
+}
+
+impl Retry {
+    /// Waits as long as the host asked, or else twice as long as after the last of the `earlier` failures.
+    pub(crate) async fn wait(self, earlier: u32, deadline: Instant) -> Result<(), Error> {
+        let Self { after, error } = self;
+        if earlier >= MAX_RETRIES {
+            return Err(error);
+        }
+        let wait = after.unwrap_or(FIRST_PAUSE * (1 << earlier));
+        if wait >= deadline.saturating_duration_since(Instant::now()) {
+            return Err(match error {
+                Error::Status { url, status } if after.is_some() => {
+                    Error::RetryLater { url, status, wait }
+                }
+                other => other,
+            });
+        }
+        if !wait.is_zero() {
+            tracing::info!("{error}; this tries again in {wait:?}");
+        }
+        tokio::time::sleep(wait).await;
+        Ok(())
+    }
+}
+
+/// `Retry-After`, which is seconds or a date (RFC 9110 §10.2.3).
+pub(crate) fn retry_after(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.trim();
+    if let Ok(seconds) = text.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let date = httpdate::parse_http_date(text).ok()?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+}
+
+/// A whole response with a status of success.
+#[derive(Clone)]
+pub(crate) struct Fetched {
+    /// Where it was, after redirects.
+    pub(crate) url: Url,
+    /// What its references are relative to: `url`, or the last URL before a link that was signed for one use.
+    pub(crate) base: Url,
+    pub(crate) body: Bytes,
+}
+
+impl Fetched {
+    /// The body from its first letter on.
+    pub(crate) fn start(&self) -> &[u8] {
+        self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body).trim_ascii_start()
+    }
+
+    /// Whether it is markup. A document is JSON or YAML, whatever type its host declares.
+    pub(crate) fn is_markup(&self) -> bool {
+        // YAML may start with a merge key.
+        self.start().starts_with(b"<") && !self.start().starts_with(b"<<")
+    }
+
+    /// Whether it is a whole HTML page. Markdown or a code sample may start with other markup.
+    pub(crate) fn is_html(&self) -> bool {
+        let starts_with = |tag: &str| {
+            let head = self.start().get(..tag.len());
+            head.is_some_and(|head| head.eq_ignore_ascii_case(tag.as_bytes()))
+        };
+        starts_with("<!doctype html") || starts_with("<html")
+    }
+}
+
 const STALL: Duration = Duration::from_secs(30);
 const CONNECTIONS: usize = 6;
 const STREAMS: usize = 128;
@@ -271,3 +342,5 @@ const MAX_REDIRECTS: usize = 10;
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 /// Keeps a deadline within what an `Instant` can hold.
 const LONGEST: Duration = Duration::from_hours(366 * 24);
+const MAX_RETRIES: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);

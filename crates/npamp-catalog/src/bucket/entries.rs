@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use lru::LruCache;
 use npamp_cc_doc::Bundle;
 use npamp_store::Error;
 use npamp_wire::Printable;
 use tokio::sync::Mutex;
 
-use super::cache::{Cache, Cached};
 use super::versions::Versions;
 use crate::Condition;
-use crate::expiry::Expiry;
-use crate::provider::{Listing, Summary, select};
+use crate::catalog::{Listing, Summary, select};
+use crate::condition::Expiry;
 
 pub(super) struct Entries {
     entries: BTreeMap<Option<String>, Entry>,
@@ -224,6 +224,50 @@ impl Entry {
 
 fn withdrawn() -> npamp_cc_doc::Error {
     npamp_cc_doc::Error::not_delivered("the entry has been withdrawn")
+}
+
+pub(super) struct Cache {
+    limit: u64,
+    size: u64,
+    entries: LruCache<Option<String>, Cached>,
+}
+
+#[derive(Clone)]
+pub(super) struct Cached {
+    /// The listing's version when it was loaded.
+    pub(super) version: String,
+    pub(super) bundle: Arc<Bundle>,
+}
+
+impl Cache {
+    pub(super) fn new(limit: u64) -> Self {
+        Self { limit, size: 0, entries: LruCache::unbounded() }
+    }
+
+    pub(super) fn get(&mut self, name: &Option<String>) -> Option<Cached> {
+        self.entries.get(name).cloned()
+    }
+
+    pub(super) fn remove(&mut self, name: &Option<String>) {
+        if let Some(removed) = self.entries.pop(name) {
+            self.size -= removed.bundle.size();
+        }
+    }
+
+    /// An entry larger than the whole limit is not kept, and evicts nothing.
+    pub(super) fn insert(&mut self, name: Option<String>, cached: Cached) {
+        self.remove(&name);
+        if cached.bundle.size() > self.limit {
+            return;
+        }
+        self.size += cached.bundle.size();
+        self.entries.put(name, cached);
+        while self.size > self.limit
+            && let Some((_, oldest)) = self.entries.pop_lru()
+        {
+            self.size -= oldest.bundle.size();
+        }
+    }
 }
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);

@@ -1,6 +1,5 @@
 //! A catalog on object storage.
 
-mod cache;
 mod copies;
 mod entries;
 mod indexed;
@@ -26,7 +25,7 @@ use self::objects::Prefix;
 use self::upload::Uploader;
 pub use self::upload::{UploadOptions, Uploaded};
 use self::versions::Lister;
-use crate::provider::{Listing, Provider};
+use crate::catalog::{Listing, Provider};
 use crate::{Condition, Mappings};
 
 /// A prefix that holds one document's folder, or a folder for each entry. Clones share the cache.

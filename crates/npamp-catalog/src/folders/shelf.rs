@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use npamp_store::{Error, Files, Folder, Loaded, Loader};
 use npamp_wire::Printable;
 
-use crate::expiry::Expiry;
+use crate::condition::Expiry;
 use crate::{Catalog, Provider};
 
 /// An entry's folder, or `None` for the root itself.

@@ -1,29 +1,16 @@
 //! One module for each command.
 
-mod add;
-mod approve;
-mod bind;
-mod countersign;
 mod demo;
 mod diff;
-mod export;
-mod get;
-mod id;
+mod fetching;
 mod inspect;
-mod keygen;
-mod ls;
+mod keys;
 mod mcp;
-mod mcp_guard;
-mod mirror;
-mod publish;
-mod push;
-mod receive;
-mod revoke;
-mod serve;
+mod pins;
+mod sending;
+mod serving;
 mod shell;
-mod sign;
-mod sync;
-mod verify;
+mod signing;
 mod watch;
 
 use clap::Subcommand;
@@ -37,50 +24,50 @@ pub(crate) enum Command {
     /// Run a publisher and a consumer on loopback, and show what is verified and what is caught
     Demo(demo::Demo),
     /// Pin a document, signed or not, or an MCP server's tools
-    Add(add::Add),
+    Add(pins::Add),
     /// Make pinned/ match npamp.lock
-    Sync(sync::Sync),
+    Sync(pins::Sync),
     /// Show how what is offered differs from what is pinned
     Diff(diff::Diff),
     /// Pin what `npamp diff` showed
-    Approve(approve::Approve),
+    Approve(pins::Approve),
     /// Make a key pair for signing
-    Keygen(keygen::Keygen),
+    Keygen(keys::Keygen),
     /// Sign a release of a document, its sources and the files that they refer to, offline
-    Publish(publish::Publish),
+    Publish(signing::Publish),
     /// Write a published folder for any web server, bucket or git repository
-    Export(export::Export),
+    Export(sending::Export),
     /// Write raw signatures beside a file; unlike a release, they have no name or expiry
-    Sign(sign::Sign),
+    Sign(signing::Sign),
     /// Let a working key sign for a root key, for a time
-    Bind(bind::Bind),
+    Bind(keys::Bind),
     /// Take back a working key, for good
-    Revoke(revoke::Revoke),
+    Revoke(keys::Revoke),
     /// Show what a release, its signers and their bindings claim, without trusting any of it
     Inspect(inspect::Inspect),
     /// Add a signature to the folder's release, once it verifies
-    Countersign(countersign::Countersign),
+    Countersign(signing::Countersign),
     /// Serve a document and its sources, or a catalog of them
-    Serve(serve::Serve),
+    Serve(serving::Serve),
     /// Fetch and verify one document
-    Get(get::Get),
+    Get(fetching::Get),
     /// Fetch and verify a document with all its sources, as a folder that can be served
-    Mirror(mirror::Mirror),
+    Mirror(fetching::Mirror),
     /// Keep a verified copy up to date
     Watch(watch::Watch),
     /// Verify a file or a folder, offline
-    Verify(verify::Verify),
+    Verify(fetching::Verify),
     /// Show what a server offers
-    Ls(ls::Ls),
+    Ls(fetching::Ls),
     /// Send a document and its sources to `npamp receive`
-    Push(push::Push),
+    Push(sending::Push),
     /// Store what allowed peers push
-    Receive(receive::Receive),
+    Receive(serving::Receive),
     /// Capture an MCP server's tools, or hold the server to a pin
     #[command(subcommand)]
     Mcp(mcp::Mcp),
     /// Print this installation's handle, or a key's
-    Id(id::Id),
+    Id(keys::Id),
     /// Print a completion script for a shell
     Completions(shell::Completions),
     /// Print the manual page

@@ -7,9 +7,8 @@ use npamp_sdk::report::Fetched;
 use npamp_sdk::{Origin, Role, Settings, Wanted};
 
 use crate::failure::{Failure, Result};
-use crate::gate;
-use crate::hook::Hook;
 use crate::options::{Covering, Fetching, Target, Trust, values};
+use crate::script::Hook;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true))]
@@ -56,11 +55,12 @@ impl Watch {
         };
         let mut consumer = self.target.consumer(&self.trust, adjust).await?;
         if let Some(script) = &self.gate {
-            consumer = consumer.with_gate(gate::of_script(script.clone(), self.target.timeout));
+            consumer =
+                consumer.with_gate(crate::script::of_script(script.clone(), self.target.timeout));
         }
         if let Some(dir) = &self.dir {
             return self
-                .follow(consumer.watch_mirror(from, dir).await?, dir, super::mirror::log)
+                .follow(consumer.watch_mirror(from, dir).await?, dir, super::fetching::log)
                 .await;
         }
         let file = self.output.clone().unwrap_or_default();

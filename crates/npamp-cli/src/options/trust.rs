@@ -1,7 +1,9 @@
+//! The flags that say what documents must prove.
+
 use std::path::PathBuf;
 
 use clap::Args;
-use npamp_sdk::Requirement;
+use npamp_sdk::{External, Requirement, Settings};
 
 use crate::arguments::{TRUST, or_list};
 
@@ -39,5 +41,24 @@ impl Trust {
         requirement.release = self.release.clone();
         requirement.threshold = self.threshold;
         requirement
+    }
+}
+
+/// Whether everything that a loader would read must be covered.
+#[derive(Args)]
+pub(crate) struct Covering {
+    /// Accept sources and references that nothing covers, which a loader may then read unverified
+    #[arg(long)]
+    keep_external: bool,
+}
+
+impl Covering {
+    pub(crate) fn external(&self) -> External {
+        if self.keep_external { External::Keep } else { External::Refuse }
+    }
+
+    pub(crate) fn apply(&self, mut settings: Settings) -> Settings {
+        settings.external = self.external();
+        settings
     }
 }

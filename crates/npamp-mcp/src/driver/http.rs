@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use npamp_http::reqwest::header::LOCATION;
-use npamp_http::reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use npamp_http::reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue, LOCATION};
 use npamp_http::reqwest::{Method, RequestBuilder, Response, StatusCode};
-use npamp_http::shown;
-use npamp_http::{Client, GRACE, SetupError, cause};
+use npamp_http::{Client, GRACE, SetupError, cause, shown};
 use tokio::time::timeout_at;
 use url::Url;
 
@@ -90,7 +88,11 @@ impl Endpoint<'_> {
     }
 
     /// Until the request is answered, since a server need not end the stream.
-    async fn read_events(&mut self, mut stream: Response, id: &crate::id::Id) -> Result<(), Error> {
+    async fn read_events(
+        &mut self,
+        mut stream: Response,
+        id: &crate::message::Id,
+    ) -> Result<(), Error> {
         let mut events = Events::default();
         while let Some(chunk) = stream.chunk().await.map_err(|error| self.failure(error))? {
             self.capture.handle_received(chunk.len())?;

@@ -12,10 +12,9 @@ use super::{
     parse,
 };
 use crate::error::excerpt;
-use crate::id::Id;
 use crate::json::Json;
 use crate::lines::Line;
-use crate::message::{self, Message, Request, Response};
+use crate::message::{self, Id, Message, Request, Response};
 use crate::outline::Trace;
 use crate::protocol::{self, CALL, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR};
 use crate::{Flaw, Notice};

@@ -11,10 +11,9 @@ use super::{
 };
 use crate::catalog::{self, Tool};
 use crate::error::excerpt;
-use crate::id::Id;
 use crate::json::{self, Json, quote};
 use crate::lines::Line;
-use crate::message::{self, Message, Outcome, Request, Response};
+use crate::message::{self, Id, Message, Outcome, Request, Response};
 use crate::outline::Trace;
 use crate::pages::{Page, check_complete};
 use crate::protocol::{self, INVALID_REQUEST};

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::MAX_OPEN;
 use crate::Flaw;
-use crate::id::Id;
+use crate::message::Id;
 
 #[derive(Default)]
 pub(super) struct Requests {

@@ -1,7 +1,6 @@
 //! Fetching and checking documents.
 
 mod copy;
-mod gate;
 mod verify;
 mod watch;
 
@@ -20,8 +19,7 @@ use npamp_trust::{Policy, VerifiedBundle};
 
 pub use self::copy::Wanted;
 use self::copy::{Kept, Mirror};
-pub use self::gate::{Candidate, Gate};
-pub use self::watch::Watch;
+pub use self::watch::{Candidate, Gate, Watch};
 use crate::acceptor::{Acceptor, Memory, is_pipe};
 use crate::coverage::{self, Covered};
 use crate::dial::{Call, Caller};
@@ -29,8 +27,7 @@ use crate::origin::{Arrival, place_of};
 use crate::report::{
     Checked, Claims, Document, Fetched, Listing, Mirrored, Opaque, References, Via, View,
 };
-use crate::views;
-use crate::{External, Misuse, Origin, Result, Settings, task};
+use crate::{External, Misuse, Origin, Result, Settings, task, views};
 
 /// Fetches documents from any [`Origin`], and gives or stores only what meets its policy.
 ///

@@ -1,7 +1,6 @@
 //! Where a consumer's documents come from, and how each kind is reached.
 
 mod folder;
-mod folder_feed;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -17,8 +16,8 @@ use npamp_origin::{Feed, Subject, Update, Verifier};
 use npamp_trust::Policy;
 use npamp_web::{Client, Config, Credentials, Poller, Site, Url};
 
+use self::folder::FolderFeed;
 pub(crate) use self::folder::LocalFolder;
-use self::folder_feed::FolderFeed;
 use crate::dial::{self, Call, Caller};
 use crate::mcp::Header;
 use crate::report::Via;

@@ -12,7 +12,7 @@ use npamp_trust::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::name::check_name;
+use super::manifest::check_name;
 use super::terms::Terms;
 use super::toml_file;
 use crate::Result;

@@ -3,10 +3,8 @@
 mod choice;
 mod consent;
 mod editor;
-mod loaded;
 mod lock;
 mod manifest;
-mod name;
 mod offer;
 mod pin;
 mod pinned;
@@ -21,12 +19,11 @@ use std::path::{Path, PathBuf};
 
 pub use self::consent::Commands;
 use self::editor::Editor;
-pub use self::loaded::Pinned;
-use self::manifest::Manifest;
-use self::name::check_name;
-pub(crate) use self::name::name_like;
+pub(crate) use self::manifest::name_like;
+use self::manifest::{Manifest, check_name};
 use self::pin::canonical;
 pub use self::pin::{Pin, PinSource};
+pub use self::pinned::Pinned;
 use self::review::Comparison;
 use self::session::Session;
 use self::state::State;

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use npamp_store::revocations_in;
 use npamp_trust::{Revocations, SignerId};
 
-use super::loaded::Pinned;
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::pin::Declared;
-use super::pinned::{self, Inspection};
+use super::pinned::{self, Inspection, Pinned};
 use crate::{PinError, Result, Settings, Warning};
 
 pub(super) struct Session {

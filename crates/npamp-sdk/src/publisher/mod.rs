@@ -1,12 +1,11 @@
 //! Signing documents, and sending them.
 
-mod bind;
 mod countersign;
+mod delegation;
 mod export;
 mod portable;
 mod publish;
 mod push;
-mod revoke;
 mod sign;
 mod signing;
 mod succession;
@@ -17,7 +16,7 @@ use npamp_crypto::{PeerHandle, PublicKey, SigningKey};
 use npamp_net::Locator;
 use npamp_trust::Policy;
 
-pub use self::bind::Grant;
+pub use self::delegation::Grant;
 pub use self::export::Earlier;
 pub(crate) use self::export::Uploading;
 pub use self::push::Delivery;
@@ -112,8 +111,9 @@ impl Publisher {
         serial: Option<u64>,
     ) -> Result<Vec<Revoked>> {
         let dir = dir.as_ref().to_owned();
-        let asked = revoke::Asked { key, serial, is_forced: self.is_forced };
-        self.sign_with(move |roots, settings| revoke::revoke(&dir, roots, asked, settings)).await
+        let asked = delegation::Asked { key, serial, is_forced: self.is_forced };
+        self.sign_with(move |roots, settings| delegation::revoke(&dir, roots, asked, settings))
+            .await
     }
 
     /// Writes raw signatures for one file, or for a folder's document and sources. It returns their files.
@@ -131,8 +131,10 @@ impl Publisher {
     ) -> Result<Vec<Bound>> {
         let dir = dir.as_ref().to_owned();
         let grant = grant.into();
-        self.sign_with(move |roots, settings| bind::bind(&dir, roots, &working, &grant, settings))
-            .await
+        self.sign_with(move |roots, settings| {
+            delegation::bind(&dir, roots, &working, &grant, settings)
+        })
+        .await
     }
 
     /// Checks a folder, and writes it into `out` for any web server, bucket or git repository.

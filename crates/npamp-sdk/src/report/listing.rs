@@ -5,7 +5,7 @@ use npamp_wire::Channel;
 use serde::Serialize;
 
 use super::Via;
-use super::via::as_text;
+use super::document::as_text;
 
 /// What a server says that it offers. Nothing verifies it.
 #[derive(Clone, Debug, Serialize)]

@@ -7,16 +7,14 @@ mod fetched;
 mod listing;
 mod pins;
 mod published;
-mod via;
 
 pub use self::claims::{
     BindingClaim, Claims, DocumentClaim, ReleaseClaim, RevocationClaim, SignerClaim,
 };
 pub(crate) use self::document::Backing;
-pub use self::document::Document;
+pub use self::document::{Document, Peer, Via};
 pub use self::failure::Failure;
 pub use self::fetched::{Checked, Fetched, Mirrored, Opaque, References, Stored, View};
 pub use self::listing::{Entry, Listing, Protocol};
 pub use self::pins::{Approved, Changes, Offered, Synced};
 pub use self::published::{Bound, Exported, Published, Revoked, Subject};
-pub use self::via::{Peer, Via};

@@ -3,7 +3,6 @@
 mod inbox;
 mod listening;
 mod metrics;
-mod reload;
 mod running;
 mod service;
 

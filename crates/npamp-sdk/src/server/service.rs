@@ -1,3 +1,5 @@
+//! Serving documents, and keeping them in step with where they came from.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,9 +9,13 @@ use npamp_crypto::PeerHandle;
 use npamp_model::Format;
 use npamp_net::{Config, Folders, Mappings, Provider};
 use npamp_store::Loader;
+use tokio::sync::watch;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 
 use super::running::Chores;
-use super::{Listening, Running, reload};
+use super::{Listening, Running};
+use crate::s3::Bucket;
 use crate::{Misuse, Proving, Result, Settings, mappings, s3, task};
 
 /// Serves documents over N-PAMP, and reloads them as they change.
@@ -87,7 +93,7 @@ impl Service {
             for (route, catalog) in routes.into_iter().zip(folders.catalogs()) {
                 config = offer(config, route, catalog, &mut chores);
             }
-            chores.tasks.spawn(reload::folders(folders, chores.reload.subscribe()));
+            chores.tasks.spawn(follow_folders(folders, chores.reload.subscribe()));
         }
         Running::start(config, &self.listening, chores).await
     }
@@ -98,7 +104,7 @@ impl Service {
         loader: Loader,
         mappings: Mappings,
         chores: &mut Chores,
-    ) -> Result<s3::Bucket> {
+    ) -> Result<Bucket> {
         let cache_size = self.cache_size / (1 + self.more_mappings.len() as u64);
         let mapping = loader.mapping.name();
         let bucket = s3::open(url, loader, cache_size, mappings)?;
@@ -106,7 +112,7 @@ impl Service {
             0 => tracing::warn!(mapping, "{url} has no documents yet"),
             entries => tracing::info!(mapping, entries, "listed {url}"),
         }
-        chores.tasks.spawn(reload::bucket(bucket.clone(), self.poll, chores.reload.subscribe()));
+        chores.tasks.spawn(follow_bucket(bucket.clone(), self.poll, chores.reload.subscribe()));
         Ok(bucket)
     }
 
@@ -174,5 +180,67 @@ impl Authorizer for Allowed {
             return Err("this document is only for allowed peers".into());
         }
         ().authorize(request, effect)
+    }
+}
+
+async fn follow_folders(mut folders: Folders, mut reload: watch::Receiver<()>) {
+    let mut pause = Duration::from_millis(100);
+    loop {
+        let is_asked = timeout(pause, reload.changed()).await.is_ok();
+        let refreshed = spawn_blocking(move || (folders.refresh(is_asked), folders)).await;
+        (pause, folders) = match refreshed {
+            Ok(next) => next,
+            // Only a runtime that is shutting down cancels it.
+            Err(error) if error.is_cancelled() => return,
+            Err(error) => return tracing::error!("nothing is reloaded from now on: {error}"),
+        };
+    }
+}
+
+async fn follow_bucket(bucket: Bucket, poll: Duration, mut reload: watch::Receiver<()>) {
+    let mut was_up = true;
+    loop {
+        let _ = timeout(poll, reload.changed()).await;
+        let outcome = s3::refresh(&bucket).await;
+        match &outcome {
+            Err(error) if was_up => tracing::warn!("only what is cached is served: {error}"),
+            Ok(_) if !was_up => tracing::info!("the store answers again"),
+            _ => {}
+        }
+        was_up = outcome.is_ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+
+    use futures_util::FutureExt;
+    use npamp_map_agents_json::AgentsJson;
+    use npamp_store::Loader;
+    use tokio::runtime::Runtime;
+
+    use super::*;
+
+    #[test]
+    fn a_reload_that_meets_the_runtime_s_end_logs_nothing() {
+        let root = tempfile::tempdir().unwrap();
+        fs::write(root.path().join("agents.json"), "{}").unwrap();
+        let served = Folders::open(Loader::new(AgentsJson), root.path()).unwrap();
+        let (ask, asked) = watch::channel(());
+        ask.send_replace(());
+
+        let runtime = Runtime::new().unwrap();
+        let ended = runtime.handle().clone();
+        drop(runtime);
+        let _within = ended.enter();
+
+        let log = root.path().join("log");
+        let logger = tracing_subscriber::fmt().with_writer(File::create(&log).unwrap()).finish();
+        let outcome = tracing::subscriber::with_default(logger, || {
+            follow_folders(served, asked).now_or_never()
+        });
+        assert_eq!(outcome, Some(()));
+        assert_eq!(fs::read_to_string(log).unwrap(), "");
     }
 }

@@ -12,7 +12,7 @@ use npamp_trust::{
 };
 
 use crate::Error;
-use crate::cause::Cause;
+use crate::error::Cause;
 
 /// A release, with the statements that came with it.
 pub struct Claim {

@@ -23,8 +23,7 @@ use crate::index::OBJECTS;
 pub use crate::index::{Index, IndexError, Indexed, Object};
 use crate::lock::{Locked, lock_read_only};
 use crate::marker::MARKER;
-use crate::names::entries;
-use crate::read::read_found;
+use crate::read::{entries, read_found};
 use crate::writer::Writer;
 use crate::{Error, Loaded, Loader, write_file};
 

@@ -17,10 +17,9 @@ use super::plan::{Plan, Upload, is_proof_path};
 use crate::error::shown;
 use crate::guard::for_each_revocation;
 use crate::index::{Index, Object};
-use crate::key_text::MAX_KEY_LEN;
-use crate::names::{files_below, is_not_git};
+use crate::keys::MAX_KEY_LEN;
 use crate::proofs::MAX_STATEMENT_LEN;
-use crate::read::read_if_present;
+use crate::read::{files_below, is_not_git, read_if_present};
 use crate::secret::holds_private_key;
 use crate::{Error, layout};
 

@@ -13,9 +13,9 @@ use npamp_cc_doc::Bundle;
 use npamp_model::{Format, path};
 
 pub(crate) use self::push::Push;
-use crate::held::{Contents, StoredTree, is_waiting_room, room_name};
+use crate::contents::{Contents, StoredTree, is_waiting_room, room_name};
 use crate::marker::MARKER;
-use crate::open::open_found;
+use crate::read::open_found;
 use crate::writer::Writer;
 use crate::{Cause, Error, Layout, layout};
 

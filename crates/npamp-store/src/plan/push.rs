@@ -9,8 +9,8 @@ use npamp_model::{Format, Listing, Snapshot, path, usual_path};
 use npamp_trust::{Refusal, Release, Signed};
 
 use super::{Content, Plan, check_source_count};
-use crate::cause::Cause;
-use crate::held::{Contents, Place, room_name};
+use crate::contents::{Contents, Place, room_name};
+use crate::error::Cause;
 use crate::{Error, Layout, layout};
 
 /// One document to store. If it carries a release, that lists it.

@@ -7,7 +7,7 @@ use npamp_model::Format;
 use npamp_trust::{Refusal, Release};
 
 use super::*;
-use crate::held::{Place, StoredFile};
+use crate::contents::{Place, StoredFile};
 
 /// agents.json, with the restricted source `secret`.
 struct Restricted;

@@ -15,9 +15,8 @@ use super::predecessor::{FLAG, Linked, Predecessor};
 use crate::Error;
 use crate::commit::{MAX_RECORD_LEN, Record};
 use crate::lock::LOCK;
-use crate::names::{entries, is_absent, is_folder, parent};
 use crate::plan::Plan;
-use crate::read::read_if_present;
+use crate::read::{entries, is_absent, is_folder, parent, read_if_present};
 use crate::write::{remove, sync_folder};
 use crate::writer::Writer;
 

@@ -9,9 +9,8 @@ use npamp_model::path;
 use crate::Error;
 use crate::commit::{self, COMMIT, Record};
 use crate::marker::MARKER;
-use crate::names::{entries, is_folder, parent};
 use crate::plan::Plan;
-use crate::read::read_if_present;
+use crate::read::{entries, is_folder, parent, read_if_present};
 use crate::write::{self, remove, sync_folder};
 use crate::writer::{Writer, not_a_folder};
 

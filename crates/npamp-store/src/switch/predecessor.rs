@@ -10,11 +10,11 @@ use npamp_model::Format;
 use npamp_os::access;
 use npamp_os::files::{FileId, rename_if_free};
 
-use crate::held::is_waiting_room;
+use crate::contents::is_waiting_room;
 use crate::layout;
 use crate::lock::LOCK;
 use crate::marker::MARKER;
-use crate::names::{entries, is_absent, is_folder};
+use crate::read::{entries, is_absent, is_folder};
 use crate::write::{remove, unless_absent};
 
 /// What the successor was given of its predecessor. After a crash, that is not known.

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::exchange::Exchange;
 use super::*;
 use crate::commit::Record;
-use crate::held::Contents;
+use crate::contents::Contents;
 use crate::plan::Content;
 use crate::{Layout, Loader, Trees, layout};
 

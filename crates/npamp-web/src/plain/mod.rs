@@ -16,8 +16,7 @@ use url::Url;
 use self::walk::{Fetcher, Walk};
 use crate::address::{Reach, last_name};
 use crate::early::Early;
-use crate::fetched::Fetched;
-use crate::http::{Ask, Http};
+use crate::http::{Ask, Fetched, Http};
 use crate::{Config, Error};
 
 pub(crate) struct Plain {

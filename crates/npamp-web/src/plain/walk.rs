@@ -12,8 +12,7 @@ use url::Url;
 
 use super::paths;
 use crate::address::{Reach, is_structured, last_name};
-use crate::fetched::Fetched;
-use crate::http::{Ask, Http};
+use crate::http::{Ask, Fetched, Http};
 use crate::{Config, Error};
 
 /// Fetches what a document names, from the origins that it may name.

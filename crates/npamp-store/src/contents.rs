@@ -15,8 +15,7 @@ use npamp_crypto::Digest;
 use npamp_model::{Format, Listing, path};
 
 use crate::marker::Marker;
-use crate::names::{entries, files_below, is_folder};
-use crate::read::{read_found, read_if_present};
+use crate::read::{entries, files_below, is_folder, read_found, read_if_present};
 use crate::{Error, Layout, layout};
 
 #[derive(Debug, Default)]

@@ -1,13 +1,16 @@
+//! The commands that change a project's pins.
+
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
-use npamp_sdk::report::Approved;
+use npamp_sdk::report::{Approved, Synced};
 use npamp_sdk::wire::Printable;
 use npamp_sdk::{Format, Pin, PinError, PinSource, Project, Url};
 
-use crate::failure::Result;
-use crate::options::{Covering, Headers, Pinning, Trust, Within, mapping_parser, values};
+use crate::failure::{Failure, Result};
+use crate::options::{Consent, Covering, Headers, Pinning, Trust, Within, mapping_parser, values};
 use crate::output;
 
 // The policy is written to npamp.toml, and later commands take it from there alone.
@@ -104,6 +107,93 @@ pub(super) fn log_entry(project: &Project, entry: Option<&Path>) {
     let Some(entry) = entry else { return };
     let entry = entry.strip_prefix(project.root()).unwrap_or(entry);
     tracing::info!("the file to give your agent is {}", Printable(entry.display()));
+}
+
+#[derive(Args)]
+pub(crate) struct Approve {
+    /// A pin, with the digest that `npamp diff` printed. Without it, a terminal is shown the changes and asked
+    #[arg(required = true, value_name = "NAME[@DIGEST]")]
+    pins: Vec<String>,
+}
+
+impl Approve {
+    pub(crate) async fn run(self) -> Result {
+        let project = Project::find(".")?.with_settings(crate::options::default_settings());
+        let is_attended = io::stdin().is_terminal();
+        let choices = if is_attended { confirm(&project, self.pins).await? } else { self.pins };
+        for Approved { pin, digest, entry, .. } in project.approve(&choices).await? {
+            match digest {
+                Some(digest) => tracing::info!("approved {pin}@{digest}"),
+                None => tracing::info!("removed {pin}, which npamp.toml no longer has"),
+            }
+            super::pins::log_entry(&project, entry.as_deref());
+        }
+        Ok(())
+    }
+}
+
+/// Asks about each choice without a digest, since a scheduled `diff` may have left that candidate.
+///
+/// It gives the choices back with the digests that were shown, so nothing else can take their place.
+async fn confirm(project: &Project, choices: Vec<String>) -> Result<Vec<String>> {
+    let (mut exact, mut names): (Vec<_>, Vec<_>) =
+        choices.into_iter().partition(|choice| choice.contains('@'));
+    let pending = project.pending(&names).await?;
+    if !pending.changes.is_empty() {
+        let shown = super::diff::changes_as_text(&pending, &io::stderr());
+        if !ask(&shown)
+            .map_err(|cause| Failure::local(format!("cannot ask on the terminal: {cause}")))?
+        {
+            return Err(Failure::local("nothing was approved"));
+        }
+    }
+    names.retain(|name| pending.candidates.iter().all(|offered| offered.pin != *name));
+    exact.extend(
+        pending.candidates.iter().map(|offered| format!("{}@{}", offered.pin, offered.digest)),
+    );
+    Ok([exact, names].concat())
+}
+
+fn ask(changes: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{changes}\nApprove these changes? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
+}
+
+#[derive(Args)]
+pub(crate) struct Sync {
+    /// Only check each file, and that no other has been added
+    #[arg(long, conflicts_with = "allow_command")]
+    offline: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    pinning: Pinning,
+}
+
+impl Sync {
+    pub(crate) async fn run(self) -> Result {
+        let project = self.pinning.apply(Project::find(".")?).await?;
+        let synced = if self.offline {
+            project.check().await?
+        } else {
+            project.sync(self.consent.commands()).await?
+        };
+        for Synced { pin, mended, .. } in &synced {
+            match &mended[..] {
+                [] => tracing::info!("{pin} matches the lock"),
+                [only] => tracing::info!("restored {pin}: {only}"),
+                [first, rest @ ..] => {
+                    tracing::info!("restored {pin}: {first}, and {} more", rest.len())
+                }
+            }
+        }
+        if synced.is_empty() {
+            tracing::info!("the project has no pins");
+        }
+        Ok(())
+    }
 }
 
 /// clap's own would put FROM before NAME.

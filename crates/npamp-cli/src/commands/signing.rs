@@ -1,3 +1,5 @@
+//! The commands that sign documents.
+
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -7,7 +9,7 @@ use npamp_sdk::report::{Published, Subject};
 use npamp_sdk::{Draft, Mapping, Publisher};
 
 use crate::failure::Result;
-use crate::options::{Covering, Documents, Signers, values};
+use crate::options::{Covering, Documents, Signers, Trust, values};
 use crate::output;
 
 #[derive(Args)]
@@ -123,4 +125,61 @@ pub(super) fn log(published: &Published) {
     }
     let signers: Vec<_> = joined.iter().map(ToString::to_string).collect();
     tracing::info!("added a signature to {release}, signed before by {}", signers.join(" and "));
+}
+
+#[derive(Args)]
+#[command(after_help = "To see what you would sign, run `npamp inspect DIR` first.")]
+pub(crate) struct Countersign {
+    /// The folder, or the main document in it
+    dir: PathBuf,
+    /// A private key: its file, env:VARIABLE, or - for standard input
+    #[arg(long, required_unless_present = "signer")]
+    key: Vec<PathBuf>,
+    #[command(flatten)]
+    covering: Covering,
+    #[command(flatten)]
+    documents: Documents,
+    #[command(flatten)]
+    trust: Trust,
+    #[command(flatten)]
+    signers: Signers,
+}
+
+impl Countersign {
+    pub(crate) async fn run(self) -> Result {
+        let policy = self.trust.requirement().policy()?;
+        let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
+            .with_settings(self.covering.apply(self.documents.settings()));
+        let published = publisher.countersign(&self.dir, policy).await?;
+        super::signing::log(&published);
+        output::line(published.file.display())?;
+        super::signing::log_add_command(&published);
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Sign {
+    /// The file to sign, or a folder for its document and every source
+    path: PathBuf,
+    /// A private key: its file, env:VARIABLE, or - for standard input
+    #[arg(long, required_unless_present = "signer")]
+    key: Vec<PathBuf>,
+    #[command(flatten)]
+    covering: Covering,
+    #[command(flatten)]
+    documents: Documents,
+    #[command(flatten)]
+    signers: Signers,
+}
+
+impl Sign {
+    pub(crate) async fn run(self) -> Result {
+        let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
+            .with_settings(self.covering.apply(self.documents.settings()));
+        for file in publisher.sign(&self.path).await? {
+            output::line(file.display())?;
+        }
+        Ok(())
+    }
 }
