@@ -1,10 +1,11 @@
 //! A whole peer, facing a stranger or an authenticated peer that sends anything.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use npamp_cc_doc::Event as Documents;
-use npamp_net::{Config, Link, LinkEvent};
+use npamp_link::{Config, Link, LinkEvent};
 use npamp_session::{Error, Event, Session};
 use npamp_wire::{Channel, Flags, FrameType, HEADER_LEN, Header};
 
@@ -56,7 +57,7 @@ pub fn association(input: &[u8]) {
     let Some((selector, mut frames)) = input.split_first() else { return };
     let ((generation, session), mut now) = (fixtures::mode(selector % 2), Instant::now());
     let mut config = Config::new(KEYS[0].clone());
-    config.carriage.routes.push(fixtures::route().serving().receiving());
+    Arc::make_mut(&mut config.carriage).routes.push(fixtures::route().serving().receiving());
     let mut server = Link::server(config, generation, now);
     let mut client = Session::client(session, generation, now).unwrap();
 

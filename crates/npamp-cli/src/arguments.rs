@@ -8,8 +8,6 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, Parser};
 use npamp_sdk::store::looks_like_private_key;
 
-use crate::help;
-
 /// A variable that must not be taken as it is, nor as unset.
 enum Fault {
     EmptyGuard,
@@ -21,7 +19,7 @@ pub(crate) fn parse<T: Parser>(arguments: Vec<OsString>) -> T {
     if holds_private_key(&arguments) {
         refuse("an argument holds a private key, where the name of its file belongs", KEY_HINT);
     }
-    let mut command = help::by_role(T::command());
+    let mut command = by_role(T::command());
     let matches = without_unusable_variables(command.clone()).get_matches_from(arguments);
     check_variables(&command, &matches);
     T::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit())
@@ -133,3 +131,45 @@ const GUARDS: [&str; 7] = [
 ];
 const KEY_HINT: &str = "save the key in a file that only you can read, and give that file's name; \
     or put it in a variable of your own, and give env:VARIABLE";
+
+struct Role {
+    purpose: &'static str,
+    commands: &'static [&'static str],
+}
+
+const ROLES: [Role; 6] = [
+    Role {
+        purpose: "to pin what an agent reads",
+        commands: &["add", "diff", "approve", "sync", "mcp"],
+    },
+    Role {
+        purpose: "to fetch and verify",
+        commands: &["get", "mirror", "watch", "verify", "inspect", "ls"],
+    },
+    Role { purpose: "to publish", commands: &["publish", "export", "countersign", "sign", "push"] },
+    Role { purpose: "for keys", commands: &["keygen", "bind", "revoke", "id"] },
+    Role { purpose: "to run a server", commands: &["serve", "receive"] },
+    Role { purpose: "about npamp", commands: &["demo", "completions", "man"] },
+];
+
+/// A command that has no role stays in clap's own list.
+pub(crate) fn by_role(mut command: Command) -> Command {
+    let mut listed = String::new();
+    for Role { purpose, commands } in ROLES {
+        listed += &format!("Commands {purpose}:\n");
+        for name in commands {
+            let about = command.find_subcommand(name).and_then(Command::get_about);
+            listed +=
+                &format!("  {name:<11}  {}\n", about.map(ToString::to_string).unwrap_or_default());
+        }
+        listed += "\n";
+    }
+    let has_role = |name: &str| ROLES.iter().any(|role| role.commands.contains(&name));
+    command = command.mut_subcommands(|subcommand| {
+        let is_listed = has_role(subcommand.get_name());
+        subcommand.hide(is_listed)
+    });
+    let template =
+        format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listed}{{all-args}}{{after-help}}");
+    command.override_usage("npamp [OPTIONS] <COMMAND>").help_template(template)
+}

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 
 use npamp_sdk::cc_doc::{self, ErrorCode, Incomplete};
 use npamp_sdk::crypto::SignerError;
+use npamp_sdk::model::versioned;
 use npamp_sdk::net::{ConnectError, LocatorError};
 use npamp_sdk::store::export::IndexError;
 use npamp_sdk::trust::{FormatError, KeyFailure};
@@ -241,7 +242,9 @@ fn after_web(error: &web::Error) -> Option<&'static str> {
             "give the document's own URL, such as …/openapi.yaml; if a document names this one, tell its publisher"
         }
         Error::NotADocument { .. } => "check the URL and --mapping; nothing was written",
-        Error::Index { cause: IndexError::Version(_), .. } => "upgrade npamp",
+        Error::Index { cause: IndexError::Unreadable(versioned::Error::Version(_)), .. } => {
+            "upgrade npamp"
+        }
         Error::NoIndex { .. } => {
             "check the URL, or ask the publisher to run `npamp export` and upload all of it"
         }

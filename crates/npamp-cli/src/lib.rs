@@ -6,13 +6,11 @@ mod arguments;
 mod commands;
 mod daemon;
 mod failure;
-mod help;
 mod hints;
 mod logging;
 mod options;
 mod output;
 mod passphrase;
-mod progress;
 mod script;
 
 use std::ffi::OsString;

@@ -1,8 +1,6 @@
 //! The forms for a reviewer. Both show the same lines, in which a document's text is already escaped.
 
 mod entry;
-mod escape;
-mod groups;
 mod line;
 mod markdown;
 mod outline;

@@ -65,12 +65,11 @@ enum Phase {
 impl Link {
     /// Starts a handshake. With `hello`, the two ends then list what they carry.
     pub fn client(
-        config: impl Into<Config>,
+        config: Config,
         generation: Generation,
         hello: bool,
         now: Instant,
     ) -> Result<Self, Ending> {
-        let config = config.into();
         let session = Session::client(config.session.clone(), generation, now)?;
         let liveness = Liveness::new(config.idle_timeout, true, now);
         let hello = if hello { Hello::Required } else { Hello::Optional };
@@ -78,8 +77,7 @@ impl Link {
     }
 
     /// Waits for a handshake.
-    pub fn server(config: impl Into<Config>, generation: Generation, now: Instant) -> Self {
-        let config = config.into();
+    pub fn server(config: Config, generation: Generation, now: Instant) -> Self {
         let mut discovery = Discovery::new(Arc::<Directory>::default());
         let protocols = config.protocols(generation);
         if protocols.len() < config.carriage.routes.len() {

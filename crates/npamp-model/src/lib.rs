@@ -8,6 +8,7 @@ mod listing;
 pub mod path;
 mod reference;
 mod snapshot;
+pub mod versioned;
 
 pub use classes::{Class, Classes, Field, Naming, Shape};
 pub use coverage::{Coverage, Lead};

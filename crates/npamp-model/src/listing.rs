@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use npamp_cc_doc::{Role, parse_json};
+use npamp_cc_doc::Role;
 use serde::{Deserialize, Serialize};
 
 use crate::path::{PathFault, check_listed_path, fold_case, is_hidden};
+use crate::versioned;
 
 /// Every file that a description's references reach. Its paths are safe to create below a folder.
 ///
@@ -37,10 +38,8 @@ pub struct ListedFile {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum ListingError {
-    #[error("{0}")]
-    Json(String),
-    #[error("its version {0} needs a newer npamp")]
-    Version(u32),
+    #[error(transparent)]
+    Unreadable(#[from] versioned::Error),
     #[error("it passes the size limit of {} octets", Listing::MAX_LEN)]
     TooLarge,
     #[error("it passes the limit of {} files, or of as many folders", Listing::MAX_FILES)]
@@ -53,11 +52,6 @@ pub enum ListingError {
     Digest(String),
     #[error("it does not list {0}")]
     Root(Role),
-}
-
-#[derive(Deserialize)]
-struct Head {
-    version: u32,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -108,11 +102,7 @@ impl Listing {
         if json.len() > Self::MAX_LEN {
             return Err(ListingError::TooLarge);
         }
-        let Head { version } = parse_json(json).map_err(ListingError::Json)?;
-        if !(VERSION..=VERSION_WITH_HIDDEN).contains(&version) {
-            return Err(ListingError::Version(version));
-        }
-        let Json { main, sources, files, .. } = parse_json(json).map_err(ListingError::Json)?;
+        let Json { version, main, sources, files } = versioned::read(json, VERSION_WITH_HIDDEN)?;
         let sources = sources.into_iter().map(|(id, path)| (Role::Source(id), path));
         let listing = Self::new(sources.chain([(Role::Main, main)]).collect(), files)?;
         if version < VERSION_WITH_HIDDEN {

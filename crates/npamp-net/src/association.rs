@@ -6,9 +6,8 @@ use npamp_session::Negotiated;
 use npamp_wire::Channel;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::command::{Command, Reply};
+use crate::command::{Command, End, Reply, Status};
 use crate::config::Shared;
-use crate::status::{End, Status};
 use crate::{ConnectError, Ending, Error, Transport};
 
 /// One end of an established association. Clones share it, and their requests run side by side.

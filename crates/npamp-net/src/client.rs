@@ -2,12 +2,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use npamp_cc_doc::{Mapping, Role};
+use npamp_link::Link;
 use npamp_trust::{Policy, Verified};
 use npamp_wire::Channel;
 
 use crate::driver::Driver;
 use crate::transport::Dialer;
-use crate::{Config, ConnectError, Ending, Error, Link, Locator, LocatorError, Remote, listing};
+use crate::{Config, ConnectError, Ending, Error, Locator, LocatorError, Remote, listing};
 
 /// Connects to servers of one mapping. Clones are cheap.
 #[derive(Clone)]

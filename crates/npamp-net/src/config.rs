@@ -80,16 +80,19 @@ impl Config {
     pub(crate) fn share(mut self) -> Arc<Shared> {
         let providers = std::mem::take(&mut self.providers);
         let receivers = std::mem::take(&mut self.receivers);
-        Arc::new(Shared { access_log: self.access_log, link: self.into(), providers, receivers })
+        Arc::new(Shared {
+            access_log: self.access_log,
+            link: self.into_link(),
+            providers,
+            receivers,
+        })
     }
-}
 
-/// The part that a [`Link`](crate::Link) reads.
-impl From<Config> for npamp_link::Config {
-    fn from(config: Config) -> Self {
-        let mut link = Self::of_layers(config.session, config.carriage);
-        link.idle_timeout = config.idle_timeout;
-        link.compression = config.compression;
+    /// The part that a link reads.
+    fn into_link(self) -> npamp_link::Config {
+        let mut link = npamp_link::Config::of_layers(self.session, self.carriage);
+        link.idle_timeout = self.idle_timeout;
+        link.compression = self.compression;
         link
     }
 }

@@ -1,6 +1,5 @@
 #![doc = include_str!("../README.md")]
 
-mod access;
 mod association;
 mod client;
 mod command;
@@ -11,15 +10,12 @@ mod error;
 mod listing;
 mod locator;
 mod metrics;
-mod receiver;
 mod remote;
 mod server;
 mod service;
-mod status;
 mod transport;
 mod watch;
 
-pub use access::ACCESS_LOG;
 pub use association::{Association, Subscription};
 pub use client::Client;
 pub use config::Config;
@@ -35,15 +31,15 @@ pub use npamp_cc_doc::Role;
 pub use npamp_crypto as crypto;
 pub use npamp_crypto::{KeyAlg, PublicKey, SigningKey};
 pub use npamp_disc as disc;
-pub use npamp_link::{Ending, Link, LinkEvent};
+pub use npamp_link::Ending;
 pub use npamp_origin as origin;
 pub use npamp_session as session;
 pub use npamp_store as store;
 pub use npamp_trust as trust;
 pub use npamp_trust::{Policy, Verified, VerifiedBundle};
 pub use npamp_wire as wire;
-pub use receiver::Receiver;
 pub use remote::Remote;
 pub use server::{Server, ServerLimits};
+pub use service::{ACCESS_LOG, Receiver};
 pub use transport::{Certificate, Tls};
 pub use watch::Subscriber;

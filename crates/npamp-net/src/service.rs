@@ -1,5 +1,6 @@
-//! Answering the peer's pulls and pushes.
+//! Answering a peer: a provider's sets, the log of who fetched them, and the receiver of its pushes.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -7,10 +8,10 @@ use futures_util::future::BoxFuture;
 use npamp_cc_doc::{DocumentSet, Error, Exchange, Incomplete, ProtocolId, Role, Selector, Tree};
 use npamp_crypto::{PeerHandle, ProofAlg};
 use npamp_model::Listing;
+use npamp_wire::Printable;
 
-use crate::access::Visitor;
+use crate::compressor;
 use crate::config::Shared;
-use crate::{Receiver, compressor};
 
 /// The outcome of a job that a request started.
 pub(crate) enum Answer {
@@ -117,4 +118,66 @@ fn service<T: Clone>(services: &[(ProtocolId, T)], id: ProtocolId) -> Result<T, 
     found
         .map(|(_, service)| service.clone())
         .ok_or_else(|| Error::not_delivered("nothing answers this protocol"))
+}
+
+/// The `tracing` target of the [access log](crate::Config::access_log).
+pub const ACCESS_LOG: &str = "npamp::access";
+
+#[derive(Clone, Copy)]
+pub(crate) struct Visitor {
+    pub(crate) address: SocketAddr,
+    pub(crate) peer: PeerHandle,
+}
+
+impl Visitor {
+    /// `set` is about to be sent. Its entry exists, so no stranger chose that text.
+    pub(crate) fn log(self, mapping: &str, selector: &Selector, set: &DocumentSet) {
+        tracing::info!(
+            target: ACCESS_LOG,
+            address = %self.address,
+            peer = %self.peer,
+            mapping,
+            entry = selector.entry.as_deref().map(Printable).map(tracing::field::display),
+            document = %Printable(String::from_utf8_lossy(set.doc_id())),
+            digest = %set.digest(),
+            size = set.octets().len(),
+            "served"
+        );
+    }
+}
+
+/// Takes the sets that peers push. A closure of the peer, the role and the set is one that takes no trees.
+pub trait Receiver: Send + Sync + 'static {
+    /// Checks and stores a set, which matches its digest but whose proofs are not verified.
+    ///
+    /// It may block. The peer gets the outcome, and its next push waits for it.
+    /// A main document's `tree` has the listing that came with it, and the files that were pushed
+    /// before it. Some may be missing, or not be listed.
+    fn store(
+        &self,
+        peer: PeerHandle,
+        role: Role,
+        set: DocumentSet,
+        tree: Option<Tree>,
+    ) -> Result<(), Error>;
+
+    /// Whether peers may push trees. If not, [`store`](Self::store) never gets one.
+    fn takes_trees(&self) -> bool {
+        false
+    }
+}
+
+impl<F> Receiver for F
+where
+    F: Fn(PeerHandle, Role, DocumentSet) -> Result<(), Error> + Send + Sync + 'static,
+{
+    fn store(
+        &self,
+        peer: PeerHandle,
+        role: Role,
+        set: DocumentSet,
+        _: Option<Tree>,
+    ) -> Result<(), Error> {
+        self(peer, role, set)
+    }
 }

@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
 
 mod origin;
-mod subject;
 mod verifier;
 mod watch;
 
@@ -10,6 +9,5 @@ pub use npamp_crypto as crypto;
 pub use npamp_model as model;
 pub use npamp_trust as trust;
 pub use origin::{AtOnce, EarlierCopy, Feed, Head, Held, Origin};
-pub use subject::{Subject, Whole};
 pub use verifier::Verifier;
-pub use watch::{Update, watch};
+pub use watch::{Subject, Update, Whole, watch};

@@ -8,9 +8,8 @@ mod hints;
 pub mod process;
 #[cfg(feature = "signals")]
 pub mod signals;
-mod stamp;
 pub mod syncing;
 
 pub use bell::Bell;
+pub use files::Stamp;
 pub use hints::Hints;
-pub use stamp::Stamp;

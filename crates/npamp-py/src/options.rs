@@ -10,7 +10,7 @@ use npamp_sdk::keys::{self, Passphrase};
 use npamp_sdk::mcp::Header;
 use npamp_sdk::net::Tls;
 use npamp_sdk::store::read_file;
-use npamp_sdk::{External, Origin, Requirement, Settings, SigningKey, Url, mappings};
+use npamp_sdk::{External, Origin, Requirement, Settings, SigningKey, Url};
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::arguments::{Arguments, Read, checked_path, invalid};
@@ -84,7 +84,8 @@ impl Fetching {
 
     /// It blocks.
     pub(crate) fn apply(self, settings: &mut Settings) -> Result<()> {
-        settings.mapping = self.mapping.as_deref().map(mappings::named).transpose()?;
+        settings.mapping =
+            self.mapping.as_deref().map(|name| settings.mapping_named(name)).transpose()?;
         settings.within = self.within;
         settings.allowed_origins = self.allowed_origins;
         settings.headers = self.headers;
@@ -131,7 +132,7 @@ pub(crate) fn requirement(arguments: &Arguments<'_>) -> Read<Requirement> {
 pub(crate) fn folder(arguments: &Arguments<'_>) -> Read<Settings> {
     let mut settings = local(arguments)?;
     if let Some(name) = arguments.text("mapping")? {
-        settings.mapping = Some(mappings::named(&name).map_err(Failure::from)?);
+        settings.mapping = Some(settings.mapping_named(&name).map_err(Failure::from)?);
     }
     settings.max_size = arguments.count("max_size")?.unwrap_or(settings.max_size);
     settings.within = arguments.path("within")?;

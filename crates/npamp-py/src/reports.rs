@@ -1,16 +1,16 @@
-//! The sdk's reports as plain values. Each struct becomes a dict, which `reports.py` gives a type.
+//! The sdk's reports as plain values. Each becomes a dict, which `_reading.py` gives a type.
 //!
 //! A path is an `OsString`, since making a `pathlib` path would run Python code.
 
 use std::ffi::OsString;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use bytes::Bytes;
 use npamp_sdk::diff::{self, Colour};
 use npamp_sdk::keys::KeyPair;
 use npamp_sdk::{report, trust};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use serde::Serialize;
 
 /// What a worker makes without the interpreter.
@@ -21,6 +21,40 @@ pub(crate) trait Report: Send {
 impl<T: for<'py> IntoPyObject<'py> + Send> Report for T {
     fn into_python(self: Box<Self>, py: Python<'_>) -> PyResult<Py<PyAny>> {
         (*self).into_py_any(py)
+    }
+}
+
+/// The members of a dict that is still to be made.
+#[derive(Default)]
+pub(crate) struct Plain(Vec<(&'static str, Box<dyn Report>)>);
+
+impl Plain {
+    fn with(mut self, name: &'static str, value: impl Report + 'static) -> Self {
+        self.0.push((name, Box::new(value)));
+        self
+    }
+
+    /// Has `report` as `--json` has it, under the name `details`.
+    fn detailing(report: &impl Serialize) -> Self {
+        Self::default().with("details", json(report))
+    }
+
+    pub(crate) fn each<T: Into<Self>>(reports: Vec<T>) -> Vec<Self> {
+        reports.into_iter().map(Into::into).collect()
+    }
+}
+
+impl<'py> IntoPyObject<'py> for Plain {
+    type Target = PyDict;
+    type Output = Bound<'py, PyDict>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let dict = PyDict::new(py);
+        for (name, value) in self.0 {
+            dict.set_item(name, value.into_python(py)?)?;
+        }
+        Ok(dict)
     }
 }
 
@@ -41,255 +75,130 @@ impl Expiring for report::Mirrored {
     }
 }
 
-#[derive(IntoPyObject)]
-pub(crate) struct Document {
-    octets: Bytes,
-    sha256: String,
-    summary: String,
-    /// As `--json` has it.
-    details: String,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct View {
-    document: Document,
-    octets: Vec<u8>,
-    external: Vec<String>,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct Folder {
-    documents: Vec<Stored>,
-    references: Option<References>,
-}
-
-#[derive(IntoPyObject)]
-struct Stored {
-    document: Document,
-    file: OsString,
-    entry: OsString,
-}
-
-#[derive(IntoPyObject)]
-struct References {
-    checked: bool,
-    files: usize,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct Pin {
-    main: Bytes,
-    sources: Vec<(String, Bytes)>,
-    mapping: String,
-    digest: String,
-    dir: OsString,
-    entry: OsString,
-    pinned: Pinned,
-}
-
 /// A pin's checked octets, from which its view is made without reading any file again.
 #[pyclass(frozen, module = "npamp_sdk._native")]
 pub(crate) struct Pinned(pub(crate) npamp_sdk::Pinned);
 
-#[derive(IntoPyObject)]
-pub(crate) struct Changes {
-    /// As `--json` has it.
-    details: String,
-    text: String,
-    markdown: String,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct Approved {
-    pin: String,
-    dir: OsString,
-    entry: Option<OsString>,
-    digest: Option<String>,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct Synced {
-    pin: String,
-    mended: Vec<String>,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct Keys {
-    handle: String,
-    private_file: OsString,
-    public_file: OsString,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct Published {
-    file: OsString,
-    release: Release,
-    valid_until: u64,
-    trust: Vec<String>,
-    add_command: String,
-    documents: Vec<(String, String)>,
-    tree_files: usize,
-}
-
-#[derive(IntoPyObject)]
-pub(crate) struct Exported {
-    index: OsString,
-    release: Option<Release>,
-    objects: usize,
-    new_objects: usize,
-    pruned: usize,
-}
-
-#[derive(IntoPyObject)]
-struct Release {
-    name: String,
-    serial: u64,
-    /// In Unix time.
-    expires: u64,
-}
-
-impl From<report::Document> for Document {
+impl From<report::Document> for Plain {
     fn from(document: report::Document) -> Self {
-        Self {
-            octets: document.verified.octets().clone(),
-            sha256: document.verified.set().sha256().hex(),
-            summary: document.to_string(),
-            details: json(&document),
-        }
+        Self::detailing(&document)
+            .with("octets", document.verified.octets().clone())
+            .with("sha256", document.verified.set().sha256().hex())
+            .with("summary", document.to_string())
     }
 }
 
-impl From<report::Fetched> for Document {
+impl From<report::Fetched> for Plain {
     fn from(fetched: report::Fetched) -> Self {
         fetched.document.into()
     }
 }
 
-impl From<report::View> for View {
+impl From<report::View> for Plain {
     fn from(view: report::View) -> Self {
-        Self { document: view.document.into(), octets: view.json, external: view.external }
+        Self::default()
+            .with("document", Self::from(view.document))
+            .with("octets", view.json)
+            .with("external", view.external)
     }
 }
 
-impl Folder {
-    fn new(documents: Vec<report::Stored>, references: Option<report::References>) -> Self {
-        let stored = |stored: report::Stored| Stored {
-            document: stored.document.into(),
-            file: stored.file.into(),
-            entry: stored.entry.into(),
-        };
-        Self {
-            documents: documents.into_iter().map(stored).collect(),
-            references: references
-                .map(|found| References { checked: found.checked, files: found.files }),
-        }
+impl From<report::Stored> for Plain {
+    fn from(stored: report::Stored) -> Self {
+        Self::default()
+            .with("document", Self::from(stored.document))
+            .with("file", OsString::from(stored.file))
+            .with("entry", OsString::from(stored.entry))
     }
 }
 
-impl From<report::Mirrored> for Folder {
+impl From<report::Mirrored> for Plain {
     fn from(mirrored: report::Mirrored) -> Self {
-        Self::new(mirrored.documents, mirrored.references)
+        Self::detailing(&mirrored.references).with("documents", Self::each(mirrored.documents))
     }
 }
 
-impl From<report::Checked> for Folder {
+impl From<report::Checked> for Plain {
     fn from(checked: report::Checked) -> Self {
-        Self::new(checked.documents, checked.references)
+        Self::detailing(&checked.references).with("documents", Self::each(checked.documents))
     }
 }
 
-impl From<npamp_sdk::Pinned> for Pin {
+impl From<npamp_sdk::Pinned> for Plain {
     fn from(pinned: npamp_sdk::Pinned) -> Self {
-        Self {
-            main: pinned.main().clone(),
-            sources: pinned.sources().map(|(id, octets)| (id.into(), octets.clone())).collect(),
-            mapping: pinned.mapping().into(),
-            digest: pinned.digest().into(),
-            dir: pinned.dir().into(),
-            entry: pinned.entry().into(),
-            pinned: Pinned(pinned),
-        }
+        let sources = pinned.sources().map(|(id, octets)| (id.to_owned(), octets.clone()));
+        let sources: Vec<_> = sources.collect();
+        Self::default()
+            .with("main", pinned.main().clone())
+            .with("sources", sources)
+            .with("mapping", pinned.mapping().to_owned())
+            .with("digest", pinned.digest().to_owned())
+            .with("dir", OsString::from(pinned.dir()))
+            .with("entry", OsString::from(pinned.entry()))
+            .with("pinned", Pinned(pinned))
     }
 }
 
-impl From<report::Changes> for Changes {
+impl From<report::Changes> for Plain {
     fn from(report: report::Changes) -> Self {
-        Self {
-            details: json(&report),
-            text: diff::to_text(&report.changes, Colour::Never),
-            markdown: diff::to_markdown(&report.changes),
-        }
+        Self::detailing(&report)
+            .with("text", diff::to_text(&report.changes, Colour::Never))
+            .with("markdown", diff::to_markdown(&report.changes))
     }
 }
 
-impl From<report::Approved> for Approved {
+impl From<report::Approved> for Plain {
     fn from(approved: report::Approved) -> Self {
-        Self {
-            pin: approved.pin,
-            dir: approved.dir.into(),
-            entry: approved.entry.map(Into::into),
-            digest: approved.digest,
-        }
+        Self::default()
+            .with("pin", approved.pin)
+            .with("dir", OsString::from(approved.dir))
+            .with("entry", approved.entry.map(OsString::from))
+            .with("digest", approved.digest)
     }
 }
 
-impl From<report::Synced> for Synced {
+impl From<report::Synced> for Plain {
     fn from(synced: report::Synced) -> Self {
-        Self { pin: synced.pin, mended: synced.mended }
+        Self::default().with("pin", synced.pin).with("mended", synced.mended)
     }
 }
 
-impl From<KeyPair> for Keys {
+impl From<KeyPair> for Plain {
     fn from(pair: KeyPair) -> Self {
-        Self {
-            handle: pair.key.public_key().handle().to_string(),
-            private_file: pair.private_file.into(),
-            public_file: pair.public_file.into(),
-        }
+        Self::default()
+            .with("handle", pair.key.public_key().handle().to_string())
+            .with("private_file", OsString::from(pair.private_file))
+            .with("public_file", OsString::from(pair.public_file))
     }
 }
 
-impl From<report::Published> for Published {
+impl From<report::Published> for Plain {
     fn from(published: report::Published) -> Self {
-        let document = |subject: report::Subject| (subject.file, subject.digest.hex());
-        Self {
-            add_command: published.add_command(),
-            valid_until: unix_time(published.valid_until),
-            trust: published.trust.iter().map(ToString::to_string).collect(),
-            file: published.file.into(),
-            release: published.release.into(),
-            documents: published.subjects.into_iter().map(document).collect(),
-            tree_files: published.tree_files,
-        }
+        Self::detailing(&published).with("file", OsString::from(published.file))
     }
 }
 
-impl From<report::Exported> for Exported {
+impl From<report::Exported> for Plain {
     fn from(exported: report::Exported) -> Self {
-        Self {
-            index: exported.index.into(),
-            release: exported.release.map(Release::from),
-            objects: exported.objects,
-            new_objects: exported.new_objects,
-            pruned: exported.pruned,
-        }
+        Self::default()
+            .with("index", OsString::from(exported.index))
+            .with("release", exported.release.map(Self::from))
+            .with("objects", exported.objects)
+            .with("new_objects", exported.new_objects)
+            .with("pruned", exported.pruned)
     }
 }
 
-impl From<trust::Release> for Release {
+impl From<trust::Release> for Plain {
     fn from(release: trust::Release) -> Self {
-        Self {
-            name: release.name().into(),
-            serial: release.serial(),
-            expires: unix_time(release.expires()),
-        }
+        let expires = release.expires().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self::default()
+            .with("name", release.name().to_owned())
+            .with("serial", release.serial())
+            .with("expires", expires.as_secs())
     }
 }
 
 pub(crate) fn json(report: &impl Serialize) -> String {
     serde_json::to_string(report).expect("a report has only text for keys")
-}
-
-fn unix_time(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use crate::failure::{Failure, Result};
 use crate::logs::Sink;
 use crate::mailbox::{Mailbox, Message};
-use crate::reports::{Expiring, Report};
+use crate::reports::{Expiring, Plain, Report};
 
 /// A verb whose arguments have been read.
 pub(crate) struct Work(Box<dyn FnOnce(Link) -> Task + Send>);
@@ -41,7 +41,7 @@ impl Work {
     }
 
     /// A watch, which starts when it is first asked, and looks for one update each time.
-    pub(crate) fn watch<T: Expiring + Send + 'static, R: Report + From<T> + 'static>(
+    pub(crate) fn watch<T: Expiring + Into<Plain> + Send + 'static>(
         start: impl Future<Output = Result<npamp_sdk::Watch<T>>> + Send + 'static,
     ) -> Self {
         Self(Box::new(|link| {
@@ -51,7 +51,7 @@ impl Work {
                 while let Some(update) = watch.next().await {
                     let update = update?;
                     let valid_until = update.valid_until();
-                    let report = Box::new(R::from(update));
+                    let report = Box::<Plain>::new(update.into());
                     link.mailbox.post(Message::Update { report, valid_until });
                     link.asked.notified().await;
                 }

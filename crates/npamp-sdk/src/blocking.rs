@@ -3,6 +3,7 @@
 //! They work on a thread of their own, so they may be called from any thread, even a runtime's.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use npamp_crypto::{PeerHandle, PublicKey};
 use npamp_net::Locator;
@@ -63,178 +64,60 @@ macro_rules! twins {
 
 twins!(Consumer, Publisher, Service, Inbox, Project);
 
-impl Consumer {
-    /// See [`crate::Consumer::get`].
-    pub fn get(&self, from: impl Into<Origin>, wanted: impl Into<Wanted>) -> Result<Fetched> {
-        once(self.0.get(from.into(), wanted.into()))
-    }
-
-    /// See [`crate::Consumer::bundle`].
-    pub fn bundle(
-        &self,
-        from: impl Into<Origin>,
-        wanted: impl Into<Wanted>,
-        external: External,
-    ) -> Result<View> {
-        once(self.0.bundle(from.into(), wanted.into(), external))
-    }
-
-    /// See [`crate::Consumer::mirror`].
-    pub fn mirror(&self, from: impl Into<Origin>, dir: impl Into<PathBuf>) -> Result<Mirrored> {
-        once(self.0.mirror(from.into(), dir.into()))
-    }
-
-    /// See [`crate::Consumer::watch`].
-    pub fn watch(
-        &self,
-        from: impl Into<Origin>,
-        wanted: impl Into<Wanted>,
-    ) -> Result<Watch<Fetched>> {
-        Watch::start(self.0.watch(from.into(), wanted.into()))
-    }
-
-    /// See [`crate::Consumer::watch_mirror`].
-    pub fn watch_mirror(
-        &self,
-        from: impl Into<Origin>,
-        dir: impl Into<PathBuf>,
-    ) -> Result<Watch<Mirrored>> {
-        Watch::start(self.0.watch_mirror(from.into(), dir.into()))
-    }
-
-    /// See [`crate::Consumer::verify`].
-    pub fn verify(&self, path: impl AsRef<Path>) -> Result<Checked> {
-        once(self.0.verify(path.as_ref()))
-    }
-
-    /// See [`crate::Consumer::verify_for`].
-    pub fn verify_for(
-        &self,
-        path: impl AsRef<Path>,
-        valid_for: std::time::Duration,
-    ) -> Result<Checked> {
-        once(self.0.verify_for(path.as_ref(), valid_for))
-    }
-
-    /// See [`crate::Consumer::inspect`].
-    pub fn inspect(&self, from: impl Into<Origin>) -> Result<Claims> {
-        once(self.0.inspect(from.into()))
-    }
-
-    /// See [`crate::Consumer::get_opaque`].
-    pub fn get_opaque(&self, from: &Locator, wanted: impl Into<Wanted>) -> Result<Opaque> {
-        once(self.0.get_opaque(from, wanted.into()))
-    }
-
-    /// See [`crate::Consumer::list`].
-    pub fn list(&self, server: &Locator) -> Result<Listing> {
-        once(self.0.list(server))
-    }
+/// Each verb runs its async twin to the end. An argument may be converted first, since only its
+/// result can go to another thread.
+macro_rules! verbs {
+    ($owner:ident, $run:path; $(
+        fn $verb:ident($($argument:ident: $kind:ty $(=> $convert:ident)?),*) -> $report:ty;
+    )*) => {
+        impl $owner {$(
+            #[doc = concat!("See [`crate::", stringify!($owner), "::", stringify!($verb), "`].")]
+            pub fn $verb(&self, $($argument: $kind),*) -> Result<$report> {
+                $run(self.0.$verb($($argument$(.$convert())?),*))
+            }
+        )*}
+    };
 }
 
-impl Publisher {
-    /// See [`crate::Publisher::publish`].
-    pub fn publish(&self, path: impl AsRef<Path>, draft: impl Into<Draft>) -> Result<Published> {
-        once(self.0.publish(path.as_ref(), draft.into()))
-    }
-
-    /// See [`crate::Publisher::countersign`].
-    pub fn countersign(&self, path: impl AsRef<Path>, policy: Policy) -> Result<Published> {
-        once(self.0.countersign(path.as_ref(), policy))
-    }
-
-    /// See [`crate::Publisher::revoke`].
-    pub fn revoke(
-        &self,
-        dir: impl AsRef<Path>,
-        key: PeerHandle,
-        serial: Option<u64>,
-    ) -> Result<Vec<Revoked>> {
-        once(self.0.revoke(dir.as_ref(), key, serial))
-    }
-
-    /// See [`crate::Publisher::sign`].
-    pub fn sign(&self, path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        once(self.0.sign(path.as_ref()))
-    }
-
-    /// See [`crate::Publisher::bind`].
-    pub fn bind(
-        &self,
-        dir: impl AsRef<Path>,
-        working: PublicKey,
-        grant: impl Into<Grant>,
-    ) -> Result<Vec<Bound>> {
-        once(self.0.bind(dir.as_ref(), working, grant.into()))
-    }
-
-    /// See [`crate::Publisher::export`].
-    pub fn export(
-        &self,
-        path: impl AsRef<Path>,
-        out: impl Into<PathBuf>,
-        earlier: Earlier,
-    ) -> Result<Exported> {
-        once(self.0.export(path.as_ref(), out.into(), earlier))
-    }
-
-    /// See [`crate::Publisher::push`].
-    pub fn push(
-        &self,
-        path: impl AsRef<Path>,
-        to: &Locator,
-        proving: Proving,
-        delivery: Delivery,
-    ) -> Result<()> {
-        once(self.0.push(path.as_ref(), to, proving, delivery))
-    }
+verbs! { Consumer, once;
+    fn get(from: impl Into<Origin> => into, wanted: impl Into<Wanted> => into) -> Fetched;
+    fn bundle(from: impl Into<Origin> => into, wanted: impl Into<Wanted> => into, external: External) -> View;
+    fn mirror(from: impl Into<Origin> => into, dir: impl Into<PathBuf> => into) -> Mirrored;
+    fn verify(path: impl AsRef<Path> => as_ref) -> Checked;
+    fn verify_for(path: impl AsRef<Path> => as_ref, valid_for: Duration) -> Checked;
+    fn inspect(from: impl Into<Origin> => into) -> Claims;
+    fn get_opaque(from: &Locator, wanted: impl Into<Wanted> => into) -> Opaque;
+    fn list(server: &Locator) -> Listing;
 }
 
-impl Project {
-    /// See [`crate::Project::add`].
-    pub fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
-        once(self.0.add(name, pin.into()))
-    }
-
-    /// See [`crate::Project::sync`].
-    pub fn sync(&self, commands: Commands) -> Result<Vec<Synced>> {
-        once(self.0.sync(commands))
-    }
-
-    /// See [`crate::Project::check`].
-    pub fn check(&self) -> Result<Vec<Synced>> {
-        once(self.0.check())
-    }
-
-    /// See [`crate::Project::diff`].
-    pub fn diff(&self, names: &[String], commands: Commands) -> Result<Changes> {
-        once(self.0.diff(names, commands))
-    }
-
-    /// See [`crate::Project::approve`].
-    pub fn approve(&self, choices: &[String]) -> Result<Vec<Approved>> {
-        once(self.0.approve(choices))
-    }
-
-    /// See [`crate::Project::load`].
-    pub fn load(&self, name: &str) -> Result<Pinned> {
-        once(self.0.load(name))
-    }
+verbs! { Consumer, Watch::start;
+    fn watch(from: impl Into<Origin> => into, wanted: impl Into<Wanted> => into) -> Watch<Fetched>;
+    fn watch_mirror(from: impl Into<Origin> => into, dir: impl Into<PathBuf> => into) -> Watch<Mirrored>;
 }
 
-impl Service {
-    /// See [`crate::Service::start`].
-    pub fn start(&self) -> Result<Running> {
-        Running::start(self.0.start())
-    }
+verbs! { Publisher, once;
+    fn publish(path: impl AsRef<Path> => as_ref, draft: impl Into<Draft> => into) -> Published;
+    fn countersign(path: impl AsRef<Path> => as_ref, policy: Policy) -> Published;
+    fn revoke(dir: impl AsRef<Path> => as_ref, key: PeerHandle, serial: Option<u64>) -> Vec<Revoked>;
+    fn sign(path: impl AsRef<Path> => as_ref) -> Vec<PathBuf>;
+    fn bind(dir: impl AsRef<Path> => as_ref, working: PublicKey, grant: impl Into<Grant> => into) -> Vec<Bound>;
+    fn export(path: impl AsRef<Path> => as_ref, out: impl Into<PathBuf> => into, earlier: Earlier) -> Exported;
+    fn push(path: impl AsRef<Path> => as_ref, to: &Locator, proving: Proving, delivery: Delivery) -> ();
 }
 
-impl Inbox {
-    /// See [`crate::Inbox::start`].
-    pub fn start(&self) -> Result<Running> {
-        Running::start(self.0.start())
-    }
+verbs! { Project, once;
+    fn add(name: &str, pin: impl Into<Pin> => into) -> Approved;
+    fn sync(commands: Commands) -> Vec<Synced>;
+    fn check() -> Vec<Synced>;
+    fn diff(names: &[String], commands: Commands) -> Changes;
+    fn pending(names: &[String]) -> Changes;
+    fn approve(choices: &[String]) -> Vec<Approved>;
+    fn load(name: &str) -> Pinned;
 }
+
+verbs! { Service, Running::start; fn start() -> Running; }
+
+verbs! { Inbox, Running::start; fn start() -> Running; }
 
 impl<T: Send> Watch<T> {
     fn start(watch: impl Future<Output = Result<crate::Watch<T>>> + Send) -> Result<Self> {

@@ -33,7 +33,7 @@ pub struct KeyPair {
 /// Makes a key, and writes both halves beside `stem`. It replaces neither file.
 pub fn generate(alg: KeyAlg, stem: impl AsRef<Path>) -> Result<KeyPair> {
     let key = SigningKey::generate(alg)?;
-    let [private_file, public_file] = npamp_store::write_key_pair(stem.as_ref(), &key)?;
+    let [private_file, public_file] = npamp_store::write_key_pair(stem.as_ref(), &key, None)?;
     Ok(KeyPair { key, private_file, public_file })
 }
 
@@ -45,7 +45,7 @@ pub fn generate_encrypted(
 ) -> Result<KeyPair> {
     let key = SigningKey::generate(alg)?;
     let [private_file, public_file] =
-        npamp_store::write_encrypted_key_pair(stem.as_ref(), &key, passphrase)?;
+        npamp_store::write_key_pair(stem.as_ref(), &key, Some(passphrase))?;
     Ok(KeyPair { key, private_file, public_file })
 }
 

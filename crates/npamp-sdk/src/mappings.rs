@@ -29,20 +29,6 @@ pub fn all() -> Vec<Arc<dyn Format>> {
     ]
 }
 
-/// The one with this name, in any letter case.
-pub fn named(name: &str) -> Result<Arc<dyn Format>, Misuse> {
-    named_among(&all(), name)
-}
-
-/// The mapping of a document, its folder, or a folder of such folders.
-///
-/// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
-/// A file is of the mapping of the release beside it, and else of the one that its content or
-/// its name shows. Any other file is of [`Files`].
-pub fn fitting(path: &Path) -> Result<Arc<dyn Format>> {
-    recognising(path, &Settings::default())
-}
-
 type Known = [Arc<dyn Format>];
 
 pub(crate) fn named_among(known: &Known, name: &str) -> Result<Arc<dyn Format>, Misuse> {
@@ -53,7 +39,11 @@ pub(crate) fn named_among(known: &Known, name: &str) -> Result<Arc<dyn Format>, 
     })
 }
 
-/// As [`fitting`], among the mappings of `settings`.
+/// The mapping of a document, its folder, or a folder of such folders.
+///
+/// A folder with an `agents.json` is `agents-json`, and any other is the one mapping that fits.
+/// A file is of the mapping of the release beside it, and else of the one that its content or
+/// its name shows. Any other file is of [`Files`].
 pub(crate) fn recognising(path: &Path, settings: &Settings) -> Result<Arc<dyn Format>> {
     let known = &settings.mappings;
     let (mut folder, file) = Folder::holding(path)?;

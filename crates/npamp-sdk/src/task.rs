@@ -26,20 +26,20 @@ pub(crate) async fn blocking_within<T: Send + 'static>(
 }
 
 /// The future that waits for blocking work, and whose runtime that work may use.
-pub(crate) struct Caller {
+pub(crate) struct Waiter {
     runtime: Handle,
     /// It closes when that future is dropped.
     is_waiting: watch::Receiver<()>,
 }
 
-impl Caller {
+impl Waiter {
     /// As [`blocking`], for work that has futures to wait for between its steps.
     pub(crate) async fn of<T: Send + 'static>(
         work: impl FnOnce(Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (_until_dropped, is_waiting) = watch::channel(());
-        let caller = Self { runtime: Handle::current(), is_waiting };
-        blocking(move || work(caller)).await
+        let waiter = Self { runtime: Handle::current(), is_waiting };
+        blocking(move || work(waiter)).await
     }
 
     /// Runs `future`, and drops it as soon as the caller is.

@@ -1,6 +1,5 @@
 #![doc = include_str!("../README.md")]
 
-mod aead;
 mod config;
 mod error;
 mod established;
@@ -8,7 +7,6 @@ mod event;
 mod flow;
 mod handshake;
 mod kem;
-mod profile;
 mod protection;
 mod record;
 mod schedule;
@@ -19,11 +17,10 @@ mod tests;
 mod tlvs;
 mod trace;
 
-pub use aead::Aead;
 pub use config::Config;
 pub use error::Error;
 pub use event::{Event, Negotiated, OpenedFrame};
 pub use npamp_crypto as crypto;
 pub use npamp_wire as wire;
-pub use profile::Profile;
 pub use session::Session;
+pub use suite::{Aead, Profile};

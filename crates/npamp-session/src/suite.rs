@@ -1,13 +1,65 @@
-//! The algorithms and bounds that each profile fixes.
+//! The security profiles, and the algorithms and bounds that each fixes.
 
+use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
 use npamp_crypto::KeyAlg;
 use npamp_wire::Generation;
 
-use crate::Profile;
 use crate::kem::Kem;
 use crate::schedule::Hash;
+
+/// A security profile. Later ones are stronger.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[non_exhaustive]
+pub enum Profile {
+    /// X25519MLKEM768, SHA-256 and Ed25519.
+    Standard = 1,
+    /// SecP384r1MLKEM1024, SHA-384, ML-DSA-87 or Ed25519, and both AEADs in turn.
+    High = 2,
+    /// As High, with ML-DSA-87 only and the shortest key lifetimes.
+    Sovereign = 3,
+}
+
+impl Profile {
+    /// Every profile, the weakest first.
+    pub const ALL: &[Self] = &[Self::Standard, Self::High, Self::Sovereign];
+
+    /// Whether the generation specifies this profile fully.
+    pub fn is_offered_on(self, generation: Generation) -> bool {
+        self == Self::Standard || generation.rules().higher_profiles
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Standard => "standard",
+            Self::High => "high",
+            Self::Sovereign => "sovereign",
+        })
+    }
+}
+
+impl FromStr for Profile {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let found = Self::ALL.iter().find(|profile| profile.to_string().eq_ignore_ascii_case(name));
+        found.copied().ok_or("use standard, high or sovereign")
+    }
+}
+
+/// A cipher that protects frames.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Aead {
+    /// AES-256-GCM.
+    Aes256Gcm = 1,
+    /// ChaCha20-Poly1305.
+    ChaCha20Poly1305 = 2,
+}
 
 /// What a profile fixes.
 pub(crate) struct Parameters {

@@ -3,7 +3,7 @@ use std::sync::{Arc, LazyLock};
 
 use sigstore_verify::trust_root::{SIGSTORE_PRODUCTION_TRUSTED_ROOT, TrustedRoot};
 
-use crate::{Error, MAX_ROOT_LEN, json};
+use crate::{Error, MAX_ROOT_LEN};
 
 /// The certificate authorities, logs and timestamp authorities of one Sigstore instance.
 ///
@@ -28,7 +28,7 @@ impl TrustRoot {
         if octets.len() > MAX_ROOT_LEN {
             return Err(Error::RootTooLarge);
         }
-        let text = json::text(octets).map_err(Error::root)?;
+        let text = text(octets).map_err(Error::root)?;
         Ok(Self(Origin::Given(Arc::new(parse(text)?))))
     }
 
@@ -60,3 +60,9 @@ fn parse(text: &str) -> Result<sigstore_verify::Verifier, Error> {
 
 static BUILT_IN: LazyLock<Result<sigstore_verify::Verifier, Error>> =
     LazyLock::new(|| parse(SIGSTORE_PRODUCTION_TRUSTED_ROOT));
+
+/// The text of a JSON file, less the BOM that an editor may have added.
+pub(crate) fn text(octets: &[u8]) -> Result<&str, &'static str> {
+    let text = str::from_utf8(octets).map_err(|_| "it is not UTF-8 text")?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+}

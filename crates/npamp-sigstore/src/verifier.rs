@@ -1,7 +1,7 @@
 use sigstore_verify::types::Bundle;
 use sigstore_verify::{IdentityMatcher, VerificationPolicy};
 
-use crate::{Error, MAX_BUNDLE_LEN, TrustRoot, json};
+use crate::{Error, MAX_BUNDLE_LEN, TrustRoot, root};
 
 /// Accepts the bundles of one identity, as one issuer vouched for it.
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ impl Verifier {
         if bundle_json.len() > MAX_BUNDLE_LEN {
             return Err(Error::BundleTooLarge);
         }
-        let text = json::text(bundle_json).map_err(Error::bundle)?;
+        let text = root::text(bundle_json).map_err(Error::bundle)?;
         let bundle = Bundle::from_json(text).map_err(Error::bundle)?;
 
         // This policy also requires the certificate's chain and SCT, and the log's proof.

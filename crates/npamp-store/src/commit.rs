@@ -5,29 +5,20 @@
 
 use std::collections::BTreeSet;
 
-use npamp_cc_doc::parse_json;
-use npamp_model::path;
+use npamp_model::{path, versioned};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Cause;
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Record {
-    version: u32,
     #[serde(default)]
     pub(crate) drop: BTreeSet<String>,
 }
 
 impl Record {
-    pub(crate) fn new(drop: BTreeSet<String>) -> Self {
-        Self { version: VERSION, drop }
-    }
-
     pub(crate) fn from_json(json: &[u8]) -> Result<Self, Cause> {
-        let record: Self = parse_json(json).map_err(Cause::Json)?;
-        if record.version != VERSION {
-            return Err(Cause::NewerVersion(record.version));
-        }
+        let record: Self = versioned::read(json, VERSION)?;
         let mut parts = record.drop.iter().flat_map(|path| path.split('/'));
         if parts.any(|part| matches!(part, "" | "." | "..")) {
             return Err(Cause::PathLeaves);
@@ -36,7 +27,7 @@ impl Record {
     }
 
     pub(crate) fn to_json(&self) -> Vec<u8> {
-        serde_json::to_vec(self).expect("it has only numbers and strings")
+        versioned::write(self, VERSION)
     }
 
     /// Whether the folder's own file at `path` is no longer part of it.

@@ -12,7 +12,7 @@ use npamp_wire::Printable;
 use crate::contents::Contents;
 use crate::error::shown;
 use crate::lock::{DEFAULT_TIMEOUT, LOCK, PassingLock};
-use crate::marker::{self, MARKER, Signs};
+use crate::marker::{self, MARKER};
 use crate::plan::{Content, Plan, Push, check_source_count};
 use crate::switch::Switch;
 use crate::write::create_folders;
@@ -109,13 +109,8 @@ impl<'a> Destination<'a> {
     fn open(&self) -> Result<PathBuf, Error> {
         create_folders(self.dir, Readers::Anyone).map_err(Error::io("create", self.dir))?;
         let dir = self.dir.canonicalize().map_err(Error::io("read", self.dir))?;
-        self.check_replaceable(&dir)?;
+        marker::check_replaceable(&dir, self.dir, self.mapping)?;
         Ok(dir)
-    }
-
-    fn check_replaceable(&self, dir: &Path) -> Result<(), Error> {
-        let signs = Signs::read(dir, self.mapping)?;
-        signs.check(self.mapping).map_err(|cause| cause.about(self.dir.display()))
     }
 
     /// Checks `offered`, plans and applies, all under one lock.
@@ -127,7 +122,7 @@ impl<'a> Destination<'a> {
         let dir = self.open()?;
         let _turn = PassingLock::take(dir.join(LOCK), self.timeout)?;
         // Whoever went first may have stored another mapping's documents.
-        self.check_replaceable(&dir)?;
+        marker::check_replaceable(&dir, self.dir, self.mapping)?;
         let switch = Switch::new(&dir, self.mapping);
         switch.recover()?;
 

@@ -196,12 +196,10 @@ pub enum Cause {
     Set(npamp_cc_doc::Error),
     #[error(transparent)]
     Format(FormatError),
-    #[error("{0}")]
-    Json(String),
+    #[error(transparent)]
+    Unreadable(#[from] npamp_model::versioned::Error),
     #[error("{0}")]
     BindingTag(String),
-    #[error("version {0} needs a newer npamp")]
-    NewerVersion(u32),
 
     // A folder that may not be replaced.
     #[error("it would be replaced under the working directory; run this from outside it")]

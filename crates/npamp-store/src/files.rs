@@ -24,14 +24,9 @@ pub trait Files {
     /// How messages name `path`.
     fn show(&self, path: &str) -> String;
 
-    /// Whether `path` stays inside the tree once links are followed.
-    fn contains(&self, _path: &str) -> bool {
-        true
-    }
-
     /// The path in the tree that `path` leads to once links are followed, unless it leaves.
     fn resolve(&self, path: &str) -> Option<String> {
-        self.contains(path).then(|| path.to_owned())
+        Some(path.to_owned())
     }
 
     /// Where `path` is on this machine once links are followed, if this is a local folder.

@@ -1,7 +1,7 @@
 //! A local folder as a tree of files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::{self};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use npamp_model::path;
 
 use crate::commit::COMMIT;
 use crate::error::{Cause, shown};
-use crate::lock::{DEFAULT_TIMEOUT, LOCK, is_read_only, lock, lock_read_only};
+use crate::lock::{DEFAULT_TIMEOUT, LOCK, Locked, is_read_only};
 use crate::marker::MARKER;
 use crate::read::{self, Kind, is_special, read_found};
 use crate::seen::{Look, Reading, SeenFile, SeenListing};
@@ -78,10 +78,10 @@ impl Folder {
     /// Makes other processes that lock the folder wait, until the handle is dropped.
     ///
     /// The lock is on the empty file `.npamp-lock`, which stays in the folder.
-    pub fn lock(&self) -> Result<File, Error> {
-        match lock(&self.path(LOCK), self.timeout) {
+    pub fn lock(&self) -> Result<Locked, Error> {
+        match Locked::file(&self.path(LOCK), self.timeout) {
             Err(Error::Io { cause, .. }) if is_read_only(&cause) => {
-                lock_read_only(&self.path(""), self.timeout)
+                Locked::folder(&self.path(""), self.timeout)
             }
             outcome => outcome,
         }
@@ -184,10 +184,6 @@ impl Files for Folder {
 
     fn show(&self, path: &str) -> String {
         shown(self.path(path).display())
-    }
-
-    fn contains(&self, path: &str) -> bool {
-        self.resolve(path).is_some()
     }
 
     fn resolve(&self, path: &str) -> Option<String> {

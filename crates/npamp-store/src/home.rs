@@ -5,16 +5,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use npamp_cc_doc::{Agreement, BindingTag, ProtocolId, parse_json};
+use npamp_cc_doc::{Agreement, BindingTag, ProtocolId};
 use npamp_crypto::{Digest, KeyAlg, SigningKey};
-use npamp_model::Format;
+use npamp_model::{Format, versioned};
 use npamp_os::files::Readers;
 use npamp_trust::{FormatError, History, Policy, Revocations, Verified};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Cause;
 use crate::keys::read_found_signing_key;
-use crate::lock::{DEFAULT_TIMEOUT, Locked, lock};
+use crate::lock::{DEFAULT_TIMEOUT, Locked};
 use crate::read::{is_absent, read_found, read_if_present};
 use crate::write::{create_file, create_folders};
 use crate::{Error, write_file};
@@ -75,15 +75,15 @@ impl Home {
         let path = self.dir.join("agreements.json");
         let invalid = |cause: Cause| cause.about(path.display());
         let mut agreements = match read_if_present(&path, MAX_STATE_LEN)? {
-            Some(json) => Agreements::from_json(&json).map_err(invalid)?,
-            None => Agreements::new(),
+            Some(json) => versioned::read(&json, VERSION).map_err(|it| invalid(it.into()))?,
+            None => Agreements::default(),
         };
         if let Some(known) = agreements.get(mapping).map_err(invalid)? {
             return Ok(known);
         }
         let drawn = Agreement::random(mapping)?;
         agreements.insert(mapping, &drawn);
-        write_file(&path, &agreements.to_json())?;
+        write_file(&path, &versioned::write(&agreements, VERSION))?;
         Ok(drawn)
     }
 
@@ -95,9 +95,7 @@ impl Home {
 
     /// Creates [`project`](Self::project), and makes other processes wait until the handle is dropped.
     pub fn lock_project(&self, root: &Path) -> Result<Locked, Error> {
-        let dir = self.project(root);
-        create_folders(&dir, Readers::Owner).map_err(Error::io("create the state folder", &dir))?;
-        lock(&dir.join("lock"), self.timeout).map(Locked::from)
+        self.lock_in(&self.project(root))
     }
 
     /// Locks and reads the releases seen.
@@ -140,19 +138,18 @@ impl Home {
     }
 
     fn lock(&self) -> Result<Locked, Error> {
-        let created = create_folders(&self.dir, Readers::Owner);
-        created.map_err(Error::io("create the state folder", &self.dir))?;
-        lock(&self.dir.join("lock"), self.timeout).map(Locked::from)
+        self.lock_in(&self.dir)
+    }
+
+    fn lock_in(&self, dir: &Path) -> Result<Locked, Error> {
+        create_folders(dir, Readers::Owner).map_err(Error::io("create the state folder", dir))?;
+        Locked::file(&dir.join("lock"), self.timeout)
     }
 }
 
 impl LockedHistory {
     /// Refuses a rollback or a revoked signer, and stores a newer serial and new revocations.
-    pub fn admit(&mut self, policy: &Policy, document: &Verified) -> Result<(), Error> {
-        self.admit_at(&[], policy, document)
-    }
-
-    /// As [`admit`](Self::admit), and holds each of `places` to one release's name.
+    /// Each of `places` is held to one release's name.
     pub fn admit_at(
         &mut self,
         places: &[String],
@@ -182,9 +179,8 @@ impl LockedHistory {
     }
 }
 
-#[derive(Deserialize, Serialize)]
-pub(crate) struct Agreements {
-    version: u32,
+#[derive(Default, Deserialize, Serialize)]
+struct Agreements {
     /// By mapping.
     #[serde(default)]
     agreements: BTreeMap<String, Stored>,
@@ -198,31 +194,14 @@ struct Stored {
 }
 
 impl Agreements {
-    pub(crate) fn new() -> Self {
-        Self { version: VERSION, agreements: BTreeMap::new() }
-    }
-
-    pub(crate) fn from_json(json: &[u8]) -> Result<Self, Cause> {
-        let file: Self = parse_json(json).map_err(Cause::Json)?;
-        if file.version != VERSION {
-            return Err(Cause::NewerVersion(file.version));
-        }
-        Ok(file)
-    }
-
-    pub(crate) fn to_json(&self) -> Vec<u8> {
-        let json = serde_json::to_string_pretty(self).expect("the keys are strings");
-        (json + "\n").into()
-    }
-
-    pub(crate) fn get(&self, mapping: &dyn Format) -> Result<Option<Agreement>, Cause> {
+    fn get(&self, mapping: &dyn Format) -> Result<Option<Agreement>, Cause> {
         let Some(stored) = self.agreements.get(mapping.name()) else { return Ok(None) };
         let binding_tag = BindingTag::new(stored.binding_tag)
             .map_err(|error| Cause::BindingTag(error.to_string()))?;
         Ok(Some(Agreement { binding_tag, protocol_id: ProtocolId(stored.protocol_id) }))
     }
 
-    pub(crate) fn insert(&mut self, mapping: &dyn Format, agreement: &Agreement) {
+    fn insert(&mut self, mapping: &dyn Format, agreement: &Agreement) {
         let stored = Stored {
             binding_tag: agreement.binding_tag.tag().0,
             protocol_id: agreement.protocol_id.0,

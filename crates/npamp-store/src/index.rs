@@ -8,7 +8,7 @@ use data_encoding::BASE64;
 use npamp_cc_doc::{Bundle, DocumentSet, Proof, Role, parse_json};
 use npamp_crypto::{DigestAlg, ProofAlg, Registry};
 use npamp_model::path::{PathFault, check_path};
-use npamp_model::{Format, Listing, is_sha256_hex};
+use npamp_model::{Format, Listing, is_sha256_hex, versioned};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -53,10 +53,8 @@ pub struct Object {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum IndexError {
-    #[error("{0}")]
-    Json(String),
-    #[error("its version {0} needs a newer npamp")]
-    Version(u32),
+    #[error(transparent)]
+    Unreadable(#[from] versioned::Error),
     #[error("it passes the size limit of {} octets", Index::MAX_LEN)]
     TooLarge,
     #[error(
@@ -74,15 +72,9 @@ pub enum IndexError {
     Listing,
 }
 
-#[derive(Deserialize)]
-struct Head {
-    version: u32,
-}
-
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Json {
-    version: u32,
     mapping: String,
     documents: Vec<DocumentJson>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -160,11 +152,7 @@ impl Index {
         if json.len() > Self::MAX_LEN {
             return Err(IndexError::TooLarge);
         }
-        let Head { version } = parse_json(json).map_err(IndexError::Json)?;
-        if version != VERSION {
-            return Err(IndexError::Version(version));
-        }
-        let json: Json = parse_json(json).map_err(IndexError::Json)?;
+        let json: Json = versioned::read(json, VERSION)?;
         if json.documents.len() > Bundle::MAX_SOURCES + 1 {
             return Err(IndexError::Documents);
         }
@@ -229,7 +217,6 @@ impl Index {
             });
         }
         let json = Json {
-            version: VERSION,
             mapping: self.mapping.clone(),
             documents,
             tree: self.tree.clone(),
@@ -238,7 +225,7 @@ impl Index {
             other_copies: self.other_copies.clone(),
             in_place: self.in_place,
         };
-        (serde_json::to_string_pretty(&json).expect("the keys are strings") + "\n").into()
+        versioned::write(&json, VERSION)
     }
 
     /// The name of the documents' mapping.

@@ -153,25 +153,17 @@ static IS_INPUT_TAKEN: AtomicBool = AtomicBool::new(false);
 static PRIVATE_VARIABLES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// Creates `STEM.key.pem`, for its owner only, and `STEM.pub.pem`. It replaces neither.
-pub fn write_key_pair(stem: &Path, key: &SigningKey) -> Result<[PathBuf; 2], Error> {
-    write_halves(stem, &key.to_pem()?, key.public_key())
-}
-
-/// As [`write_key_pair`], with the private key encrypted.
-pub fn write_encrypted_key_pair(
+///
+/// With a passphrase, the private key is encrypted.
+pub fn write_key_pair(
     stem: &Path,
     key: &SigningKey,
-    passphrase: &Passphrase,
+    passphrase: Option<&Passphrase>,
 ) -> Result<[PathBuf; 2], Error> {
-    write_halves(stem, &key.to_encrypted_pem(passphrase)?, key.public_key())
-}
-
-/// Reads a PKCS#8 PEM file that the user did not name.
-pub(crate) fn read_found_signing_key(path: &Path) -> Result<SigningKey, Error> {
-    KeyText::from_opened(open_found(path)?, path)?.signing_key()
-}
-
-fn write_halves(stem: &Path, private_pem: &str, key: &PublicKey) -> Result<[PathBuf; 2], Error> {
+    let private_pem = match passphrase {
+        Some(passphrase) => key.to_encrypted_pem(passphrase)?.into(),
+        None => key.to_pem()?,
+    };
     let private = stem.with_added_extension("key.pem");
     let public = stem.with_added_extension("pub.pem");
     for path in [&private, &public] {
@@ -180,8 +172,13 @@ fn write_halves(stem: &Path, private_pem: &str, key: &PublicKey) -> Result<[Path
         }
     }
     create_file(&private, private_pem.as_bytes(), Readers::Owner)?;
-    create_file(&public, key.to_pem().as_bytes(), Readers::Anyone)?;
+    create_file(&public, key.public_key().to_pem().as_bytes(), Readers::Anyone)?;
     Ok([private, public])
+}
+
+/// Reads a PKCS#8 PEM file that the user did not name.
+pub(crate) fn read_found_signing_key(path: &Path) -> Result<SigningKey, Error> {
+    KeyText::from_opened(open_found(path)?, path)?.signing_key()
 }
 
 pub(crate) const MAX_KEY_LEN: u64 = 64 << 10;

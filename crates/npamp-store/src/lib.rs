@@ -42,7 +42,7 @@ pub use files::{Files, NameFilter};
 pub use folder::Folder;
 pub use guard::{revocations_in, stripped_revocations};
 pub use home::{Home, LockedHistory};
-pub use keys::{KeyText, write_encrypted_key_pair, write_key_pair};
+pub use keys::{KeyText, write_key_pair};
 pub use layout::Layout;
 pub use loaded::{Finding, Loaded};
 pub use loader::{Loader, Trees};

@@ -19,15 +19,25 @@ use crate::read::{PATIENCE, parent, require_regular};
 pub struct Locked(File);
 
 impl Locked {
+    /// Creates the file `path`, and locks it.
+    pub(crate) fn file(path: &Path, timeout: Duration) -> Result<Self, Error> {
+        wait(path, timeout, || {
+            let file = match open_lockable(path, true) {
+                Ok(file) => require_regular(file, path)?,
+                // The folder was exchanged for its successor just now.
+                Err(error) if error.kind() == ErrorKind::NotFound && parent(path).is_dir() => {
+                    return Ok(None);
+                }
+                Err(error) => return Err(Error::io("lock", path)(error)),
+            };
+            try_lock(file, path).map_err(Error::io("lock", path))
+        })
+    }
+
     /// Locks the folder `dir` itself, and leaves no file in it.
     pub fn folder(dir: &Path, timeout: Duration) -> Result<Self, Error> {
-        lock_read_only(dir, timeout).map(Self)
-    }
-}
-
-impl From<File> for Locked {
-    fn from(locked: File) -> Self {
-        Self(locked)
+        let failed = Error::io("lock", dir);
+        wait(dir, timeout, || try_lock(File::open(dir).map_err(&failed)?, dir).map_err(&failed))
     }
 }
 
@@ -40,13 +50,12 @@ impl Drop for Locked {
 /// A lock whose file is removed when it ends.
 pub(crate) struct PassingLock {
     path: PathBuf,
-    _file: File,
+    _lock: Locked,
 }
 
 impl PassingLock {
     pub(crate) fn take(path: PathBuf, timeout: Duration) -> Result<Self, Error> {
-        let file = lock(&path, timeout)?;
-        Ok(Self { path, _file: file })
+        Ok(Self { _lock: Locked::file(&path, timeout)?, path })
     }
 }
 
@@ -55,27 +64,6 @@ impl Drop for PassingLock {
         // While it is still locked, so whoever locks it next sees that it has lost its name.
         let _ = fs::remove_file(&self.path);
     }
-}
-
-/// Creates the file `path` and locks it, until the handle is dropped or the process ends.
-pub(crate) fn lock(path: &Path, timeout: Duration) -> Result<File, Error> {
-    wait(path, timeout, || {
-        let file = match open_lockable(path, true) {
-            Ok(file) => require_regular(file, path)?,
-            // The folder was exchanged for its successor just now.
-            Err(error) if error.kind() == ErrorKind::NotFound && parent(path).is_dir() => {
-                return Ok(None);
-            }
-            Err(error) => return Err(Error::io("lock", path)(error)),
-        };
-        try_lock(file, path).map_err(Error::io("lock", path))
-    })
-}
-
-/// Locks the folder itself, for a caller that cannot create a file in it.
-pub(crate) fn lock_read_only(dir: &Path, timeout: Duration) -> Result<File, Error> {
-    let failed = Error::io("lock", dir);
-    wait(dir, timeout, || try_lock(File::open(dir).map_err(&failed)?, dir).map_err(&failed))
 }
 
 /// Opens a file for writing, which NFS needs to lock it, or else for reading. It follows no link.
@@ -111,12 +99,12 @@ fn wait(
     path: &Path,
     timeout: Duration,
     attempt: impl Fn() -> Result<Option<File>, Error>,
-) -> Result<File, Error> {
+) -> Result<Locked, Error> {
     let started = Instant::now();
     let mut has_said = false;
     loop {
         if let Some(file) = attempt()? {
-            return Ok(file);
+            return Ok(Locked(file));
         }
         let waited = started.elapsed();
         if waited >= timeout {

@@ -37,41 +37,27 @@ impl Marker {
     }
 }
 
-/// What decides whether a folder may be replaced.
-pub(crate) struct Signs {
-    marker: Option<Vec<u8>>,
-    has_documents: bool,
-    holds_working_directory: bool,
-}
-
-impl Signs {
-    /// Looks at the folder whose canonical path is `dir`.
-    pub(crate) fn read(dir: &Path, mapping: &dyn Format) -> Result<Self, Error> {
-        // Before the marker, since another run may store both at any moment.
-        let has_documents = mapping
-            .file_names()
-            .into_iter()
-            .chain([path::SOURCES, layout::TREE])
-            .any(|name| dir.join(name).exists());
-        let marker = read_if_present(&dir.join(MARKER), MAX_LEN)?;
-        let holds_working_directory =
-            std::env::current_dir().is_ok_and(|here| here.starts_with(dir));
-        Ok(Self { marker, has_documents, holds_working_directory })
-    }
-
-    pub(crate) fn check(&self, mapping: &dyn Format) -> Result<(), Cause> {
-        if self.holds_working_directory {
-            return Err(Cause::HoldsWorkingDirectory);
+/// Refuses to replace the folder whose canonical path is `dir`, and which messages call `shown`,
+/// unless it has no documents or npamp stored it for `format`.
+pub(crate) fn check_replaceable(
+    dir: &Path,
+    shown: &Path,
+    format: &dyn Format,
+) -> Result<(), Error> {
+    // Before the marker, since another run may store both at any moment.
+    let mut names = format.file_names().into_iter().chain([path::SOURCES, layout::TREE]);
+    let has_documents = names.any(|name| dir.join(name).exists());
+    let cause = match Marker::read(dir)? {
+        _ if std::env::current_dir().is_ok_and(|here| here.starts_with(dir)) => {
+            Cause::HoldsWorkingDirectory
         }
-        match self.marker.as_deref().map(Marker::parse).transpose()? {
-            Some(found) if found.mapping == mapping.name() => Ok(()),
-            Some(_) => Err(Cause::OtherMapping),
-            None if self.has_documents => Err(Cause::NotStored {
-                marker: text(mapping.name(), Layout::Usual).trim_end().into(),
-            }),
-            None => Ok(()),
+        Some(found) if found.mapping != format.name() => Cause::OtherMapping,
+        None if has_documents => {
+            Cause::NotStored { marker: text(format.name(), Layout::Usual).trim_end().into() }
         }
-    }
+        _ => return Ok(()),
+    };
+    Err(cause.about(shown.display()))
 }
 
 /// The layout's version, and the mapping.
@@ -100,11 +86,17 @@ mod tests {
             (Some("10 agents-json\n"), true, Err(Cause::NewerLayout)),
             (Some(""), false, Err(Cause::NewerLayout)),
         ] {
-            let marker = marker.map(Vec::from);
-            let mut signs = Signs { marker, has_documents, holds_working_directory: false };
-            assert_eq!(signs.check(&AgentsJson), expected);
-            signs.holds_working_directory = true;
-            assert_eq!(signs.check(&AgentsJson), Err(Cause::HoldsWorkingDirectory));
+            let dir = tempfile::tempdir().unwrap();
+            let files =
+                [marker.map(|text| (MARKER, text)), has_documents.then_some(("agents.json", ""))];
+            for (name, text) in files.into_iter().flatten() {
+                std::fs::write(dir.path().join(name), text).unwrap();
+            }
+            let found = check_replaceable(dir.path(), dir.path(), &AgentsJson);
+            assert_eq!(
+                found.map_err(|error| error.to_string()),
+                expected.map_err(|cause| cause.about(dir.path().display()).to_string())
+            );
         }
     }
 }

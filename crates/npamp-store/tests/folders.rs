@@ -179,9 +179,12 @@ fn a_replaced_file_keeps_its_link_and_mode_and_a_private_key_is_private() {
     symlink(&real, &link).unwrap();
     write_file(&link, b"new").unwrap();
     assert_eq!((fs::read(&real).unwrap(), mode(&real)), (b"new".to_vec(), 0o640));
-    let [private, _] =
-        write_key_pair(&root.path().join("key"), &SigningKey::generate(KeyAlg::Ed25519).unwrap())
-            .unwrap();
+    let [private, _] = write_key_pair(
+        &root.path().join("key"),
+        &SigningKey::generate(KeyAlg::Ed25519).unwrap(),
+        None,
+    )
+    .unwrap();
     assert_eq!(mode(&private), 0o600);
 }
 

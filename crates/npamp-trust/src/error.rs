@@ -128,6 +128,8 @@ pub enum FormatError {
     Base64,
     #[error("its type is {0:?}, which this version of npamp does not read")]
     Type(String),
+    #[error(transparent)]
+    Unreadable(#[from] npamp_model::versioned::Error),
     #[error("it must list one main document, and each source once, with a SHA-256 digest")]
     Subjects,
     #[error("a release's name must have 1 to 255 octets, and no control character")]

@@ -1,11 +1,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use npamp_crypto::{Digest, PeerHandle};
+use npamp_model::versioned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Assurance, FormatError, Identity, Policy, Refusal, Release, Revocations, Signer, SignerId,
-    Standing, TrustedKey, Verified, check_successor, state,
+    Standing, TrustedKey, Verified, check_successor,
 };
 
 /// The highest serial seen of each release, which makes an older one a rollback, and each revocation seen.
@@ -62,23 +63,23 @@ struct Line<'a> {
 impl History {
     /// Reads what [`to_json`](Self::to_json) wrote.
     pub fn from_json(json: &[u8]) -> Result<Self, FormatError> {
-        state::read(json).map(Self)
+        Ok(Self(versioned::read(json, VERSION)?))
     }
 
     /// The history as a file.
     pub fn to_json(&self) -> Vec<u8> {
-        state::write(&self.0)
+        versioned::write(&self.0, VERSION)
     }
 
     /// As [`to_json`](Self::to_json), without the revocations.
     pub fn releases_to_json(&self) -> Vec<u8> {
-        state::write(&Json { revocations: Revocations::default(), ..self.0.clone() })
+        versioned::write(&Json { revocations: Revocations::default(), ..self.0.clone() }, VERSION)
     }
 
     /// Takes who signed each serial from a `signers.json`, unless this history says so itself.
     pub fn add_signers(&mut self, json: &[u8]) -> Result<(), FormatError> {
         if self.0.signed.is_empty() {
-            self.0.signed = state::read::<Signers>(json)?.signed;
+            self.0.signed = versioned::read::<Signers>(json, VERSION)?.signed;
         }
         Ok(())
     }
@@ -236,3 +237,5 @@ fn null_as_empty<'de, D: serde::Deserializer<'de>>(
 const MAX_SIGHTINGS: usize = 8;
 /// A script may fetch into a new temporary file each time.
 const MAX_PLACES: usize = 4096;
+
+const VERSION: u32 = 1;

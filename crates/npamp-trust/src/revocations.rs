@@ -1,11 +1,69 @@
-//! The revocations that are known, and what they do to a serial.
+//! Who signs for whom, which of those signers are known to be revoked, and what that does to a serial.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use npamp_crypto::{PeerHandle, PublicKey};
+use npamp_model::versioned;
 use serde::{Deserialize, Serialize};
 
-use crate::{FormatError, KeyBinding, KeyFailure, Release, Revocation, Signed, SignerId, state};
+use crate::{FormatError, KeyBinding, KeyFailure, Release, Revocation, Signed};
+
+/// A trusted key that vouches for a document, and the key that signed for it.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Signer {
+    /// The key that the policy trusts.
+    pub trusted: PeerHandle,
+    /// The key whose signature counted: `trusted` itself, or a working key that it has bound.
+    pub key: PeerHandle,
+    /// When the binding of `key` ends, if there is one.
+    pub binding_expires: Option<SystemTime>,
+}
+
+/// A key as it signs for one root, which may be the key itself.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct SignerId {
+    /// The key that consumers trust.
+    #[serde(with = "handle")]
+    pub root: PeerHandle,
+    /// The key that signs.
+    #[serde(with = "handle")]
+    pub key: PeerHandle,
+}
+
+impl Signer {
+    /// The two keys.
+    pub fn id(&self) -> SignerId {
+        SignerId::new(self.trusted, self.key)
+    }
+}
+
+impl SignerId {
+    /// `key` under `root`.
+    pub fn new(root: PeerHandle, key: PeerHandle) -> Self {
+        Self { root, key }
+    }
+}
+
+mod handle {
+    use npamp_crypto::PeerHandle;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(
+        handle: &PeerHandle,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(handle)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<PeerHandle, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+    }
+}
 
 /// Revocations whose signatures have been checked. Each counts only for the root that signed it.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -44,12 +102,12 @@ impl Revocations {
 
     /// Reads what [`to_json`](Self::to_json) wrote.
     pub fn from_json(json: &[u8]) -> Result<Self, FormatError> {
-        Ok(state::read::<File>(json)?.revocations)
+        Ok(versioned::read::<File>(json, VERSION)?.revocations)
     }
 
     /// The revocations as a file.
     pub fn to_json(&self) -> Vec<u8> {
-        state::write(&File { revocations: self.clone() })
+        versioned::write(&File { revocations: self.clone() }, VERSION)
     }
 
     /// Each revoked key with its root, and the revocation's serial.
@@ -170,3 +228,5 @@ impl From<Revocations> for Vec<Entry> {
         revocations.iter().map(|(revoked, serial)| Entry { revoked, serial }).collect()
     }
 }
+
+const VERSION: u32 = 1;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 
 use crate::builder::Builder;
-use crate::encoding::decode;
+use crate::parse::decode;
 use crate::{Document, Error, Format, Kind};
 
 /// The types of some members of a JSON document's outermost object. It builds no tree.

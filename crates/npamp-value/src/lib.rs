@@ -4,7 +4,6 @@ mod asides;
 mod builder;
 mod dialect;
 mod document;
-mod encoding;
 mod error;
 mod json;
 mod number;

@@ -1,6 +1,5 @@
-//! Choosing the grammar.
+//! A document's text past any BOM, and the grammar to read it by.
 
-use crate::encoding::decode;
 use crate::yaml::Asides;
 use crate::{Document, Error, json, yaml};
 
@@ -26,4 +25,13 @@ fn parse(octets: &[u8], asides: Asides) -> Result<Document, Error> {
         Err(Error::Yaml(_)) if text.trim_start().starts_with(['{', '[']) => Err(not_json),
         outcome => outcome,
     }
+}
+
+/// The text of a document, past any BOM.
+pub(crate) fn decode(octets: &[u8]) -> Result<&str, Error> {
+    if octets.len() > Document::MAX_LEN {
+        return Err(Error::TooLong);
+    }
+    let text = str::from_utf8(octets).map_err(Error::NotUtf8)?;
+    Ok(text.trim_start_matches('\u{feff}'))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
-use npamp_model::Listing;
+use npamp_model::{Listing, versioned};
 use npamp_store::export::{Index, IndexError, Object};
 use npamp_store::{Error, Loader};
 use npamp_trust::Refusal;
@@ -37,7 +37,9 @@ impl IndexFile {
         let index = match parsed {
             Ok(index) if index.mapping() == loader.mapping.name() => Ok(Some(index)),
             Ok(_) => Ok(None),
-            Err(cause @ IndexError::Version(_)) => return Err(refused(cause)),
+            Err(cause @ IndexError::Unreadable(versioned::Error::Version(_))) => {
+                return Err(refused(cause));
+            }
             Err(cause) => Err(refused(cause)),
         };
         Ok(Some(Self { meta: found.meta, json: found.octets, mapping, index }))

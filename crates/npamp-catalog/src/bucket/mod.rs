@@ -5,7 +5,6 @@ mod entries;
 mod indexed;
 mod load;
 mod objects;
-mod plain;
 mod upload;
 mod versions;
 
@@ -50,18 +49,15 @@ struct Inner {
 
 impl Bucket {
     /// A bucket with no entries until the first [`refresh`](Self::refresh).
-    pub fn new(store: Arc<dyn ObjectStore>, prefix: Path, loader: Loader, cache_size: u64) -> Self {
-        Self::one_of(Mappings::default(), store, prefix, loader, cache_size)
-    }
-
-    /// As [`new`](Self::new), for one of the `mappings` that are served from this prefix. The
-    /// bucket of the first warns of the entries that none serves.
-    pub fn one_of(
-        mappings: Mappings,
+    ///
+    /// Of the `mappings` that are served from this prefix, the bucket of the first warns of the
+    /// entries that none serves.
+    pub fn new(
         store: Arc<dyn ObjectStore>,
         prefix: Path,
         loader: Loader,
         cache_size: u64,
+        mappings: Mappings,
     ) -> Self {
         Self(Arc::new(Inner {
             prefix: Prefix { store, path: prefix },
@@ -99,12 +95,7 @@ impl Bucket {
     /// It fails with [`Error::Superseded`] if a later release of the same name is there, or another
     /// with the same serial. It keeps the prefix's revocations, and leaves out restricted sources.
     /// A store whose client has no conditional writes gets only the plain copies.
-    pub async fn upload(&self, bundle: &Bundle) -> Result<(), Error> {
-        self.export(bundle, UploadOptions::default()).await.map(drop)
-    }
-
-    /// As [`upload`](Self::upload), with options and a report.
-    pub async fn export(&self, bundle: &Bundle, options: UploadOptions) -> Result<Uploaded, Error> {
+    pub async fn upload(&self, bundle: &Bundle, options: UploadOptions) -> Result<Uploaded, Error> {
         Uploader::new(&self.0.prefix, &self.0.loader, bundle, options)?.run().await
     }
 

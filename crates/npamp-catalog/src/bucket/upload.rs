@@ -11,8 +11,8 @@ use object_store::{PutMode, UpdateVersion};
 
 use super::copies::{Copies, Writes, has_md5_tag};
 use super::indexed::{self, IndexFile};
+use super::load;
 use super::objects::{Headers, Objects, Prefix, in_parallel, is_fault, unless_changed};
-use super::plain;
 
 /// How to upload.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -238,7 +238,7 @@ impl<'a> Uploader<'a> {
         let index = IndexFile::read(self.prefix, self.loader).await?;
         let claim = match index.as_ref().and_then(IndexFile::usable) {
             Some(index) => Claim::of(index.main().proofs()),
-            None => plain::claim(self.prefix, &objects, &self.loader.mapping.file_names()).await?,
+            None => load::claim(self.prefix, &objects, &self.loader.mapping.file_names()).await?,
         };
         Ok(Survey { objects, index, claim })
     }

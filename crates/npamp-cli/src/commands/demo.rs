@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use clap::Args;
 use npamp_sdk::cc_doc::{Agreement, Bundle, DocumentSet, ErrorCode, Role, Route};
 use npamp_sdk::crypto::{Digest, DigestAlgorithm, Hasher, KeyAlg, Registry, SigningKey};
 use npamp_sdk::diff::{self, Colour};
 use npamp_sdk::net::{Catalog, Client, Config, Error, Policy, Server};
-use npamp_sdk::store::{self, Files};
+use npamp_sdk::store::{self, FileSet};
 use npamp_sdk::{Commands, PinSource, Project, Settings, mappings};
 
 use crate::failure::{Failure, Result};
@@ -33,7 +32,13 @@ impl Demo {
             vec![SigningKey::generate(KeyAlg::Ed25519)?, SigningKey::generate(KeyAlg::MlDsa87)?];
         let loaded = match &self.path {
             Some(path) => loader.load_path(path)?.fresh()?,
-            None => loader.load(&mut Sample, None)?,
+            None => {
+                let mut sample = FileSet::default();
+                SAMPLE
+                    .into_iter()
+                    .try_for_each(|(name, text)| sample.insert(name.into(), text.into()))?;
+                loader.load(&mut sample, None)?
+            }
         };
         loaded.remarks().iter().for_each(|warning| tracing::warn!("{warning}"));
         output::line("The publisher signs each document with two fresh keys:")?;
@@ -146,28 +151,7 @@ impl Hasher for Stuck {
     }
 }
 
-struct Sample;
-
 const SAMPLE: [(&str, &str); 2] = [
     ("agents.json", include_str!("../../sample/agents.json")),
     ("openapi.yaml", include_str!("../../sample/openapi.yaml")),
 ];
-
-impl Files for Sample {
-    fn list(&mut self, dir: &str) -> std::result::Result<Vec<String>, store::Error> {
-        Ok(SAMPLE.iter().filter(|_| dir.is_empty()).map(|(name, _)| name.to_string()).collect())
-    }
-
-    fn read(&mut self, path: &str, _: u64) -> std::result::Result<Bytes, store::Error> {
-        Ok(SAMPLE
-            .iter()
-            .find(|(name, _)| *name == path)
-            .map(|(_, text)| *text)
-            .unwrap_or_default()
-            .into())
-    }
-
-    fn show(&self, path: &str) -> String {
-        format!("the built-in sample/{path}")
-    }
-}

@@ -207,3 +207,34 @@ impl Ls {
         Ok(())
     }
 }
+
+#[derive(Args)]
+pub(crate) struct Inspect {
+    /// A folder, a document, a release, binding or revocation file, an https:// URL, or a locator in quotes
+    #[arg(value_name = "PATH|FROM")]
+    from: String,
+    /// Print the claims as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+    #[command(flatten)]
+    fetching: Fetching,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Inspect {
+    pub(crate) async fn run(self) -> Result {
+        let from: Origin = self.from.parse()?;
+        let mut settings = self.target.settings().await?;
+        self.fetching.apply(&mut settings)?;
+        let claims =
+            Consumer::new(Policy::digest_only()).with_settings(settings).inspect(from).await?;
+        if self.json {
+            output::json(&claims)?;
+        } else {
+            claims.lines().iter().try_for_each(output::line)?;
+        }
+        tracing::info!("these are claims, which anyone can make; only --trust checks who signed");
+        Ok(())
+    }
+}

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use clap::Args;
 use npamp_sdk::keys::{self, KeyPair};
 use npamp_sdk::report::{Bound, Revoked};
-use npamp_sdk::{Grant, KeyAlg, Publisher, Settings, keys};
+use npamp_sdk::{Grant, KeyAlg, Publisher, Settings};
 
 use crate::failure::Result;
 use crate::options::{Documents, Identity, Signers, values};

@@ -111,7 +111,7 @@ pub(crate) struct Guard {
 
 impl Guard {
     pub(crate) async fn run(self) -> Result {
-        let mut settings = Settings::default();
+        let mut settings = crate::options::default_settings();
         settings.timeout = self.timeout;
         settings.max_size = self.max_size;
         let project = Project::find(&self.project)?.with_settings(settings);

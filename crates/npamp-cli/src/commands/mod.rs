@@ -1,9 +1,8 @@
-//! One module for each command.
+//! The commands. Each parses its flags, calls a verb of the sdk, and prints.
 
 mod demo;
 mod diff;
 mod fetching;
-mod inspect;
 mod keys;
 mod mcp;
 mod pins;
@@ -44,7 +43,7 @@ pub(crate) enum Command {
     /// Take back a working key, for good
     Revoke(keys::Revoke),
     /// Show what a release, its signers and their bindings claim, without trusting any of it
-    Inspect(inspect::Inspect),
+    Inspect(fetching::Inspect),
     /// Add a signature to the folder's release, once it verifies
     Countersign(signing::Countersign),
     /// Serve a document and its sources, or a catalog of them

@@ -98,3 +98,26 @@ pub(crate) fn snapshot(dir: &Path) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
 pub(crate) fn id(sandbox: &Sandbox, arguments: &str) -> String {
     sandbox.ok(&format!("id {arguments}")).stdout.trim().to_owned()
 }
+
+/// Validates a description, and prints each operation with its responses' statuses.
+const LOADER: &str = "
+import pathlib, sys
+from jsonschema_path import SchemaPath
+from openapi_spec_validator import validate
+from openapi_spec_validator.readers import read_from_filename
+
+spec, base = read_from_filename(str(pathlib.Path(sys.argv[1]).resolve()))
+validate(spec, base_uri=base)
+root = SchemaPath.from_dict(spec, base_uri=base)
+for section in ('paths', 'webhooks'):
+    for name, item in (root / section).items() if section in spec else ():
+        for method, operation in item.items():
+            if method in ('get', 'put', 'post', 'delete', 'patch', 'head', 'options', 'trace'):
+                with operation.open() as found:
+                    print(section, name, method, found['operationId'], *sorted(found['responses']))";
+
+/// What openapi-spec-validator finds in `file`.
+pub(crate) fn loaded_operations(it: &Sandbox, file: &str) -> std::collections::BTreeSet<String> {
+    let run = Run::of(it.program("python3", "-c").args([LOADER, file])).expect(0, "");
+    run.stdout.lines().map(String::from).collect()
+}

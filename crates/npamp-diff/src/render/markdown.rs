@@ -3,9 +3,8 @@
 
 use std::fmt::Write;
 
-use super::entry::{Entries, Entry};
-use super::escape::{Script, escaped};
-use super::groups::{self, Group};
+use super::entry::{self, Entries, Entry, Group};
+use super::line::{Script, escaped};
 use crate::Change;
 
 /// The changes as CommonMark, in the order of [`to_text`](crate::to_text).
@@ -15,7 +14,7 @@ pub fn to_markdown(changes: &[Change]) -> String {
     let mut out = String::new();
     let mut entries = Entries::default();
     let mut left_out = Vec::new();
-    for group in groups::of(changes) {
+    for group in entry::of(changes) {
         let heading = heading(&group);
         let mut block = String::new();
         for change in group.changes {
@@ -35,9 +34,9 @@ pub fn to_markdown(changes: &[Change]) -> String {
             _ = write!(out, "{heading}```diff\n{block}```\n");
         }
     }
-    let mut top = format!("**{}**\n", groups::summary(changes));
+    let mut top = format!("**{}**\n", entry::summary(changes));
     if !left_out.is_empty() {
-        let summary = groups::summary(left_out);
+        let summary = entry::summary(left_out);
         _ = writeln!(
             top,
             "\n**Too long for a comment, and not shown: {summary}.** See the text form."

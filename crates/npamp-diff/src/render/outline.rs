@@ -2,7 +2,7 @@
 
 use npamp_value::{Document, Kind, Value};
 
-use super::escape::{Script, escaped};
+use super::line::{Script, escaped};
 
 pub(super) fn lines(value: Value<'_>, script: Script) -> Vec<String> {
     let mut outline = Outline { lines: Vec::new(), script };

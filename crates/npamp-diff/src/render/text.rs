@@ -4,11 +4,10 @@ use std::fmt::Write;
 
 use npamp_model::Class;
 
-use super::entry::{Entries, Entry};
-use super::escape::{Script, escaped};
-use super::groups;
-use super::line::{Line, Mark, Sign};
 use crate::Change;
+
+use super::entry::{self, Entries, Entry};
+use super::line::{Line, Mark, Script, Sign, escaped};
 
 /// Whether text has ANSI colours.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -25,9 +24,9 @@ pub enum Colour {
 pub fn to_text(changes: &[Change], colour: Colour) -> String {
     let mut page = Page { out: String::new(), colour };
     let mut entries = Entries::default();
-    page.styled(BOLD, &groups::summary(changes));
+    page.styled(BOLD, &entry::summary(changes));
     page.out.push('\n');
-    for group in groups::of(changes) {
+    for group in entry::of(changes) {
         page.out.push('\n');
         page.styled(BOLD, &escaped(group.label, Script::Any));
         if group.place != group.label {

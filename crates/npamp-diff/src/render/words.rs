@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::escape::{Script, escaped};
-use super::line::{Line, Mark, Sign, Span, counted};
+use super::line::{Line, Mark, Script, Sign, Span, counted, escaped};
 use crate::edits::{Edit, Editor};
 
 struct Piece<'a> {

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::Job;
 use crate::capture::{Capture, Opening, Outgoing};
-use crate::events::Events;
+use crate::framing::Events;
 use crate::protocol::{DISCOVER, INITIALIZE, MODERN};
 use crate::server::{self};
 use crate::{Error, Header};

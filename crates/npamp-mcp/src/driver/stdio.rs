@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::process::{GRACE, Process, Program, Started};
 use super::{CHUNK, Job, until};
 use crate::capture::{Capture, Opening};
-use crate::lines::{Line, Lines};
+use crate::framing::{Line, Lines};
 use crate::{Error, Secrets};
 
 enum Ending {

@@ -12,8 +12,8 @@ use super::{
     parse,
 };
 use crate::error::excerpt;
+use crate::framing::Line;
 use crate::json::Json;
-use crate::lines::Line;
 use crate::message::{self, Id, Message, Request, Response};
 use crate::outline::Trace;
 use crate::protocol::{self, CALL, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR};

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::catalog::{self, Tool};
 use crate::error::excerpt;
+use crate::framing::Line;
 use crate::json::{self, Json, quote};
-use crate::lines::Line;
 use crate::message::{self, Id, Message, Outcome, Request, Response};
 use crate::outline::Trace;
 use crate::pages::{Page, check_complete};

@@ -3,7 +3,6 @@
 mod jobs;
 mod requests;
 mod socket;
-mod untaken;
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -14,6 +13,7 @@ use std::time::Instant;
 
 use npamp_cc_doc::Event;
 use npamp_crypto::PeerHandle;
+use npamp_link::{Link, LinkEvent};
 use npamp_session::Negotiated;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Sleep;
@@ -21,15 +21,13 @@ use tokio::time::Sleep;
 use self::jobs::Jobs;
 use self::requests::Requests;
 use self::socket::Socket;
-use crate::access::Visitor;
 use crate::association::Association;
-use crate::command::Command;
+use crate::command::{Command, End, Status};
 use crate::config::Shared;
 use crate::listing::Advertised;
-use crate::service::{self, Answer, PushedFiles};
-use crate::status::{End, Status};
+use crate::service::{self, Answer, PushedFiles, Visitor};
 use crate::transport::Connection;
-use crate::{Ending, Link, LinkEvent, Metrics, Transport};
+use crate::{Ending, Metrics, Transport};
 
 pub(crate) struct Driver {
     link: Link,

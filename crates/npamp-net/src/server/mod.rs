@@ -11,19 +11,18 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use npamp_link::Link;
 use tokio::net::{TcpListener, TcpSocket, ToSocketAddrs};
 use tokio::task::JoinSet;
 
 pub use self::admission::ServerLimits;
 use self::admission::{Admission, Permit};
-use crate::access::Visitor;
 use crate::config::Shared;
 use crate::driver::Driver;
 use crate::listing::Advertiser;
+use crate::service::Visitor;
 use crate::transport::{Connection, quic, tcp};
-use crate::{
-    Association, Certificate, Config, ConnectError, Ending, Link, Locator, Metrics, Transport,
-};
+use crate::{Association, Certificate, Config, ConnectError, Ending, Locator, Metrics, Transport};
 
 /// A bound server. Connections wait until it [`run`](Self::run)s.
 pub struct Server {

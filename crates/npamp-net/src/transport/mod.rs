@@ -1,6 +1,5 @@
 //! Byte streams under TLS 1.3: TCP, or one QUIC stream.
 
-mod buffered;
 mod provider;
 pub(crate) mod quic;
 pub(crate) mod tcp;

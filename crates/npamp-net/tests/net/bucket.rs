@@ -14,7 +14,13 @@ use object_store::throttle::{ThrottleConfig, ThrottledStore};
 use crate::support::*;
 
 fn bucket(store: &Arc<InMemory>, prefix: &str, cache_size: u64) -> Bucket {
-    Bucket::new(store.clone(), prefix.into(), Loader::new(AgentsJson), cache_size)
+    Bucket::new(
+        store.clone(),
+        prefix.into(),
+        Loader::new(AgentsJson),
+        cache_size,
+        Default::default(),
+    )
 }
 
 #[tokio::test]
@@ -29,7 +35,7 @@ async fn half_an_upload_is_never_served() {
         assert_eq!(replica.refresh().await.unwrap(), 1);
         replica.bundle(Some("api")).await.map(Arc::unwrap_or_clone).map_err(|error| error.code())
     };
-    publisher.upload(&released(1)).await.unwrap();
+    publisher.upload(&released(1), Default::default()).await.unwrap();
     assert_eq!(served(&warm).await, Ok(released(1)));
 
     // Without the index, the plain copies are all that there is.
@@ -39,7 +45,7 @@ async fn half_an_upload_is_never_served() {
         [served(&warm).await, served(&cold).await],
         [Ok(released(1)), Err(ErrorCode::DIGEST_UNSTABLE)]
     );
-    publisher.upload(&released(2)).await.unwrap();
+    publisher.upload(&released(2), Default::default()).await.unwrap();
     assert_eq!([served(&warm).await, served(&cold).await], [Ok(released(2)), Ok(released(2))]);
 }
 
@@ -47,7 +53,7 @@ async fn half_an_upload_is_never_served() {
 async fn the_cache_drops_what_was_used_least_recently() {
     let store = Arc::new(InMemory::new());
     for name in ["a", "b", "c"] {
-        bucket(&store, name, 0).upload(&released(1)).await.unwrap();
+        bucket(&store, name, 0).upload(&released(1), Default::default()).await.unwrap();
     }
     let replica = bucket(&store, "", released(1).size() * 2);
     replica.refresh().await.unwrap();
@@ -65,11 +71,12 @@ async fn the_cache_drops_what_was_used_least_recently() {
 #[tokio::test]
 async fn a_load_that_its_request_abandons_is_not_repeated() {
     let store = Arc::new(InMemory::new());
-    bucket(&store, "api", 0).upload(&released(1)).await.unwrap();
+    bucket(&store, "api", 0).upload(&released(1), Default::default()).await.unwrap();
     let config =
         ThrottleConfig { wait_get_per_call: Duration::from_millis(20), ..Default::default() };
     let slow = Arc::new(ThrottledStore::new(store, config));
-    let replica = Bucket::new(slow, "".into(), Loader::new(AgentsJson), 1 << 20);
+    let replica =
+        Bucket::new(slow, "".into(), Loader::new(AgentsJson), 1 << 20, Default::default());
     replica.refresh().await.unwrap();
 
     // No request waits as long as a load takes, so only one that outlives its request can end.
@@ -86,13 +93,13 @@ async fn a_load_that_its_request_abandons_is_not_repeated() {
 async fn a_store_whose_client_has_no_conditional_writes_gets_the_plain_copies() {
     let folder = tempfile::tempdir().unwrap();
     let store = Arc::new(LocalFileSystem::new_with_prefix(folder.path()).unwrap());
-    let bucket = Bucket::new(store, "api".into(), Loader::new(AgentsJson), 0);
+    let bucket = Bucket::new(store, "api".into(), Loader::new(AgentsJson), 0, Default::default());
     for serial in [1, 2] {
-        bucket.upload(&released(serial)).await.unwrap();
+        bucket.upload(&released(serial), Default::default()).await.unwrap();
         bucket.refresh().await.unwrap();
         assert_eq!(*bucket.bundle(None).await.unwrap(), released(serial));
     }
-    assert!(bucket.upload(&released(1)).await.is_err());
+    assert!(bucket.upload(&released(1), Default::default()).await.is_err());
     assert!(!folder.path().join("api/npamp/index.json").exists());
 }
 
@@ -110,8 +117,8 @@ async fn documents_without_a_release_follow_the_index() {
         bundle.sources.insert(".a".into(), set("source/.a", format!("[{version}]")).into());
         bundle
     };
-    bucket.upload(&unsigned(1)).await.unwrap();
-    bucket.upload(&unsigned(2)).await.unwrap();
+    bucket.upload(&unsigned(1), Default::default()).await.unwrap();
+    bucket.upload(&unsigned(2), Default::default()).await.unwrap();
     // The plain copies lag behind the index.
     store.put(&"api/sources/.a.json".into(), "[1]".into()).await.unwrap();
     assert_eq!(*served().await, unsigned(2));
@@ -123,7 +130,7 @@ async fn documents_without_a_release_follow_the_index() {
 #[tokio::test]
 async fn the_condition_has_the_loaded_entries_and_each_version_that_failed() {
     let store = Arc::new(InMemory::new());
-    bucket(&store, "api", 0).upload(&released(1)).await.unwrap();
+    bucket(&store, "api", 0).upload(&released(1), Default::default()).await.unwrap();
     store.put(&"broken/agents.json".into(), "{}".into()).await.unwrap();
     store.put(&"broken/agents.json.release.json".into(), "{}".into()).await.unwrap();
     let replica = bucket(&store, "", 1 << 20);
@@ -144,14 +151,14 @@ async fn the_condition_has_the_loaded_entries_and_each_version_that_failed() {
 #[tokio::test]
 async fn the_expiry_follows_an_upload_that_nobody_asks_for() {
     let store = Arc::new(InMemory::new());
-    bucket(&store, "api", 0).upload(&released(1)).await.unwrap();
+    bucket(&store, "api", 0).upload(&released(1), Default::default()).await.unwrap();
     let replica = bucket(&store, "", 1 << 20);
     replica.refresh().await.unwrap();
     replica.bundle(Some("api")).await.unwrap();
     let expiry = || replica.condition().first_expiries(1).into_values().next().unwrap();
     let first = expiry();
 
-    bucket(&store, "api", 0).upload(&released(2)).await.unwrap();
+    bucket(&store, "api", 0).upload(&released(2), Default::default()).await.unwrap();
     replica.refresh().await.unwrap();
     for _ in 0..2000 {
         if expiry() > first {

@@ -8,7 +8,8 @@ use bytes::BytesMut;
 use npamp_cc_doc::{DocumentSet, Effect, ErrorCode, Event, Exchange, Proof, Received, Selector};
 use npamp_crypto::ProofAlg;
 use npamp_disc::Filter;
-use npamp_net::{Ending, Link, LinkEvent, Role};
+use npamp_link::{Link, LinkEvent};
+use npamp_net::{Ending, Role};
 use npamp_wire::{Channel, Generation};
 
 use crate::support::*;
@@ -28,7 +29,7 @@ fn ends(generation: Generation, now: Instant) -> [End; 2] {
         let mut config = config(seed);
         config.carriage.routes.push(route().serving().receiving());
         (config.carriage.chunk_len, config.session.key_update_frames) = (700, 5);
-        config
+        npamp_link::Config::of_layers(config.session, config.carriage)
     };
     let links = [
         Link::client(config(1), generation, false, now).unwrap(),

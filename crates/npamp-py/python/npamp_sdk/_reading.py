@@ -41,7 +41,7 @@ def folder(plain: Plain) -> reports.Folder:
         reports.Stored(document(each["document"]), Path(each["file"]), Path(each["entry"]))
         for each in plain["documents"]
     )
-    references = plain["references"]
+    references = json.loads(plain["details"])
     return reports.Folder(
         documents, None if references is None else reports.References(**references)
     )
@@ -95,14 +95,15 @@ def key_pair(plain: Plain) -> reports.KeyPair:
 
 
 def published(plain: Plain) -> reports.Published:
+    details = json.loads(plain["details"])
     return reports.Published(
         file=Path(plain["file"]),
-        release=_release(plain["release"]),
-        valid_until=_time(plain["valid_until"]),
-        trust=tuple(plain["trust"]),
-        add_command=plain["add_command"],
-        documents=dict(plain["documents"]),
-        tree_files=plain["tree_files"],
+        release=_release(details),
+        valid_until=_time(details["valid_until"]),
+        trust=tuple(details["trust"]),
+        add_command=details["add"],
+        documents={each["file"]: each["sha256"] for each in details["documents"]},
+        tree_files=details["tree_files"],
     )
 
 

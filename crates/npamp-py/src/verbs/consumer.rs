@@ -3,7 +3,7 @@ use npamp_sdk::{Consumer, Origin, Requirement, Role};
 use crate::arguments::{Arguments, Read};
 use crate::failure::Result;
 use crate::options::{self, Fetching, Named, Reaching, absolute, external};
-use crate::reports::{self, Document, Folder, View};
+use crate::reports::{self, Plain};
 use crate::worker::{Work, within};
 
 /// What every verb that fetches is told.
@@ -25,7 +25,7 @@ pub(super) fn get(arguments: &Arguments<'_>) -> Read<Work> {
     let role = role(arguments)?;
     Ok(Work::once(async move {
         let Ready { consumer, origin } = request.read().await?;
-        Ok(Document::from(consumer.get(origin, role).await?))
+        Ok(Plain::from(consumer.get(origin, role).await?))
     }))
 }
 
@@ -35,7 +35,7 @@ pub(super) fn bundle(arguments: &Arguments<'_>) -> Read<Work> {
     let external = external(arguments)?;
     Ok(Work::once(async move {
         let Ready { consumer, origin } = request.read().await?;
-        Ok(View::from(consumer.bundle(origin, role, external).await?))
+        Ok(Plain::from(consumer.bundle(origin, role, external).await?))
     }))
 }
 
@@ -45,14 +45,14 @@ pub(super) fn mirror(arguments: &Arguments<'_>) -> Read<Work> {
     let dir = options::anchored(arguments, "dir")?;
     Ok(Work::once(async move {
         let Ready { consumer, origin } = request.read().await?;
-        Ok(Folder::from(consumer.mirror(origin, dir).await?))
+        Ok(Plain::from(consumer.mirror(origin, dir).await?))
     }))
 }
 
 pub(super) fn watch(arguments: &Arguments<'_>) -> Read<Work> {
     let request = Request::to_watch(arguments)?;
     let role = role(arguments)?;
-    Ok(Work::watch::<_, Document>(async move {
+    Ok(Work::watch(async move {
         let Ready { consumer, origin } = request.read().await?;
         Ok(consumer.watch(anchored_origin(origin)?, role).await?)
     }))
@@ -62,7 +62,7 @@ pub(super) fn watch_mirror(arguments: &Arguments<'_>) -> Read<Work> {
     let mut request = Request::to_watch(arguments)?;
     request.reaching.settings.external = external(arguments)?;
     let dir = options::anchored(arguments, "dir")?;
-    Ok(Work::watch::<_, Folder>(async move {
+    Ok(Work::watch(async move {
         let Ready { consumer, origin } = request.read().await?;
         Ok(consumer.watch_mirror(anchored_origin(origin)?, dir).await?)
     }))
@@ -76,7 +76,7 @@ pub(super) fn verify(arguments: &Arguments<'_>) -> Read<Work> {
     let valid_for = arguments.seconds("valid_for")?.unwrap_or_default();
     Ok(Work::once(async move {
         let policy = within(settings.timeout, move || Ok(requirement.policy()?)).await?;
-        Ok(Folder::from(
+        Ok(Plain::from(
             Consumer::new(policy).with_settings(settings).verify_for(path, valid_for).await?,
         ))
     }))

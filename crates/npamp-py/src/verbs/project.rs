@@ -6,7 +6,7 @@ use pyo3::Py;
 use crate::arguments::{Arguments, Read};
 use crate::failure::Result;
 use crate::options::{self, Fetching, Named, Reaching, external};
-use crate::reports::{Approved, Changes, Pin, Pinned, Synced};
+use crate::reports::{Pinned, Plain};
 use crate::worker::{Work, blocking, within};
 
 /// Where to look for the project, and how to reach its origins.
@@ -37,7 +37,7 @@ pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
         pin.any_peer = fetching.any_peer;
         pin.max_size = fetching.max_size;
         let project = place.open(Project::find_or_new).await?;
-        Ok(Approved::from(project.add(&name, pin).await?))
+        Ok(Plain::from(project.add(&name, pin).await?))
     }))
 }
 
@@ -45,7 +45,7 @@ pub(super) fn load(arguments: &Arguments<'_>) -> Read<Work> {
     let place = Place::new(arguments)?;
     let name = arguments.required("name", Arguments::text)?;
     Ok(Work::once(
-        async move { Ok(Pin::from(place.open(Project::find).await?.load(&name).await?)) },
+        async move { Ok(Plain::from(place.open(Project::find).await?.load(&name).await?)) },
     ))
 }
 
@@ -65,7 +65,7 @@ pub(super) fn sync(arguments: &Arguments<'_>) -> Read<Work> {
     Ok(Work::once(async move {
         let project = place.open(Project::find).await?;
         let pins = if is_offline { project.check().await? } else { project.sync(commands).await? };
-        Ok(pins.into_iter().map(Synced::from).collect::<Vec<_>>())
+        Ok(Plain::each(pins))
     }))
 }
 
@@ -74,7 +74,7 @@ pub(super) fn diff(arguments: &Arguments<'_>) -> Read<Work> {
     let names = arguments.texts("names")?;
     let commands = commands(arguments)?;
     Ok(Work::once(async move {
-        Ok(Changes::from(place.open(Project::find).await?.diff(&names, commands).await?))
+        Ok(Plain::from(place.open(Project::find).await?.diff(&names, commands).await?))
     }))
 }
 
@@ -83,7 +83,7 @@ pub(super) fn compare(arguments: &Arguments<'_>) -> Read<Work> {
     let new = arguments.required("new", Arguments::path)?;
     let settings = options::folder(arguments)?;
     let timeout = settings.timeout;
-    let compare = move || Ok(Changes::from(npamp_sdk::compare(old, new, &settings)?));
+    let compare = move || Ok(Plain::from(npamp_sdk::compare(old, new, &settings)?));
     Ok(Work::once(within(timeout, compare)))
 }
 
@@ -92,7 +92,7 @@ pub(super) fn approve(arguments: &Arguments<'_>) -> Read<Work> {
     let choices = arguments.texts("choices")?;
     Ok(Work::once(async move {
         let pins = place.open(Project::find).await?.approve(&choices).await?;
-        Ok(pins.into_iter().map(Approved::from).collect::<Vec<_>>())
+        Ok(Plain::each(pins))
     }))
 }
 

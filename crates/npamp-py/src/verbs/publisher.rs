@@ -5,7 +5,7 @@ use npamp_sdk::{Draft, Earlier, KeyAlg, Publisher, keys};
 use crate::arguments::{Arguments, Read, invalid};
 use crate::failure::Result;
 use crate::options::{self, private_key};
-use crate::reports::{Exported, Keys, Published};
+use crate::reports::Plain;
 use crate::worker::{Work, blocking, within};
 
 pub(super) fn keygen(arguments: &Arguments<'_>) -> Read<Work> {
@@ -17,7 +17,7 @@ pub(super) fn keygen(arguments: &Arguments<'_>) -> Read<Work> {
             Some(passphrase) => keys::generate_encrypted(alg, out, &passphrase)?,
             None => keys::generate(alg, out)?,
         };
-        Ok(Keys::from(pair))
+        Ok(Plain::from(pair))
     })))
 }
 
@@ -39,7 +39,7 @@ pub(super) fn publish(arguments: &Arguments<'_>) -> Read<Work> {
             keys.collect::<Result<Vec<_>>>()
         };
         let publisher = Publisher::new(within(settings.timeout, read).await?);
-        Ok(Published::from(publisher.with_settings(settings).publish(dir, draft).await?))
+        Ok(Plain::from(publisher.with_settings(settings).publish(dir, draft).await?))
     }))
 }
 
@@ -51,7 +51,7 @@ pub(super) fn export(arguments: &Arguments<'_>) -> Read<Work> {
     let earlier = if arguments.flag("prune")? { Earlier::Prune } else { Earlier::Keep };
     let publisher = Publisher::new([]).with_settings(options::folder(arguments)?);
     let publisher = if arguments.flag("force")? { publisher.forced() } else { publisher };
-    Ok(Work::once(async move { Ok(Exported::from(publisher.export(dir, out, earlier).await?)) }))
+    Ok(Work::once(async move { Ok(Plain::from(publisher.export(dir, out, earlier).await?)) }))
 }
 
 fn expiry(arguments: &Arguments<'_>) -> Read<Option<SystemTime>> {

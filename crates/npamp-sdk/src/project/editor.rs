@@ -20,13 +20,13 @@ use super::session::Session;
 use super::state::State;
 use super::version::Version;
 use crate::report::{Approved, Synced};
-use crate::task::Caller;
+use crate::task::Waiter;
 use crate::{Error, ErrorKind, PinError, Result, Warning};
 
 pub(super) struct Editor {
     pub(super) session: Session,
     pub(super) state: State,
-    pub(super) caller: Caller,
+    pub(super) waiter: Waiter,
 }
 
 /// What came of mending a pin's folder from the files at hand.
@@ -134,12 +134,12 @@ impl Editor {
         commands: Commands,
         purpose: Purpose,
     ) -> Result<Offer> {
-        let Self { session, state, caller } = self;
+        let Self { session, state, waiter } = self;
         let mut settings = session.settings.clone();
         settings.is_public_only = !consent::obtain(name, pin, commands, session, state)?.is_private;
         let approved = session.lock.pins.get(name).filter(|_| !matches!(purpose, Purpose::Adding));
         let offer =
-            Request { root: &session.root, name, pin, approved, purpose, caller }.fetch(settings);
+            Request { root: &session.root, name, pin, approved, purpose, waiter }.fetch(settings);
         self.refresh()?;
         offer
     }
@@ -197,7 +197,7 @@ impl Editor {
 
     /// An origin's error does not say whose origin it is.
     fn blame(&self, name: &str, error: &Error) {
-        if !matches!(error, Error::Pin(_)) && self.caller.check_is_waiting().is_ok() {
+        if !matches!(error, Error::Pin(_)) && self.waiter.check_is_waiting().is_ok() {
             self.session.settings.events.warn(Warning::PinFailed(name.into()));
         }
     }
@@ -210,7 +210,7 @@ impl Editor {
     /// Runs with another home wait too, until the handle is dropped.
     fn lock_and_refresh(&mut self) -> Result<Locked> {
         let locked = Locked::folder(&self.session.root, self.session.settings.timeout)?;
-        self.caller.check_is_waiting()?;
+        self.waiter.check_is_waiting()?;
         self.refresh()?;
         Ok(locked)
     }

@@ -34,15 +34,12 @@ pub(super) struct Entry {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) signers: BTreeSet<SignerId>,
     /// When the first release or key binding that it rests on ends.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) valid_until: Option<String>,
     /// The URL of a plain web document whose servers are relative to it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) served_at: Option<String>,
     #[serde(default, skip_serializing_if = "Terms::is_empty")]
     pub(super) policy: Terms,
     /// The release, if one met the policy.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) release: Option<Released>,
     /// Each file's SHA-256, by its path in the pin's folder.
     pub(super) files: BTreeMap<String, String>,

@@ -28,7 +28,7 @@ use self::review::Comparison;
 use self::session::Session;
 use self::state::State;
 use crate::report::{Approved, Changes, Synced};
-use crate::task::Caller;
+use crate::task::Waiter;
 use crate::{Error, PinError, Result, Settings, task};
 
 /// A folder with an `npamp.toml`, whose pins change only when a diff of them has been approved.
@@ -168,10 +168,10 @@ impl Project {
         edit: impl FnOnce(&mut Editor) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let Self { root, settings } = self.clone();
-        Caller::of(move |caller| {
+        Waiter::of(move |waiter| {
             let state = State::lock(&root, &settings)?;
-            caller.check_is_waiting()?;
-            edit(&mut Editor { session: Session::read(root, settings)?, state, caller })
+            waiter.check_is_waiting()?;
+            edit(&mut Editor { session: Session::read(root, settings)?, state, waiter })
         })
         .await
     }

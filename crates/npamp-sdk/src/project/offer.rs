@@ -17,7 +17,7 @@ use crate::capture::capture;
 use crate::coverage::Covered;
 use crate::mappings::McpTools;
 use crate::report::Document;
-use crate::task::{self, Caller};
+use crate::task::{self, Waiter};
 use crate::{Consumer, Error, External, Origin, PinError, Result, Settings, views};
 
 pub(super) struct Offer {
@@ -45,7 +45,7 @@ pub(super) struct Request<'a> {
     pub(super) pin: &'a Declared,
     pub(super) approved: Option<&'a Entry>,
     pub(super) purpose: Purpose,
-    pub(super) caller: &'a Caller,
+    pub(super) waiter: &'a Waiter,
 }
 
 impl Request<'_> {
@@ -55,7 +55,7 @@ impl Request<'_> {
         let (pin, name, root) = (self.pin.clone(), self.name.to_owned(), self.root.to_owned());
         // A file of CAs may be a pipe.
         let read = task::blocking_within(base.timeout, move || pin.settings(&name, &root, &base));
-        let mut settings = self.caller.wait_for(read)?;
+        let mut settings = self.waiter.wait_for(read)?;
         if let Purpose::Restoring(_) = self.purpose {
             // The lock says which octets are wanted, whatever they refer to.
             settings.external = External::Keep;
@@ -73,7 +73,7 @@ impl Request<'_> {
     }
 
     fn capture(&self, server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {
-        let catalog = self.caller.wait_for(capture(server, settings))?;
+        let catalog = self.waiter.wait_for(capture(server, settings))?;
         let (alg, registry) = (DigestAlg::SHA256, Registry::default());
         let set =
             DocumentSet::new(McpTools.file_name(), "application/json", catalog, alg, &registry)?;
@@ -93,7 +93,7 @@ impl Request<'_> {
         };
         let dir = pinned::dir(self.root, self.name);
         let (arrival, Covered { snapshot, coverage }) =
-            self.caller.wait_for(consumer.collect(origin.clone(), &dir))?;
+            self.waiter.wait_for(consumer.collect(origin.clone(), &dir))?;
 
         let mut entry = Entry::vouching_for(&arrival.verified, terms);
         // A redirect may lead through a token, so the URL that counts is the one that the pin names.

@@ -59,41 +59,29 @@ pub enum PinSource {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Declared {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) from: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     mcp: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     mcp_url: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) header: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) env: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     mapping: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) within: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     trust: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     threshold: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     release: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     trust_identity: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     trust_issuer: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) sigstore_root: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     keep_external: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allow_origin: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tls_ca: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     any_peer: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     max_size: Option<i64>,
 }
 

@@ -16,15 +16,10 @@ use crate::requirement::{MAX_SIGSTORE_ROOT_LEN, Resolved};
 pub(super) struct Terms {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) trust: BTreeSet<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) threshold: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) release: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) trust_identity: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) trust_issuer: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) sigstore_root: Option<SigstoreRoot>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) keep_external: bool,

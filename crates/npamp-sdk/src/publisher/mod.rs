@@ -1,6 +1,5 @@
 //! Signing documents, and sending them.
 
-mod countersign;
 mod delegation;
 mod export;
 mod portable;
@@ -95,10 +94,8 @@ impl Publisher {
     /// Adds these keys' signatures to the folder's release, once it and every file of it meet `policy`.
     pub async fn countersign(&self, path: impl AsRef<Path>, policy: Policy) -> Result<Published> {
         let path = path.as_ref().to_owned();
-        self.sign_with(move |keys, settings| {
-            countersign::countersign(&path, policy, keys, settings)
-        })
-        .await
+        self.sign_with(move |keys, settings| publish::countersign(&path, policy, keys, settings))
+            .await
     }
 
     /// Says, for each of this publisher's keys, that `key` no longer signs for it. **That is for good.**

@@ -9,100 +9,81 @@ use npamp_store::Loaded;
 use npamp_trust::{FormatError, KeyBinding, Release, Revocation, Signed, Statement};
 use serde::Serialize;
 
-/// What a main document's proofs claim. **Anyone can make such claims**, and its text is not yet printable.
+use super::document::time;
+
+/// What a main document's proofs claim. **Anyone can make such claims**, so it is only to be shown or serialised.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Claims {
     /// The main document, unless only one statement was read.
-    pub document: Option<DocumentClaim>,
-    /// Its release.
-    pub release: Option<ReleaseClaim>,
+    document: Option<DocumentClaim>,
+    release: Option<ReleaseClaim>,
     /// The algorithm of each raw signature over the document.
-    pub signatures: Vec<String>,
+    signatures: Vec<String>,
     /// The handles of the keys that came with those.
-    pub keys: Vec<String>,
+    keys: Vec<String>,
     /// Whether there is a Sigstore bundle over the document.
-    pub sigstore: bool,
-    /// The key bindings.
-    pub bindings: Vec<BindingClaim>,
-    /// The revocations.
-    pub revocations: Vec<RevocationClaim>,
+    sigstore: bool,
+    bindings: Vec<BindingClaim>,
+    revocations: Vec<RevocationClaim>,
     /// What cannot be read, and each file that does not match a proof.
-    pub problems: Vec<String>,
+    problems: Vec<String>,
 }
 
 /// A document, as it was found or as a release lists it.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct DocumentClaim {
+struct DocumentClaim {
     /// The main document's name, or `source/<id>`.
-    pub doc_id: String,
-    /// Its SHA-256 in hexadecimal.
-    pub sha256: String,
+    doc_id: String,
+    sha256: String,
 }
 
-/// A release.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ReleaseClaim {
-    /// The name that consumers ask for.
-    pub name: String,
-    /// Its serial.
-    pub serial: u64,
-    /// When it ends, in RFC 3339.
-    pub expires: String,
-    /// Whether that has passed.
-    pub expired: bool,
+struct ReleaseClaim {
+    name: String,
+    serial: u64,
+    expires: String,
+    expired: bool,
     /// What it lists, the main document first.
-    pub documents: Vec<DocumentClaim>,
+    documents: Vec<DocumentClaim>,
     /// The SHA-256 of the listing of the files that references reach.
-    pub tree: Option<String>,
+    tree: Option<String>,
     /// The keys that its signatures name.
-    pub signers: Vec<SignerClaim>,
+    signers: Vec<SignerClaim>,
     /// Whether there is a Sigstore bundle over its file.
-    pub sigstore: bool,
+    sigstore: bool,
 }
 
 /// One signature of a statement.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SignerClaim {
+struct SignerClaim {
     /// The handle of the key that it names.
-    pub key: String,
-    /// That key's algorithm.
-    pub alg: String,
+    key: String,
+    alg: String,
     /// Whether it is that key's signature, which does not make the key trusted.
-    pub holds: bool,
+    holds: bool,
 }
 
-/// A key binding.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct BindingClaim {
+struct BindingClaim {
     /// The working key's handle.
-    pub key: String,
+    key: String,
     /// The roots that its signatures name.
-    pub signers: Vec<SignerClaim>,
+    signers: Vec<SignerClaim>,
     /// The only releases that the key may sign, or `None` for anything.
-    pub names: Option<BTreeSet<String>>,
-    /// When it starts, in RFC 3339.
-    pub not_before: String,
-    /// When it ends, in RFC 3339.
-    pub expires: String,
-    /// Whether that has passed.
-    pub expired: bool,
+    names: Option<BTreeSet<String>>,
+    not_before: String,
+    expires: String,
+    expired: bool,
 }
 
-/// A revocation.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct RevocationClaim {
+struct RevocationClaim {
     /// The revoked key's handle.
-    pub key: String,
+    key: String,
     /// The roots that its signatures name.
-    pub signers: Vec<SignerClaim>,
+    signers: Vec<SignerClaim>,
     /// What a higher serial by that key counts as.
-    pub serial: u64,
+    serial: u64,
 }
 
 impl Claims {
@@ -223,6 +204,65 @@ fn signers(envelope: &Signed<impl Statement>) -> Vec<SignerClaim> {
         .collect()
 }
 
-fn time(time: SystemTime) -> String {
-    humantime::format_rfc3339_seconds(time).to_string()
+impl Claims {
+    /// For people. No line is printable yet.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Some(found) = &self.document {
+            lines.push(format!("document {}", document(found)));
+            lines.extend(self.signatures.iter().map(|alg| format!("  has a raw {alg} signature")));
+            lines.extend(self.keys.iter().map(|key| format!("  carries the key {key}")));
+            lines.extend(self.sigstore.then(|| SIGSTORE.into()));
+            lines.extend(self.release.is_none().then(|| "no release".into()));
+        }
+        lines.extend(self.release.iter().flat_map(release));
+        lines.extend(self.bindings.iter().flat_map(binding));
+        for revocation in &self.revocations {
+            lines.push(format!(
+                "revocation of {}, with serial {}",
+                revocation.key, revocation.serial
+            ));
+            lines.extend(revocation.signers.iter().map(signer));
+        }
+        lines.extend(self.problems.iter().map(|problem| format!("problem: {problem}")));
+        lines
+    }
 }
+
+fn release(claim: &ReleaseClaim) -> Vec<String> {
+    let until = until(&claim.expires, claim.expired);
+    let mut lines = vec![format!("release {:?} serial {}, {until}", claim.name, claim.serial)];
+    lines.extend(claim.documents.iter().map(|listed| format!("  lists {}", document(listed))));
+    lines.extend(claim.tree.iter().map(|tree| format!("  lists a tree, sha256:{tree}")));
+    lines.extend(claim.signers.iter().map(signer));
+    lines.extend(claim.signers.is_empty().then(|| "  names no key".into()));
+    lines.extend(claim.sigstore.then(|| SIGSTORE.into()));
+    lines
+}
+
+fn binding(claim: &BindingClaim) -> Vec<String> {
+    let until = until(&claim.expires, claim.expired);
+    let mut lines = vec![format!("binding of {}, from {}, {until}", claim.key, claim.not_before)];
+    lines.extend(
+        claim.names.iter().flatten().map(|name| format!("  only for releases named {name:?}")),
+    );
+    lines.extend(claim.signers.iter().map(signer));
+    lines
+}
+
+fn signer(SignerClaim { key, alg, holds }: &SignerClaim) -> String {
+    if *holds {
+        return format!("  signed by {key} ({alg})");
+    }
+    format!("  NOT signed by {key} ({alg}), though it says so")
+}
+
+fn document(DocumentClaim { doc_id, sha256 }: &DocumentClaim) -> String {
+    format!("{doc_id}, sha256:{sha256}")
+}
+
+fn until(expires: &str, has_passed: bool) -> String {
+    format!("{} {expires}", if has_passed { "EXPIRED at" } else { "until" })
+}
+
+const SIGSTORE: &str = "  has a Sigstore bundle";

@@ -138,7 +138,7 @@ fn describe(signer: &Signer) -> String {
     format!("{} for {}", signer.key, signer.trusted)
 }
 
-fn time(time: SystemTime) -> String {
+pub(super) fn time(time: SystemTime) -> String {
     humantime::format_rfc3339_seconds(time).to_string()
 }
 

@@ -8,9 +8,7 @@ mod listing;
 mod pins;
 mod published;
 
-pub use self::claims::{
-    BindingClaim, Claims, DocumentClaim, ReleaseClaim, RevocationClaim, SignerClaim,
-};
+pub use self::claims::Claims;
 pub(crate) use self::document::Backing;
 pub use self::document::{Document, Peer, Via};
 pub use self::failure::Failure;

@@ -8,6 +8,8 @@ use npamp_crypto::{Digest, PeerHandle};
 use npamp_trust::Release;
 use serde::{Serialize, Serializer};
 
+use super::document::time;
+
 /// A release that was signed and written. It serialises to `publish --json`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -85,7 +87,6 @@ impl Published {
 
 impl Serialize for Published {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let time = |time| humantime::format_rfc3339_seconds(time).to_string();
         let documents = self.subjects.iter().map(|Subject { role, file, digest }| SubjectJson {
             source: if let Role::Source(id) = role { Some(id) } else { None },
             file,

@@ -38,7 +38,7 @@ pub(crate) fn open(
         .with_retry(retry)
         .build()
         .map_err(|error| Error::Bucket(Box::new(error)))?;
-    Ok(Bucket::one_of(mappings, Arc::new(store), prefix, loader, cache_size))
+    Ok(Bucket::new(Arc::new(store), prefix, loader, cache_size, mappings))
 }
 
 /// As [`open`], to upload to it.
@@ -53,7 +53,7 @@ pub(crate) async fn upload(bucket: &Bucket, bundle: &Bundle, how: Uploading) -> 
     options.prune = how.earlier == Earlier::Prune;
     options.force = how.is_forced;
     options.with_restricted = how.with_restricted;
-    bucket.export(bundle, options).await.map_err(failed)
+    bucket.upload(bundle, options).await.map_err(failed)
 }
 
 /// Lists the bucket, and returns how many entries it has.

@@ -206,7 +206,7 @@ fn a_folder_gets_the_one_mapping_that_fits() {
     }
     it.files.write("swagger.json", r#"{"swagger": "2.0"}"#);
     it.files.write("card.json", r#"{"name": "a", "skills": []}"#);
-    let fitting = |path| mappings::fitting(&it.path(path)).map(|mapping| mapping.name());
+    let fitting = |path| it.settings.loader_for(&it.path(path)).map(|it| it.mapping.name());
     for (path, name) in [
         ("card", "a2a-card"),
         ("both", "agents-json"),

@@ -3,6 +3,7 @@
 mod consumer;
 mod examples;
 mod overlap;
+mod project;
 mod publisher;
 mod servers;
 mod support;

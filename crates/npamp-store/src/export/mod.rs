@@ -21,7 +21,7 @@ use self::site::Site;
 use crate::error::shown;
 use crate::index::OBJECTS;
 pub use crate::index::{Index, IndexError, Indexed, Object};
-use crate::lock::{Locked, lock_read_only};
+use crate::lock::Locked;
 use crate::marker::MARKER;
 use crate::read::{entries, read_found};
 use crate::writer::Writer;
@@ -89,7 +89,7 @@ pub fn write(
     let failed = Error::io("write", out);
     let mut writer = Writer::in_place(out, 0).map_err(&failed)?;
     writer.folder(OBJECTS.as_ref()).map_err(&failed)?;
-    let _lock = Locked::from(lock_read_only(&out.join(OBJECTS), options.timeout)?);
+    let _lock = Locked::folder(&out.join(OBJECTS), options.timeout)?;
     let Change { plan, json, withdrawn } = decide(loader, loaded, out, options)?;
 
     let file_count = plan.objects.len() + plan.documents.len() + plan.proofs.len();

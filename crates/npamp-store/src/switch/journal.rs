@@ -45,7 +45,7 @@ pub(super) fn commit(dir: &Path, plan: &Plan) -> io::Result<()> {
     let files = draft.join(commit::FILES);
     fs::create_dir(&draft)?;
     plan.carry_out(dir, Writer::beside(dir, &files, plan.write.len())?)?;
-    write::replace(&draft.join(commit::RECORD), &Record::new(plan.drop.clone()).to_json())?;
+    write::replace(&draft.join(commit::RECORD), &Record { drop: plan.drop.clone() }.to_json())?;
     // First, so that no crash leaves documents in a folder without a marker.
     if plan.write.contains_key(MARKER) && !dir.join(MARKER).exists() {
         fs::rename(files.join(MARKER), dir.join(MARKER))?;
@@ -69,7 +69,7 @@ pub(super) fn drop_files(dir: &Path, record: &Record) -> io::Result<()> {
     for folder in changed.iter().filter(|folder| folder.exists()) {
         sync_folder(folder)?;
     }
-    let emptied = Record::new(BTreeSet::new());
+    let emptied = Record { drop: BTreeSet::new() };
     write::replace(&dir.join(COMMIT).join(commit::RECORD), &emptied.to_json())
 }
 

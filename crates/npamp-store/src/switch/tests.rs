@@ -202,7 +202,7 @@ fn a_change_in_place_that_is_cut_short_is_read_whole_and_then_finished() {
         journal::commit(&stored.dir, &plan()).unwrap();
         assert!(crate::Files::check_unchanged(&folder).is_err());
         if steps > 0 {
-            journal::drop_files(&stored.dir, &Record::new(plan().drop)).unwrap();
+            journal::drop_files(&stored.dir, &Record { drop: plan().drop }).unwrap();
         }
         for path in moves.iter().take(steps.saturating_sub(1)) {
             fs::rename(stored.dir.join(crate::commit::pending(path)), stored.dir.join(path))
@@ -310,7 +310,7 @@ fn a_tree_that_is_changed_in_place_is_read_whole_at_every_step() {
         let plan = tree_plan(&stored, new);
         journal::commit(&stored.dir, &plan).unwrap();
         if steps > 0 {
-            journal::drop_files(&stored.dir, &Record::new(plan.drop)).unwrap();
+            journal::drop_files(&stored.dir, &Record { drop: plan.drop }).unwrap();
         }
         for path in moves.iter().take(steps.saturating_sub(1)) {
             fs::rename(stored.dir.join(crate::commit::pending(path)), stored.dir.join(path))

@@ -27,7 +27,7 @@ fn the_next_write_removes_what_killed_runs_left_and_nothing_else() {
     write_file(&root.path().join("out"), b"new").unwrap();
     assert_eq!(names(root.path()), [".npamp-1.tmp", ".npamp-backup", "out"]);
     drop(in_use);
-    write_key_pair(&root.path().join("k"), &key(1)).unwrap();
+    write_key_pair(&root.path().join("k"), &key(1), None).unwrap();
     assert_eq!(names(root.path()), [".npamp-backup", "k.key.pem", "k.pub.pem", "out"]);
 }
 

@@ -33,7 +33,7 @@ fn a_serial_is_remembered_by_the_next_run_and_a_damaged_history_fails_closed() {
         let registry = Registry::default();
         let context = Context::new(&AgentsJson, &registry, day(1));
         let document = policy.verify(main, &Role::Main, &context).unwrap();
-        Home::new(dir.path()).history()?.admit(&policy, &document)
+        Home::new(dir.path()).history()?.admit_at(&[], &policy, &document)
     };
     admit(5).unwrap();
     assert!(matches!(admit(4), Err(Error::Untrusted(Refusal::Rollback { seen: 5, .. }))));

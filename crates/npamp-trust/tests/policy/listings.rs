@@ -85,7 +85,7 @@ fn the_format_is_fixed_and_has_a_version() {
     assert_eq!(listing(&["a"]).unwrap().to_json().unwrap(), json.as_bytes());
     let read = |old: &str, new: &str| Listing::from_json(json.replacen(old, new, 1).as_bytes());
     assert_eq!(read("{", r#"{"later":0,"#), listing(&["a"]));
-    assert_eq!(read(":1,", ":3,"), Err(ListingError::Version(3)));
+    assert_eq!(read(":1,", ":3,"), Err(npamp_model::versioned::Error::Version(3).into()));
     let with_hidden = String::from_utf8(listing(&["a", ".b"]).unwrap().to_json().unwrap()).unwrap();
     assert!(
         with_hidden.starts_with(r#"{"version":2,"#)
@@ -95,7 +95,7 @@ fn the_format_is_fixed_and_has_a_version() {
     assert_eq!(read(r#""a""#, r#""b""#), Err(ListingError::Root(Role::Main)));
     assert_eq!(read("{}", r#"{"s":"b"}"#), Err(ListingError::Root(source("s"))));
     assert_eq!(read(&digest, &digest.to_uppercase()), Err(ListingError::Digest("a".into())));
-    assert!(matches!(read("{", r#"{"main":"a","#), Err(ListingError::Json(_))));
+    assert!(matches!(read("{", r#"{"main":"a","#), Err(ListingError::Unreadable(_))));
 }
 
 #[test]

@@ -193,3 +193,16 @@ fn a_history_never_lowers_a_serial_whatever_policy_is_passed() {
         assert_eq!(history, before);
     }
 }
+
+#[test]
+fn a_successor_keeps_the_name_and_does_not_lower_the_serial() {
+    use npamp_trust::{Standing, check_successor};
+    let at = |name, serial| Standing { name, serial };
+    let check = |offered, required| check_successor(at("a", 5), offered, required);
+    assert_eq!([check(Some(at("a", 5)), None), check(Some(at("a", 6)), None)], [Ok(()), Ok(())]);
+    assert!(matches!(check(Some(at("a", 4)), Some("a")), Err(Refusal::Rollback { .. })));
+    assert!(matches!(check(Some(at("b", 6)), None), Err(Refusal::Renamed { .. })));
+    assert!(matches!(check(Some(at("b", 6)), Some("c")), Err(Refusal::Renamed { .. })));
+    assert!(matches!(check(None, None), Err(Refusal::Unreleased(_))));
+    assert_eq!(check(Some(at("b", 1)), Some("b")), Ok(()));
+}

@@ -189,3 +189,26 @@ fn a_path_that_windows_or_macos_cannot_hold_is_not_published() {
         assert!(!it.path("docs/document.release.json").exists() || cfg!(target_os = "macos"));
     }
 }
+
+#[test]
+#[ignore = "needs Python with openapi-spec-validator"]
+fn a_third_party_loader_reads_a_mirror_of_a_tree_that_starts_above_its_document() {
+    let it = sandbox();
+    let mut tree = description(1);
+    let main = tree.remove("openapi.yaml").unwrap().replace("paths/pets", "../paths/pets");
+    tree.insert("apis/cat.yaml".into(), main);
+    write(&it, "repo/spec", &tree);
+    it.ok(&publishing("--within repo"));
+    it.ok(&format!("export {MAIN} site"));
+    let host = npamp_testkit::web::Host::http(it.path("site"));
+    let server = it.serve(&format!("serve {MAIN}"));
+    it.ok(&format!("mirror {} web {RELEASE}", host.url("/")));
+    it.ok(&format!("mirror {} association {RELEASE}", server.locator));
+
+    // Nothing may resolve by way of the original.
+    std::fs::remove_dir_all(it.path("repo")).unwrap();
+    for copy in ["web", "association"] {
+        let operations = loaded_operations(&it, &format!("{copy}/apis/cat.yaml"));
+        assert_eq!(Vec::from_iter(operations), ["paths /pets get list 200"]);
+    }
+}

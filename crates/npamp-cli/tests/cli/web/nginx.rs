@@ -26,23 +26,6 @@ http {
     }
 }";
 
-/// Validates a description, and prints each operation with its responses' statuses.
-const LOADER: &str = "
-import pathlib, sys
-from jsonschema_path import SchemaPath
-from openapi_spec_validator import validate
-from openapi_spec_validator.readers import read_from_filename
-
-spec, base = read_from_filename(str(pathlib.Path(sys.argv[1]).resolve()))
-validate(spec, base_uri=base)
-root = SchemaPath.from_dict(spec, base_uri=base)
-for section in ('paths', 'webhooks'):
-    for name, item in (root / section).items():
-        for method, operation in item.items():
-            if method in ('get', 'put', 'post', 'delete', 'patch', 'head', 'options', 'trace'):
-                with operation.open() as found:
-                    print(section, name, method, found['operationId'], *sorted(found['responses']))";
-
 fn start(it: &Sandbox, config: &str) -> (Daemon, String) {
     let [certificate, key] = npamp_testkit::raw::certificate();
     let address = format!("127.0.0.1:{}", free_port());
@@ -99,10 +82,7 @@ fn cafe_goes_through_nginx_and_a_third_party_loader_finds_the_same_operations() 
     assert!(lines.all(|line| line.starts_with("HTTP/2.0 200 gzip /cafe/npamp/")), "{log}");
 
     it.ok(&format!("get {from} --bundle -o cafe.json"));
-    let operations = |file: &str| {
-        let run = Run::of(it.program("python3", "-c").args([LOADER, file])).expect(0, "");
-        run.stdout.lines().map(String::from).collect::<std::collections::BTreeSet<_>>()
-    };
+    let operations = |file: &str| loaded_operations(&it, file);
     let original = operations("cafe/openapi.yaml");
     assert!(original.len() > 10, "{original:?}");
     // Nothing may resolve by way of the original.
