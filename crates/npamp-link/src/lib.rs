@@ -2,11 +2,9 @@
 
 mod config;
 mod event;
-mod framing;
 mod hello;
 mod link;
 mod liveness;
-mod pace;
 mod trace;
 
 pub use config::Config;

@@ -12,10 +12,9 @@ use npamp_session::{OpenedFrame, Session};
 use npamp_wire::{Channel, FrameType, Generation};
 
 use crate::event::MAX_BACKLOG;
-use crate::framing::is_discovery;
 use crate::hello::{self, HELLO, HELLO_DONE};
-use crate::liveness::Liveness;
-use crate::pace::Pace;
+use crate::liveness::{Liveness, Pace};
+use crate::trace::is_discovery;
 use crate::{Config, Ending, LinkEvent, trace};
 
 /// A session with documents and discovery on it, for those who bring their own I/O.

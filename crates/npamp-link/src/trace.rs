@@ -3,9 +3,7 @@
 use bytes::Bytes;
 use npamp_bridge::{Message, MessageKind, Report};
 use npamp_cc_doc::{Binding, Part, Route};
-use npamp_wire::{Channel, FrameType, Generation, Printable};
-
-use crate::framing::is_discovery;
+use npamp_wire::{Channel, FrameType, Generation, Printable, Tag};
 
 pub(crate) fn frame(
     direction: char,
@@ -78,4 +76,9 @@ fn describe(
         );
     }
     format!("{line} payload={len} content={}", body.len())
+}
+
+/// DISC reuses Bridge's frame types, and only a Bridge payload starts with the envelope's tag.
+pub(crate) fn is_discovery(channel: Channel, payload: &[u8]) -> bool {
+    channel == Channel::DISCOVERY && !payload.starts_with(&Tag::BRIDGE_ENVELOPE.0.to_be_bytes())
 }

@@ -159,6 +159,8 @@ pub enum Misuse {
     WhichSource(Vec<String>),
     #[error("an export goes to a local folder or to s3://bucket/prefix, not to another URL")]
     ExportToUrl,
+    #[error("the tree starts at {}, so an export in place goes there", Printable(.0.display()))]
+    ExportBelowTop(PathBuf),
     #[error("this build has no object storage")]
     NoObjectStorage,
     #[error("each outside signer needs one public key")]

@@ -113,7 +113,8 @@ fn of_folder(known: &Known, folder: &mut Folder, files: &[String]) -> Result<Vec
     // Such an export's files may have any names.
     let has_any_names =
         index.main().path.contains('/') || exported.as_ref().is_ok_and(|it| it.carries_any_file());
-    Ok(if fitting.is_empty() || has_any_names { vec![exported?] } else { fitting })
+    let is_unclear = fitting.is_empty() || (fitting.len() > 1 && !index.in_place);
+    Ok(if is_unclear || has_any_names { vec![exported?] } else { fitting })
 }
 
 /// A release that has outlasted its main document tells which file to name as missing.

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use npamp_cc_doc::{Limits, Proof};
+use npamp_cc_doc::{Limits, Proof, Role};
 use npamp_crypto::{DigestAlg, KeyAlg, SigningKey};
 use npamp_model::Format;
 use npamp_net::{Config, Tls};
 use npamp_session::Profile;
-use npamp_store::{Home, Loader};
+use npamp_store::export::Index;
+use npamp_store::{Home, Loader, Marker};
 use npamp_trust::Revocations;
 use npamp_web::Url;
 use npamp_wire::{Channel, Generation};
@@ -131,6 +132,18 @@ impl Settings {
         Ok(self.loader(self.mapping_of(path)?))
     }
 
+    /// `path`, or the mirror, pin or export above it whose main document it is. It blocks.
+    pub(crate) fn whole_of(&self, path: &Path) -> PathBuf {
+        let file = std::path::absolute(path).unwrap_or_default();
+        let is_its = |root: &&Path| {
+            let is_written =
+                Marker::read(root).is_ok_and(|it| it.is_some()) || root.join(Index::PATH).is_file();
+            let load = || self.loader_for(root).ok()?.load_path(root).ok();
+            is_written && load().is_some_and(|loaded| root.join(&loaded.files[&Role::Main]) == file)
+        };
+        file.ancestors().skip(2).find(is_its).unwrap_or(path).into()
+    }
+
     pub(crate) fn loader(&self, mapping: Arc<dyn Format>) -> Loader {
         let mut loader = Loader::shared(mapping);
         loader.source_files = self.source_files.clone();
@@ -153,7 +166,7 @@ fn default_home() -> Option<PathBuf> {
 }
 
 /// Who this end of an association is, and what it will negotiate.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Identity {
     /// The key that proves this end. By default the installation's, which is made on first use.
@@ -162,12 +175,6 @@ pub struct Identity {
     pub generation: Option<Generation>,
     /// The lowest security profile to accept.
     pub min_profile: Profile,
-}
-
-impl Default for Identity {
-    fn default() -> Self {
-        Self { key: None, generation: None, min_profile: Profile::Standard }
-    }
 }
 
 impl Identity {

@@ -15,7 +15,6 @@ mod suite;
 #[cfg(test)]
 mod tests;
 mod tlvs;
-mod trace;
 
 pub use config::Config;
 pub use error::Error;

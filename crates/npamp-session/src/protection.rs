@@ -44,7 +44,7 @@ impl TrafficKey {
 
     pub(crate) fn seal_under(&self, out: &mut Vec<u8>, header: Header, parts: &[&[u8]]) {
         let nonce = Nonce::assume_unique_for_key(self.nonce(header.sequence));
-        crate::trace::frame('>', &header);
+        crate::record::frame('>', &header);
         out.reserve(HEADER_LEN + header.payload_len as usize);
         let header = header.encode();
         out.extend_from_slice(&header);

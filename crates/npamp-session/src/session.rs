@@ -205,7 +205,7 @@ impl Session {
                 None => MAX_HANDSHAKE_FRAME,
             };
             let Some(frame) = Frame::split(input, limit)? else { return Ok(None) };
-            crate::trace::frame('<', &frame.header);
+            crate::record::frame('<', &frame.header);
             if let Some(event) = self.handle_frame(frame, now)? {
                 return Ok(Some(event));
             }

@@ -11,10 +11,11 @@ use crate::kem::Kem;
 use crate::schedule::Hash;
 
 /// A security profile. Later ones are stronger.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
 #[non_exhaustive]
 pub enum Profile {
     /// X25519MLKEM768, SHA-256 and Ed25519.
+    #[default]
     Standard = 1,
     /// SecP384r1MLKEM1024, SHA-384, ML-DSA-87 or Ed25519, and both AEADs in turn.
     High = 2,

@@ -1,12 +1,10 @@
 #![doc = include_str!("../README.md")]
 
-mod error;
 mod root;
 mod verifier;
 
-pub use error::Error;
 pub use root::TrustRoot;
-pub use verifier::Verifier;
+pub use verifier::{Error, Verifier};
 
 /// The most octets in a bundle. A usual one has about 10,000.
 pub const MAX_BUNDLE_LEN: usize = 256 << 10;

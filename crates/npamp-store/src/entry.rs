@@ -57,7 +57,7 @@ impl Entry {
             }
             Some(_) if is_usual => {
                 view.take_as_stored();
-                let entry = Self::by_name(mapping, view, name)?;
+                let entry = Self::by_name(loader, view, name)?;
                 return Ok(Self { layout: Some(Layout::Usual), top: Top::SecondCopy, ..entry });
             }
             _ if name.is_none() && mapping.carries_any_file() => {
@@ -65,7 +65,7 @@ impl Entry {
             }
             _ => {}
         }
-        Self::by_name(mapping, view, name)
+        Self::by_name(loader, view, name)
     }
 
     /// Goes by the listing beside the main document if that has it below the top of its tree.
@@ -147,7 +147,7 @@ impl Entry {
         {
             return entry.require(view);
         }
-        if !was_published && let Some(main) = exported_main(mapping, view)? {
+        if !was_published && let Some(Exported { main, .. }) = exported_main(mapping, view)? {
             return Ok(Self::at(main));
         }
         let walk = if was_published || loader.takes_any_folder {
@@ -159,20 +159,23 @@ impl Entry {
         Ok(Self { anchor: usual.into(), is_whole: true, ..Self::at(main.clone()) })
     }
 
-    fn by_name(
-        mapping: &dyn Format,
-        view: &mut View<'_>,
-        name: Option<&str>,
-    ) -> Result<Self, Error> {
+    fn by_name(loader: &Loader, view: &mut View<'_>, name: Option<&str>) -> Result<Self, Error> {
+        let mapping = &*loader.mapping;
         let mut found = Vec::new();
         for name in name.map_or(mapping.file_names(), |name| vec![name]) {
             found.extend(view.find(name)?);
         }
         if name.is_none() {
             match exported_main(mapping, view) {
+                exported if found.is_empty() => found.extend(exported?.map(|it| it.main)),
+                // A publisher's folder has originals, whatever was exported into it.
+                Ok(Some(Exported { is_in_place: true, .. })) if loader.trees == Trees::Crawled => {}
                 // A file at the top of that tree may have a usual name, and is not its main document.
-                Ok(Some(main)) if main.contains('/') => found = vec![main],
-                exported if found.is_empty() => found.extend(exported?),
+                Ok(Some(Exported { main, is_in_place }))
+                    if main.contains('/') || (!is_in_place && found.contains(&main)) =>
+                {
+                    found = vec![main]
+                }
                 _ => {}
             }
         }
@@ -200,8 +203,13 @@ impl Entry {
     }
 }
 
+struct Exported {
+    main: String,
+    is_in_place: bool,
+}
+
 /// An export's index names its main document, which may have any name.
-fn exported_main(mapping: &dyn Format, view: &mut View<'_>) -> Result<Option<String>, Error> {
+fn exported_main(mapping: &dyn Format, view: &mut View<'_>) -> Result<Option<Exported>, Error> {
     if !view.has(Index::PATH)? {
         return Ok(None);
     }
@@ -210,7 +218,7 @@ fn exported_main(mapping: &dyn Format, view: &mut View<'_>) -> Result<Option<Str
     if index.mapping() != mapping.name() {
         return Ok(None);
     }
-    view.find(&index.main().path)
+    Ok(view.find(&index.main().path)?.map(|main| Exported { main, is_in_place: index.in_place }))
 }
 
 fn absent(view: &View<'_>, name: &str) -> Error {

@@ -23,7 +23,7 @@ pub struct Index {
     /// The plain copies of documents that neither `documents` nor the listing names, for the same reason.
     pub(crate) other_copies: BTreeSet<String>,
     /// Whether it was written in the publisher's own folder, whose files no other export may replace.
-    pub(crate) in_place: bool,
+    pub in_place: bool,
 }
 
 /// One document of an [`Index`].

@@ -56,12 +56,8 @@ impl Policy {
         Self { keys: Some(keys), ..Self::digest_only() }
     }
 
-    /// Requires a Sigstore bundle by this identity, over the document or over a release that lists it.
-    pub fn attested_by(identity: impl TrustedIdentity + 'static) -> Self {
-        Self::digest_only().and_attested_by(identity)
-    }
-
-    /// Requires that as well as the keys. It takes the place of any earlier identity.
+    /// Requires a Sigstore bundle by this identity too, over the document or over a release that lists it.
+    /// It takes the place of any earlier identity.
     pub fn and_attested_by(self, identity: impl TrustedIdentity + 'static) -> Self {
         Self { identity: Some(Arc::new(identity)), ..self }
     }

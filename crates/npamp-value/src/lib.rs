@@ -4,7 +4,6 @@ mod asides;
 mod builder;
 mod dialect;
 mod document;
-mod error;
 mod json;
 mod number;
 mod parse;
@@ -15,5 +14,5 @@ mod yaml;
 
 pub use asides::Aside;
 pub use document::{Document, Format, Id, IdSet, Kind, Value};
-pub use error::Error;
 pub use json::{Token, Tokens, member_kinds};
+pub use parse::Error;

@@ -7,12 +7,10 @@
 #[cfg_attr(not(feature = "zstd"), path = "no_zstd.rs")]
 mod codec;
 mod pack;
-mod unpack;
 
 pub(crate) use self::codec::IS_AVAILABLE;
-pub use self::pack::Effort;
+pub use self::pack::{CompressionFault, Effort, decompress};
 pub(crate) use self::pack::{Packing, Piece, stored};
-pub use self::unpack::{CompressionFault, decompress};
 
 /// The algorithm's name in a request.
 pub(crate) const NAME: &str = "zstd";

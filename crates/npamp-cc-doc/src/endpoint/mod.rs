@@ -1,6 +1,5 @@
 //! Every document exchange of one association.
 
-mod event;
 mod inbox;
 mod outbox;
 mod requester;
@@ -12,15 +11,17 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use npamp_bridge::{
-    Encoded, Envelope, ErrorCode, Message, MessageKind, ProtocolId, Rejected, Report,
+    Correlation, Encoded, Envelope, ErrorCode, Message, MessageKind, ProtocolId, Rejected, Report,
+    opaque,
 };
 use npamp_crypto::PeerHandle;
 use npamp_wire::{Channel, FrameType, Generation};
 
-pub use self::event::{Event, Exchange, Received};
 use self::inbox::{Inbox, Open};
 use self::outbox::{Outbox, Outgoing};
-use crate::{CompressionFault, Config, Emitter, Error, Incomplete, Operation, Route, Selector};
+use crate::{
+    CompressionFault, Config, DocumentSet, Emitter, Error, Incomplete, Operation, Route, Selector,
+};
 
 /// Producer and consumer at one end of an association. It has no socket and no clock.
 ///
@@ -374,4 +375,50 @@ impl Endpoint {
             self.outbox.push_frame(exchange.clone(), frame);
         }
     }
+}
+
+/// One request and its replies. Equal ids on two channels are unrelated (CC-DOC §3).
+#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub struct Exchange {
+    /// The channel of every frame.
+    pub channel: Channel,
+    /// The id; empty for a notification.
+    pub correlation: Correlation,
+}
+
+impl Exchange {
+    /// A fresh exchange with an id of 16 random octets.
+    pub fn random(channel: Channel) -> Result<Self, npamp_crypto::Error> {
+        Ok(Self { channel, correlation: npamp_crypto::random::<16>()?.into() })
+    }
+}
+
+/// What an [`Endpoint`](crate::Endpoint) has for its caller.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A pull or push of ours is over.
+    Finished(Exchange, Result<Received, Error>),
+    /// The peer pulls, and is authorized. Answer with [`serve`](crate::Endpoint::serve).
+    Requested(Exchange, ProtocolId, Selector),
+    /// The peer pushed a whole set. Answer with [`settle`](crate::Endpoint::settle).
+    Pushed(Exchange, ProtocolId, DocumentSet),
+    /// The peer pushed a file of a tree. Answer with [`settle`](crate::Endpoint::settle).
+    PushedFile(Exchange, ProtocolId, DocumentSet),
+    /// We refused a request, push or notification of the peer's.
+    Refused(Exchange, Error),
+    /// The peer reported an error about a set that we sent, or that it was pushing.
+    Reported(Exchange, Report),
+}
+
+/// The successful end of an exchange that we began.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Received {
+    /// A complete set that matches its digest.
+    Set(DocumentSet),
+    /// A reply in Class OPAQUE.
+    Opaque(opaque::Payload),
+    /// The receiver stored our push.
+    Stored,
 }

@@ -121,6 +121,9 @@ impl Command {
 /// References that were not checked have had their warning.
 fn log_references(references: Option<References>) {
     if let Some(References { checked: true, files, .. }) = references {
-        tracing::info!("references: checked a tree of {files} files");
+        tracing::info!(
+            "references: checked a tree of {files} {}",
+            if files == 1 { "file" } else { "files" }
+        );
     }
 }

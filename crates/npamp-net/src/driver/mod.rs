@@ -1,6 +1,5 @@
 //! The task that moves octets, time and requests through a [`Link`]. It decides nothing.
 
-mod jobs;
 mod requests;
 mod socket;
 
@@ -18,8 +17,7 @@ use npamp_session::Negotiated;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Sleep;
 
-use self::jobs::Jobs;
-use self::requests::Requests;
+use self::requests::{Jobs, Requests};
 use self::socket::Socket;
 use crate::association::Association;
 use crate::command::{Command, End, Status};

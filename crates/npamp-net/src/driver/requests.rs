@@ -1,15 +1,18 @@
-//! Our own requests: from a handle's command to its reply.
+//! The requests in progress: ours, and the lookups and stores that the peer's have started.
 
 use std::collections::{HashMap, VecDeque};
 use std::task::{Context, Poll, ready};
 
 use futures_util::FutureExt;
+use futures_util::future::{AbortHandle, Abortable, BoxFuture, abortable};
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use npamp_cc_doc::{Exchange, Received};
 use npamp_disc::{Record, RequestId};
 use npamp_link::Link;
 use tokio::sync::mpsc;
 
 use crate::command::{Command, Reply, Taken};
+use crate::service::Answer;
 
 /// Who waits for what. Dropping it tells them that the association ended.
 #[derive(Default)]
@@ -136,6 +139,48 @@ impl Untaken {
             self.sets.pop_front();
         }
         Poll::Ready(())
+    }
+}
+
+type Job = BoxFuture<'static, Answer>;
+
+#[derive(Default)]
+pub(super) struct Jobs {
+    running: FuturesUnordered<Abortable<Job>>,
+    lookups: HashMap<Exchange, AbortHandle>,
+}
+
+impl Jobs {
+    /// Any earlier lookup under this id ends, so that its answer cannot pass for this one's.
+    pub(super) fn look_up(&mut self, exchange: Exchange, lookup: Job) {
+        self.cancel(&exchange);
+        let (lookup, handle) = abortable(lookup);
+        self.running.push(lookup);
+        self.lookups.insert(exchange, handle);
+    }
+
+    /// A store always runs to its end.
+    pub(super) fn store(&mut self, store: Job) {
+        let (store, _) = abortable(store);
+        self.running.push(store);
+    }
+
+    pub(super) fn cancel(&mut self, exchange: &Exchange) {
+        if let Some(lookup) = self.lookups.remove(exchange) {
+            lookup.abort();
+        }
+    }
+
+    /// The next answer that is ready.
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Option<Answer> {
+        while let Poll::Ready(Some(ended)) = self.running.poll_next_unpin(cx) {
+            let Ok(answer) = ended else { continue };
+            if let Answer::Found(exchange, _) = &answer {
+                self.lookups.remove(exchange);
+            }
+            return Some(answer);
+        }
+        None
     }
 }
 

@@ -198,7 +198,9 @@ fn load_around(file: &Path, settings: &Settings) -> Option<Asked> {
         let referenced = path_in_tree(&loaded, file.strip_prefix(root).ok()?.to_str()?)?;
         Some(Asked { root: root.into(), loader, loaded, only: None, referenced: Some(referenced) })
     };
-    file.ancestors().skip(1).take(FOLDERS_ABOVE).find_map(load)
+    let whole = settings.whole_of(&file);
+    let above = file.ancestors().skip(1).take(FOLDERS_ABOVE);
+    above.skip_while(|root| whole != file && *root != whole).find_map(load)
 }
 
 /// Whatever lies in a stored tree belongs to it. Elsewhere, only what is listed does.

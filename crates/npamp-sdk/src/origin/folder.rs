@@ -24,6 +24,7 @@ pub(crate) struct LocalFolder {
 impl LocalFolder {
     /// Reads the folder at `path`. It blocks.
     pub(crate) fn read(path: &Path, policy: &Policy, settings: &Settings) -> Result<Self> {
+        let path = &settings.whole_of(path);
         let loader = settings.loader_for(path)?;
         let loaded = loader.load_path(path)?;
         check_named_file(path, &loader, &loaded)?;
@@ -201,6 +202,7 @@ impl FolderFeed {
         let settings = self.settings.clone();
         let known = self.previous.as_ref().map(|previous| previous.loader.clone());
         let read = move || {
+            let path = settings.whole_of(&path);
             let (mut seen, main) = Folder::holding(&path)?;
             let outcome = match known {
                 Some(loader) => load(loader, &mut seen, main.as_deref()),

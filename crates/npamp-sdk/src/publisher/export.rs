@@ -45,7 +45,10 @@ pub(super) fn export(
     options.force = how.is_forced;
     let (folder, _) = Folder::holding(path)?;
     let top = folder.root().join(loaded.file_of(""));
-    options.is_in_place = is_same_folder(folder.root(), out) || is_same_folder(&top, out);
+    options.is_in_place = is_same_folder(&top, out);
+    if is_same_folder(folder.root(), out) && loaded.layout.is_none() && !options.is_in_place {
+        return Err(Misuse::ExportBelowTop(top).into());
+    }
     options.timeout = settings.timeout;
     let summary = export::write(&loader, &loaded, out, options)?;
     summary.withheld.into_iter().for_each(|id| settings.events.warn(Warning::Withheld(id)));

@@ -5,7 +5,6 @@ mod export;
 mod portable;
 mod publish;
 mod push;
-mod sign;
 mod signing;
 mod succession;
 
@@ -116,7 +115,7 @@ impl Publisher {
     /// Writes raw signatures for one file, or for a folder's document and sources. It returns their files.
     pub async fn sign(&self, path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let path = path.as_ref().to_owned();
-        self.sign_with(move |keys, settings| sign::sign(&path, keys, settings)).await
+        self.sign_with(move |keys, settings| signing::sign_raw(&path, keys, settings)).await
     }
 
     /// Lets `working` sign the folder's documents for each of this publisher's keys. An expiry is a [`Grant`].

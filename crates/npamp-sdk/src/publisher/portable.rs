@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use npamp_model::Listing;
+use npamp_model::path::folders_above;
 
 use crate::Unpublishable;
 
@@ -15,8 +16,7 @@ pub(super) fn check(listing: &Listing) -> Result<(), Unpublishable> {
         if let Some(reason) = path.split('/').find_map(why_not_on_windows) {
             return Err(refused(reason));
         }
-        let folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
-        for start in folders.chain([&path[..]]) {
+        for start in folders_above(path).chain([&path[..]]) {
             let first = *spellings.entry(composer.normalize(start).to_lowercase()).or_insert(start);
             if first != start {
                 return Err(refused(format!(

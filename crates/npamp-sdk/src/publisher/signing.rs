@@ -1,15 +1,15 @@
-//! What every verb that signs a statement shares.
+//! Signing with a publisher's keys, and raw signatures.
 
 use std::path::{Path, PathBuf};
 
 use npamp_crypto::{PeerHandle, SigningKey};
 use npamp_model::Listing;
-use npamp_store::{Finding, Loaded, layout, read_file, revocations_in, write_file};
+use npamp_store::{Finding, Folder, Loaded, Trees, layout, read_file, revocations_in, write_file};
 use npamp_trust::{Release, Revocations, Signed, Statement};
 
 use crate::report::{Published, Subject};
 use crate::tenure::Tenure;
-use crate::{Result, Unpublishable};
+use crate::{Result, Settings, Unpublishable, coverage};
 
 /// The release's file in a folder that is locked.
 pub(super) struct ReleaseFile<'a> {
@@ -115,4 +115,76 @@ pub(super) fn check_unambiguous(folder: &Loaded) -> Result<(), Unpublishable> {
 
 pub(super) fn handles(keys: &[SigningKey]) -> impl Iterator<Item = PeerHandle> {
     keys.iter().map(|key| key.public_key().handle())
+}
+
+/// A signature that is not yet written.
+struct Signature {
+    file: PathBuf,
+    octets: Vec<u8>,
+}
+
+/// Writes nothing until every signature is in hand, since an outside signer may fail at any one.
+pub(super) fn sign_raw(
+    path: &Path,
+    keys: &[SigningKey],
+    settings: &Settings,
+) -> Result<Vec<PathBuf>> {
+    let (folder, name) = Folder::holding(path)?;
+    let root = folder.root();
+    check_not_revoked(root, handles(keys))?;
+    let mut signatures = Vec::new();
+    if let Some(name) = name {
+        signatures = sign_file(root, &name, &read_file(path, settings.max_size)?, keys)?;
+    } else {
+        let mut loader = settings.loader_for(root)?;
+        loader.trees = Trees::Crawled;
+        let loaded = loader.load_path(root)?;
+        check_unambiguous(&loaded)?;
+        if let Some(release) = &loaded.release {
+            let listed = release.unverified().check_bundle(&*loader.mapping, &loaded.bundle);
+            listed.map_err(Unpublishable::Outdated)?;
+        }
+        // A raw signature covers no referenced file.
+        coverage::accept_to_sign(
+            &coverage::of_folder(&*loader.mapping, &loaded, false)?,
+            settings,
+        )?;
+        let signers = keys.iter().map(SigningKey::public_key);
+        Tenure::of(signers, None, &loaded).map_err(Unpublishable::Refused)?;
+        settings.events.warn_of_folder(&loaded.warnings());
+        for (role, set) in loaded.bundle.sets() {
+            signatures.extend(sign_file(root, &loaded.files[&role], set.octets(), keys)?);
+        }
+    }
+    for signature in &signatures {
+        write_file(&signature.file, &signature.octets)?;
+    }
+    // With these, a server can tell a stale signature, and carry a key that is trusted by handle.
+    let top = match root.parent() {
+        Some(parent) if root.ends_with("sources") => parent,
+        _ => root,
+    };
+    for key in keys.iter().map(SigningKey::public_key) {
+        write_file(&top.join(layout::key_name(key)), key.to_pem().as_bytes())?;
+    }
+    Ok(signatures.into_iter().map(|signature| signature.file).collect())
+}
+
+fn sign_file(
+    root: &Path,
+    file: &str,
+    octets: &[u8],
+    keys: &[SigningKey],
+) -> Result<Vec<Signature>> {
+    let sign = |key: &SigningKey| {
+        let refused = |cause: npamp_crypto::Error| Unpublishable::Signing {
+            file: file.into(),
+            cause: cause.into(),
+        };
+        Ok(Signature {
+            file: root.join(layout::signature_name(file, key.public_key())),
+            octets: key.sign_document(octets).map_err(refused)?,
+        })
+    };
+    keys.iter().map(sign).collect()
 }

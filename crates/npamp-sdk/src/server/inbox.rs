@@ -6,7 +6,7 @@ use npamp_cc_doc::{DocumentSet, Incomplete, Role, Tree};
 use npamp_crypto::{PeerHandle, Registry};
 use npamp_model::{Format, usual_path};
 use npamp_net::{Config, Receiver};
-use npamp_store::Destination;
+use npamp_store::{Destination, Marker};
 use npamp_trust::{Context, Policy, References};
 
 use super::running::Chores;
@@ -70,7 +70,10 @@ impl Inbox {
         if allow.is_empty() {
             return Err(Misuse::NoPusher.into());
         }
-        let mapping = settings.mapping.clone().unwrap_or_else(mappings::default);
+        let mapping = match Marker::read(&dir) {
+            Ok(Some(_)) => settings.mapping_of(&dir)?,
+            _ => settings.mapping.clone().unwrap_or_else(mappings::default),
+        };
         let route = listening.route(mapping.clone(), &settings)?;
         let mut config = listening.config(&settings)?;
         config.session.peers = Some(allow);

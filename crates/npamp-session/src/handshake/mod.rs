@@ -21,7 +21,7 @@ fn send_hello(
 ) {
     let payload = encode_tlvs(tlvs);
     let header = Header::new(Flags::NONE, frame_type, Channel::CONTROL, 0, payload.len() as u32);
-    crate::trace::frame('>', &header);
+    crate::record::frame('>', &header);
     out.extend(header.encode());
     out.extend(&payload);
     transcript.add_frame(frame_type, &payload);

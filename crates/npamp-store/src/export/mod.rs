@@ -93,11 +93,11 @@ pub fn write(
     let Change { plan, json, withdrawn } = decide(loader, loaded, out, options)?;
 
     let file_count = plan.objects.len() + plan.documents.len() + plan.proofs.len();
+    withdraw(out, &withdrawn).map_err(&failed)?;
     let mut writer = Writer::in_place(out, file_count).map_err(&failed)?;
     let new_objects = write_changed(&mut writer, out, &plan.objects)?;
     write_changed(&mut writer, out, &plan.documents)?;
     write_changed(&mut writer, out, &plan.proofs)?;
-    withdrawn.iter().try_for_each(|path| writer.remove(path)).map_err(&failed)?;
     writer.finish().map_err(&failed)?;
     write_file(&out.join(Index::PATH), &json)?;
 
@@ -122,12 +122,22 @@ fn decide(loader: &Loader, loaded: &Loaded, out: &Path, options: Options) -> Res
     if let Err(cause) = Index::from_json(&json) {
         return Err(Error::Index { path: shown(out.join(Index::PATH).display()), cause });
     }
+    let withdrawn = if options.is_in_place { BTreeSet::new() } else { site.withdrawn(&plan) };
     if !options.force {
         site.check_succession(&plan)?;
-        site.check_replaces_only_ours(&plan)?;
+        site.check_replaces_only_ours(&plan, &withdrawn)?;
     }
-    let withdrawn = if options.is_in_place { BTreeSet::new() } else { site.withdrawn(&plan) };
     Ok(Change { plan, json, withdrawn })
+}
+
+/// Removes plain copies, and the folders that this empties: a new copy may have the name of either.
+fn withdraw(out: &Path, copies: &BTreeSet<String>) -> io::Result<()> {
+    let mut writer = Writer::in_place(out, copies.len())?;
+    copies.iter().try_for_each(|path| writer.remove(path))?;
+    writer.finish()?;
+    let folders: BTreeSet<_> = copies.iter().flat_map(|path| path::folders_above(path)).collect();
+    folders.iter().rev().for_each(|folder| drop(fs::remove_dir(out.join(folder))));
+    Ok(())
 }
 
 /// Leaves alone each file that is right already, and returns how many were not.

@@ -73,9 +73,20 @@ impl<'a> Site<'a> {
     }
 
     /// Refuses a plan that would replace a file which no export wrote.
-    pub(super) fn check_replaces_only_ours(&self, plan: &Plan) -> Result<(), Error> {
+    pub(super) fn check_replaces_only_ours(
+        &self,
+        plan: &Plan,
+        withdrawn: &BTreeSet<String>,
+    ) -> Result<(), Error> {
         for (path, new) in plan.documents.iter().chain(&plan.proofs) {
-            let is_free = self.out.join(path).symlink_metadata().is_err();
+            let is_emptied = || {
+                let below = files_below(self.out, path, |_| true);
+                below.is_ok_and(|it| {
+                    !it.is_empty() && it.keys().all(|file| withdrawn.contains(file))
+                })
+            };
+            let found = self.out.join(path).symlink_metadata();
+            let is_free = found.map_or(true, |found| found.is_dir() && is_emptied());
             let is_listed_proof =
                 self.index.as_ref().is_some_and(|old| old.proof_files.contains(path));
             let is_ours =

@@ -52,7 +52,7 @@ fn version_1_of_each_format_is_as_documented() {
     );
     assert_eq!(
         History::from_json(br#"{"version": 2, "serials": []}"#),
-        Err(FormatError::Type("version 2".into()))
+        Err(npamp_model::versioned::Error::Version(2).into())
     );
 }
 

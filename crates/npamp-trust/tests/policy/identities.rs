@@ -47,7 +47,7 @@ fn reason(outcome: Result<Verified, Refusal>) -> String {
 
 #[test]
 fn an_identity_meets_a_required_release_which_must_still_apply() {
-    let policy = Policy::attested_by(echo("ci")).release("n");
+    let policy = Policy::digest_only().and_attested_by(echo("ci")).release("n");
     let proofs = attested("ci", &release("n", 1, &[]));
     let all = verify_bundle(&policy, bundle(&proofs)).unwrap();
     assert_eq!((all.main().release().unwrap().serial(), all.valid_until()), (1, Some(at(2000))));
@@ -74,7 +74,7 @@ fn an_identity_meets_a_required_release_which_must_still_apply() {
 
 #[test]
 fn each_set_of_a_bundle_needs_the_release_s_own_bundle() {
-    let policy = Policy::attested_by(echo("ci")).release("n");
+    let policy = Policy::digest_only().and_attested_by(echo("ci")).release("n");
     let release = release("n", 1, &[]);
     let mut bundle = bundle(&attested("ci", &release));
     bundle.sources.insert("b".into(), set("b", attested("who", &release)));
@@ -83,7 +83,7 @@ fn each_set_of_a_bundle_needs_the_release_s_own_bundle() {
 
 #[test]
 fn a_document_s_bundle_is_only_a_signature_and_must_be_the_only_one() {
-    let policy = Policy::attested_by(echo("ci"));
+    let policy = Policy::digest_only().and_attested_by(echo("ci"));
     let good = over_document("ci", "main");
     let verified = verify(&policy, [good.clone(), release("n", 1, &[]).to_proof()]).unwrap();
     assert_eq!(*verified.assurance(), Assurance::Signature);
@@ -122,7 +122,7 @@ fn with_keys_too_both_must_sign_the_release() {
 #[test]
 fn a_release_says_which_sources_belong_only_if_the_identity_or_a_trusted_key_signed_it() {
     let key = ed(1);
-    let by_identity = Policy::attested_by(echo("ci"));
+    let by_identity = Policy::digest_only().and_attested_by(echo("ci"));
     let by_both = trusting(&[&key]).and_attested_by(echo("ci"));
     let with_unlisted_source = |released: &[Proof]| {
         let signed = |text| {
@@ -148,7 +148,7 @@ fn a_release_says_which_sources_belong_only_if_the_identity_or_a_trusted_key_sig
 fn serials_are_kept_under_the_identity() {
     let mut history = History::default();
     let mut admit = |name, serial| {
-        let policy = Policy::attested_by(echo(name));
+        let policy = Policy::digest_only().and_attested_by(echo(name));
         history
             .admit(&policy, &verify(&policy, attested(name, &release("n", serial, &[]))).unwrap())
     };

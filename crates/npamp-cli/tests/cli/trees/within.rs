@@ -212,3 +212,70 @@ fn a_third_party_loader_reads_a_mirror_of_a_tree_that_starts_above_its_document(
         assert_eq!(Vec::from_iter(operations), ["paths /pets get list 200"]);
     }
 }
+
+/// `spec/ns/openapi.yaml`, which refers to `../c.yaml`, is published with that file's `text`.
+fn release_nested(it: &Sandbox, text: &str) {
+    it.write(
+        "spec/ns/openapi.yaml",
+        "openapi: 3.1.0\ncomponents: {schemas: {C: {$ref: ../c.yaml}}}\n",
+    );
+    it.write("spec/c.yaml", format!("description: {text}\n"));
+    it.ok("publish spec/ns --name api --key ed.key.pem --within spec");
+}
+
+#[test]
+fn a_main_document_below_the_top_stands_for_its_whole_tree() {
+    let it = sandbox();
+    for text in ["one", "two"] {
+        release_nested(&it, text);
+        it.ok(&format!("mirror spec/ns copy-{text} {RELEASE}"));
+        it.ok(&format!("export spec/ns site-{text}"));
+        it.copy(it.path("spec"), &format!("spec-{text}"));
+    }
+    for kind in ["copy", "site", "spec"] {
+        let [old, new] = ["one", "two"].map(|text| format!("{kind}-{text}/ns/openapi.yaml"));
+        assert!(it.exits(6, "", &format!("diff --old {old} --new {new}")).stdout.contains("+ two"));
+        it.ok(&format!("diff --old copy-two --new {new}"));
+        it.ok(&format!("verify {new} {RELEASE}"));
+        it.ok(&format!("get {new} {RELEASE}"));
+    }
+    std::fs::remove_file(it.path("spec/ns/openapi.yaml.release.json")).unwrap();
+    it.exits(0, "pass --within spec", "diff --old spec/ns --new spec/ns");
+}
+
+#[test]
+fn an_export_in_place_never_hides_the_originals_from_publish() {
+    let it = sandbox();
+    release_nested(&it, "one");
+    it.exits(2, "an export in place goes there", "export spec/ns spec/ns");
+    it.write("spec/openapi.yaml", "openapi: 3.1.0\n");
+    it.ok("export spec/ns spec");
+    let report = it.ok("publish spec --name other --key ed.key.pem --json").json();
+    assert_eq!(report["documents"][0]["file"], "openapi.yaml");
+}
+
+#[test]
+fn an_exports_index_says_which_usual_name_is_its_main_document() {
+    for other in ["openapi.json", "agents.json"] {
+        let it = sandbox();
+        it.write("api/openapi.yaml", format!("openapi: 3.1.0\npaths: {{/a: {{$ref: {other}}}}}\n"));
+        it.write(&format!("api/{other}"), "{}");
+        it.ok("publish api/openapi.yaml --name api --key ed.key.pem");
+        it.ok("export api/openapi.yaml site");
+        it.ok(&format!("verify site {RELEASE}"));
+    }
+}
+
+#[test]
+fn an_export_follows_a_path_that_changes_between_a_file_and_a_folder() {
+    let it = sandbox();
+    for (round, path) in ["sub/deep/a", "sub", "sub/a"].iter().enumerate() {
+        it.write(&format!("docs{round}/README.md"), "# Docs\n");
+        it.write(&format!("docs{round}/{path}"), "text");
+        it.ok(&format!(
+            "publish docs{round} --mapping files --name api --key ed.key.pem --serial 1{round}"
+        ));
+        it.ok(&format!("export docs{round} site"));
+        assert_eq!(it.read(&format!("site/{path}")), "text");
+    }
+}
