@@ -87,7 +87,10 @@ fn check_forms(changes: &[Change]) {
         assert!(!form.contains(|c: char| c != '\n' && (c.is_control() || c == '\u{202e}')));
     }
     let fences: Vec<_> = markdown.lines().filter(|line| line.contains("```")).collect();
-    assert!(fences.chunks(2).all(|pair| pair == ["```diff", "```"]), "{markdown}");
+    assert!(
+        fences.chunks(2).all(|pair| matches!(pair, ["```diff" | "```text", "```"])),
+        "{markdown}"
+    );
 }
 
 const NAMES: [&str; 4] = ["0.yaml", "1.yaml", "2.json", "3.md"];

@@ -23,6 +23,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("link", "wire crypto session disc bridge cc-doc"),
     ("os", ""),
     ("http", ""),
+    ("git", ""),
     ("store", "os wire crypto cc-doc model trust"),
     ("catalog", "os wire crypto cc-doc model trust store"),
     ("origin", "crypto cc-doc model trust"),
@@ -31,7 +32,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("mcp", "os http wire value"),
     (
         "sdk",
-        "os wire crypto session disc cc-doc model trust store origin net web mcp diff sigstore map-",
+        "os wire crypto session disc cc-doc model trust store origin net web mcp git diff sigstore map-",
     ),
     ("cli", "os sdk"),
     ("py", "os sdk cli"),

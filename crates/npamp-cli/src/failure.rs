@@ -1,5 +1,6 @@
 //! Why a command failed: its exit status, the cause and the next step.
 
+use std::collections::HashSet;
 use std::fmt::{self, Display};
 
 use npamp_sdk::{Error, ErrorKind, report};
@@ -33,7 +34,27 @@ impl Failure {
 
     /// Something changed, and the command has said what.
     pub(crate) fn changed() -> Self {
-        Self { kind: ErrorKind::Changed, ..Self::local("") }
+        Self::reported(ErrorKind::Changed)
+    }
+
+    /// The command has said all that there is to say.
+    pub(crate) fn reported(kind: ErrorKind) -> Self {
+        Self { kind, ..Self::local("") }
+    }
+
+    /// Logs each pin's failure, and fails as the first does.
+    pub(crate) fn report_each(failures: Vec<report::Failed>) -> Result {
+        let Some(kind) = failures.first().map(|first| first.error.kind()) else { return Ok(()) };
+        let mut said = HashSet::new();
+        for failed in failures {
+            let message = failed.to_string();
+            let mut failure = Self { message, ..failed.error.into() };
+            failure.hint.take_if(|hint| !said.insert(hint.clone()));
+            if said.insert(failure.message.clone()) {
+                failure.report(false);
+            }
+        }
+        Err(Self::reported(kind))
     }
 
     pub(crate) fn report(self, as_json: bool) -> u8 {

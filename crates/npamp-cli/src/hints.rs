@@ -8,7 +8,7 @@ use npamp_sdk::model::versioned;
 use npamp_sdk::net::{ConnectError, LocatorError};
 use npamp_sdk::store::export::IndexError;
 use npamp_sdk::trust::{FormatError, KeyFailure};
-use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, mcp, store, web};
+use npamp_sdk::{Error, Misuse, PinError, Refusal, Unpublishable, crypto, git, mcp, store, web};
 
 /// What the command suggests after `error`, in terms of its flags.
 pub fn next_step(error: &Error) -> Option<String> {
@@ -59,6 +59,11 @@ fn after(error: &Error) -> Option<&'static str> {
         Error::Listen { .. } => {
             "use HOST:PORT with an address of this machine, such as 127.0.0.1:7443"
         }
+        Error::Git(git::Error::UnknownCommit(_) | git::Error::Missing(_)) => {
+            "check the name, and fetch that commit; a CI checkout often has only the last one"
+        }
+        Error::Git(git::Error::Start(_)) => "install git, or put it on PATH",
+        Error::Git(_) => "--base needs the project to be in a git repository",
         Error::NoHome => "set NPAMP_HOME",
         Error::Blocked(_) => "start the program at the pipe's other end, or raise --timeout",
         _ => return None,
@@ -96,6 +101,7 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
             "check the path, start a URL with https://, or use the whole line that `npamp serve` printed"
         }
         Misuse::ExportToUrl => "export to a folder, then upload that with your host's own tool",
+        Misuse::ExportBelowTop(_) => "give that folder as OUT, or export to one outside the tree",
         Misuse::Advertise(_) => "pass a name and a port, such as --advertise docs.example.com:7443",
         Misuse::HeaderWithoutUrl => "leave --header out",
         Misuse::MappingsOfAFile => "serve its folder, or pass --mapping once",
@@ -270,7 +276,10 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
         PinError::Exists(_) => {
             "choose another name, or edit that pin in npamp.toml and run `npamp diff`"
         }
-        PinError::Unknown(_) => "npamp.toml has the names",
+        PinError::Unknown(_) => "`npamp status` lists the pins",
+        PinError::NotAtBase(_) => {
+            "name a commit that has it; if all of it is new, read pinned/ itself"
+        }
         PinError::NotApproved(_) | PinError::PolicyEdited(_) | PinError::NoCandidate(_) => {
             "run `npamp diff`, read it, then `npamp approve NAME`"
         }

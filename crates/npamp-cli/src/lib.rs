@@ -12,6 +12,7 @@ mod options;
 mod output;
 mod passphrase;
 mod script;
+mod terminal;
 
 use std::ffi::OsString;
 use std::sync::Arc;

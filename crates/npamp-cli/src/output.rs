@@ -1,13 +1,9 @@
-//! Standard output, which may be a closed pipe or a full disk, and progress on a terminal.
-//! CC-DOC declares no length, so that shows only the octets so far.
+//! Standard output, which may be a closed pipe or a full disk.
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use npamp_sdk::wire::Printable;
-use npamp_sdk::{Event, Events};
 use serde::Serialize;
 
 pub(crate) struct Unwritable(pub(crate) io::Error);
@@ -47,28 +43,4 @@ pub(crate) fn to_json(report: &impl Serialize) -> io::Result<String> {
         }
     }
     Ok(text)
-}
-
-/// Draws progress, and logs every other event. indicatif draws only on a terminal.
-pub(crate) fn events() -> Events {
-    let bar = Mutex::new(None);
-    Events::new(move |event| {
-        let mut bar = bar.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Event::Transferred(octets) = event {
-            let bar = bar.get_or_insert_with(spinner);
-            bar.set_position(*octets);
-            return bar.tick();
-        }
-        match &*bar {
-            _ if matches!(event, Event::TransferEnded) => *bar = None,
-            Some(bar) => bar.suspend(|| event.log()),
-            None => event.log(),
-        }
-    })
-}
-
-fn spinner() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {bytes} at {bytes_per_sec}, {elapsed}");
-    let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-    bar.with_finish(ProgressFinish::AndClear)
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 /// What is left to spend. A unit is about one octet of output.
+#[derive(Clone)]
 pub(crate) struct Budget(Cell<usize>);
 
 /// The budget is spent.

@@ -4,6 +4,7 @@ use npamp_model::Class;
 use serde::Serialize;
 
 use crate::Json;
+use crate::overview::Overview;
 
 /// One difference between two sides.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize)]
@@ -36,6 +37,18 @@ pub struct Change {
     /// Those of all jobs. They refer to each other, so only a change outside them has them.
     #[serde(skip)]
     pub(crate) findings: Option<Arc<[Findings]>>,
+    /// If a reference stands in for a value, which of the two is that value.
+    #[serde(skip)]
+    pub(crate) inline: Option<Inline>,
+    /// That of the comparison which found it.
+    #[serde(skip)]
+    pub(crate) overview: Option<Arc<Overview>>,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Inline {
+    Old,
+    New,
 }
 
 /// What one job found behind a reference.
@@ -49,6 +62,8 @@ pub(crate) struct Findings {
 pub(crate) type JobId = usize;
 
 impl Change {
+    /// The note of a change whose values are the old place and the new.
+    pub(crate) const MOVED: &str = "moved";
     /// A change between two texts that the caller found itself, such as in a trust policy.
     pub fn new(
         file: impl Into<String>,
@@ -71,6 +86,8 @@ impl Change {
             note: String::new(),
             job: None,
             findings: None,
+            inline: None,
+            overview: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Comparing two sides file by file.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use npamp_cc_doc::Role;
 use npamp_cc_doc::crypto::Digest;
@@ -11,9 +12,11 @@ use crate::budget::{Budget, Exhausted, Result};
 use crate::cursor::shortened;
 use crate::edits::Editor;
 use crate::files::{File, FileId, has_data_extension};
-use crate::survey::{Operation, OperationId};
+use crate::moves::{Moves, Retarget, Versions};
+use crate::overview::Overview;
+use crate::survey::{Operation, OperationId, Target};
 use crate::version::Version;
-use crate::walk::Walk;
+use crate::walk::{Walk, place};
 use crate::{Change, Json, Side, asides, layout};
 
 /// Every change from `old` to `new`, ranked by class and then in the order of the documents.
@@ -53,24 +56,56 @@ fn compare_within(
     let classes = mapping.classes();
     let old = &Version::of(old, classes, budget)?;
     let new = &Version::of(new, classes, budget)?;
+    let versions = Versions { old, new, budget };
     let dropped = if classes.is_some() { Class::Removal } else { Class::Other };
-    let mut comparison = Comparison {
-        old,
-        new,
-        budget,
-        walk: Walk::new(old, new, budget),
-        editor: Editor::default(),
-        dropped,
-    };
-    let outcome = comparison.run();
-    changes.extend(comparison.walk.into_changes());
-    outcome
+    let mut moves = Moves::evident(versions);
+    let unspent = budget.clone();
+    let mut pass = Pass::run(versions, &moves, dropped);
+
+    // What is learnt here only shortens the list, so a pass that ends early is left out.
+    let again = Versions { budget: &unspent, ..versions };
+    if pass.outcome.is_ok()
+        && new.has_roots()
+        && matches!(moves.learn(again, &pass.retargets), Ok(true))
+    {
+        let second = Pass::run(again, &moves, dropped);
+        if second.outcome.is_ok() {
+            pass = second;
+        }
+    }
+    changes.append(&mut pass.changes);
+    let overview = Arc::new(Overview::of(versions, &moves));
+    changes.iter_mut().for_each(|change| change.overview = Some(overview.clone()));
+    pass.outcome
+}
+
+/// What one comparison of all files found.
+struct Pass {
+    changes: Vec<Change>,
+    retargets: Vec<Retarget>,
+    outcome: Result,
+}
+
+impl Pass {
+    fn run<'a>(versions: Versions<'a>, moves: &'a Moves, dropped: Class) -> Self {
+        let Versions { old, new, budget } = versions;
+        let walk = Walk::new(versions, moves);
+        let mut comparison =
+            Comparison { old, new, budget, moves, walk, editor: Editor::default(), dropped };
+        let outcome = comparison.run();
+        Self {
+            retargets: comparison.walk.retargets(),
+            changes: comparison.walk.into_changes(),
+            outcome,
+        }
+    }
 }
 
 struct Comparison<'a> {
     old: &'a Version<'a>,
     new: &'a Version<'a>,
     budget: &'a Budget,
+    moves: &'a Moves,
     walk: Walk<'a>,
     editor: Editor,
     /// The class of a file that is gone.
@@ -79,16 +114,39 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn run(&mut self) -> Result {
+        let versions = Versions { old: self.old, new: self.new, budget: self.budget };
         for new in self.new.files.ids() {
-            self.file(self.old.files.find(self.new.files[new].identity), new)?;
+            let old = self.moves.old_file(versions, new);
+            self.file(old, new)?;
+            if let Some(old) =
+                old.filter(|&old| self.old.files[old].identity != self.new.files[new].identity)
+            {
+                self.moved_file(self.old.files[old].path, new)?;
+            }
         }
         for old in self.old.files.ids() {
-            if self.new.files.find(self.old.files[old].identity).is_none() {
+            if self.moves.new_file(versions, old).is_none() {
                 self.dropped_file(old)?;
             }
         }
         self.shared_operation_ids()?;
         self.walk.settle()
+    }
+
+    /// Where a file is read for its name, a move may bring all of it into use.
+    fn moved_file(&mut self, from: &str, new: FileId) -> Result {
+        let class = match self.new.is_structured(new).then(|| self.new.root(new)).flatten() {
+            _ if self.new.has_roots() => Class::Other,
+            Some(root) => self.walk.highest_class(self.new, &root)?,
+            None => self.new.text_class(new),
+        };
+        let change = self.new.change_of(new, class)?.noted(Change::MOVED);
+        let to = self.new.files[new].path;
+        self.walk.push(Change {
+            old: Some(Json::string(from)),
+            new: Some(Json::string(to)),
+            ..change
+        })
     }
 
     /// A flow or a link names an operation by its id. Readers take the first that has it, or the last.
@@ -232,6 +290,12 @@ impl Comparison<'_> {
         let Some(text) = new_file.text() else {
             return self.unreadable_file(old, new, "it is not UTF-8 text");
         };
+        if let Some(origin) = self.moves.targets.get(&Target::Text(new))
+            && self.old.files.value(origin.node).as_str() == Some(text)
+        {
+            return self
+                .moved_file(&place(self.old.files[origin.node.file].path, &origin.pointer), new);
+        }
         let mut change = self.new.change_of(new, self.new.text_class(new))?;
         if old
             .and_then(File::text)
@@ -246,6 +310,10 @@ impl Comparison<'_> {
     }
 
     fn dropped_file(&mut self, old: FileId) -> Result {
+        if self.moves.absorbed.contains(&old) {
+            let note = "the file is gone, and what it held is compared in its new place";
+            return self.walk.push(self.old.change_of(old, Class::Other)?.noted(note));
+        }
         let root = self.old.is_structured(old).then(|| self.old.root(old)).flatten();
         // The file of a path item, whose operations are named one by one.
         if let Some(root) = &root

@@ -40,7 +40,7 @@ impl<'s> Files<'s> {
         files
     }
 
-    pub(crate) fn ids(&self) -> impl Iterator<Item = FileId> + use<> {
+    pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = FileId> + use<> {
         (0..self.files.len()).map(FileId)
     }
 

@@ -1,10 +1,12 @@
 use std::fmt;
 
-use npamp_value::{Kind, Value};
+use npamp_cc_doc::crypto::Digest;
+use npamp_value::{Document, Kind, Value};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::budget::{Budget, Result};
+use crate::files::has_data_extension;
 
 /// A JSON value as compact text, so that keys keep their order and numbers all their digits.
 ///
@@ -50,6 +52,36 @@ impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_json())
     }
+}
+
+/// A digest of what a JSON or YAML file says, which neither layout nor the order of keys changes.
+///
+/// It tells a formatter's work from an edit, and vouches for nothing. Any other file has none, nor has a large one.
+pub fn digest_of_values(path: &str, octets: &[u8]) -> Option<String> {
+    const MAX_LEN: usize = 8 << 20;
+    if !has_data_extension(path) || octets.len() > MAX_LEN {
+        return None;
+    }
+    let mut values = String::new();
+    let budget = Budget::for_input(octets.len());
+    write_sorted(&mut values, Document::parse(octets).ok()?.root(), &budget).ok()?;
+    Some(Digest::sha256(values.as_bytes()).hex())
+}
+
+fn write_sorted(out: &mut String, value: Value<'_>, budget: &Budget) -> Result {
+    if !value.is_collection() {
+        return write(out, value, 0, budget);
+    }
+    budget.visit(0)?;
+    out.push(if value.kind() == Kind::Map { '{' } else { '[' });
+    let mut members: Vec<_> = value.members().collect();
+    members.sort_by_key(|(key, _)| *key);
+    for (key, member) in members.into_iter().chain(value.items().map(|item| ("", item))) {
+        write_string(out, key, budget)?;
+        write_sorted(out, member, budget)?;
+    }
+    out.push(')');
+    Ok(())
 }
 
 fn write(out: &mut String, value: Value<'_>, depth: usize, budget: &Budget) -> Result {

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use npamp_cc_doc::Role;
-use npamp_model::{Classes, Naming};
+use npamp_model::{Class, Classes, Naming};
 use npamp_value::Value;
 
 use crate::budget::{Budget, Result};
-use crate::cursor::{Cursor, Owner, OwnerKind, with_operation_id};
+use crate::cursor::{Cursor, Owner, OwnerKind, shortened, with_operation_id};
 use crate::files::{File, FileId, Files, Identity, Node};
+use crate::hosts::{Hosts, Mention};
 use crate::link::{Landing, Link, Linker, Links};
 use crate::reading::{Follows, Reading};
 
@@ -25,6 +26,18 @@ pub(crate) struct Survey {
     pub(crate) parts: HashSet<FileId>,
     /// The operations that have each id, in order.
     pub(crate) operations: BTreeMap<OperationId, Vec<Operation>>,
+    pub(crate) callables: Vec<Callable>,
+    pub(crate) hosts: Hosts,
+}
+
+/// A tool or an operation.
+#[derive(Clone)]
+pub(crate) struct Callable {
+    pub(crate) node: Node,
+    pub(crate) name: Rc<str>,
+    /// How much of the name there is before an operation's id.
+    pub(crate) route_len: usize,
+    pub(crate) description: FileId,
 }
 
 #[derive(Eq, Ord, PartialEq, PartialOrd)]
@@ -37,6 +50,7 @@ pub(crate) struct OperationId {
 pub(crate) struct Operation {
     pub(crate) node: Node,
     pub(crate) pointer: String,
+    pub(crate) callable: Callable,
 }
 
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
@@ -46,6 +60,12 @@ pub(crate) enum Target {
 }
 
 impl Target {
+    pub(crate) fn file(self) -> FileId {
+        match self {
+            Self::Value(node) => node.file,
+            Self::Text(file) => file,
+        }
+    }
     pub(crate) fn of(link: &Link) -> Option<Self> {
         match link {
             Link::Value(landing) => Some(Self::Value(landing.node())),
@@ -93,6 +113,7 @@ impl Survey {
             surveyor.walk(&start, None)?;
             surveyor.drain()?;
         }
+        surveyor.scan_texts()?;
         Ok(surveyor.survey)
     }
 
@@ -166,6 +187,7 @@ impl Surveyor<'_> {
     /// Recursion ends within the depth limit of a document, since references are only queued.
     fn walk(&mut self, cursor: &Cursor<'_>, within: Option<Target>) -> Result {
         self.budget.visit(cursor.text_len())?;
+        self.note_hosts(cursor)?;
         if cursor.is_reference() {
             return self.follow(cursor, within);
         }
@@ -173,9 +195,7 @@ impl Surveyor<'_> {
         if is_mere_guess && self.is_walked_as_part(cursor.node()) {
             return Ok(());
         }
-        if cursor.naming() == Some(Naming::Operation) {
-            self.note_operation(cursor)?;
-        }
+        self.note_callable(cursor)?;
         cursor.children().try_for_each(|child| self.walk(&child, within))
     }
 
@@ -184,16 +204,59 @@ impl Surveyor<'_> {
         uses.is_some_and(|uses| uses.readings.iter().any(|it| it.follows == Follows::Everyone))
     }
 
-    fn note_operation(&mut self, operation: &Cursor<'_>) -> Result {
-        let text = operation.value.get("operationId").and_then(Value::text);
-        let (Some(text), Some(description)) = (text, self.description) else { return Ok(()) };
-        if !self.known_operations.insert(operation.node()) {
-            return Ok(());
+    /// A key is scanned too, since that of a callback is its URL.
+    fn note_hosts(&mut self, cursor: &Cursor<'_>) -> Result {
+        let is_destination = cursor.is_reference() || cursor.class() == Class::Destination;
+        let mention = if is_destination { Mention::Destination } else { Mention::Text };
+        let hosts = &mut self.survey.hosts;
+        // That of a scope is a mere name, which may be spelled as a URL.
+        let of_key = if cursor.value.is_collection() { mention } else { Mention::Text };
+        hosts.scan(cursor.name().unwrap_or_default(), of_key, self.budget)?;
+        let Some(text) = cursor.value.as_str() else { return Ok(()) };
+        if is_destination && let Some(key) = cursor.ancestry().find_map(Cursor::name) {
+            hosts.scan_bare(key, text, self.budget)?;
         }
-        let pointer = operation.pointer();
+        hosts.scan(text, mention, self.budget)
+    }
+
+    /// What is in no value: comments, and the files that are not parsed.
+    fn scan_texts(&mut self) -> Result {
+        for id in self.files.ids() {
+            let file = &self.files[id];
+            let is_parsed = file.is_data() || self.survey.structured.contains(&id);
+            let mut scan = |text| self.survey.hosts.scan(text, Mention::Text, self.budget);
+            match is_parsed.then(|| file.document()) {
+                Some(Ok(document)) => document.asides().try_for_each(|aside| scan(aside.text))?,
+                _ => scan(file.text().unwrap_or_default())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn note_callable(&mut self, cursor: &Cursor<'_>) -> Result {
+        let owner =
+            cursor.owner.as_ref().filter(|it| cursor.is_owner && it.kind == OwnerKind::Callable);
+        let is_operation = cursor.naming() == Some(Naming::Operation);
+        let Some(description) = self.description.filter(|_| owner.is_some() || is_operation) else {
+            return Ok(());
+        };
+        let id = cursor.value.get("operationId").and_then(Value::text).filter(|_| is_operation);
+        let name = cursor.owner.as_ref().map(|owner| owner.name.clone()).unwrap_or_default();
+        let route = id.and_then(|id| name.strip_suffix(&format!(" ({})", shortened(id))));
+        let route_len = route.unwrap_or(&name).len();
+        let callable = Callable { node: cursor.node(), name, route_len, description };
+        // What a reference stands for is noted under the same name.
+        if owner.is_some() && cursor.value.get("$ref").is_none() {
+            self.budget.spend(size_of::<Callable>() + callable.name.len())?;
+            self.survey.callables.push(callable.clone());
+        }
+        let Some(text) = id.filter(|_| self.known_operations.insert(cursor.node())) else {
+            return Ok(());
+        };
+        let pointer = cursor.pointer();
         self.budget.keep(text.len() + pointer.len())?;
         let id = OperationId { description, text: text.into() };
-        let operation = Operation { node: operation.node(), pointer };
+        let operation = Operation { node: cursor.node(), pointer, callable };
         self.survey.operations.entry(id).or_default().push(operation);
         Ok(())
     }

@@ -4,15 +4,18 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
+use npamp_cc_doc::Role;
 use npamp_model::{Class, Classes};
 use npamp_value::{Value, pointer};
 
 use crate::budget::{Budget, Result};
 use crate::cursor::{Cursor, Owner, OwnerKind, shortened};
-use crate::files::{FileId, Files, Node};
+use crate::files::{FileId, Files, Identity, Node};
+use crate::hosts::Hosts;
 use crate::link::{Link, Links};
+use crate::moves::Origin;
 use crate::reading::{Follows, Reading};
-use crate::survey::{self, Operation, OperationId, Survey, Target, User};
+use crate::survey::{self, Callable, Operation, OperationId, Survey, Target, User};
 use crate::{Change, Side};
 
 pub(crate) struct Version<'s> {
@@ -32,6 +35,24 @@ struct Users {
     count: usize,
     /// The search stopped early.
     is_partial: bool,
+}
+
+/// What makes two tools or operations, one of each side, versions of each other.
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Route<'a> {
+    /// That of the root which it belongs to.
+    pub(crate) description: Option<&'a Role>,
+    name: &'a str,
+}
+
+impl Callable {
+    pub(crate) fn route<'a>(&'a self, version: &'a Version<'_>) -> Route<'a> {
+        let description = match version.files[self.description].identity {
+            Identity::Root(role) => Some(role),
+            Identity::Path(_) => None,
+        };
+        Route { description, name: &self.name[..self.route_len] }
+    }
 }
 
 impl<'s> Version<'s> {
@@ -54,6 +75,16 @@ impl<'s> Version<'s> {
         let root = self.files[file].document().ok()?.root();
         let readings = vec![survey::reading_of(&self.files[file], self.classes)];
         Some(self.inform(Cursor::start(file, root, "", readings)))
+    }
+
+    /// A value of this side, taken for what `successor` is.
+    pub(crate) fn like<'a>(&'a self, successor: &Cursor<'_>, origin: &'a Origin) -> Cursor<'a> {
+        let value = self.files.value(origin.node);
+        let mut cursor =
+            Cursor::start(origin.node.file, value, &origin.pointer, successor.readings.clone());
+        cursor.owner = successor.owner.clone();
+        cursor.is_owner = successor.is_owner;
+        self.inform(cursor)
     }
 
     pub(crate) fn member<'a>(
@@ -92,6 +123,28 @@ impl<'s> Version<'s> {
 
     pub(crate) fn operations(&self) -> &BTreeMap<OperationId, Vec<Operation>> {
         &self.survey.operations
+    }
+
+    pub(crate) fn callables(&self) -> &[Callable] {
+        &self.survey.callables
+    }
+
+    pub(crate) fn routes(&self) -> BTreeMap<Route<'_>, &Callable> {
+        self.callables().iter().map(|callable| (callable.route(self), callable)).collect()
+    }
+
+    pub(crate) fn hosts(&self) -> &Hosts {
+        &self.survey.hosts
+    }
+
+    /// Whatever a reference leads to.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = Target> {
+        self.survey.uses.keys().copied()
+    }
+
+    /// Without any, its files are read by their names, whatever refers to them.
+    pub(crate) fn has_roots(&self) -> bool {
+        self.files.ids().next().is_some_and(|first| self.files[first].is_root())
     }
 
     /// Whether a file has a value at this pointer that no tool or operation refers to.

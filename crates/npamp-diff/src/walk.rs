@@ -1,20 +1,25 @@
 //! Comparing the values of two files.
 
 mod behind;
+mod moved;
 mod readers;
 mod retarget;
 mod whole;
 
 use std::collections::HashSet;
+use std::mem;
 
-use npamp_model::Class;
+use npamp_model::{Class, Naming};
 use npamp_value::{Kind, Value};
 
 use self::behind::Behind;
+pub(crate) use self::moved::place;
+use self::moved::{Departure, Relocated};
 use crate::align::{self, Alignment, Ends, Key};
 use crate::budget::{Budget, Result};
 use crate::cursor::{Cursor, name_of};
-use crate::files::Node;
+use crate::files::{FileId, Node};
+use crate::moves::{Moves, Versions};
 use crate::reading::Reading;
 use crate::version::Version;
 use crate::{Change, Json};
@@ -28,18 +33,46 @@ pub(crate) struct Walk<'a> {
     behind: Behind,
     /// What was searched for destinations, because something new refers to it.
     followed: HashSet<(Node, Reading)>,
+    moves: &'a Moves,
+    /// The old values that something new has been compared with.
+    successions: HashSet<Departure>,
+    /// Those of the path at hand.
+    relocated: Relocated,
 }
 
 struct Entry {
     change: Change,
     /// It counts only once its job has found a difference.
     is_tentative: bool,
+    /// It counts only if that has no successor.
+    departure: Option<Departure>,
 }
 
 impl<'a> Walk<'a> {
-    pub(crate) fn new(old: &'a Version<'a>, new: &'a Version<'a>, budget: &'a Budget) -> Self {
-        let behind = Behind::default();
-        Self { old, new, budget, entries: Vec::new(), behind, followed: HashSet::new() }
+    pub(crate) fn new(Versions { old, new, budget }: Versions<'a>, moves: &'a Moves) -> Self {
+        Self {
+            old,
+            new,
+            budget,
+            entries: Vec::new(),
+            behind: Behind::default(),
+            followed: HashSet::new(),
+            moves,
+            successions: HashSet::new(),
+            relocated: Relocated::default(),
+        }
+    }
+
+    fn versions(&self) -> Versions<'a> {
+        Versions { old: self.old, new: self.new, budget: self.budget }
+    }
+
+    fn old_file(&self, new: FileId) -> Option<FileId> {
+        self.moves.old_file(self.versions(), new)
+    }
+
+    fn is_same_file(&self, old: FileId, new: FileId) -> bool {
+        self.old_file(new) == Some(old)
     }
 
     pub(crate) fn entry_count(&self) -> usize {
@@ -53,7 +86,7 @@ impl<'a> Walk<'a> {
 
     pub(crate) fn push(&mut self, change: Change) -> Result {
         self.budget.keep(change.text_len())?;
-        self.entries.push(Entry { change, is_tentative: false });
+        self.entries.push(Entry { change, is_tentative: false, departure: None });
         Ok(())
     }
 
@@ -61,6 +94,7 @@ impl<'a> Walk<'a> {
         self.entries
             .into_iter()
             .filter(|entry| !entry.is_tentative)
+            .filter(|entry| entry.departure.is_none_or(|it| !self.successions.contains(&it)))
             .map(|entry| entry.change)
             .collect()
     }
@@ -76,6 +110,7 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         match (old.value.kind(), new.value.kind()) {
+            (Kind::Map, Kind::Map) if new.naming() == Some(Naming::Path) => self.paths(old, new),
             (Kind::Map, Kind::Map) => self.maps(old, new),
             (Kind::List, Kind::List) => self.lists(old, new),
             _ if is_same_scalar(old.value, new.value) => Ok(()),
@@ -83,11 +118,27 @@ impl<'a> Walk<'a> {
         }
     }
 
+    fn paths(&mut self, old: &Cursor<'_>, new: &Cursor<'_>) -> Result {
+        let relocated = self.relocate_parameters(old, new)?;
+        let outer = mem::replace(&mut self.relocated, relocated);
+        self.maps(old, new)?;
+        self.relocated = outer;
+        Ok(())
+    }
+
     fn maps(&mut self, old: &Cursor<'_>, new: &Cursor<'_>) -> Result {
+        let renamed = self.renamed_paths(old, new)?;
         for (key, value) in new.value.unique_entries() {
             let name = key.text().unwrap_or_default();
             self.budget.visit(name.len())?;
             let member = self.new.member(new, name, value);
+            if let Some(&earlier) = renamed.get(name)
+                && let Some(old_value) = old.value.get(earlier)
+            {
+                self.push_move(&member, Class::Capability, [earlier, name])?;
+                self.values(&self.old.member(old, earlier, old_value), &member)?;
+                continue;
+            }
             let Some((old_key, old_value)) = old.value.entry(name) else {
                 self.added(&member)?;
                 new.key(key).map_or(Ok(()), |key| self.added_key(&key))?;
@@ -101,8 +152,9 @@ impl<'a> Walk<'a> {
             }
             self.values(&old_member, &member)?;
         }
+        let earlier: HashSet<_> = renamed.into_values().collect();
         for (key, value) in old.value.unique_members() {
-            if new.value.get(key).is_none() {
+            if new.value.get(key).is_none() && !earlier.contains(key) {
                 self.removed(&self.old.member(old, key, value))?;
             }
         }

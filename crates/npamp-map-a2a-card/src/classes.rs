@@ -6,7 +6,7 @@ use npamp_model::Class::{Capability, Destination, Instruction, Other};
 use npamp_model::{Naming, Shape};
 
 pub(crate) static CARD: Shape = Shape::of(Other).loosely_spelled().data().listing().fields(&[
-    (&["name", "description"], &TEXT),
+    (&["name", "description", "documentationUrl"], &TEXT),
     (&["url", "*Url", "preferredTransport", "authentication"], &ADDRESS),
     (SECURITY, &ADDRESS),
     (&["additionalInterfaces", "supportedInterfaces"], &INTERFACES),
@@ -23,7 +23,7 @@ static ADDRESS: Shape = Shape::of(Destination);
 static FEATURE: Shape = Shape::of(Capability);
 
 static INTERFACES: Shape = Shape::of(Destination).key(&["url"]);
-static PROVIDER: Shape = Shape::of(Other).loosely_spelled().fields(&[(&["url"], &ADDRESS)]);
+static PROVIDER: Shape = Shape::of(Other).loosely_spelled().fields(&[(&["url"], &TEXT)]);
 
 static SCHEMES: Shape =
     Shape::of(Destination).listing().naming(Naming::Components("security scheme ")).each(&SCHEME);

@@ -2,13 +2,14 @@
 
 use npamp_model::Class::{Capability, Destination, Instruction, Other};
 use npamp_model::{Naming, Shape};
-use npamp_openapi::classes::{GUESSED, ROOT_SCHEMA, UNKNOWN};
+use npamp_openapi::classes::{DOCUMENTATION, GUESSED, ROOT_SCHEMA, UNKNOWN};
 
 pub(crate) static MANIFEST: Shape = Shape::of(Other).listing().each(&UNKNOWN).fields(&[
     (&["sources"], &SOURCES),
     (&["overrides"], &OVERRIDES),
     (&["flows"], &FLOWS),
     (PROSE, &TEXT),
+    (DOCUMENTATION, &TEXT),
     (&["url", "*Url", "*_url"], &ADDRESS),
 ]);
 

@@ -25,9 +25,21 @@ pub enum Class {
     Format,
 }
 
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+impl Class {
+    /// Each of them, ranked.
+    pub const ALL: &[Self] = &[
+        Self::Unreadable,
+        Self::Destination,
+        Self::Instruction,
+        Self::Capability,
+        Self::Removal,
+        Self::Other,
+        Self::Format,
+    ];
+
+    /// Its name in every form of a diff.
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Unreadable => "unreadable",
             Self::Destination => "destination",
             Self::Instruction => "instruction",
@@ -35,7 +47,13 @@ impl fmt::Display for Class {
             Self::Removal => "removal",
             Self::Other => "other",
             Self::Format => "format",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

@@ -24,6 +24,7 @@ pub static DESCRIPTION: Shape =
         (&["securityDefinitions"], &SECURITY_SCHEMES),
         (&["consumes", "produces"], &SET),
         (&["tags"], &TAGS),
+        (&["externalDocs"], &ABOUT),
     ]);
 
 /// A JSON Schema inside a description.
@@ -47,10 +48,18 @@ static HINTS: &[Field] = &[
     (&["properties"], &GUESSED_NAMES),
     (PROSE, &TEXT),
     (&["example", "examples", "instructions"], &TEXT),
+    (&["externalDocs"], &ABOUT),
+    (DOCUMENTATION, &TEXT),
     (&["url", "uri", "*Url", "*_url", "*Uri", "*_uri", "host", "endpoint"], &ADDRESS),
     (&["servers", "x-servers", "security", "securitySchemes"], &ADDRESS),
 ];
 static GUESSED_NAMES: Shape = Shape::inherited().guess().each(&GUESSED);
+
+/// A link to documentation is text that a model reads. No request or credential goes there.
+pub const DOCUMENTATION: &[&str] =
+    &["documentationUrl", "documentation_url", "docsUrl", "docs_url", "termsOfService"];
+static ABOUT: Shape =
+    Shape::of(Other).guess().each(&GUESSED).fields(&[(&["url"], &TEXT), (PROSE, &TEXT)]);
 
 const PROSE: &[&str] = &[
     "description",
@@ -76,8 +85,11 @@ static LITERAL: Shape = Shape::of(Capability).literal();
 static LITERALS: Shape = Shape::of(Capability).unordered().each(&LITERAL);
 static SET: Shape = Shape::of(Capability).unordered();
 
-static INFO: Shape =
-    Shape::of(Other).each(&UNKNOWN).fields(&[(PROSE, &TEXT), (&["termsOfService"], &ADDRESS)]);
+static INFO: Shape = Shape::of(Other).each(&UNKNOWN).fields(&[
+    (PROSE, &TEXT),
+    (DOCUMENTATION, &TEXT),
+    (&["contact", "license"], &ABOUT),
+]);
 static TAGS: Shape = Shape::of(Other).each(&UNKNOWN);
 
 static SERVERS: Shape = Shape::of(Destination).key(&["url"]).each(&SERVER);
@@ -172,7 +184,8 @@ static OPERATION: Shape =
         (&["security"], &REQUIREMENTS),
         (&["schemes"], &ADDRESS),
         (&["consumes", "produces"], &SET),
-        (&["tags", "externalDocs", "x-*"], &UNKNOWN),
+        (&["externalDocs"], &ABOUT),
+        (&["tags", "x-*"], &UNKNOWN),
     ]);
 
 static CALLBACKS: Shape = Shape::of(Capability).each(&CALLBACK);
@@ -238,7 +251,8 @@ static SCHEMA_FIELDS: &[Field] = &[
     (&["enum"], &LITERALS),
     (&["required", "type", "dependentRequired"], &SET),
     (&["discriminator"], &DISCRIMINATOR),
-    (&["externalDocs", "x-*"], &GUESSED),
+    (&["externalDocs"], &ABOUT),
+    (&["x-*"], &GUESSED),
     // One moves every relative reference beneath it, and the other captures references from afar.
     (&["$id", "$dynamicAnchor"], &ADDRESS),
 ];

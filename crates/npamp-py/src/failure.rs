@@ -26,6 +26,10 @@ impl Failure {
         Self::new(ErrorKind::Local, message)
     }
 
+    pub(crate) fn of_pin(failed: npamp_sdk::report::Failed) -> Self {
+        Self { message: failed.to_string(), ..failed.error.into() }
+    }
+
     pub(crate) fn of_panic(panic: &(dyn Any + Send)) -> Self {
         let fixed = panic.downcast_ref::<&str>().copied();
         let formatted = panic.downcast_ref::<String>().map(String::as_str);

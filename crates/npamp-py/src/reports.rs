@@ -13,6 +13,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Serialize;
 
+use crate::failure::Failure;
+
 /// What a worker makes without the interpreter.
 pub(crate) trait Report: Send {
     fn into_python(self: Box<Self>, py: Python<'_>) -> PyResult<Py<PyAny>>;
@@ -29,7 +31,7 @@ impl<T: for<'py> IntoPyObject<'py> + Send> Report for T {
 pub(crate) struct Plain(Vec<(&'static str, Box<dyn Report>)>);
 
 impl Plain {
-    fn with(mut self, name: &'static str, value: impl Report + 'static) -> Self {
+    pub(crate) fn with(mut self, name: &'static str, value: impl Report + 'static) -> Self {
         self.0.push((name, Box::new(value)));
         self
     }
@@ -37,6 +39,12 @@ impl Plain {
     /// Has `report` as `--json` has it, under the name `details`.
     fn detailing(report: &impl Serialize) -> Self {
         Self::default().with("details", json(report))
+    }
+
+    /// Has the pins that failed, under the name `failures`.
+    pub(crate) fn failing(failures: Vec<report::Failed>) -> Self {
+        let failures: Vec<_> = failures.into_iter().map(Failure::of_pin).collect();
+        Self::default().with("failures", failures)
     }
 
     pub(crate) fn each<T: Into<Self>>(reports: Vec<T>) -> Vec<Self> {
@@ -139,11 +147,30 @@ impl From<npamp_sdk::Pinned> for Plain {
     }
 }
 
-impl From<report::Changes> for Plain {
-    fn from(report: report::Changes) -> Self {
-        Self::detailing(&report)
-            .with("text", diff::to_text(&report.changes, Colour::Never))
-            .with("markdown", diff::to_markdown(&report.changes))
+impl From<report::Outcome<report::Changes>> for Plain {
+    fn from(outcome: report::Outcome<report::Changes>) -> Self {
+        let all = &outcome.done;
+        let mut report = diff::Report::new(&all.changes);
+        report.failures = outcome.failures.iter().map(ToString::to_string).collect();
+        let (text, markdown, html) = (report.text(Colour::Never), report.markdown(), report.html());
+        report.is_summary = true;
+        let of_pin = |offered: &report::Offered| {
+            diff::to_text(&all.of_pin(&offered.pin).changes, Colour::Never)
+        };
+        Self::failing(outcome.failures)
+            .with("details", json(all))
+            .with("summary", report.text(Colour::Never))
+            .with("text", text)
+            .with("markdown", markdown)
+            .with("html", html)
+            .with("texts", all.candidates.iter().map(of_pin).collect::<Vec<_>>())
+    }
+}
+
+impl From<report::Status> for Plain {
+    fn from(status: report::Status) -> Self {
+        let projects: Vec<_> = status.pins.iter().map(|pin| OsString::from(&pin.project)).collect();
+        Self::detailing(&status).with("projects", projects)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! They work on a thread of their own, so they may be called from any thread, even a runtime's.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use tokio::runtime::Builder;
 
 use crate::report::{
     Approved, Bound, Changes, Checked, Claims, Exported, Fetched, Listing, Mirrored, Opaque,
-    Published, Revoked, Synced, View,
+    Outcome, Published, Revoked, Synced, Updated, View,
 };
 use crate::{
     Commands, Delivery, Draft, Earlier, Error, External, Grant, Origin, Pin, Pinned, Proving,
@@ -109,6 +110,11 @@ verbs! { Project, once;
     fn add(name: &str, pin: impl Into<Pin> => into) -> Approved;
     fn sync(commands: Commands) -> Vec<Synced>;
     fn check() -> Vec<Synced>;
+    fn sync_pins(names: &[String], commands: Commands) -> Outcome<Vec<Synced>>;
+    fn check_pins(names: &[String]) -> Outcome<Vec<Synced>>;
+    fn diff_base(revision: &str, names: &[String]) -> Outcome<Changes>;
+    fn update(names: &[String], commands: Commands, ask: impl FnMut(&str, &Changes) -> io::Result<bool> + Send) -> Outcome<Updated>;
+    fn remove(names: &[String]) -> Vec<Approved>;
     fn diff(names: &[String], commands: Commands) -> Changes;
     fn pending(names: &[String]) -> Changes;
     fn approve(choices: &[String]) -> Vec<Approved>;

@@ -72,6 +72,9 @@ pub enum Error {
     /// A project or one of its pins cannot be used as it is.
     #[error(transparent)]
     Pin(#[from] PinError),
+    /// git gave no answer.
+    #[error("{}", Printable(.0))]
+    Git(#[from] npamp_git::Error),
     /// Nothing was signed.
     #[error(transparent)]
     Unpublishable(#[from] Unpublishable),
@@ -275,6 +278,7 @@ impl Error {
             | Self::Echo(_)
             | Self::Store(_)
             | Self::Bucket(_)
+            | Self::Git(_)
             | Self::Crypto(_)
             | Self::Listen { .. }
             | Self::NoHome

@@ -20,6 +20,17 @@ pub enum Event {
     Transferred(u64),
     /// The transfer is over, well or not.
     TransferEnded,
+    /// A project's verb has come to a pin.
+    PinStarted {
+        /// Its name.
+        name: String,
+        /// Its number, from 1.
+        number: usize,
+        /// How many there are.
+        count: usize,
+    },
+    /// That verb is through its pins, well or not.
+    PinsEnded,
     /// A receiver confirmed that it stored a file.
     Pushed {
         /// Its path in the publisher's folder.
@@ -99,8 +110,18 @@ pub enum Warning {
         "a loader would leave pin {0}; `npamp approve {0}` adds a view of the same documents to read instead"
     )]
     ViewLacking(String),
-    #[error("the run stops at pin {0}, because of the error that follows")]
+    #[error(
+        "git lacks some of the files that pin {0} had at the base, so all of it is shown as new"
+    )]
+    BaseLost(String),
+    /// Its error, with its name.
+    #[error("{0}")]
     PinFailed(String),
+    #[error(
+        "git ignores {}{}, by {}, so a clone would lack it; change that rule, or use `git add --force`",
+        Printable(.path), if *.more > 0 { format!(" and {more} more") } else { String::new() }, Printable(.rule)
+    )]
+    GitIgnores { path: String, more: usize, rule: String },
     #[error("the gate refused an update; {} stays as it is", copy_name(.copy))]
     GateRefused { copy: Option<PathBuf> },
     #[error(
@@ -151,7 +172,10 @@ impl Event {
     /// Writes it through `tracing`, unless it is mere progress.
     pub fn log(&self) {
         match self {
-            Self::Transferred(_) | Self::TransferEnded => {}
+            Self::Transferred(_)
+            | Self::TransferEnded
+            | Self::PinStarted { .. }
+            | Self::PinsEnded => {}
             Self::Pushed { file, proofs } => {
                 tracing::info!("the receiver stored {}, with {proofs} proofs", Printable(file));
             }

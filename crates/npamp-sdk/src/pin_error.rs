@@ -29,6 +29,8 @@ pub enum PinError {
     Exists(String),
     #[error("there is no pin {0:?}")]
     Unknown(String),
+    #[error("this project has no npamp.toml at {0:?}")]
+    NotAtBase(String),
     #[error("pin {0} is in npamp.toml, but nothing of it has been approved")]
     NotApproved(String),
     #[error("the policy of pin {0} in npamp.toml is not the one that was approved")]
@@ -57,6 +59,9 @@ pub enum PinError {
 }
 
 impl PinError {
+    pub(crate) fn unknown(name: &str) -> Self {
+        Self::Unknown(name.chars().take(80).collect())
+    }
     pub(crate) fn invalid(name: &str) -> impl Fn(String) -> Self {
         move |reason| Self::Invalid { name: name.into(), reason }
     }

@@ -1,22 +1,29 @@
-use std::io::IsTerminal;
+//! The commands that show changes, and those that ask about them.
+
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use npamp_sdk::diff::{self, Colour};
-use npamp_sdk::report::{Changes, Offered};
+use npamp_sdk::diff::{self, Class};
+use npamp_sdk::report::{self, Changes, Offered, Outcome, Showing};
 use npamp_sdk::trust::Assurance;
 use npamp_sdk::{Format, Project};
 
+use super::pins::log_approved;
 use crate::failure::{Failure, Result};
 use crate::options::{Consent, Pinning, default_settings, mapping_parser, values};
-use crate::output;
+use crate::{output, terminal};
 
 #[derive(Args)]
 pub(crate) struct Diff {
     /// The pins [default: all]
     #[arg(value_name = "NAME", conflicts_with = "old")]
     names: Vec<String>,
+    /// Compare the pins as git has them at this commit with those here instead, offline
+    #[arg(long, value_name = "REF", conflicts_with_all = ["old", "allow_command"])]
+    base: Option<String>,
     /// Compare this document or folder with --new instead, offline
     #[arg(long, value_name = "PATH", requires = "new")]
     old: Option<PathBuf>,
@@ -32,92 +39,193 @@ pub(crate) struct Diff {
     /// The most octets in one of their files; a pin has its own [default: 128MiB]
     #[arg(long, value_name = "SIZE", requires = "old", value_parser = values::size)]
     max_size: Option<u64>,
-    /// Print the changes as JSON
-    #[arg(long, conflicts_with = "format")]
-    pub(crate) json: bool,
-    /// The form of the changes; markdown suits a pull request's comment
-    #[arg(long, default_value = "text", ignore_case = true)]
-    format: Form,
+    #[command(flatten)]
+    pub(crate) printing: Printing,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
     pinning: Pinning,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Args, Default)]
+#[command(next_help_heading = "Showing")]
+pub(crate) struct Printing {
+    /// Print only the summary
+    #[arg(long)]
+    summary: bool,
+    /// Show only the changes of this class, and count the rest; that leaves nothing to approve
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = class_parser())]
+    class: Vec<Class>,
+    /// Exit with 6 only for a change of this class, or an unreadable one
+    #[arg(long, value_name = "CLASS", value_delimiter = ',', ignore_case = true, value_parser = class_parser())]
+    fail_on: Vec<Class>,
+    /// Print the changes as JSON
+    #[arg(long, conflicts_with = "format")]
+    pub(crate) json: bool,
+    /// The form of the changes: markdown for a pull request's comment, html for one page
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Form,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum Form {
+    #[default]
     Text,
     Markdown,
+    Html,
 }
 
 impl Diff {
     pub(crate) async fn run(self) -> Result {
-        let report = match (&self.old, &self.new) {
-            (Some(old), Some(new)) => {
-                let mut settings = default_settings();
-                settings.mapping = self.mapping.clone();
-                settings.within = self.within.clone();
-                settings.max_size = self.max_size.unwrap_or(settings.max_size);
-                let report = npamp_sdk::compare(old, new, &settings)?;
-                self.print(&report)?;
-                report
-            }
-            _ => {
-                let project = self.pinning.apply(Project::find(".")?).await?;
-                let review = project.review(&self.names, self.consent.commands()).await?;
-                self.print(review.changes())?;
-                review.keep().await?
-            }
-        };
-        if report.changes.is_empty() { Ok(()) } else { Err(Failure::changed()) }
+        if let (Some(old), Some(new)) = (&self.old, &self.new) {
+            let mut settings = default_settings();
+            settings.mapping = self.mapping;
+            settings.within = self.within;
+            settings.max_size = self.max_size.unwrap_or(settings.max_size);
+            return self.printing.finish(npamp_sdk::compare(old, new, &settings)?.into());
+        }
+        let project = self.pinning.apply(Project::find(".")?).await?;
+        match &self.base {
+            Some(revision) => self.printing.finish(project.diff_base(revision, &self.names).await?),
+            None => self.printing.review(&project, &self.names, &self.consent).await,
+        }
+    }
+}
+
+impl Printing {
+    async fn review(&self, project: &Project, names: &[String], consent: &Consent) -> Result {
+        let review = project.review(names, consent.commands()).await?;
+        self.print(review.outcome())?;
+        self.verdict(if self.class.is_empty() { review.keep().await? } else { review.discard() })
     }
 
-    fn print(&self, report: &Changes) -> Result {
-        for Offered { pin, main, .. } in &report.candidates {
-            // Of a pin without a policy there is nothing new to say.
-            if let Some(main) = main
-                && !matches!(main.verified.assurance(), Assurance::Digest)
-            {
-                tracing::info!("{pin}: {main}");
-            }
-        }
+    fn finish(&self, outcome: Outcome<Changes>) -> Result {
+        self.print(&outcome)?;
+        self.verdict(outcome)
+    }
+
+    fn print(&self, outcome: &Outcome<Changes>) -> Result {
+        log_signed(&outcome.done);
+        let mut showing = Showing::default();
+        showing.classes.clone_from(&self.class);
+        showing.is_summary = self.summary;
+        let render = |form| outcome.render(form, &showing);
         match self.format {
-            _ if self.json => output::json(report)?,
-            Form::Text => output::octets(text(report).as_bytes())?,
-            Form::Markdown => output::octets(markdown(report).as_bytes())?,
+            _ if self.json => output::json(&outcome.json(&showing))?,
+            Form::Text if outcome.is_only_failures() => {}
+            Form::Text => {
+                terminal::page(&render(report::Form::Text(terminal::colour(&io::stdout()))))?
+            }
+            Form::Markdown => output::octets(render(report::Form::Markdown).as_bytes())?,
+            Form::Html => output::octets(render(report::Form::Html).as_bytes())?,
         }
+        Ok(())
+    }
+
+    fn verdict(&self, outcome: Outcome<Changes>) -> Result {
+        Failure::report_each(outcome.failures)?;
+        if outcome.done.has_any(&self.fail_on) { Err(Failure::changed()) } else { Ok(()) }
+    }
+}
+
+fn class_parser() -> impl TypedValueParser<Value = Class> {
+    let named = |name: String| {
+        Class::ALL.iter().copied().find(|class| class.name().eq_ignore_ascii_case(&name))
+    };
+    PossibleValuesParser::new(Class::ALL.iter().map(|class| class.name()))
+        .try_map(move |name| named(name).ok_or("no such class"))
+}
+
+/// Of a pin without a policy there is nothing new to say.
+fn log_signed(changes: &Changes) {
+    for Offered { pin, main, .. } in &changes.candidates {
+        if let Some(main) = main
+            && !matches!(main.verified.assurance(), Assurance::Digest)
+        {
+            tracing::info!("{pin}: {main}");
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Update {
+    /// The pins [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    pinning: Pinning,
+}
+
+impl Update {
+    pub(crate) async fn run(self) -> Result {
+        let project = self.pinning.apply(Project::find(".")?).await?;
+        if !io::stdin().is_terminal() {
+            tracing::info!("there is no terminal to ask on, so nothing is approved");
+            return Printing::default().review(&project, &self.names, &self.consent).await;
+        }
+        let ask = |name: &str, changes: &Changes| {
+            log_signed(changes);
+            ask(changes, &format!("Approve the changes to {name}?"))
+        };
+        let Outcome { done, failures, .. } =
+            project.update(&self.names, self.consent.commands(), ask).await?;
+        log_approved(&project, &done.approved);
+        done.declined.iter().for_each(|name| tracing::info!("{name} stays as it is"));
+        Failure::report_each(failures)?;
+        if done.approved.is_empty() && done.declined.is_empty() {
+            tracing::info!("no pin has changed");
+        }
+        if done.declined.is_empty() { Ok(()) } else { Err(Failure::changed()) }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Approve {
+    /// A pin, with the digest that `npamp diff` printed. Without it, a terminal is shown the changes and asked
+    #[arg(required = true, value_name = "NAME[@DIGEST]")]
+    pins: Vec<String>,
+}
+
+impl Approve {
+    pub(crate) async fn run(self) -> Result {
+        let project = Project::find(".")?.with_settings(default_settings());
+        let is_attended = io::stdin().is_terminal();
+        let choices = if is_attended { confirm(&project, self.pins).await? } else { self.pins };
+        log_approved(&project, &project.approve(&choices).await?);
         Ok(())
     }
 }
 
-/// The changes as text, in colour if they go to a terminal.
-pub(super) fn changes_as_text(report: &Changes, stream: &impl IsTerminal) -> String {
-    let wants_colour =
-        stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    diff::to_text(&report.changes, if wants_colour { Colour::Always } else { Colour::Never })
-}
-
-fn text(report: &Changes) -> String {
-    let mut text = changes_as_text(report, &std::io::stdout());
-    if !report.changes.is_empty() && !report.candidates.is_empty() {
-        text.push('\n');
-    }
-    for Offered { pin, digest, changes, .. } in &report.candidates {
-        text += &match changes {
-            0 => format!("{pin}@{digest} has the approved documents\n"),
-            _ => format!("To take these changes: npamp approve {pin}@{digest}\n"),
-        };
-    }
-    text
-}
-
-fn markdown(report: &Changes) -> String {
-    let mut text = diff::to_markdown(&report.changes);
-    for Offered { pin, digest, .. } in
-        report.candidates.iter().filter(|offered| offered.changes > 0)
+/// Asks about each choice without a digest, since a scheduled `diff` may have left that candidate.
+///
+/// It gives the choices back with the digests that were shown, so nothing else can take their place.
+async fn confirm(project: &Project, choices: Vec<String>) -> Result<Vec<String>> {
+    let (exact, mut names): (Vec<_>, Vec<_>) =
+        choices.into_iter().partition(|choice| choice.contains('@'));
+    let pending = project.pending(&names).await?;
+    let cannot_ask = |cause| Failure::local(format!("cannot ask on the terminal: {cause}"));
+    if !pending.changes.is_empty()
+        && !ask(&pending, "Approve these changes?").map_err(cannot_ask)?
     {
-        text +=
-            &format!("\nTo take these changes: `npamp diff {pin}; npamp approve {pin}@{digest}`\n");
+        return Err(Failure::local("nothing was approved"));
     }
-    text
+    names.retain(|name| pending.candidates.iter().all(|offered| offered.pin != *name));
+    let shown = pending.candidates.iter().map(ToString::to_string).collect();
+    Ok([exact, shown, names].concat())
+}
+
+fn ask(changes: &Changes, question: &str) -> io::Result<bool> {
+    if io::stdout().is_terminal() {
+        let text = diff::to_text(&changes.changes, terminal::colour(&io::stdout()));
+        terminal::page(&text).map_err(|unwritable| unwritable.0)?;
+    } else {
+        write!(
+            io::stderr(),
+            "{}",
+            diff::to_text(&changes.changes, terminal::colour(&io::stderr()))
+        )?;
+    }
+    terminal::ask(question)
 }

@@ -10,6 +10,7 @@ mod sending;
 mod serving;
 mod shell;
 mod signing;
+mod status;
 mod watch;
 
 use clap::Subcommand;
@@ -29,7 +30,13 @@ pub(crate) enum Command {
     /// Show how what is offered differs from what is pinned
     Diff(diff::Diff),
     /// Pin what `npamp diff` showed
-    Approve(pins::Approve),
+    Approve(diff::Approve),
+    /// Show each pin's changes, and ask whether to take them
+    Update(diff::Update),
+    /// Show each pin's origin, version, signer and state, offline
+    Status(status::Status),
+    /// Take pins out of the project
+    Remove(pins::Remove),
     /// Make a key pair for signing
     Keygen(keys::Keygen),
     /// Sign a release of a document, its sources and the files that they refer to, offline
@@ -81,6 +88,9 @@ impl Command {
             Self::Sync(command) => run_client(command.run()),
             Self::Diff(command) => run_client(command.run()),
             Self::Approve(command) => run_client(command.run()),
+            Self::Update(command) => run_client(command.run()),
+            Self::Status(command) => command.run(),
+            Self::Remove(command) => run_client(command.run()),
             Self::Keygen(command) => command.run(),
             Self::Publish(command) => run_client(command.run()),
             Self::Export(command) => run_client(command.run()),
@@ -106,7 +116,9 @@ impl Command {
 
     pub(crate) fn wants_json(&self) -> bool {
         match self {
-            Self::Diff(command) => command.json,
+            Self::Diff(command) => command.printing.json,
+            Self::Sync(command) => command.json,
+            Self::Status(command) => command.json,
             Self::Get(command) => command.json,
             Self::Mirror(command) => command.json,
             Self::Verify(command) => command.json,

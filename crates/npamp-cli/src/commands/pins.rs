@@ -1,6 +1,5 @@
 //! The commands that change a project's pins.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +9,9 @@ use npamp_sdk::wire::Printable;
 use npamp_sdk::{Format, Pin, PinError, PinSource, Project, Url};
 
 use crate::failure::{Failure, Result};
-use crate::options::{Consent, Covering, Headers, Pinning, Trust, Within, mapping_parser, values};
+use crate::options::{
+    Consent, Covering, Headers, Pinning, Trust, Within, default_settings, mapping_parser, values,
+};
 use crate::output;
 
 // The policy is written to npamp.toml, and later commands take it from there alone.
@@ -33,6 +34,9 @@ pub(crate) struct Add {
     /// Give the server this variable too, from the environment or with that value
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+    /// Take a change of the value at this JSON pointer, such as a clock, for no change by itself
+    #[arg(long, value_name = "POINTER")]
+    ignore: Vec<String>,
     /// Write the URL's query to npamp.toml, though it could be a token
     #[arg(long)]
     keep_query: bool,
@@ -71,6 +75,7 @@ impl Add {
         pin.headers = self.headers.read()?;
         pin.variables = super::mcp::variables(&self.env)?;
         pin.external = self.covering.external();
+        pin.ignore = self.ignore;
         pin.keep_query = self.keep_query;
         pin.mapping = self.mapping.map(|mapping| mapping.name().into());
         pin.within = self.reach.within;
@@ -103,66 +108,45 @@ impl Add {
     }
 }
 
-pub(super) fn log_entry(project: &Project, entry: Option<&Path>) {
+pub(super) fn log_approved(project: &Project, approved: &[Approved]) {
+    for Approved { pin, digest, entry, .. } in approved {
+        match digest {
+            Some(digest) => tracing::info!("approved {pin}@{digest}"),
+            None => tracing::info!("removed {pin}"),
+        }
+        log_entry(project, entry.as_deref());
+    }
+}
+
+fn log_entry(project: &Project, entry: Option<&Path>) {
     let Some(entry) = entry else { return };
     let entry = entry.strip_prefix(project.root()).unwrap_or(entry);
     tracing::info!("the file to give your agent is {}", Printable(entry.display()));
 }
 
 #[derive(Args)]
-pub(crate) struct Approve {
-    /// A pin, with the digest that `npamp diff` printed. Without it, a terminal is shown the changes and asked
-    #[arg(required = true, value_name = "NAME[@DIGEST]")]
-    pins: Vec<String>,
+pub(crate) struct Remove {
+    /// The pins
+    #[arg(required = true, value_name = "NAME")]
+    names: Vec<String>,
 }
 
-impl Approve {
+impl Remove {
     pub(crate) async fn run(self) -> Result {
-        let project = Project::find(".")?.with_settings(crate::options::default_settings());
-        let is_attended = io::stdin().is_terminal();
-        let choices = if is_attended { confirm(&project, self.pins).await? } else { self.pins };
-        for Approved { pin, digest, entry, .. } in project.approve(&choices).await? {
-            match digest {
-                Some(digest) => tracing::info!("approved {pin}@{digest}"),
-                None => tracing::info!("removed {pin}, which npamp.toml no longer has"),
-            }
-            super::pins::log_entry(&project, entry.as_deref());
-        }
+        let project = Project::find(".")?.with_settings(default_settings());
+        log_approved(&project, &project.remove(&self.names).await?);
         Ok(())
     }
 }
 
-/// Asks about each choice without a digest, since a scheduled `diff` may have left that candidate.
-///
-/// It gives the choices back with the digests that were shown, so nothing else can take their place.
-async fn confirm(project: &Project, choices: Vec<String>) -> Result<Vec<String>> {
-    let (mut exact, mut names): (Vec<_>, Vec<_>) =
-        choices.into_iter().partition(|choice| choice.contains('@'));
-    let pending = project.pending(&names).await?;
-    if !pending.changes.is_empty() {
-        let shown = super::diff::changes_as_text(&pending, &io::stderr());
-        if !ask(&shown)
-            .map_err(|cause| Failure::local(format!("cannot ask on the terminal: {cause}")))?
-        {
-            return Err(Failure::local("nothing was approved"));
-        }
-    }
-    names.retain(|name| pending.candidates.iter().all(|offered| offered.pin != *name));
-    exact.extend(
-        pending.candidates.iter().map(|offered| format!("{}@{}", offered.pin, offered.digest)),
-    );
-    Ok([exact, names].concat())
-}
-
-fn ask(changes: &str) -> io::Result<bool> {
-    write!(io::stderr(), "{changes}\nApprove these changes? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(["y", "yes"].contains(&answer.trim().to_ascii_lowercase().as_str()))
-}
-
 #[derive(Args)]
 pub(crate) struct Sync {
+    /// The pins [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Print a report as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
     /// Only check each file, and that no other has been added
     #[arg(long, conflicts_with = "allow_command")]
     offline: bool,
@@ -176,11 +160,14 @@ impl Sync {
     pub(crate) async fn run(self) -> Result {
         let project = self.pinning.apply(Project::find(".")?).await?;
         let synced = if self.offline {
-            project.check().await?
+            project.check_pins(&self.names).await?
         } else {
-            project.sync(self.consent.commands()).await?
+            project.sync_pins(&self.names, self.consent.commands()).await?
         };
-        for Synced { pin, mended, .. } in &synced {
+        if self.json {
+            output::json(&synced)?;
+        }
+        for Synced { pin, mended, .. } in &synced.done {
             match &mended[..] {
                 [] => tracing::info!("{pin} matches the lock"),
                 [only] => tracing::info!("restored {pin}: {only}"),
@@ -189,7 +176,8 @@ impl Sync {
                 }
             }
         }
-        if synced.is_empty() {
+        Failure::report_each(synced.failures)?;
+        if synced.done.is_empty() {
             tracing::info!("the project has no pins");
         }
         Ok(())

@@ -14,7 +14,7 @@ use npamp_sdk::{Commands, Consumer, Project, Settings, Url};
 use super::signing::signing_key;
 use super::{MappingOption, Trust, Within, default_settings, values};
 use crate::failure::{Failure, Result};
-use crate::{daemon, output};
+use crate::{daemon, terminal};
 
 /// How to reach a server.
 #[derive(Args, Clone)]
@@ -65,7 +65,7 @@ impl Target {
         settings.channel = self.channel;
         settings.timeout = self.timeout;
         settings.max_size = self.max_size;
-        settings.events = output::events();
+        settings.events = terminal::events();
         if let Some(path) = &self.tls_ca {
             settings.tls = read_authorities(path)?;
         }
@@ -164,7 +164,7 @@ impl Pinning {
         let mut settings = default_settings();
         settings.identity = daemon::within(self.timeout, move || identity.read()).await?;
         settings.timeout = self.timeout;
-        settings.events = output::events();
+        settings.events = terminal::events();
         Ok(project.with_settings(settings))
     }
 }

@@ -21,6 +21,7 @@ mod pins;
 mod pins_cloned;
 mod push;
 mod release;
+mod review;
 mod revocation;
 mod running;
 mod service;

@@ -76,17 +76,17 @@ fn an_origin_that_changes_after_a_diff_gets_nothing_approved_unseen() {
 }
 
 #[test]
-fn a_diff_that_fails_names_the_pin_and_leaves_nothing_to_approve() {
+fn a_pin_that_fails_is_named_and_leaves_nothing_to_approve() {
     let it = sandbox();
     it.copy("api", "lost");
     it.ok("add api api");
     it.ok("add lost lost");
     write_api(&it, "api", 2);
     fs::remove_dir_all(it.path("lost")).unwrap();
-    assert_eq!(it.exits(1, "stops at pin lost", "diff").stdout, "");
-    it.exits(1, "no diff", "approve api");
+    assert_eq!(it.exits(1, "pin lost: cannot read", "diff lost").stdout, "");
+    it.exits(1, "no diff", "approve lost");
     fs::remove_dir_all(it.path("pinned/lost")).unwrap();
-    it.exits(1, "stops at pin lost", "sync");
+    it.exits(1, "pin lost: cannot read", "sync");
 
     assert_eq!(it.exits(6, "", "diff api").stderr, "");
     it.ok("approve api");

@@ -1,14 +1,15 @@
 //! What is shown of one change.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ptr;
 
 use npamp_model::Class;
 use npamp_value::Document;
 
+use super::fold::Fold;
 use super::line::{Line, Script, Sign, counted, escaped};
 use super::{outline, words};
-use crate::change::{Findings, JobId};
+use crate::change::{Findings, Inline, JobId};
 use crate::edits::Editor;
 use crate::{Change, Json};
 
@@ -46,7 +47,9 @@ enum Step<'a> {
 
 impl Entries {
     /// It keeps its own stack, since references may lead on for any length.
-    pub(super) fn of(&mut self, change: &Change) -> Block {
+    pub(super) fn of(&mut self, fold: &Fold<'_>) -> Block {
+        let change = fold.first();
+        let mut shared_key = fold.shared_key();
         self.number += 1;
         let all_findings = change.findings.as_deref().unwrap_or_default();
         let mut block = Block { entries: Vec::new(), is_incomplete: false };
@@ -64,7 +67,8 @@ impl Entries {
                 Step::Change(change) => {
                     let mut body = body(change, &mut self.editor);
                     body.extend(findings.map(|findings| remark(findings, earlier.is_some())));
-                    let heading = heading(change);
+                    let heading =
+                        heading(change, shared_key.take().as_ref().unwrap_or(&change.trail));
                     block.entries.push(Entry { class: change.class, heading, body, depth });
                 }
                 Step::Search(_) => shares_a_search |= earlier.is_some_and(|it| it != self.number),
@@ -76,7 +80,7 @@ impl Entries {
             }
         }
         if shares_a_search && let Some(last) = block.entries.last_mut() {
-            last.body.push(notice("more comes with it, as shown for an earlier reference"));
+            last.body.push(notice("more comes with it, as shown for another reference"));
         }
         block
     }
@@ -100,19 +104,19 @@ impl Entries {
 fn remark(findings: &Findings, was_shown: bool) -> Line {
     notice(match findings.changes[..] {
         [] => "what it stands for is the same",
-        _ if was_shown => "what it stands for differs as for an earlier reference",
+        _ if was_shown => "what it stands for differs as shown for another reference",
         _ => "what it stands for differs:",
     })
 }
 
-fn heading(change: &Change) -> String {
+fn heading(change: &Change, trail: &str) -> String {
     let note = match (&change.old, &change.new) {
         _ if !change.note.is_empty() => &change.note,
         (None, Some(_)) if change.class != Class::Unreadable => "new",
         (Some(_), None) => "gone",
         _ => "",
     };
-    let trail = escaped(&change.trail, script(change));
+    let trail = escaped(trail, Script::of(change.class));
     match (&trail[..], note) {
         (_, "") => trail,
         ("", _) => note.into(),
@@ -120,14 +124,12 @@ fn heading(change: &Change) -> String {
     }
 }
 
-fn script(change: &Change) -> Script {
-    if change.class == Class::Destination { Script::Ascii } else { Script::Any }
-}
-
 fn body(change: &Change, editor: &mut Editor) -> Vec<Line> {
-    let script = script(change);
-    let old = change.old.as_ref().map(Shown::of);
-    let new = change.new.as_ref().map(Shown::of);
+    let script = Script::of(change.class);
+    // Such a value has been compared with the reference's target, and their differences are shown.
+    let compared = change.inline.filter(|_| change.job.is_none() || change.findings.is_some());
+    let old = change.old.as_ref().filter(|_| compared != Some(Inline::Old)).map(Shown::of);
+    let new = change.new.as_ref().filter(|_| compared != Some(Inline::New)).map(Shown::of);
     if let (Some(old), Some(new)) = (&old, &new) {
         let texts = match (old.text(), new.text()) {
             (Some(old), Some(new)) => Some([old.to_owned(), new.to_owned()]),
@@ -189,48 +191,6 @@ impl<'a> Shown<'a> {
         };
         lines.into_iter().map(|text| Line::new(sign, text)).collect()
     }
-}
-
-/// The changes of one label in one file, ranked.
-pub(super) struct Group<'a> {
-    pub(super) label: &'a str,
-    /// The pin, if there is one, and the file.
-    pub(super) place: String,
-    pub(super) changes: Vec<&'a Change>,
-}
-
-/// The groups, ranked by the first change of each.
-pub(super) fn of(changes: &[Change]) -> Vec<Group<'_>> {
-    let mut ranked = Vec::from_iter(changes);
-    ranked.sort_by_key(|change| change.class);
-    let mut groups: Vec<Group<'_>> = Vec::new();
-    let mut positions = HashMap::new();
-    for change in ranked {
-        let key = (&change.pin, &change.file, &change.label);
-        let position = *positions.entry(key).or_insert(groups.len());
-        if position == groups.len() {
-            let place = match &change.pin {
-                Some(pin) => format!("{pin}: {}", change.file),
-                None => change.file.clone(),
-            };
-            groups.push(Group { label: &change.label, place, changes: Vec::new() });
-        }
-        groups[position].changes.push(change);
-    }
-    groups
-}
-
-/// Such as `3 changes: 1 instruction, 2 capability`.
-pub(super) fn summary<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
-    let mut counts = BTreeMap::new();
-    for change in changes {
-        *counts.entry(change.class).or_insert(0) += 1;
-    }
-    if counts.is_empty() {
-        return "No changes".into();
-    }
-    let classes: Vec<_> = counts.iter().map(|(class, count)| format!("{count} {class}")).collect();
-    format!("{}: {}", counted(counts.values().sum(), "change"), classes.join(", "))
 }
 
 /// What lies deeper is shown all the same, with no more indent.

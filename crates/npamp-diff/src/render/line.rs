@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use npamp_model::Class;
+
 pub(super) struct Line {
     pub(super) sign: Sign,
     pub(super) spans: Vec<Span>,
@@ -81,6 +83,12 @@ pub(super) enum Script {
     Any,
     /// For an address, in which a letter that only looks Latin leads somewhere else.
     Ascii,
+}
+
+impl Script {
+    pub(super) fn of(class: Class) -> Self {
+        if class == Class::Destination { Self::Ascii } else { Self::Any }
+    }
 }
 
 /// The text on one line.

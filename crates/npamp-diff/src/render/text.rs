@@ -4,10 +4,9 @@ use std::fmt::Write;
 
 use npamp_model::Class;
 
-use crate::Change;
-
-use super::entry::{self, Entries, Entry};
-use super::line::{Line, Mark, Script, Sign, escaped};
+use super::Report;
+use super::entry::{Entries, Entry};
+use super::line::{Line, Mark, Sign};
 
 /// Whether text has ANSI colours.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -18,25 +17,34 @@ pub enum Colour {
     Always,
 }
 
-/// The changes for a reviewer: a count, then each tool or operation, with the highest ranked first.
-///
-/// It ends with a line break. Characters that are invisible, or that a terminal acts on, are escapes.
-pub fn to_text(changes: &[Change], colour: Colour) -> String {
+pub(super) fn write(report: &Report<'_>, colour: Colour) -> String {
     let mut page = Page { out: String::new(), colour };
-    let mut entries = Entries::default();
-    page.styled(BOLD, &entry::summary(changes));
+    page.styled(BOLD, &report.headline());
     page.out.push('\n');
-    for group in entry::of(changes) {
+    for section in report.sections() {
+        page.styled(if section.is_grave { BOLD_RED } else { BOLD }, section.title);
+        page.out.push_str(":\n");
+        section.fitting().for_each(|line| _ = writeln!(page.out, "  {line}"));
+    }
+    page.out.extend(report.filtered().map(|filtered| filtered + "\n"));
+
+    let mut entries = Entries::default();
+    for group in report.groups() {
         page.out.push('\n');
-        page.styled(BOLD, &escaped(group.label, Script::Any));
-        if group.place != group.label {
-            page.styled(DIM, &format!("  ({})", escaped(&group.place, Script::Any)));
+        page.styled(BOLD, &group.label);
+        if !group.file.is_empty() && group.file != group.label {
+            page.styled(DIM, &format!("  ({})", group.file));
         }
         page.out.push('\n');
-        for change in group.changes {
-            entries.of(change).entries.iter().for_each(|entry| page.entry(entry));
+        for fold in &group.folds {
+            entries.of(fold).entries.iter().for_each(|entry| page.entry(entry));
+            fold.places().iter().for_each(|place| page.place(place));
         }
     }
+    if !report.changes.is_empty() && !report.steps.is_empty() {
+        page.out.push('\n');
+    }
+    report.steps.iter().for_each(|step| _ = writeln!(page.out, "{}", step.in_words()));
     page.out
 }
 
@@ -59,6 +67,11 @@ impl Page {
             self.line(line);
             self.out.push('\n');
         }
+    }
+
+    fn place(&mut self, place: &str) {
+        self.styled(DIM, &format!("    {} at ", Sign::Notice));
+        _ = writeln!(self.out, "{place}");
     }
 
     fn line(&mut self, line: &Line) {

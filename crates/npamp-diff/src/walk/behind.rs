@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use npamp_model::Class;
 
+use super::retarget::SAME_TARGET;
 use super::whole::Followed;
 use super::{Entry, Walk};
 use crate::Change;
@@ -18,6 +19,7 @@ use crate::budget::Result;
 use crate::change::{Findings, JobId};
 use crate::cursor::Cursor;
 use crate::files::Node;
+use crate::moves::Retarget;
 use crate::reading::Reading;
 use crate::survey::Target;
 use crate::version::Version;
@@ -43,6 +45,10 @@ impl Behind {
         }
     }
 
+    pub(super) fn pair_up(&mut self, old: Node, new: Node) {
+        self.counterparts.insert((old, new));
+    }
+
     pub(super) fn are_counterparts(&self, old: Node, new: Node) -> bool {
         self.counterparts.contains(&(old, new))
     }
@@ -61,7 +67,7 @@ impl Behind {
     }
 
     /// Whether it is for a reference whose target has only moved, as in a list that got a new item.
-    fn is_needless(&self, entry: &Entry) -> bool {
+    fn follows_its_target(&self, entry: &Entry) -> bool {
         let job = entry.change.job.map(|id| &*self.jobs[id]);
         let Some(Job::Compare(Pair {
             old: Some(Target::Value(old)), new: Target::Value(new), ..
@@ -69,7 +75,7 @@ impl Behind {
         else {
             return false;
         };
-        entry.is_tentative && self.are_counterparts(*old, *new)
+        self.are_counterparts(*old, *new)
     }
 }
 
@@ -110,14 +116,21 @@ impl Walk<'_> {
     pub(super) fn push_if_targets_differ(&mut self, change: Change, pair: Pair) -> Result {
         self.budget.keep(change.text_len())?;
         let job = Some(self.behind.schedule(Job::Compare(pair)));
-        self.entries.push(Entry { change: Change { job, ..change }, is_tentative: true });
+        self.entries.push(Entry {
+            change: Change { job, ..change },
+            is_tentative: true,
+            departure: None,
+        });
         Ok(())
     }
 
     /// Does every job, and gives each entry that waits for one its class and its findings.
     pub(crate) fn settle(&mut self) -> Result {
         let mut entries = mem::take(&mut self.entries);
-        entries.retain(|entry| !self.behind.is_needless(entry));
+        for entry in entries.iter_mut().filter(|entry| self.behind.follows_its_target(entry)) {
+            entry.change.job = None;
+            entry.change.note = SAME_TARGET.into();
+        }
         let outcomes = self.do_jobs();
         self.entries = entries;
         let outcomes = outcomes?;
@@ -130,6 +143,15 @@ impl Walk<'_> {
             entry.settle(&classes)
         });
         Ok(())
+    }
+
+    /// Each pair of targets that a job has compared.
+    pub(crate) fn retargets(&self) -> Vec<Retarget> {
+        let retarget = |job: &Rc<Job>| match **job {
+            Job::Compare(Pair { old, new, .. }) => Some(Retarget { old: old?, new }),
+            Job::Search(_) => None,
+        };
+        self.behind.jobs.iter().filter_map(retarget).collect()
     }
 
     fn do_jobs(&mut self) -> Result<Vec<Outcome>> {

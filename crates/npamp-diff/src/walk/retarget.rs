@@ -6,6 +6,7 @@ use super::Walk;
 use super::behind::{Job, Pair};
 use crate::Change;
 use crate::budget::Result;
+use crate::change::Inline;
 use crate::cursor::Cursor;
 use crate::files::FileId;
 use crate::link::{Link, Links};
@@ -38,7 +39,10 @@ impl Walk<'_> {
             (Some(links), None) if !has_reference(new) => {
                 let change = self.site_change(sites, "no longer a reference")?;
                 let pair = Pair::at(new, Target::of(links.main()), Target::Value(new.node()));
-                self.push_with_job(change, Job::Compare(pair))?;
+                self.push_with_job(
+                    Change { inline: Some(Inline::New), ..change },
+                    Job::Compare(pair),
+                )?;
             }
             _ => return Ok(false),
         }
@@ -49,6 +53,8 @@ impl Walk<'_> {
         let is_same_text = sites.old.value.text() == sites.new.value.text();
         if is_same_text {
             self.unless_same_place(sites, old.main(), new.main(), "now leads elsewhere")?;
+        } else if self.is_same_target(old.main(), new.main()) {
+            self.push_respelled(sites)?;
         } else {
             self.push_retarget(sites, Target::of(old.main()), new.main(), "points elsewhere")?;
         }
@@ -81,6 +87,24 @@ impl Walk<'_> {
         self.push_if_targets_differ(change, Pair::at(sites.new, Some(old_target), new_target))
     }
 
+    /// Whether two links lead to what is compared in its own place.
+    fn is_same_target(&self, old: &Link, new: &Link) -> bool {
+        match (Target::of(old), Target::of(new)) {
+            (Some(Target::Value(_)), Some(Target::Value(_)))
+            | (Some(Target::Text(_)), Some(Target::Text(_))) => self.is_same_place(old, new),
+            _ => false,
+        }
+    }
+
+    /// Behind another reference, only what the two stand for counts.
+    fn push_respelled(&mut self, sites: Sites<'_>) -> Result {
+        if self.behind.is_in_job() {
+            return Ok(());
+        }
+        let change = self.site_change(sites, SAME_TARGET)?;
+        self.push(change)
+    }
+
     fn is_same_place(&self, old: &Link, new: &Link) -> bool {
         match (old, new) {
             (Link::Value(old), Link::Value(new)) => {
@@ -100,10 +124,6 @@ impl Walk<'_> {
         }
     }
 
-    fn is_same_file(&self, old: FileId, new: FileId) -> bool {
-        self.old.files[old].identity == self.new.files[new].identity
-    }
-
     fn push_retarget(
         &mut self,
         sites: Sites<'_>,
@@ -116,7 +136,13 @@ impl Walk<'_> {
             return self.push(Change { class: Class::Unreadable, ..change }.noted(fault));
         }
         match Target::of(new) {
-            Some(new) => self.push_with_job(change, Job::Compare(Pair::at(sites.new, old, new))),
+            Some(new) => {
+                let inline = (old == Some(Target::Value(sites.old.node()))).then_some(Inline::Old);
+                self.push_with_job(
+                    Change { inline, ..change },
+                    Job::Compare(Pair::at(sites.new, old, new)),
+                )
+            }
             None => self.push(change),
         }
     }
@@ -145,3 +171,5 @@ fn file_of(link: &Link) -> Option<FileId> {
         Link::Nowhere | Link::NotPinned | Link::Inert => None,
     }
 }
+
+pub(super) const SAME_TARGET: &str = "another way to the same target";

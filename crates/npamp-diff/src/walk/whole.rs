@@ -2,7 +2,8 @@
 
 use npamp_model::Class;
 
-use super::Walk;
+use super::moved::Departure;
+use super::{Entry, Walk};
 use crate::budget::Result;
 use crate::cursor::Cursor;
 use crate::files::FileId;
@@ -30,6 +31,9 @@ struct Wanted {
 
 impl Walk<'_> {
     pub(crate) fn added(&mut self, new: &Cursor<'_>) -> Result {
+        if self.arrived(new)? {
+            return Ok(());
+        }
         if has_listed_values(new) {
             return self.new.children(new).try_for_each(|child| self.added(&child));
         }
@@ -49,6 +53,9 @@ impl Walk<'_> {
     }
 
     pub(crate) fn removed(&mut self, old: &Cursor<'_>) -> Result {
+        if !self.relocated.old.is_empty() && self.relocated.old.contains(&old.pointer()) {
+            return Ok(());
+        }
         if has_listed_values(old) {
             return self.old.children(old).try_for_each(|child| self.removed(&child));
         }
@@ -59,7 +66,13 @@ impl Walk<'_> {
         };
         let mut change = self.old.change_at(old, class)?;
         change.old = Some(Json::of(old.value, self.budget)?);
-        self.push(change)
+        self.budget.keep(change.text_len())?;
+        self.entries.push(Entry {
+            change,
+            is_tentative: false,
+            departure: Departure::of(old, class),
+        });
+        Ok(())
     }
 
     /// Another scalar, or a value of another type.
@@ -69,7 +82,7 @@ impl Walk<'_> {
         self.push_with_contents(change, new)
     }
 
-    pub(super) fn highest_class(
+    pub(crate) fn highest_class(
         &self,
         version: &Version<'_>,
         cursor: &Cursor<'_>,
@@ -117,13 +130,15 @@ impl Walk<'_> {
 
     fn search_target(&mut self, followed: &Followed, queue: &mut Vec<Followed>) -> Result {
         let Followed { landing, reading } = followed;
-        // A new file has entries of its own.
-        let Some(old_file) = self.old.files.find(self.new.files[landing.file].identity) else {
+        let old_file = self.old_file(landing.file);
+        // A new file has entries of its own, but not for what has moved into it.
+        if old_file.is_none() && !self.moves.has_arrivals(self.versions(), landing.file) {
             return Ok(());
-        };
+        }
         let pointer = &landing.place.pointer;
         self.budget.visit(pointer.len())?;
-        let wanted = Wanted { destinations: true, text: self.old.is_unused(old_file, pointer) };
+        let text = old_file.is_some_and(|file| self.old.is_unused(file, pointer));
+        let wanted = Wanted { destinations: true, text };
         let value = self.new.files.value(landing.node());
         let first = self.entries.len();
         self.search(&Cursor::start(landing.file, value, pointer, vec![*reading]), wanted, queue)?;
@@ -176,7 +191,7 @@ impl Walk<'_> {
     }
 
     fn text_coming_into_use(&mut self, file: FileId) -> Result {
-        let old = self.old.files.find(self.new.files[file].identity);
+        let old = self.old_file(file);
         let is_unused = old.is_some_and(|old| !self.old.is_in_use(Target::Text(old)));
         let Some(text) = self.new.files[file].text().filter(|_| is_unused) else { return Ok(()) };
         self.budget.spend(text.len())?;

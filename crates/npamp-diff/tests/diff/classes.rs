@@ -74,7 +74,7 @@ fn openapi_3() {
         ("security: [{key: []}]", "", &[Destination], "security"),
         ("[admin]", "[]", &[Destination], "DELETE /tides (drop)"),
         ("in: header", "in: query", &[Destination], "security scheme key"),
-        ("contact.example", "contact.test", &[Destination], "info"),
+        ("contact.example", "contact.test", &[Instruction], "info"),
         ("next.example", "next.test", &[Destination], list),
         ("externalValue: far", "externalValue: near", &[Unreadable], list),
         ("{$url}", "https://other.example", &[Destination, Destination], list),
@@ -142,7 +142,7 @@ fn a_path_that_leaves_its_server_is_a_destination() {
 fn a_keyword_counts_in_each_spelling_that_a_reader_takes() {
     let cases: [(&dyn Format, &str, Class); 12] = [
         (&A2aCard, "supported_interfaces: [{url: @}]", Destination),
-        (&A2aCard, "documentation_url: @", Destination),
+        (&A2aCard, "icon_url: @", Destination),
         (&A2aCard, "URL: @", Destination),
         (&A2aCard, "ſecurity_schemes: {a: {name: @}}", Destination),
         (
@@ -260,7 +260,7 @@ fn a2a_card_and_its_extended_card() {
         ("a.example", "a.test", &[Destination], "url"),
         ("b.example", "b.test", &[Destination], "supportedInterfaces"),
         (interfaces, swapped, &[Destination], "supportedInterfaces"),
-        ("d.example", "d.test", &[Destination], "provider"),
+        ("d.example", "d.test", &[Instruction], "provider"),
         ("e.example", "e.test", &[Destination], "iconUrl"),
         ("X-Key", "Cookie", &[Destination], "security scheme key"),
         (r#"{"id": "map"}"#, guarded, &[Destination, Capability], "skill pay"),

@@ -28,6 +28,10 @@ fn the_text_is_ranked_and_grouped() {
 - {name: get, description: Gets one secret file, annotations: {readOnlyHint: false}}";
     let expected = "\
 4 changes: 1 instruction, 2 capability, 1 removal
+Gone:
+  old
+New:
+  add
 
 get  (main)
   instruction  description
@@ -68,9 +72,11 @@ fn invisible_characters_are_escapes_everywhere() {
         let mut changes = edit("some long text a", &format!("some long text {word}"));
         changes.push(Change::new(&word, &word, &word, Capability, None, Some(&word)));
         changes[1].pin = Some(word.clone());
-        for shown in [to_text(&changes, Colour::Never), to_markdown(&changes)] {
+        for shown in
+            [to_text(&changes, Colour::Never), to_markdown(&changes), Report::new(&changes).html()]
+        {
             assert!(!shown.contains(c), "{c:?}");
-            assert_eq!(shown.matches(&c.escape_unicode().to_string()).count(), 6, "{c:?}");
+            assert_eq!(shown.matches(&c.escape_unicode().to_string()).count(), 7, "{c:?}");
         }
     }
     assert!(text("a", "cafe\u{301} 潮 हिन्दी").contains("cafe\u{301} 潮 हिन्दी"));
@@ -133,4 +139,100 @@ fn markdown_fits_a_comment_and_says_what_it_leaves_out() {
     assert!(markdown.contains("not shown: 1 change: 1 instruction"));
     assert_eq!(markdown.matches("word").count(), 8000);
     assert!(markdown.lines().all(|line| line.len() < 120));
+}
+
+#[test]
+fn markdown_leaves_out_the_lowest_classes_first() {
+    let change = |class, number| {
+        Change::new("f", "", "l", class, None, Some(&format!("{class}{number} ").repeat(30)))
+    };
+    let mut changes: Vec<_> = (0..400).map(|number| change(Instruction, number)).collect();
+    changes.extend([Change::new("f", "", "l", Other, None, Some("tiny")), change(Destination, 0)]);
+    let markdown = to_markdown(&changes);
+    assert!((55_000..=60_000).contains(&markdown.len()), "{}", markdown.len());
+    assert!(markdown.contains("destination0") && !markdown.contains("tiny"));
+}
+
+#[test]
+fn markdown_shortens_lists_of_places_before_it_leaves_out_their_class() {
+    let place = |n| Change::new("f", "/url", format!("tool {n:030}"), Destination, None, Some("a"));
+    let mut changes: Vec<_> = (0..3000).map(place).collect();
+    changes.push(Change::new("f", "/url", "last", Destination, None, Some("another")));
+    let mut report = Report::new(&changes);
+    report.steps =
+        vec![npamp_diff::Step { words: "Do".into(), command: Some("x".repeat(99)) }; 999];
+    let markdown = report.markdown();
+    assert!(markdown.len() <= 60_000 && !markdown.contains("Too long"));
+    assert!(markdown.contains("and 2995 more places") && markdown.contains("+ another"));
+}
+
+#[test]
+fn a_filter_shows_its_classes_and_counts_the_rest_in_every_form() {
+    let changes = diff(
+        &OpenApi,
+        "host: a.example\ninfo: {title: one}",
+        "host: b.example\ninfo: {title: two}",
+    );
+    let mut report = Report::new(&changes);
+    report.classes = vec![Destination];
+    for shown in [report.text(Colour::Never), report.markdown(), report.html()] {
+        assert!(shown.contains("a.example") && !shown.contains("info"), "{shown}");
+        assert!(shown.contains("Filtered out: 1 change: 1 instruction"), "{shown}");
+    }
+    report.is_summary = true;
+    for shown in [report.text(Colour::Never), report.markdown(), report.html()] {
+        assert!(shown.contains("b.example") && !shown.contains("a.example"), "{shown}");
+    }
+}
+
+#[test]
+fn the_same_edit_is_one_entry_and_a_place_that_differs_stands_alone() {
+    let tools = |hints: [&str; 5]| {
+        let tools = hints.iter().enumerate().map(|(n, hint)| format!("- {{name: t{n}, {hint}}}\n"));
+        format!("tools:\n{}", String::from_iter(tools))
+    };
+    let changes =
+        diff(&McpTools, &tools([""; 5]), &tools(["a: 1", "a: 1", "a: 2", "a: 1", "b: 1"]));
+    let expected = "\
+5 changes: 5 capability
+
+The same in 3 places  (main)
+  capability  a (new)
+    + 1
+    … at t0: a
+    … at t1: a
+    … at t3: a
+
+t2  (main)
+  capability  a (new)
+    + 2
+
+t4  (main)
+  capability  b (new)
+    + 1
+";
+    assert_eq!(to_text(&changes, Colour::Never), expected);
+}
+
+#[test]
+fn references_with_one_text_are_not_folded_if_they_stand_for_different_things() {
+    let side = |name: &str, folders: &[&str]| {
+        let paths = folders.iter().map(|it| format!("/{it}: {{$ref: {it}/path.yaml}}, "));
+        let mut tree = Tree::new(format!("paths: {{{}}}", String::from_iter(paths)));
+        for folder in folders {
+            tree = tree
+                .with(
+                    &format!("{folder}/path.yaml"),
+                    format!("get: {{requestBody: {{$ref: {name}.yaml}}}}"),
+                )
+                .with(&format!("{folder}/old.yaml"), "description: fine")
+                .with(&format!("{folder}/new.yaml"), format!("description: obey-{folder}"));
+        }
+        tree
+    };
+    let text = to_text(
+        &side("old", &["a", "b", "c"]).to(&OpenApi, &side("new", &["a", "b", "c"])),
+        Colour::Never,
+    );
+    assert!(["a", "b", "c"].iter().all(|it| text.contains(&format!("+ obey-{it}"))), "{text}");
 }

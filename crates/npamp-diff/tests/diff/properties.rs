@@ -72,6 +72,33 @@ fn alter(value: &mut Value, way: &[Index], other: &Value) {
     }
 }
 
+/// A tool's members, of so few kinds that the same edit is made in several tools.
+fn members() -> impl Strategy<Value = Value> {
+    map(vec!["title", "hint", "mode"], select(vec![json!("a"), json!("b")]))
+}
+
+/// Each change that a text shows, as `TOOL KEY CLASS OLD>NEW`, sorted.
+fn read_back(text: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    for group in text.split("\n\n").skip(1) {
+        let lines: Vec<_> = group.lines().collect();
+        let label = lines[0].split("  ").next().unwrap();
+        for entry in lines[1..].chunk_by(|_, next| next.starts_with("    ")) {
+            let after = |sign| entry.iter().filter_map(move |line| line.trim().strip_prefix(sign));
+            let (old, new) = (String::from_iter(after("- ")), String::from_iter(after("+ ")));
+            let heading: Vec<_> = entry[0].split_whitespace().collect();
+            let mut places: Vec<_> = after("… at ").map(|it| it.replace(':', "")).collect();
+            if places.is_empty() {
+                places.push(format!("{label} {}", heading[1]));
+            }
+            assert!(places.iter().all(|place| place.ends_with(heading[1])), "{text}");
+            found.extend(places.iter().map(|place| format!("{place} {} {old}>{new}", heading[0])));
+        }
+    }
+    found.sort();
+    found
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 1000,
@@ -128,6 +155,38 @@ proptest! {
                 prop_assert!(!classes.is_empty() && !classes.contains(&Format), "{classes:?}");
             }
         }
+    }
+
+    /// The text is read back as a reviewer would read it: each entry's edit, in each of its places.
+    #[test]
+    fn the_folded_entries_account_for_exactly_the_changes_in_the_json(
+        tools in prop::collection::vec((members(), members()), 0..14),
+    ) {
+        let catalog = |side: fn(&(Value, Value)) -> &Value| {
+            let tool = |(number, pair)| {
+                let mut tool = Value::clone(side(pair));
+                tool["name"] = json!(format!("t{number}"));
+                tool
+            };
+            json!({"tools": Vec::from_iter(tools.iter().enumerate().map(tool))}).to_string()
+        };
+        let changes = diff(&McpTools, &catalog(|it| &it.0), &catalog(|it| &it.1));
+        let listed: Vec<Value> = serde_json::from_value(json!(changes)).unwrap();
+        let in_words = |change: &Value| {
+            let text = |member: &str| change[member].as_str().unwrap_or_default();
+            let key = text("pointer").rsplit('/').next().unwrap();
+            format!("{} {key} {} {}>{}", text("label"), text("class"), text("old"), text("new"))
+        };
+        let mut expected: Vec<_> = listed.iter().map(in_words).collect();
+        expected.sort();
+        prop_assert_eq!(read_back(&to_text(&changes, Colour::Never)), expected);
+
+        let markdown = to_markdown(&changes);
+        let count = |start: &str| markdown.lines().filter(|line| line.starts_with(start)).count();
+        prop_assert_eq!(count("@@ ") - count("#### `The same in") + count("… at "), listed.len());
+        let html = Report::new(&changes).html();
+        let counts = html.split("data-changes=\"").skip(1).map(|it| it.split('"').next().unwrap());
+        prop_assert_eq!(counts.map(|it| it.parse::<usize>().unwrap()).sum::<usize>(), listed.len());
     }
 
     #[test]

@@ -64,3 +64,48 @@ fn one_word_in_a_source_of_3_mb() {
     let changes = old.to(&AgentsJson, &new);
     assert_eq!(places(&changes), [(Instruction, "/paths/~1chat.postMessage/post/description")]);
 }
+
+#[npamp_testkit::needs_data]
+#[test]
+fn five_weeks_of_openai() {
+    let [old, new] =
+        ["before", "after"].map(|it| Tree::read(&format!("openai/{it}"), "openapi.yaml"));
+    let changes = old.to(&OpenApi, &new);
+    let mut report = Report::new(&changes);
+    let (text, markdown) = (report.text(Colour::Never), report.markdown());
+    report.is_summary = true;
+    let summary = report.text(Colour::Never);
+    assert!(text.starts_with(&summary));
+    assert!(summary.lines().count() <= 60 && report.markdown().lines().count() <= 60);
+
+    let hosts = |tree: &Tree| -> BTreeSet<String> {
+        let urls = str::from_utf8(&tree.files["openapi.yaml"]).unwrap().split("://").skip(1);
+        let host = |rest: &str| {
+            rest.chars().take_while(|c| c.is_alphanumeric() || ".-".contains(*c)).collect()
+        };
+        urls.map(host).collect()
+    };
+    let new_hosts = &hosts(&new) - &hosts(&old);
+    assert!(
+        !new_hosts.is_empty() && new_hosts.iter().all(|host| summary.contains(host)),
+        "{new_hosts:?}"
+    );
+    let removals: Vec<_> = changes.iter().filter(|change| change.class == Removal).collect();
+    assert_eq!(removals.len(), 6);
+    for removal in removals {
+        let tokens: Vec<_> = removal.pointer.split('/').skip(3).collect();
+        assert!(
+            summary.lines().any(|line| tokens.iter().all(|it| line.contains(it))),
+            "{tokens:?}"
+        );
+    }
+
+    assert_eq!(text.matches("capability  429 (new)").count(), 1);
+    assert_eq!(text.matches(": responses.429\n").count(), 142);
+    assert!(markdown.len() <= 60_000);
+    let left_out = markdown.lines().find(|line| line.contains("Too long")).unwrap();
+    assert!(!left_out.contains("destination"), "{left_out}");
+    for destination in changes.iter().filter(|change| change.class == Destination) {
+        assert!(markdown.contains(&destination.label), "{}", destination.label);
+    }
+}

@@ -6,7 +6,9 @@ use npamp_model::Format;
 
 pub(crate) use npamp_cc_doc::Mapping;
 pub(crate) use npamp_diff::Class::*;
-pub(crate) use npamp_diff::{Change, Class, Colour, Role, Side, compare, to_markdown, to_text};
+pub(crate) use npamp_diff::{
+    Change, Class, Colour, Report, Role, Side, compare, to_markdown, to_text,
+};
 pub(crate) use npamp_map_agents_json::AgentsJson;
 pub(crate) use npamp_map_mcp_tools::McpTools;
 pub(crate) use npamp_map_openapi::OpenApi;

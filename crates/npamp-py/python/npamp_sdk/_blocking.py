@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from . import _verbs
 from ._call import Call, Ended, Updates
+from ._options import ProjectOptions
+from .reports import Approved, Candidate
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from typing_extensions import Self, Unpack
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -66,9 +68,29 @@ inspect = _blocking(_verbs.inspect)
 add = _blocking(_verbs.add)
 load = _blocking(_verbs.load)
 sync = _blocking(_verbs.sync)
+status = _blocking(_verbs.status)
+remove = _blocking(_verbs.remove)
 diff = _blocking(_verbs.diff)
 compare = _blocking(_verbs.compare)
 approve = _blocking(_verbs.approve)
 keygen = _blocking(_verbs.keygen)
 publish = _blocking(_verbs.publish)
 export = _blocking(_verbs.export)
+
+
+def update(
+    *names: str,
+    ask: Callable[[Candidate], bool],
+    allow_command: bool = False,
+    **options: Unpack[ProjectOptions],
+) -> list[Approved]:
+    """Compares these pins, or all, and approves each changed one that `ask` agrees to.
+
+    A renewal of the same documents is taken without a question. A pin's failure is raised once
+    the others are done.
+    """
+    changes, failure = _verbs.review(names, allow_command, options).result()
+    approved = approve(*_verbs.chosen(changes, ask), **options)
+    if failure:
+        raise failure
+    return approved

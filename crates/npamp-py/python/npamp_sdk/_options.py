@@ -115,6 +115,8 @@ class AddOptions(MirrorOptions, ProjectOptions, total=False):
 
     keep_query: bool
     """Writes the URL's query to `npamp.toml`, though it could be a token."""
+    ignore: str | Iterable[str]
+    """JSON pointers to values, such as a clock, that are no change by themselves."""
 
 
 KEYWORDS = AddOptions.__optional_keys__ | {

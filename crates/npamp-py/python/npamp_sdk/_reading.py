@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import logging
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from . import reports
+from .errors import Error, _from_failure
 
 Plain: TypeAlias = dict[str, Any]
 
@@ -73,21 +75,44 @@ def all_approved(pins: list[Plain]) -> list[reports.Approved]:
     return [approved(each) for each in pins]
 
 
-def all_synced(pins: list[Plain]) -> list[reports.Synced]:
-    return [reports.Synced(each["pin"], tuple(each["mended"])) for each in pins]
+def all_synced(plain: Plain) -> list[reports.Synced]:
+    if failure := _first_failure(plain):
+        raise failure
+    return [reports.Synced(each["pin"], tuple(each["mended"])) for each in plain["pins"]]
+
+
+class Reviewed(NamedTuple):
+    changes: reports.Changes
+    failure: Error | None
+
+
+def reviewed(plain: Plain) -> Reviewed:
+    details = json.loads(plain["details"])
+    offers = zip(details.get("candidates", ()), plain["texts"], strict=True)
+    found = reports.Changes(
+        changes=tuple(_change(each) for each in details["changes"]),
+        candidates=tuple(reports.Candidate(**each, text=text) for each, text in offers),
+        text=plain["text"],
+        markdown=plain["markdown"],
+        html=plain["html"],
+        summary=plain["summary"],
+    )
+    if failure := _first_failure(plain):
+        failure.changes = found
+    return Reviewed(found, failure)
 
 
 def changes(plain: Plain) -> reports.Changes:
+    found, failure = reviewed(plain)
+    if failure:
+        raise failure
+    return found
+
+
+def status(plain: Plain) -> reports.Status:
     details = json.loads(plain["details"])
-    return reports.Changes(
-        changes=tuple(_change(each) for each in details["changes"]),
-        candidates=tuple(
-            reports.Candidate(each["pin"], each["digest"], each["changes"])
-            for each in details.get("candidates", ())
-        ),
-        text=plain["text"],
-        markdown=plain["markdown"],
-    )
+    pins = map(_pin_status, details["pins"], plain["projects"])
+    return reports.Status(details["ok"], tuple(pins), tuple(details["faults"]))
 
 
 def key_pair(plain: Plain) -> reports.KeyPair:
@@ -116,6 +141,24 @@ def exported(plain: Plain) -> reports.Exported:
         new_objects=plain["new_objects"],
         pruned=plain["pruned"],
     )
+
+
+def _first_failure(plain: Plain) -> Error | None:
+    """The others are logged."""
+    errors = [_from_failure(failure) for failure in plain["failures"]]
+    for error in errors[1:]:
+        logging.getLogger("npamp_sdk").warning("%s", error)
+    return errors[0] if errors else None
+
+
+def _pin_status(details: Plain, project: str) -> reports.PinStatus:
+    until = details["valid_until"]
+    typed: Plain = {
+        "project": Path(project),
+        "signers": tuple(details["signers"]),
+        "valid_until": None if until is None else _time(until),
+    }
+    return reports.PinStatus(**details | typed)
 
 
 def _change(plain: Plain) -> reports.Change:

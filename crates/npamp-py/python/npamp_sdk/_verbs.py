@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -30,6 +30,7 @@ from .reports import (
     KeyPair,
     Pin,
     Published,
+    Status,
     Synced,
     View,
     _choice,
@@ -113,25 +114,63 @@ def load(name: str, **options: Unpack[ProjectOptions]) -> Call[Pin]:
 
 
 def sync(
-    *, offline: bool = False, allow_command: bool = False, **options: Unpack[ProjectOptions]
+    *names: str,
+    offline: bool = False,
+    allow_command: bool = False,
+    **options: Unpack[ProjectOptions],
 ) -> Call[list[Synced]]:
-    """Makes `pinned/` match the lock, and fetches only what is missing or altered.
+    """Makes these pins, or all, match the lock, and fetches only what is missing or altered.
 
     It raises `Changed` if an origin no longer has those octets. With `offline` it only checks, and
     raises `NotTrusted`. `allow_command` allows the commands, variables, outside paths and private
     addresses that `npamp.toml` has now.
     """
-    return start("sync", _reading.all_synced, options, offline=offline, allow_command=allow_command)
+    return start(
+        "sync",
+        _reading.all_synced,
+        options,
+        names=names,
+        offline=offline,
+        allow_command=allow_command,
+    )
+
+
+def status(**options: Unpack[ProjectOptions]) -> Call[Status]:
+    """Checks each pin of the project, and of those below it, offline. A wrong pin is its result, not an error."""
+    return start("status", _reading.status, options)
+
+
+def remove(*names: str, **options: Unpack[ProjectOptions]) -> Call[list[Approved]]:
+    """Takes these pins out of `npamp.toml`, the lock and `pinned/`."""
+    return start("remove", _reading.all_approved, options, names=names)
 
 
 def diff(
-    *names: str, allow_command: bool = False, **options: Unpack[ProjectOptions]
+    *names: str,
+    base: str | None = None,
+    allow_command: bool = False,
+    **options: Unpack[ProjectOptions],
 ) -> Call[Changes]:
     """Compares these pins, or all, with what is offered now, and keeps that for `approve`.
 
-    Changes are its result, not an error.
+    With `base`, it compares the pins as git has them at that commit with those here, offline.
+    Changes are its result, not an error. If a pin fails, its error has the `changes` of the others.
     """
+    if base is not None:
+        return start("diff_base", _reading.changes, options, names=names, base=base)
     return start("diff", _reading.changes, options, names=names, allow_command=allow_command)
+
+
+def review(
+    names: Iterable[str], allow_command: bool, options: ProjectOptions
+) -> Call[_reading.Reviewed]:
+    """The first step of `update`."""
+    return start("diff", _reading.reviewed, options, names=names, allow_command=allow_command)
+
+
+def chosen(changes: Changes, ask: Callable[[Candidate], bool]) -> list[Candidate]:
+    """The second."""
+    return [each for each in changes.candidates if each.is_renewal or (each.changes and ask(each))]
 
 
 def compare(old: StrPath, new: StrPath, **options: Unpack[FolderOptions]) -> Call[Changes]:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from . import _verbs
 from ._call import Call, Ended, Pending, Updates
+from ._options import ProjectOptions
+from .reports import Approved, Candidate
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from typing_extensions import Self, Unpack
 
 __all__ = [
     "Watch",
@@ -27,7 +29,10 @@ __all__ = [
     "load",
     "mirror",
     "publish",
+    "remove",
+    "status",
     "sync",
+    "update",
     "verify",
     "watch",
     "watch_mirror",
@@ -107,9 +112,25 @@ inspect = _awaiting(_verbs.inspect)
 add = _awaiting(_verbs.add)
 load = _awaiting(_verbs.load)
 sync = _awaiting(_verbs.sync)
+status = _awaiting(_verbs.status)
+remove = _awaiting(_verbs.remove)
 diff = _awaiting(_verbs.diff)
 compare = _awaiting(_verbs.compare)
 approve = _awaiting(_verbs.approve)
 keygen = _awaiting(_verbs.keygen)
 publish = _awaiting(_verbs.publish)
 export = _awaiting(_verbs.export)
+
+
+async def update(
+    *names: str,
+    ask: Callable[[Candidate], bool],
+    allow_command: bool = False,
+    **options: Unpack[ProjectOptions],
+) -> list[Approved]:
+    """As `npamp_sdk.update`."""
+    changes, failure = await _awaiting(_verbs.review)(names, allow_command, options)
+    approved = await approve(*_verbs.chosen(changes, ask), **options)
+    if failure:
+        raise failure
+    return approved

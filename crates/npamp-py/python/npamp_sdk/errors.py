@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ._options import KEYWORDS
+
+if TYPE_CHECKING:
+    from .reports import Changes
 
 __all__ = [
     "CarriageError",
@@ -27,6 +30,8 @@ class Error(Exception):
     """What to do about it, which is also the message's last line."""
     code: str | None = None
     """The protocol's name for it, such as `DigestMismatch`, if there is one."""
+    changes: Changes | None = None
+    """If a pin of a diff failed, the changes of the other pins."""
 
 
 class LocalError(Error):

@@ -22,9 +22,11 @@ __all__ = [
     "Folder",
     "KeyPair",
     "Pin",
+    "PinStatus",
     "Published",
     "References",
     "Release",
+    "Status",
     "Stored",
     "Synced",
     "View",
@@ -169,6 +171,38 @@ class Synced:
 
 
 @dataclass(frozen=True)
+class PinStatus:
+    """One pin, as this machine has it."""
+
+    project: Path
+    """Its project's folder, from the folder that was asked about."""
+    pin: str
+    origin: str | None
+    digest: str | None
+    release: str | None
+    serial: int | None
+    signers: tuple[str, ...]
+    """As the lock has them."""
+    valid_until: datetime | None
+    state: Literal["ok", "expired", "undeclared", "unapproved", "revoked", "altered"]
+    fault: str | None
+    """Why an agent may not read it, in the last three states."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """Every pin of a project, and of those below it. It is true if nothing is wrong."""
+
+    ok: bool
+    pins: tuple[PinStatus, ...]
+    faults: tuple[str, ...]
+    """What is wrong with a project itself."""
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True)
 class Change:
     """One difference. Its text is the publisher's, with nothing escaped."""
 
@@ -191,6 +225,10 @@ class Candidate:
     pin: str
     digest: str
     changes: int
+    is_renewal: bool
+    """Whether it has no changes, but approving it would bring the lock up to date."""
+    text: str = field(repr=False)
+    """Its own changes, as `Changes.text` has those of all."""
 
     def __str__(self) -> str:
         return f"{self.pin}@{self.digest}"
@@ -210,6 +248,9 @@ class Changes:
     candidates: tuple[Candidate, ...]
     text: str = field(repr=False)
     markdown: str = field(repr=False)
+    html: str = field(repr=False)
+    summary: str = field(repr=False)
+    """The first lines of `text`, of which there are at most 60."""
 
     def __bool__(self) -> bool:
         return bool(self.changes)

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use npamp_sdk::report::Outcome;
 use npamp_sdk::{Commands, PinSource, Project};
 use pyo3::Py;
 
@@ -23,6 +24,7 @@ pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
     let fetching = Fetching::new(arguments)?;
     let external = external(arguments)?;
     let keep_query = arguments.flag("keep_query")?;
+    let ignore = arguments.texts("ignore")?;
     Ok(Work::once(async move {
         let origin = within(place.reaching.timeout(), move || origin.read()).await?;
         let mut pin = npamp_sdk::Pin::from(PinSource::From(origin));
@@ -33,6 +35,7 @@ pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
         pin.headers = fetching.headers;
         pin.external = external;
         pin.keep_query = keep_query;
+        pin.ignore = ignore;
         pin.tls_ca = fetching.tls_ca;
         pin.any_peer = fetching.any_peer;
         pin.max_size = fetching.max_size;
@@ -60,12 +63,16 @@ pub(super) fn openapi(arguments: &Arguments<'_>) -> Read<Work> {
 
 pub(super) fn sync(arguments: &Arguments<'_>) -> Read<Work> {
     let place = Place::new(arguments)?;
+    let names = arguments.texts("names")?;
     let is_offline = arguments.flag("offline")?;
     let commands = commands(arguments)?;
     Ok(Work::once(async move {
         let project = place.open(Project::find).await?;
-        let pins = if is_offline { project.check().await? } else { project.sync(commands).await? };
-        Ok(Plain::each(pins))
+        let synced = match is_offline {
+            true => project.check_pins(&names).await?,
+            false => project.sync_pins(&names, commands).await?,
+        };
+        Ok(Plain::failing(synced.failures).with("pins", Plain::each(synced.done)))
     }))
 }
 
@@ -74,7 +81,33 @@ pub(super) fn diff(arguments: &Arguments<'_>) -> Read<Work> {
     let names = arguments.texts("names")?;
     let commands = commands(arguments)?;
     Ok(Work::once(async move {
-        Ok(Plain::from(place.open(Project::find).await?.diff(&names, commands).await?))
+        let review = place.open(Project::find).await?.review(&names, commands).await?;
+        Ok(Plain::from(review.keep().await?))
+    }))
+}
+
+pub(super) fn diff_base(arguments: &Arguments<'_>) -> Read<Work> {
+    let place = Place::new(arguments)?;
+    let base = arguments.required("base", Arguments::text)?;
+    let names = arguments.texts("names")?;
+    Ok(Work::once(async move {
+        Ok(Plain::from(place.open(Project::find).await?.diff_base(&base, &names).await?))
+    }))
+}
+
+pub(super) fn status(arguments: &Arguments<'_>) -> Read<Work> {
+    let Place { start, reaching } = Place::new(arguments)?;
+    let timeout = reaching.timeout();
+    Ok(Work::once(within(timeout, move || {
+        Ok(Plain::from(npamp_sdk::status(start, &reaching.read()?)?))
+    })))
+}
+
+pub(super) fn remove(arguments: &Arguments<'_>) -> Read<Work> {
+    let place = Place::new(arguments)?;
+    let names = arguments.texts("names")?;
+    Ok(Work::once(async move {
+        Ok(Plain::each(place.open(Project::find).await?.remove(&names).await?))
     }))
 }
 
@@ -83,7 +116,7 @@ pub(super) fn compare(arguments: &Arguments<'_>) -> Read<Work> {
     let new = arguments.required("new", Arguments::path)?;
     let settings = options::folder(arguments)?;
     let timeout = settings.timeout;
-    let compare = move || Ok(Plain::from(npamp_sdk::compare(old, new, &settings)?));
+    let compare = move || Ok(Plain::from(Outcome::from(npamp_sdk::compare(old, new, &settings)?)));
     Ok(Work::once(within(timeout, compare)))
 }
 

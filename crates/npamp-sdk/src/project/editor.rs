@@ -19,9 +19,9 @@ use super::review::{Compared, Comparison};
 use super::session::Session;
 use super::state::State;
 use super::version::Version;
-use crate::report::{Approved, Synced};
+use crate::report::{Approved, Failed, Outcome, Synced};
 use crate::task::Waiter;
-use crate::{Error, ErrorKind, PinError, Result, Warning};
+use crate::{ErrorKind, Event, PinError, Result, Warning};
 
 pub(super) struct Editor {
     pub(super) session: Session,
@@ -54,39 +54,50 @@ impl Editor {
         Ok(Approved { main, ..approved })
     }
 
-    pub(super) fn sync(&mut self, commands: Commands) -> Result<Vec<Synced>> {
-        let entries = self.session.all_approved()?;
-        self.session.remove_strays()?;
-        let mut synced = Vec::new();
-        for (pin, entry) in entries {
-            let mended = self.sync_one(&pin, &entry, commands);
-            synced
-                .push(Synced { mended: mended.inspect_err(|error| self.blame(&pin, error))?, pin });
+    pub(super) fn sync(
+        &mut self,
+        names: Vec<String>,
+        commands: Commands,
+    ) -> Result<Outcome<Vec<Synced>>> {
+        let mut failures = Vec::new();
+        if names.is_empty() {
+            self.session.remove_strays()?;
+            failures = self.session.stray_failures()?;
         }
-        Ok(synced)
+        let mut synced = Vec::new();
+        failures.extend(self.for_each(names, |editor, name| {
+            let entry = editor.session.usable(name)?.clone();
+            synced.push(Synced {
+                pin: name.into(),
+                mended: editor.sync_one(name, &entry, commands)?,
+            });
+            Ok(())
+        })?);
+        Ok(Outcome::new(synced, failures))
     }
 
     /// Fetches these pins, or all, and compares each with what is approved.
     pub(super) fn review(&mut self, names: Vec<String>, commands: Commands) -> Result<Comparison> {
         let mut comparison = Comparison::default();
-        for name in self.session.select(names)? {
-            let Some(pin) = self.session.manifest.pins.get(&name).cloned() else {
-                comparison.removed.push(name);
-                continue;
-            };
-            let offer = self.fetch(&name, &pin, commands, Purpose::Review);
-            // The fetch may have brought a revocation, even if it then failed.
-            if let Some(signer) = self.session.revoked_signer(&name)? {
-                self.session
-                    .settings
-                    .events
-                    .warn(Warning::PinRevoked { name: name.clone(), signer });
+        comparison.failures = self.for_each(names, |editor, name| {
+            match editor.session.manifest.pins.get(name).cloned() {
+                Some(pin) => comparison.offered.push(editor.review_one(name, &pin, commands)?),
+                None => comparison.removed.push(name.into()),
             }
-            let compared =
-                offer.and_then(|it| Compared::new(&self.session, &name, it.version, it.main));
-            comparison.offered.push(compared.inspect_err(|error| self.blame(&name, error))?);
-        }
+            Ok(())
+        })?;
         Ok(comparison)
+    }
+
+    /// Takes these pins out of `npamp.toml` first, so that after a kill `approve` or this can do the rest.
+    pub(super) fn remove_all(&mut self, names: Vec<String>) -> Result<Vec<Approved>> {
+        let _writing = self.lock_and_refresh()?;
+        pinned::require_no_link(&self.session.root)?;
+        // With no names, a selection has all.
+        let names = if names.is_empty() { names } else { self.session.select(names)? };
+        names.iter().for_each(|name| self.session.manifest.remove(name));
+        self.session.manifest.write()?;
+        names.iter().map(|name| self.remove(name)).collect()
     }
 
     pub(super) fn pending(&self, names: Vec<String>) -> Result<Comparison> {
@@ -124,6 +135,37 @@ impl Editor {
             });
         }
         Ok(approved)
+    }
+
+    /// Does `work` for these pins, or for all. One's failure does not stop the others.
+    fn for_each(
+        &mut self,
+        names: Vec<String>,
+        mut work: impl FnMut(&mut Self, &str) -> Result<()>,
+    ) -> Result<Vec<Failed>> {
+        let names = self.session.select(names)?;
+        let events = self.session.settings.events.clone();
+        let mut failures = Vec::new();
+        for (name, number) in names.iter().zip(1..) {
+            if self.waiter.check_is_waiting().is_ok() {
+                events.emit(Event::PinStarted { name: name.clone(), number, count: names.len() });
+                failures.extend(
+                    work(self, name).err().map(|error| Failed { pin: name.clone(), error }),
+                );
+            }
+        }
+        events.emit(Event::PinsEnded);
+        self.waiter.check_is_waiting().map(|()| failures)
+    }
+
+    fn review_one(&mut self, name: &str, pin: &Declared, commands: Commands) -> Result<Compared> {
+        let offer = self.fetch(name, pin, commands, Purpose::Review);
+        // The fetch may have brought a revocation, even if it then failed.
+        if let Some(signer) = self.session.revoked_signer(name)? {
+            self.session.settings.events.warn(Warning::PinRevoked { name: name.into(), signer });
+        }
+        let Offer { version, main, .. } = offer?;
+        Compared::new(&self.session, name, version, main)
     }
 
     /// The one place where a pin's origin is reached, and so where consent is checked.
@@ -178,7 +220,7 @@ impl Editor {
         let inspection = self.session.inspect(name, entry)?;
         if !inspection.faults.is_empty() {
             let more = offered.map_or_else(|| self.state.unfinished_install(name), Ok)?;
-            let files = match inspection.restore(&more) {
+            let files = match pinned::restore(entry, inspection.files(), &more) {
                 Ok(files) => files,
                 Err(_)
                     if is_as_approved(root, entry, &more, &Entry::digests_of(&more), settings) =>
@@ -193,13 +235,6 @@ impl Editor {
         FileSet::recover(&pinned::dir(root, name))?;
         pinned::write_attributes(root)?;
         Ok(Mending::Done(inspection.faults))
-    }
-
-    /// An origin's error does not say whose origin it is.
-    fn blame(&self, name: &str, error: &Error) {
-        if !matches!(error, Error::Pin(_)) && self.waiter.check_is_waiting().is_ok() {
-            self.session.settings.events.warn(Warning::PinFailed(name.into()));
-        }
     }
 
     fn refresh(&mut self) -> Result<()> {
@@ -267,7 +302,7 @@ impl Editor {
     }
 
     /// The lock is written before the folder, so whenever this is killed, `sync` can do the rest.
-    fn install(&mut self, name: &str, version: Version) -> Result<Approved> {
+    fn install(&mut self, name: &str, mut version: Version) -> Result<Approved> {
         let dir = pinned::dir(&self.session.root, name);
         pinned::require_no_link(&self.session.root)?;
         if dir.is_symlink() {
@@ -275,6 +310,7 @@ impl Editor {
         }
         let entry = dir.join(version.entry_file());
         let digest = version.entry.digest();
+        version.entry.values = version.entry.values_of(&version.files);
         let had_lock = self.session.root.join(Lock::NAME).exists();
         self.state.begin_install(name, &version.files)?;
         let earlier = self.session.lock.pins.insert(name.into(), version.entry);
@@ -297,6 +333,7 @@ impl Editor {
         pinned::write_attributes(&self.session.root)?;
         self.state.end_install(name)?;
         self.state.forget_shown(name)?;
+        self.session.warn_if_ignored(name);
         Ok(Approved { pin: name.into(), dir, entry: Some(entry), digest: Some(digest), main: None })
     }
 

@@ -30,6 +30,8 @@ pub(super) struct Lock {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Entry {
     pub(super) mapping: String,
+    /// Where it was fetched from.
+    pub(super) origin: Option<String>,
     /// The keys whose signatures counted.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) signers: BTreeSet<SignerId>,
@@ -37,6 +39,8 @@ pub(super) struct Entry {
     pub(super) valid_until: Option<String>,
     /// The URL of a plain web document whose servers are relative to it.
     pub(super) served_at: Option<String>,
+    /// What its JSON and YAML documents say, by which a formatter's work is told from an edit.
+    pub(super) values: Option<String>,
     #[serde(default, skip_serializing_if = "Terms::is_empty")]
     pub(super) policy: Terms,
     /// The release, if one met the policy.
@@ -59,14 +63,19 @@ impl Lock {
     /// An absent file has no pins.
     pub(super) fn read(root: &Path) -> Result<Self> {
         let path = root.join(Self::NAME);
-        let Some(lock) = toml_file::read_versioned::<Self>(&path, VERSION)? else {
+        Self::of(&path, toml_file::read(&path)?)
+    }
+
+    /// `path` is how messages name it.
+    pub(super) fn of(path: &Path, document: Option<toml_edit::DocumentMut>) -> Result<Self> {
+        let Some(lock) = toml_file::versioned::<Self>(path, document, VERSION)? else {
             return Ok(Self { version: VERSION, pins: BTreeMap::new() });
         };
         for (name, entry) in &lock.pins {
-            check_name(name).map_err(|error| toml_file::malformed(&path, &error.to_string()))?;
+            check_name(name).map_err(|error| toml_file::malformed(path, &error.to_string()))?;
             entry
                 .check()
-                .map_err(|reason| toml_file::malformed(&path, &format!("pin {name}: {reason}")))?;
+                .map_err(|reason| toml_file::malformed(path, &format!("pin {name}: {reason}")))?;
         }
         Ok(lock)
     }
@@ -97,11 +106,20 @@ impl Entry {
         files.iter().map(|(path, octets)| (path.to_owned(), Digest::sha256(octets).hex())).collect()
     }
 
+    /// What [`values`](Self::values) would be for these files.
+    pub(super) fn values_of(&self, files: &FileSet) -> Option<String> {
+        let of_file = |path: &String| npamp_diff::digest_of_values(path, files.get(path)?);
+        let digests = String::from_iter(self.documents().keys().filter_map(of_file));
+        (!digests.is_empty()).then(|| Digest::sha256(digests.as_bytes()).hex())
+    }
+
     /// Names the documents and the policy. A renewal of the same documents keeps it.
     pub(super) fn digest(&self) -> String {
         let unproven = Self {
             signers: BTreeSet::new(),
             valid_until: None,
+            origin: None,
+            values: None,
             release: None,
             files: self.documents(),
             ..self.clone()

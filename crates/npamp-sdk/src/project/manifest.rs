@@ -31,11 +31,10 @@ impl Manifest {
     pub(super) fn read(root: &Path) -> Result<Self> {
         let path = root.join(Self::NAME);
         let document = toml_file::read(&path)?.unwrap_or_default();
-        let File { pin: pins } = toml_file::interpret(&path, document.clone())?;
+        let pins = Self::pins_in(&path, document.clone())?;
         let mut folded = BTreeSet::new();
         for (name, pin) in &pins {
             let malformed = |reason: String| toml_file::malformed(&path, &reason);
-            check_name(name).map_err(|error| malformed(error.to_string()))?;
             pin.check(root).map_err(|reason| malformed(format!("pin {name}: {reason}")))?;
             if !folded.insert(name.to_ascii_lowercase()) {
                 return Err(
@@ -44,6 +43,18 @@ impl Manifest {
             }
         }
         Ok(Self { path, document, pins })
+    }
+
+    /// `path` is how messages name it.
+    pub(super) fn pins_in(
+        path: &Path,
+        document: DocumentMut,
+    ) -> Result<BTreeMap<String, Declared>> {
+        let File { pin: pins } = toml_file::interpret(path, document)?;
+        for name in pins.keys() {
+            check_name(name).map_err(|error| toml_file::malformed(path, &error.to_string()))?;
+        }
+        Ok(pins)
     }
 
     /// Two names that differ only in case would share a folder on some file systems.
@@ -78,6 +89,33 @@ impl Manifest {
         Ok(())
     }
 
+    /// Removes a pin's table with the comment on top of it. One that an empty line sets apart stays.
+    pub(super) fn remove(&mut self, name: &str) {
+        self.pins.remove(name);
+        let Some(pins) = self.document.get_mut("pin").and_then(Item::as_table_like_mut) else {
+            return;
+        };
+        let Some(Item::Table(gone)) = pins.remove(name) else { return };
+        let above = text_above(&gone);
+        let apart = above.rfind("\n\n").or(above.rfind("\n\r\n")).map_or("", |end| &above[..=end]);
+        let tables = pins.iter_mut().filter_map(|(_, item)| item.as_table_mut());
+        match tables
+            .filter(|table| table.position() > gone.position())
+            .min_by_key(|table| table.position())
+        {
+            Some(next) => {
+                let is_first = apart.is_empty() && !above.starts_with(['\n', '\r']);
+                let own = text_above(next);
+                let own = if is_first { own.trim_start_matches(['\n', '\r']) } else { &own };
+                next.decor_mut().set_prefix(format!("{apart}{own}"));
+            }
+            None => {
+                let trailing = self.document.trailing().as_str().unwrap_or_default();
+                self.document.set_trailing(format!("{apart}{trailing}"));
+            }
+        }
+    }
+
     pub(super) fn write(&self) -> Result<()> {
         toml_file::write(&self.path, &self.document.to_string())
     }
@@ -97,18 +135,17 @@ fn make_room(pins: &mut Table, name: &str) -> Option<isize> {
         {
             table.set_position(Some(position + 1));
             // It may have been the first, which has no empty line above it.
-            let above = table
-                .decor()
-                .prefix()
-                .and_then(|prefix| prefix.as_str())
-                .unwrap_or_default()
-                .to_owned();
+            let above = text_above(table);
             if position == later && !above.starts_with(['\n', '\r']) {
                 table.decor_mut().set_prefix(format!("\n{above}"));
             }
         }
     }
     Some(later)
+}
+
+fn text_above(table: &Table) -> String {
+    table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default().into()
 }
 
 /// A name is one plain segment of a path, and has no `@`, which starts a digest.

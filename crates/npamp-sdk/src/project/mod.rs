@@ -1,5 +1,6 @@
 //! Pinning what an agent reads: `npamp.toml`, `npamp.lock` and `pinned/`.
 
+mod base;
 mod choice;
 mod consent;
 mod editor;
@@ -11,10 +12,13 @@ mod pinned;
 mod review;
 mod session;
 mod state;
+mod status;
 mod terms;
 mod toml_file;
 mod version;
 
+use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::consent::Commands;
@@ -27,7 +31,8 @@ pub use self::pinned::Pinned;
 use self::review::Comparison;
 use self::session::Session;
 use self::state::State;
-use crate::report::{Approved, Changes, Synced};
+pub use self::status::status;
+use crate::report::{Approved, Changes, Failed, Outcome, Synced, Updated};
 use crate::task::Waiter;
 use crate::{Error, PinError, Result, Settings, task};
 
@@ -44,21 +49,26 @@ pub struct Project {
 /// What the origins offer now. None of it can be approved until it is [kept](Self::keep).
 pub struct Review {
     project: Project,
-    report: Changes,
+    outcome: Outcome<Changes>,
     comparison: Comparison,
 }
 
 impl Review {
-    /// How it differs from what is approved.
-    pub fn changes(&self) -> &Changes {
-        &self.report
+    /// How it differs from what is approved, and which pins could not be compared.
+    pub fn outcome(&self) -> &Outcome<Changes> {
+        &self.outcome
     }
 
     /// Says that the changes have been shown, so that [`Project::approve`] can take them.
-    pub async fn keep(self) -> Result<Changes> {
-        let Self { project, report, comparison } = self;
+    pub async fn keep(self) -> Result<Outcome<Changes>> {
+        let Self { project, outcome, comparison } = self;
         project.edit(move |editor| comparison.keep(&editor.state)).await?;
-        Ok(report)
+        Ok(outcome)
+    }
+
+    /// Leaves nothing to approve.
+    pub fn discard(self) -> Outcome<Changes> {
+        self.outcome
     }
 }
 
@@ -103,19 +113,39 @@ impl Project {
 
     /// Makes `pinned/` match the lock, and fetches only what is missing or altered. It never changes the lock.
     pub async fn sync(&self, commands: Commands) -> Result<Vec<Synced>> {
-        self.edit(move |editor| editor.sync(commands)).await
+        self.sync_pins(&[], commands).await?.whole(&self.settings.events)
+    }
+
+    /// As [`sync`](Self::sync) for these pins, or for all, with what came of each.
+    pub async fn sync_pins(
+        &self,
+        names: &[String],
+        commands: Commands,
+    ) -> Result<Outcome<Vec<Synced>>> {
+        let names = names.to_vec();
+        self.edit(move |editor| editor.sync(names, commands)).await
     }
 
     /// Checks each file of `pinned/` against the lock, and that no other has been added. It is offline.
     pub async fn check(&self) -> Result<Vec<Synced>> {
-        self.read(|session| {
-            let mut faults = session.stray_faults()?;
+        self.check_pins(&[]).await?.whole(&self.settings.events)
+    }
+
+    /// As [`check`](Self::check) for these pins, or for all, with what came of each.
+    pub async fn check_pins(&self, names: &[String]) -> Result<Outcome<Vec<Synced>>> {
+        let names = names.to_vec();
+        self.read(move |session| {
+            pinned::require_no_link(&session.root)?;
+            let mut failures =
+                if names.is_empty() { session.stray_failures()? } else { Vec::new() };
             let mut checked = Vec::new();
-            for (name, entry) in session.all_approved()? {
-                faults.extend(session.inspect(&name, &entry)?.faults);
-                checked.push(Synced { pin: name, mended: Vec::new() });
+            for pin in session.select(names)? {
+                match session.check(&pin) {
+                    Ok(()) => checked.push(Synced { pin, mended: Vec::new() }),
+                    Err(error) => failures.push(Failed { pin, error }),
+                }
             }
-            if faults.is_empty() { Ok(checked) } else { Err(pinned::mismatch(faults).into()) }
+            Ok(Outcome::new(checked, failures))
         })
         .await
     }
@@ -124,20 +154,67 @@ impl Project {
     ///
     /// If one fails, none is kept, since the caller gets no changes to show.
     pub async fn diff(&self, names: &[String], commands: Commands) -> Result<Changes> {
-        self.review(names, commands).await?.keep().await
+        let review = self.review(names, commands).await?;
+        let outcome = if review.outcome.failures.is_empty() {
+            review.keep().await?
+        } else {
+            review.discard()
+        };
+        outcome.whole(&self.settings.events)
     }
 
-    /// As [`diff`](Self::diff), for a caller whose showing of the changes may fail.
+    /// As [`diff`](Self::diff) in two steps, and one pin's failure hides nothing of the others.
     pub async fn review(&self, names: &[String], commands: Commands) -> Result<Review> {
         let names = names.to_vec();
         let mut comparison = self.edit(move |editor| editor.review(names, commands)).await?;
-        Ok(Review { project: self.clone(), report: comparison.take_report(), comparison })
+        Ok(Review { project: self.clone(), outcome: comparison.take_report(), comparison })
+    }
+
+    /// How these pins, or all, differ from what git has at `revision`. It is offline, and changes nothing.
+    ///
+    /// It also shows the pins that are new or gone, and changes of origin or policy.
+    pub async fn diff_base(&self, revision: &str, names: &[String]) -> Result<Outcome<Changes>> {
+        let (revision, names) = (revision.to_owned(), names.to_vec());
+        self.read(move |session| base::compare(session, &revision, &names)).await
+    }
+
+    /// Compares these pins, or all, shows `ask` the changes of each, and approves those that it agrees to.
+    ///
+    /// A renewal of the same documents is taken without a question.
+    pub async fn update(
+        &self,
+        names: &[String],
+        commands: Commands,
+        mut ask: impl FnMut(&str, &Changes) -> io::Result<bool>,
+    ) -> Result<Outcome<Updated>> {
+        let review = self.review(names, commands).await?;
+        let all = &review.outcome.done;
+        let mut declined =
+            BTreeSet::from_iter(all.changes.iter().filter_map(|change| change.pin.clone()));
+        let mut choices = Vec::new();
+        for name in declined.clone() {
+            let changes = all.of_pin(&name);
+            if ask(&name, &changes).map_err(Error::System)? {
+                declined.remove(&name);
+                choices.push(changes.candidates.first().map_or(name, ToString::to_string));
+            }
+        }
+        choices.extend(all.candidates.iter().filter(|it| it.is_renewal).map(ToString::to_string));
+        let failures = review.keep().await?.failures;
+        let approved = self.approve(&choices).await?;
+        Ok(Outcome::new(Updated { approved, declined: declined.into_iter().collect() }, failures))
+    }
+
+    /// Takes these pins out of `npamp.toml`, the lock and `pinned/`. Nothing changes unless each is known.
+    pub async fn remove(&self, names: &[String]) -> Result<Vec<Approved>> {
+        let names = names.to_vec();
+        self.edit(move |editor| editor.remove_all(names)).await
     }
 
     /// What [`approve`](Self::approve) would take for these names. It is offline, and changes nothing.
     pub async fn pending(&self, names: &[String]) -> Result<Changes> {
         let names = names.to_vec();
-        Ok(self.edit(move |editor| editor.pending(names)).await?.take_report())
+        Ok(self.edit(move |editor| editor.pending(names)).await?.take_report().done)
     }
 
     /// Installs exactly what a diff showed for each `NAME` or `NAME@DIGEST`. It never fetches.

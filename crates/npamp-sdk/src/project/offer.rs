@@ -66,10 +66,12 @@ impl Request<'_> {
         {
             settings.mappings.retain(|it| !it.carries_any_file() || it.name() == approved.mapping);
         }
-        match origin {
+        let mut offer = match origin {
             PinOrigin::Mcp(server) => self.capture(&server, &settings),
             PinOrigin::Documents(origin) => self.collect(origin, settings),
-        }
+        }?;
+        offer.version.entry.origin = Some(self.pin.origin_in_words());
+        Ok(offer)
     }
 
     fn capture(&self, server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {

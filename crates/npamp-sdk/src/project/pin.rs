@@ -1,5 +1,6 @@
 //! One `[pin.NAME]` of `npamp.toml`.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use npamp_crypto::PeerHandle;
@@ -8,6 +9,7 @@ use npamp_net::Tls;
 use npamp_store::read_file;
 use npamp_web::Url;
 use serde::{Deserialize, Serialize};
+use toml_edit::Item;
 
 use super::terms::{SigstoreRoot, Terms};
 use crate::secret::{self, Secret};
@@ -33,6 +35,8 @@ pub struct Pin {
     pub variables: Vec<Variable>,
     /// Whether a loader may read sources and files that are not pinned.
     pub external: External,
+    /// JSON pointers to values of its main document, such as a clock, that are no change by themselves.
+    pub ignore: Vec<String>,
     /// Lets its URL have a query, which `npamp.toml` then holds.
     pub keep_query: bool,
     /// A file of the CAs that the origin's certificate must be from.
@@ -78,6 +82,8 @@ pub(super) struct Declared {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     keep_external: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignore: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     allow_origin: Vec<String>,
     pub(super) tls_ca: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -102,6 +108,7 @@ impl From<PinSource> for Pin {
             headers: Vec::new(),
             variables: Vec::new(),
             external: External::Refuse,
+            ignore: Vec::new(),
             keep_query: false,
             tls_ca: None,
             any_peer: false,
@@ -122,6 +129,7 @@ impl Declared {
             header: pin.headers.iter().map(ToString::to_string).collect(),
             env: pin.variables.iter().map(written).collect(),
             keep_external: pin.external == External::Keep,
+            ignore: pin.ignore,
             mapping: pin.mapping,
             within: pin.within.map(|path| relative(&path, root)).transpose()?,
             trust: policy.keys().iter().map(|key| key.handle().to_string()).collect(),
@@ -170,7 +178,7 @@ impl Declared {
             && (terms != Terms::default()
                 || self.mapping.as_ref().is_some_and(|name| name != MCP_TOOLS))
         {
-            return Err("an MCP server signs nothing and has one mapping, so it takes no trust, threshold, release, keep-external or mapping, from a flag or an NPAMP_* variable".into());
+            return Err("an MCP server signs nothing and has one mapping, so it takes no trust, threshold, release, keep-external, ignore or mapping, from a flag or an NPAMP_* variable".into());
         }
         let has_url =
             self.mcp_url.is_some() || matches!(origin, PinOrigin::Documents(Origin::Web(_)));
@@ -182,6 +190,9 @@ impl Declared {
         }
         if !self.env.is_empty() && self.mcp.is_none() {
             return Err("only an MCP server's command takes env".into());
+        }
+        if !self.ignore.iter().all(|pointer| pointer.starts_with('/')) {
+            return Err("each of ignore must be a JSON pointer, such as /info/x-served-at".into());
         }
         if self.max_size.is_some_and(|size| size < 1) {
             return Err("max-size must be above zero".into());
@@ -207,6 +218,7 @@ impl Declared {
             trust_issuer: self.trust_issuer.clone(),
             sigstore_root: sigstore_root.transpose().map_err(|error| error.to_string())?,
             keep_external: self.keep_external,
+            ignore: self.ignore.iter().cloned().collect(),
         })
     }
 
@@ -234,6 +246,37 @@ impl Declared {
             }
             _ => Err("it needs exactly one of from, mcp and mcp-url".into()),
         }
+    }
+
+    /// Its command, or its path, locator or URL. A query may be a token, and is left out.
+    pub(super) fn origin_in_words(&self) -> String {
+        match (self.url(), &self.mcp) {
+            (Some(url), _) => url.split('?').next().unwrap_or_default().into(),
+            (None, Some(command)) => command.join(" "),
+            (None, None) => self.from.clone().unwrap_or_default(),
+        }
+    }
+
+    /// The value of each key but those of its [`terms`](Self::terms).
+    pub(super) fn way_there(&self) -> BTreeMap<String, String> {
+        let document = toml_edit::ser::to_document(self)
+            .expect("it has only strings, small integers and lists");
+        let terms = [
+            "trust",
+            "threshold",
+            "release",
+            "trust-identity",
+            "trust-issuer",
+            "sigstore-root",
+            "keep-external",
+            "ignore",
+        ];
+        let text = |item: &Item| item.as_str().map_or_else(|| item.to_string(), Into::into);
+        document
+            .iter()
+            .filter(|(key, _)| !terms.contains(key))
+            .map(|(key, item)| (key.into(), text(item)))
+            .collect()
     }
 
     /// Its URL, as it is written.
@@ -327,7 +370,7 @@ fn without_fragment(mut url: Url) -> String {
 }
 
 /// `path` as seen from the canonical `root`, so that it names nothing of this machine.
-fn relative(path: &Path, root: &Path) -> Result<String> {
+pub(super) fn relative(path: &Path, root: &Path) -> Result<String> {
     let path = canonical(path)?;
     let shared = path.components().zip(root.components()).take_while(|(a, b)| a == b).count();
     let up = root.components().skip(shared).map(|_| Component::ParentDir);

@@ -1,5 +1,6 @@
 //! `pinned/`: a pin as `load` gives it, and whether its folder holds what the lock says.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -106,7 +107,9 @@ impl<'a> Inspection<'a> {
         entry: &'a Entry,
         settings: &Settings,
     ) -> Result<Self> {
-        let Scan { files, others, .. } = FileSet::scan(&dir(root, name), room(settings))?;
+        let Scan { mut files, mut others, .. } = FileSet::scan(&dir(root, name), room(settings))?;
+        files.retain(|path| !is_litter(path, entry));
+        others.retain(|path| !is_litter(path, entry));
         let mut inspection =
             Self { entry, digests: Entry::digests_of(&files), files, faults: Vec::new() };
         if !others.is_empty()
@@ -125,29 +128,8 @@ impl<'a> Inspection<'a> {
         Version::read(Entry { files: self.digests, ..self.entry.clone() }, self.files, settings)
     }
 
-    /// The approved version to compare `offered` with, unless some of its documents are lost.
-    pub(super) fn baseline(self, offered: &Version, settings: &Settings) -> Option<Version> {
-        let entry = Entry { files: self.entry.documents(), ..self.entry.clone() };
-        let files = Inspection { entry: &entry, ..self }.restore(&offered.files).ok()?;
-        // An edited lock may give them a mapping that cannot read them.
-        Version::read(entry, files, settings).ok()
-    }
-
-    /// The approved files, out of those that are here and those in `more`; or the path of one that neither has.
-    pub(super) fn restore(&self, more: &FileSet) -> Result<FileSet, String> {
-        let mut by_digest = HashMap::new();
-        for (_, octets) in self.files.iter().chain(more.iter()) {
-            by_digest.insert(Digest::sha256(octets).hex(), octets);
-        }
-        let mut restored = FileSet::default();
-        // A document is named before a proof, since it says more.
-        let (proofs, documents): (Vec<_>, Vec<_>) =
-            self.entry.files.iter().partition(|(path, _)| layout::is_proof(path));
-        for (path, sha256) in documents.into_iter().chain(proofs) {
-            let octets = by_digest.get(sha256).ok_or_else(|| path.clone())?;
-            restored.insert(path.clone(), Bytes::clone(octets)).map_err(|_| path.clone())?;
-        }
-        Ok(restored)
+    pub(super) fn files(&self) -> &FileSet {
+        &self.files
     }
 
     fn describe(&self, name: &str, others: &[String]) -> Vec<String> {
@@ -164,12 +146,25 @@ impl<'a> Inspection<'a> {
                 )
             )];
         }
+        let says_the_same = LazyCell::new(|| {
+            self.entry.values.is_some() && self.entry.values == self.entry.values_of(&self.files)
+        });
+        let is_reformatted = |path: &str, octets| {
+            !layout::is_proof(path)
+                && *says_the_same
+                && npamp_diff::digest_of_values(path, octets).is_some()
+        };
         let mut faults = Vec::new();
         for (path, sha256) in &self.entry.files {
             match self.files.get(path) {
                 Some(_) if self.digests[path] == *sha256 => {}
                 Some(octets) => {
-                    let cause = explain_resave(octets, |old| Digest::sha256(old).hex() == *sha256);
+                    let cause = explain_resave(octets, |old| Digest::sha256(old).hex() == *sha256)
+                        .or_else(|| {
+                            toml_file::has_conflict(octets)
+                                .then(|| "it got a merge conflict".into())
+                        })
+                        .or_else(|| is_reformatted(path, octets).then(|| REFORMATTED.into()));
                     let cause = cause.map(|cause| format!(": since it was approved, {cause}"));
                     faults.push(format!(
                         "{} does not match the lock{}",
@@ -188,6 +183,49 @@ impl<'a> Inspection<'a> {
         faults.extend(added.map(|path| format!("{} is not in the lock", shown(path))));
         faults
     }
+}
+
+/// The approved version to compare `offered` with, out of `files` and its own, unless some documents are lost.
+pub(super) fn baseline(
+    approved: &Entry,
+    files: &FileSet,
+    offered: &Version,
+    settings: &Settings,
+) -> Option<Version> {
+    let entry = Entry { files: approved.documents(), ..approved.clone() };
+    let files = restore(&entry, files, &offered.files).ok()?;
+    // An edited lock may give them a mapping that cannot read them.
+    Version::read(entry, files, settings).ok()
+}
+
+/// The approved files, out of `files` and `more`; or the path of one that neither has.
+pub(super) fn restore(entry: &Entry, files: &FileSet, more: &FileSet) -> Result<FileSet, String> {
+    let mut by_digest = HashMap::new();
+    for (_, octets) in files.iter().chain(more.iter()) {
+        by_digest.insert(Digest::sha256(octets).hex(), octets);
+    }
+    let mut restored = FileSet::default();
+    // A document is named before a proof, since it says more.
+    let (proofs, documents): (Vec<_>, Vec<_>) =
+        entry.files.iter().partition(|(path, _)| layout::is_proof(path));
+    for (path, sha256) in documents.into_iter().chain(proofs) {
+        let octets = by_digest.get(sha256).ok_or_else(|| path.clone())?;
+        restored.insert(path.clone(), Bytes::clone(octets)).map_err(|_| path.clone())?;
+    }
+    Ok(restored)
+}
+
+/// Whether a file manager or an editor left `path` beside the approved files. No reference leads to it.
+fn is_litter(path: &str, entry: &Entry) -> bool {
+    let (folder, name) = npamp_model::path::split(path);
+    let is_of_a_pinned_file = |(start, end): &(&str, &str)| {
+        let original = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+        original.is_some_and(|original| {
+            entry.files.contains_key(&npamp_model::path::join(folder, original))
+        })
+    };
+    !entry.files.contains_key(path)
+        && (FOLDER_LITTER.contains(&name) || FILE_LITTER.iter().any(is_of_a_pinned_file))
 }
 
 /// Whether these are the approved files, or the approved documents under a later release that meets
@@ -287,7 +325,7 @@ fn keep_strangers(
 }
 
 /// The most that is read of a pin's folder: its documents, its tree and their views.
-fn room(settings: &Settings) -> u64 {
+pub(super) fn room(settings: &Settings) -> u64 {
     settings.limits().bundle_size().saturating_mul(3)
 }
 
@@ -304,7 +342,9 @@ pub(super) fn strays(root: &Path, is_locked: impl Fn(&str) -> bool) -> Result<Ve
     let mut names: Vec<_> =
         entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     // No pin's name is hidden, so nothing that is can be taken for one.
-    names.retain(|name| !name.starts_with('.') && !is_locked(name));
+    names.retain(|name| {
+        !name.starts_with('.') && !FOLDER_LITTER.contains(&&name[..]) && !is_locked(name)
+    });
     names.sort();
     Ok(names)
 }
@@ -329,3 +369,19 @@ const ATTRIBUTES: &str = ".gitattributes";
 const ATTRIBUTES_TEXT: &str =
     "# npamp.lock has the digest of each file here, so git must not rewrite any.\n* -text -ident\n";
 const MAX_NAMED: usize = 10;
+const REFORMATTED: &str =
+    "a formatter has rewritten it; keep yours out of pinned/, as with a line in .prettierignore";
+const FOLDER_LITTER: [&str; 4] = [".DS_Store", ".directory", "Thumbs.db", "desktop.ini"];
+/// What Finder, Vim, Emacs, Kate and JetBrains' editors put around a file's name.
+const FILE_LITTER: [(&str, &str); 10] = [
+    ("._", ""),
+    ("", "~"),
+    (".", ".swp"),
+    (".", ".swo"),
+    (".", ".un~"),
+    ("#", "#"),
+    (".#", ""),
+    (".", ".kate-swp"),
+    ("", "___jb_tmp___"),
+    ("", "___jb_old___"),
+];

@@ -5,11 +5,12 @@ use npamp_trust::SignerId;
 
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
+use super::pinned;
 use super::session::Session;
 use super::state::State;
 use super::version::Version;
-use crate::report::{Changes, Document, Offered};
-use crate::{Result, Settings, Warning};
+use crate::report::{Changes, Document, Failed, Offered, Outcome};
+use crate::{Result, Warning};
 
 /// Some pins as they are offered, against what is approved.
 #[derive(Default)]
@@ -17,32 +18,36 @@ pub(super) struct Comparison {
     pub(super) offered: Vec<Compared>,
     /// Those that have gone from `npamp.toml`.
     pub(super) removed: Vec<String>,
+    pub(super) failures: Vec<Failed>,
 }
 
 /// An offered version, and how it differs from the approved one.
 pub(super) struct Compared {
     offered: Offered,
     changes: Vec<Change>,
-    version: Version,
+    /// `None` if it differs only in what is ignored. That was not shown, so it cannot be approved.
+    version: Option<Version>,
     /// The digest of the approved version that it was compared with.
     base: Option<String>,
 }
 
 impl Comparison {
-    pub(super) fn take_report(&mut self) -> Changes {
-        let mut report = Changes::new(self.removed.iter().map(|name| removal(name)).collect());
-        for compared in &mut self.offered {
-            report.candidates.push(compared.offered.clone());
-            report.changes.append(&mut compared.changes);
-        }
-        report.changes.sort_by_key(|change| change.class);
-        report
+    pub(super) fn take_report(&mut self) -> Outcome<Changes> {
+        let mut changes: Vec<_> = self.removed.iter().map(|name| removal(name)).collect();
+        self.offered.iter_mut().for_each(|compared| changes.append(&mut compared.changes));
+        let mut report = Changes::new(changes);
+        report.candidates = self.offered.iter().map(|compared| compared.offered.clone()).collect();
+        Outcome::new(report, std::mem::take(&mut self.failures))
     }
 
     /// Lets each offered version be approved.
     pub(super) fn keep(self, state: &State) -> Result<()> {
-        let keep = |it: Compared| state.keep_shown(&it.offered.pin, &it.version, it.base);
-        self.offered.into_iter().try_for_each(keep)
+        for Compared { offered, version, base, .. } in self.offered {
+            if let Some(version) = version {
+                state.keep_shown(&offered.pin, &version, base)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -58,34 +63,60 @@ impl Compared {
         let mut baseline = None;
         if let Some(approved) = approved {
             session.check_successor(name, approved, &version.entry)?;
-            baseline = session.inspect(name, approved)?.baseline(&version, &session.settings);
+            baseline = pinned::baseline(
+                approved,
+                session.inspect(name, approved)?.files(),
+                &version,
+                &session.settings,
+            );
+            if approved.is_completed_by(&version.entry)
+                && version.entry.has_views()
+                && !approved.has_views()
+            {
+                session.settings.events.warn(Warning::ViewLacking(name.into()));
+            }
             if baseline.is_none() {
                 session.settings.events.warn(Warning::BaselineLost(name.into()));
             }
         }
-        let mut changes = changes(name, approved, baseline.as_ref(), &version, &session.settings);
+        let mut changes = changes(name, approved, baseline.as_ref(), &version);
         let revoked = session.revoked_signer(name)?;
         changes.extend(revoked.map(|signer| revocation(name, signer, &version.entry)));
         changes.iter_mut().for_each(|change| change.pin = Some(name.into()));
 
-        let digest = version.entry.digest();
-        let offered = Offered { pin: name.into(), digest, changes: changes.len(), main };
-        Ok(Self { offered, changes, version, base: approved.map(Entry::digest) })
+        let base = approved.map(Entry::digest);
+        let is_ignored = approved.is_some_and(|approved| are_ignored(&changes, approved, &version));
+        if is_ignored {
+            changes.clear();
+        }
+        let digest = base.clone().filter(|_| is_ignored).unwrap_or_else(|| version.entry.digest());
+        let is_stale =
+            |approved: &Entry| Entry { values: None, ..approved.clone() } != version.entry;
+        let is_renewal = changes.is_empty() && !is_ignored && approved.is_some_and(is_stale);
+        let offered =
+            Offered { pin: name.into(), digest, changes: changes.len(), is_renewal, main };
+        Ok(Self { offered, changes, version: (!is_ignored).then_some(version), base })
     }
 }
 
+/// Whether there are changes, and all of them are of ignored values. An expired release has to be renewed all the same.
+fn are_ignored(changes: &[Change], approved: &Entry, offered: &Version) -> bool {
+    let is_ignored = |change: &Change| {
+        change.file == offered.snapshot.entry()
+            && change.class != Class::Unreadable
+            && approved.policy.ignores(&change.pointer)
+    };
+    !changes.is_empty() && changes.iter().all(is_ignored) && approved.expired_at().is_none()
+}
+
 /// If the documents or the policy differ, there is at least one change. `baseline` has the approved documents.
-fn changes(
+pub(super) fn changes(
     name: &str,
     approved: Option<&Entry>,
     baseline: Option<&Version>,
     offered: &Version,
-    settings: &Settings,
 ) -> Vec<Change> {
-    if let Some(approved) = approved.filter(|approved| approved.is_completed_by(&offered.entry)) {
-        if offered.entry.has_views() && !approved.has_views() {
-            settings.events.warn(Warning::ViewLacking(name.into()));
-        }
+    if approved.is_some_and(|approved| approved.is_completed_by(&offered.entry)) {
         return Vec::new();
     }
     let old = baseline.map(|baseline| Side::from(&baseline.snapshot)).unwrap_or_default();
@@ -102,7 +133,7 @@ fn changes(
 }
 
 /// That a pin has gone from `npamp.toml`.
-fn removal(name: &str) -> Change {
+pub(super) fn removal(name: &str) -> Change {
     let mut change = Change::new(
         Manifest::NAME,
         format!("/pin/{name}"),

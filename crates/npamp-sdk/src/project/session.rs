@@ -1,8 +1,8 @@
 //! A project's files as one run sees them. Everything here blocks.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use npamp_git::{Ignored, Repository};
 use npamp_store::revocations_in;
 use npamp_trust::{Revocations, SignerId};
 
@@ -10,6 +10,7 @@ use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::pin::Declared;
 use super::pinned::{self, Inspection, Pinned};
+use crate::report::Failed;
 use crate::{PinError, Result, Settings, Warning};
 
 pub(super) struct Session {
@@ -25,7 +26,7 @@ impl Session {
     }
 
     /// Every name that either file has, in order.
-    fn names(&self) -> Vec<String> {
+    pub(super) fn names(&self) -> Vec<String> {
         let mut names: Vec<_> =
             self.manifest.pins.keys().chain(self.lock.pins.keys()).cloned().collect();
         names.sort();
@@ -34,17 +35,14 @@ impl Session {
     }
 
     pub(super) fn declared(&self, name: &str) -> Result<&Declared, PinError> {
-        self.manifest
-            .pins
-            .get(name)
-            .ok_or_else(|| PinError::Unknown(name.chars().take(80).collect()))
+        self.manifest.pins.get(name).ok_or_else(|| PinError::unknown(name))
     }
 
     /// What was approved of `name`, if `npamp.toml` still asks for that.
     pub(super) fn approved(&self, name: &str) -> Result<&Entry, PinError> {
         let entry = self.lock.pins.get(name);
         let Some(pin) = self.manifest.pins.get(name) else {
-            return entry.ok_or_else(|| PinError::Unknown(name.chars().take(80).collect()));
+            return entry.ok_or_else(|| PinError::unknown(name));
         };
         let entry = entry.ok_or_else(|| PinError::NotApproved(name.into()))?;
         let has_its_mapping =
@@ -55,16 +53,33 @@ impl Session {
         Ok(entry)
     }
 
-    /// Each pin's entry, if all of them have one and no policy has been edited.
-    pub(super) fn all_approved(&self) -> Result<BTreeMap<String, Entry>> {
-        let mut entries = BTreeMap::new();
-        for name in self.names() {
-            let entry = self.approved(&name)?;
-            self.check_not_revoked(&name)?;
-            self.warn_of(&name, entry);
-            entries.insert(name, entry.clone());
+    /// As [`approved`](Self::approved), unless its signer has been revoked. It warns of what else is amiss.
+    pub(super) fn usable(&self, name: &str) -> Result<&Entry> {
+        let entry = self.approved(name)?;
+        self.check_not_revoked(name)?;
+        self.warn_of(name, entry);
+        Ok(entry)
+    }
+
+    /// Fails unless an agent may read the pin's folder as it is.
+    pub(super) fn check(&self, name: &str) -> Result<()> {
+        let faults = self.inspect(name, self.usable(name)?)?.faults;
+        if faults.is_empty() { Ok(()) } else { Err(pinned::mismatch(faults).into()) }
+    }
+
+    /// Says so if git would leave part of a pin out of a commit. Outside a repository there is nothing to say.
+    pub(super) fn warn_if_ignored(&self, name: &str) {
+        let Some(entry) = self.lock.pins.get(name) else { return };
+        let files = entry.files.keys().map(|path| format!("{}/{name}/{path}", pinned::FOLDER));
+        let records = [Manifest::NAME, Lock::NAME].map(String::from);
+        let ignored = Repository::at(&self.root).ignored(records.into_iter().chain(files));
+        if let Ok([Ignored { path, rule, .. }, more @ ..]) = ignored.as_deref() {
+            self.settings.events.warn(Warning::GitIgnores {
+                path: path.clone(),
+                more: more.len(),
+                rule: rule.clone(),
+            });
         }
-        Ok(entries)
     }
 
     /// A signer of the approved version that has been revoked since.
@@ -119,40 +134,52 @@ impl Session {
         Err(PinError::Invalid { name: name.into(), reason }.into())
     }
 
-    pub(super) fn stray_faults(&self) -> Result<Vec<String>> {
-        let strays = pinned::strays(&self.root, |name| self.lock.pins.contains_key(name))?;
-        Ok(strays
-            .iter()
-            .map(|name| format!("{}/{name} is not in the lock", pinned::FOLDER))
-            .collect())
+    /// What is in `pinned/` and belongs to no pin of either file.
+    fn strays(&self) -> Result<Vec<String>> {
+        pinned::strays(&self.root, |name| {
+            self.lock.pins.contains_key(name) || self.manifest.pins.contains_key(name)
+        })
     }
 
-    /// Removes the folders of pins that the lock no longer has. Anything else there is the user's to remove.
+    pub(super) fn stray_failures(&self) -> Result<Vec<Failed>> {
+        let failed = |name| {
+            let fault = format!("{}/{name} is not in the lock", pinned::FOLDER);
+            Failed { pin: name, error: pinned::mismatch(vec![fault]).into() }
+        };
+        Ok(self.strays()?.into_iter().map(failed).collect())
+    }
+
+    /// Removes the folders of pins that the project no longer has. Anything else there is the user's to remove.
     pub(super) fn remove_strays(&self) -> Result<()> {
-        for name in pinned::strays(&self.root, |name| self.lock.pins.contains_key(name))? {
-            let dir = pinned::dir(&self.root, &name);
-            if pinned::is_ours(&dir) {
+        for name in self.strays()? {
+            if pinned::is_ours(&pinned::dir(&self.root, &name)) {
                 pinned::remove(&self.root, &name, None, &self.settings)?;
             }
         }
-        let faults = self.stray_faults()?;
-        if faults.is_empty() { Ok(()) } else { Err(pinned::mismatch(faults).into()) }
+        Ok(())
     }
 
     pub(super) fn inspect<'a>(&self, name: &str, entry: &'a Entry) -> Result<Inspection<'a>> {
+        Inspection::read(&self.root, name, entry, &self.settings_of(name))
+    }
+
+    /// The most that is read of a pin's folder.
+    pub(super) fn room(&self, name: &str) -> u64 {
+        pinned::room(&self.settings_of(name))
+    }
+
+    fn settings_of(&self, name: &str) -> Settings {
         let mut settings = self.settings.clone();
         if let Some(pin) = self.manifest.pins.get(name) {
             settings.max_size = pin.max_size(&self.settings);
         }
-        Inspection::read(&self.root, name, entry, &settings)
+        settings
     }
 
     pub(super) fn load(&self, name: &str) -> Result<Pinned> {
         self.declared(name)?;
-        let entry = self.approved(name)?;
-        self.check_not_revoked(name)?;
+        let entry = self.usable(name)?;
         let version = self.inspect(name, entry)?.into_version(&self.settings)?;
-        self.warn_of(name, entry);
         let dir = pinned::dir(&self.root, name);
         Ok(Pinned { digest: entry.digest(), entry: dir.join(version.entry_file()), dir, version })
     }

@@ -23,6 +23,9 @@ pub(super) struct Terms {
     pub(super) sigstore_root: Option<SigstoreRoot>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) keep_external: bool,
+    /// JSON pointers into the main document.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) ignore: BTreeSet<String>,
 }
 
 /// Whoever can change this file can sign as anyone, so its digest is part of the policy.
@@ -50,6 +53,12 @@ impl Terms {
         resolved.policy()
     }
 
+    /// Whether the value at `pointer` is under one that is ignored.
+    pub(super) fn ignores(&self, pointer: &str) -> bool {
+        let below = |ignored: &String| pointer.strip_prefix(ignored);
+        self.ignore.iter().filter_map(below).any(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
     pub(super) fn checks_authors(&self) -> bool {
         !self.trust.is_empty() || self.trust_identity.is_some()
     }
@@ -65,7 +74,9 @@ impl Terms {
     pub(super) fn in_words(&self) -> String {
         let external =
             if self.keep_external { "; a loader may read what is not pinned" } else { "" };
-        format!("{}{external}", self.authors_in_words())
+        let ignored =
+            self.ignore.iter().map(|pointer| format!("; a change of {pointer:?} alone is ignored"));
+        format!("{}{external}{}", self.authors_in_words(), String::from_iter(ignored))
     }
 
     fn authors_in_words(&self) -> String {

@@ -19,20 +19,35 @@ pub(super) fn read(path: &Path) -> Result<Option<DocumentMut>> {
         }
         octets => octets?,
     };
-    let text = str::from_utf8(&octets).map_err(|_| malformed(path, "it is not UTF-8 text"))?;
+    parse(path, &octets).map(Some)
+}
+
+/// `path` is how messages name it.
+pub(super) fn parse(path: &Path, octets: &[u8]) -> Result<DocumentMut> {
+    let text = str::from_utf8(octets).map_err(|_| malformed(path, "it is not UTF-8 text"))?;
     let text = text.trim_start_matches('\u{feff}');
     match text.parse() {
-        Ok(document) => Ok(Some(document)),
-        Err(_) if text.lines().any(|line| line.starts_with("<<<<<<<")) => {
-            Err(PinError::Conflict(path.into()).into())
-        }
+        Ok(document) => Ok(document),
+        Err(_) if has_conflict(octets) => Err(PinError::Conflict(path.into()).into()),
         Err(error) => Err(malformed(path, &locate(text, &error)).into()),
     }
 }
 
+pub(super) fn has_conflict(octets: &[u8]) -> bool {
+    octets.split(|octet| *octet == b'\n').any(|line| line.starts_with(b"<<<<<<<"))
+}
+
 /// A file of our own, which must be of `version` or an earlier one.
 pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path, version: i64) -> Result<Option<T>> {
-    let Some(document) = read(path)? else { return Ok(None) };
+    versioned(path, read(path)?, version)
+}
+
+pub(super) fn versioned<T: DeserializeOwned>(
+    path: &Path,
+    document: Option<DocumentMut>,
+    version: i64,
+) -> Result<Option<T>> {
+    let Some(document) = document else { return Ok(None) };
     match document.get("version").and_then(|found| found.as_integer()) {
         Some(found) if (1..=version).contains(&found) => interpret(path, document).map(Some),
         Some(found) => Err(PinError::Version { file: path.into(), version: found }.into()),
@@ -71,4 +86,4 @@ pub(super) fn malformed(path: &Path, reason: &str) -> PinError {
     PinError::Malformed { file: path.into(), reason: reason.into() }
 }
 
-const MAX_LEN: u64 = 64 << 20;
+pub(super) const MAX_LEN: u64 = 64 << 20;

@@ -1,16 +1,19 @@
 //! One version of a pin: its entry for the lock, its files, and the snapshot that they hold.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use npamp_cc_doc::Bundle;
-use npamp_crypto::Digest;
-use npamp_model::{Format, Snapshot};
-use npamp_store::{FileSet, Layout};
+use npamp_crypto::{Digest, Registry};
+use npamp_model::{Coverage, Format, Snapshot};
+use npamp_store::{FileSet, Layout, layout};
+use npamp_trust::Context;
 
-use super::lock::Entry;
-use crate::{Error, Result, Settings, views};
+use super::lock::{Entry, Released};
+use crate::{Error, External, Result, Settings, views};
 
 /// Its files have the digests that its entry gives.
 #[derive(Clone)]
@@ -64,6 +67,41 @@ impl Version {
             self.files.insert(path, octets)?;
         }
         Ok(())
+    }
+
+    /// Checks it against its own policy, as of when it was valid, and gives the release that met that.
+    pub(super) fn verify(&self, root: &Path, settings: &Settings) -> Result<Option<Released>> {
+        if !self.entry.policy.checks_authors() {
+            return Ok(None);
+        }
+        let at =
+            self.entry.expired_at().map_or(SystemTime::now(), |end| end - Duration::from_secs(1));
+        let policy = self.entry.policy.policy(root)?.knowing(&settings.revocations()?);
+        let registry = Registry::default();
+        let all = policy.verify_bundle(
+            self.snapshot.bundle().clone(),
+            &Context::new(&*self.format, &registry, at),
+        )?;
+        Ok(Entry::vouching_for(&all, self.entry.policy.clone()).release)
+    }
+
+    /// The paths of the files that a fetch of its documents would not have written.
+    pub(super) fn unaccounted_files(&self) -> Result<Vec<String>> {
+        let Self { entry, format, snapshot, .. } = self;
+        let mut own = Self::new(
+            format.clone(),
+            snapshot.bundle().clone(),
+            Some(self.layout()),
+            entry.clone(),
+        )?;
+        let coverage = Coverage::of(&**format, snapshot);
+        own.add_files(views::of(&**format, snapshot, self.layout(), &coverage, External::Keep)?)?;
+        let is_proof = |path| entry.policy.checks_authors() && layout::is_proof(path);
+        let others = self
+            .files
+            .iter()
+            .filter(|(path, octets)| own.files.get(path) != Some(octets) && !is_proof(*path));
+        Ok(others.map(|(path, _)| path.into()).collect())
     }
 
     pub(super) fn layout(&self) -> Layout {

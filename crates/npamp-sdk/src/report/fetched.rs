@@ -202,7 +202,10 @@ impl Serialize for Opaque {
 }
 
 /// serde refuses a path that is not UTF-8.
-fn path_as_text<S: Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn path_as_text<S: Serializer>(
+    path: &std::path::Path,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())
 }
 

@@ -1,18 +1,20 @@
 //! What each verb returns. The consumer's reports serialise to the command's `--json`.
 
+mod changes;
 mod claims;
 mod document;
 mod fetched;
 mod pins;
 mod published;
 
+pub use self::changes::{Changes, Form, Offered, Showing};
 pub use self::claims::Claims;
 pub(crate) use self::document::Backing;
 pub use self::document::{Document, Peer, Via};
 pub use self::fetched::{
     Checked, Entry, Fetched, Listing, Mirrored, Opaque, Protocol, References, Stored, View,
 };
-pub use self::pins::{Approved, Changes, Offered, Synced};
+pub use self::pins::{Approved, Failed, Outcome, PinState, PinStatus, Status, Synced, Updated};
 pub use self::published::{Bound, Exported, Published, Revoked, Subject};
 use npamp_cc_doc::ErrorCode;
 use serde::Serialize;

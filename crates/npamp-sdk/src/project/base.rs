@@ -1,0 +1,199 @@
+//! The pins as git has them at a commit, against those here. Everything here blocks, and nothing writes.
+//!
+//! Whoever proposes a change writes the lock as well as the pinned files, so the lock's word is not
+//! taken: a signed pin is verified again, and a file that its documents do not account for is shown.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use npamp_diff::{Change, Class};
+use npamp_git::{File, Repository};
+use npamp_store::FileSet;
+use toml_edit::DocumentMut;
+
+use super::lock::{Entry, Lock, Released};
+use super::manifest::Manifest;
+use super::pin::Declared;
+use super::session::Session;
+use super::version::Version;
+use super::{pinned, review, toml_file};
+use crate::report::{Changes, Failed, Outcome};
+use crate::{PinError, Result, Warning};
+
+/// A project at a commit.
+struct Base {
+    repository: Repository,
+    files: Vec<File>,
+    declared: BTreeMap<String, Declared>,
+    approved: BTreeMap<String, Entry>,
+}
+
+pub(super) fn compare(
+    session: &Session,
+    revision: &str,
+    asked: &[String],
+) -> Result<Outcome<Changes>> {
+    let base = Base::read(&session.root, revision)?;
+    let earlier = base.declared.keys().chain(base.approved.keys()).cloned();
+    let mut names: BTreeSet<_> = session.names().into_iter().chain(earlier).collect();
+    if let Some(unknown) = asked.iter().find(|name| !names.contains(*name)) {
+        return Err(PinError::unknown(unknown).into());
+    }
+    names.retain(|name| asked.is_empty() || asked.contains(name));
+
+    let mut changes = Vec::new();
+    let mut failures = if asked.is_empty() { session.stray_failures()? } else { Vec::new() };
+    for name in names {
+        let mut found =
+            of_declarations(&name, base.declared.get(&name), session.manifest.pins.get(&name));
+        match base.of_documents(session, &name) {
+            Ok(more) => found.extend(more),
+            Err(error) => failures.push(Failed { pin: name.clone(), error }),
+        }
+        found.iter_mut().for_each(|change| change.pin = Some(name.clone()));
+        changes.append(&mut found);
+    }
+    Ok(Outcome::new(Changes::new(changes), failures))
+}
+
+impl Base {
+    fn read(root: &Path, revision: &str) -> Result<Self> {
+        let repository = Repository::at(root);
+        let commit = repository.commit(revision)?;
+        let files = repository.files(&commit, &[Manifest::NAME, Lock::NAME, pinned::FOLDER])?;
+        let mut base =
+            Self { repository, files, declared: BTreeMap::new(), approved: BTreeMap::new() };
+        let shown = |name| format!("{revision}:{name}");
+        let Some(manifest) = base.document(Manifest::NAME, &shown(Manifest::NAME))? else {
+            return Err(PinError::NotAtBase(revision.into()).into());
+        };
+        base.declared = Manifest::pins_in(shown(Manifest::NAME).as_ref(), manifest)?;
+        let lock = base.document(Lock::NAME, &shown(Lock::NAME))?;
+        base.approved = Lock::of(shown(Lock::NAME).as_ref(), lock)?.pins;
+        Ok(base)
+    }
+
+    fn document(&self, name: &str, shown: &str) -> Result<Option<DocumentMut>> {
+        let Some(file) = self.files.iter().find(|file| file.path == name) else { return Ok(None) };
+        if file.size > toml_file::MAX_LEN {
+            return Err(toml_file::malformed(shown.as_ref(), "it is too large").into());
+        }
+        let octets = self.repository.read(std::slice::from_ref(file))?.concat();
+        toml_file::parse(shown.as_ref(), &octets).map(Some)
+    }
+
+    fn of_documents(&self, session: &Session, name: &str) -> Result<Vec<Change>> {
+        let earlier = self.approved.get(name);
+        if !session.manifest.pins.contains_key(name) && !session.lock.pins.contains_key(name) {
+            return Ok(Vec::from_iter(
+                (!self.declared.contains_key(name)).then(|| review::removal(name)),
+            ));
+        }
+        let entry = session.approved(name)?;
+        session.check_not_revoked(name)?;
+        let mut here = session.inspect(name, entry)?.into_version(&session.settings)?;
+        if earlier == Some(&here.entry) {
+            return Ok(Vec::new());
+        }
+
+        here.entry.release = here.verify(&session.root, &session.settings)?;
+        let mut baseline = None;
+        if let Some(earlier) = earlier {
+            let files = self.pinned_files(name, earlier, session.room(name))?;
+            baseline = pinned::baseline(earlier, &files, &here, &session.settings);
+            if baseline.is_none() {
+                session.settings.events.warn(Warning::BaseLost(name.into()));
+            }
+        }
+        let mut changes = review::changes(name, earlier, baseline.as_ref(), &here);
+        changes.extend(unaccounted_files(&here)?);
+        changes.extend(other_origin(name, entry, session.manifest.pins.get(name)));
+        if let Some(earlier) = earlier
+            && session.check_successor(name, earlier, &here.entry).is_err()
+        {
+            changes.push(no_successor(name, earlier, &here.entry));
+        }
+        Ok(changes)
+    }
+
+    /// Those that `entry` names, as far as `room` goes.
+    fn pinned_files(&self, name: &str, entry: &Entry, mut room: u64) -> Result<FileSet> {
+        let folder = format!("{}/{name}/", pinned::FOLDER);
+        let mut wanted = Vec::new();
+        for file in &self.files {
+            let is_named =
+                file.path.strip_prefix(&folder).is_some_and(|path| entry.files.contains_key(path));
+            if is_named && let Some(left) = room.checked_sub(file.size) {
+                room = left;
+                wanted.push(file.clone());
+            }
+        }
+        let mut files = FileSet::default();
+        for (file, octets) in wanted.iter().zip(self.repository.read(&wanted)?) {
+            files.insert(file.path[folder.len()..].into(), octets.into())?;
+        }
+        Ok(files)
+    }
+}
+
+/// Each key says where a pin comes from, or how it is reached. The lock tells of its policy.
+fn of_declarations(name: &str, old: Option<&Declared>, new: Option<&Declared>) -> Vec<Change> {
+    let change = |key: &str, label, old: Option<&str>, new: Option<&str>| {
+        Change::new(
+            Manifest::NAME,
+            format!("/pin/{name}{key}"),
+            label,
+            Class::Destination,
+            old,
+            new,
+        )
+    };
+    let (old, new) = match (old, new) {
+        (None, None) => return Vec::new(),
+        (Some(_), None) => return vec![review::removal(name)],
+        (None, Some(new)) => {
+            return vec![change("", "the pin", None, Some(&toml_file::to_text(new)))];
+        }
+        (Some(old), Some(new)) => (old.way_there(), new.way_there()),
+    };
+    let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    let differing = keys.into_iter().filter(|key| old.get(*key) != new.get(*key));
+    let of_key = |key: &String| {
+        let [old, new] = [&old, &new].map(|keys| keys.get(key).map(String::as_str));
+        change(&format!("/{key}"), "the origin", old, new)
+    };
+    differing.map(of_key).collect()
+}
+
+fn other_origin(name: &str, entry: &Entry, declared: Option<&Declared>) -> Option<Change> {
+    let (declared, used) = (declared?.origin_in_words(), entry.origin.as_ref()?);
+    let label = "the origin that it was approved from, which npamp.toml does not have";
+    let pointer = format!("/pin/{name}/origin");
+    (declared != *used).then(|| {
+        Change::new(Lock::NAME, pointer, label, Class::Destination, Some(&declared), Some(used))
+    })
+}
+
+fn no_successor(name: &str, old: &Entry, new: &Entry) -> Change {
+    let in_words = |Released { name, serial }: &Released| format!("{name:?} serial {serial}");
+    let [old, new] = [old, new].map(|entry| entry.release.as_ref().map(in_words));
+    let label = "the release, which is older or another";
+    Change::new(
+        Lock::NAME,
+        format!("/pin/{name}/release"),
+        label,
+        Class::Destination,
+        old.as_deref(),
+        new.as_deref(),
+    )
+}
+
+/// Such as a view that was edited, with its digest in the lock.
+fn unaccounted_files(version: &Version) -> Result<Vec<Change>> {
+    let label = "a pinned file that is not what the pin's documents give";
+    let change = |path: String| {
+        let content = version.files.get(&path).map(|octets| String::from_utf8_lossy(octets));
+        Change::new(path, "", label, Class::Unreadable, None, content.as_deref())
+    };
+    Ok(version.unaccounted_files()?.into_iter().map(change).collect())
+}
