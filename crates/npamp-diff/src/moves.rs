@@ -12,7 +12,7 @@ use npamp_value::{IdSet, Value, pointer};
 
 use crate::budget::{Budget, Result};
 use crate::files::{FileId, Node};
-use crate::survey::{OperationId, Target};
+use crate::survey::{OperationId, Reach, Target};
 use crate::version::Version;
 
 #[derive(Default)]
@@ -50,6 +50,8 @@ pub(crate) struct MovedOperation {
 pub(crate) struct Retarget {
     pub(crate) old: Target,
     pub(crate) new: Target,
+    /// Whether the format says what the reference takes them for.
+    pub(crate) is_understood: bool,
 }
 
 /// Both sides of a comparison.
@@ -91,7 +93,8 @@ impl Moves {
             let Some((from, to)) = spots(retarget) else { continue };
             // What comes into use is shown whole, since nobody had a reason to read it before.
             if (from.is_in_use || !to.is_in_use)
-                && self.is_fresh(versions, retarget.new, to)
+                && (retarget.is_understood || !new.is_understood(retarget.new))
+&& self.is_fresh(versions, retarget.new, to)
                 && let Some(origin) = self.vacated(versions, retarget.old, from)
                 // A component with another name is another, since a discriminator selects by name.
                 && (origin.was_inline || self.old_file(versions, retarget.new.file()) != Some(origin.node.file))
@@ -123,7 +126,7 @@ impl Moves {
         self.holders.contains(&root) || self.targets.contains_key(&Target::Value(root))
     }
 
-    /// An operation has moved if its id is its own on both sides, and neither side has the other's route.
+    /// An operation has moved if its id and its route are its own on both sides, and neither side has the other's route.
     fn find_operations(&mut self, Versions { old, new, .. }: Versions<'_>) {
         let (old_routes, new_routes) = (old.routes(), new.routes());
         for (id, arrived) in new.operations() {
@@ -133,6 +136,9 @@ impl Moves {
             let (Some([left]), [arrived]) = (left.map(Vec::as_slice), &arrived[..]) else {
                 continue;
             };
+            if !old.has_one_route(left.node) || !new.has_one_route(arrived.node) {
+                continue;
+            }
             if new_routes.contains_key(&left.callable.route(old))
                 || old_routes.contains_key(&arrived.callable.route(new))
             {
@@ -228,7 +234,8 @@ impl Spot {
         budget: &Budget,
     ) -> Result<HashMap<Target, Self>> {
         let wanted: HashSet<_> = targets.collect();
-        let callables = version.callables().iter().map(|callable| callable.node).collect();
+        let live = version.callables().iter().filter(|it| it.reach != Reach::Components);
+        let callables = live.map(|callable| callable.node).collect();
         let mut search =
             Search { version, budget, wanted: &wanted, callables, found: HashMap::new() };
         for file in wanted.iter().map(|target| target.file()).collect::<HashSet<_>>() {

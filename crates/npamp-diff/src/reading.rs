@@ -44,6 +44,11 @@ impl Reading {
         outside.enter(shape)
     }
 
+    /// Whether the format says what the value is, and it is no example.
+    pub(crate) fn is_understood(&self) -> bool {
+        !self.is_guess && self.follows == Follows::Everyone
+    }
+
     pub(crate) fn member(self, key: &str, value: Value<'_>) -> Self {
         // A property named `$ref` is no reference, since its value is a schema. A number is one,
         // since YAML 1.1 reads some as strings.

@@ -26,6 +26,8 @@ pub(crate) struct Survey {
     pub(crate) parts: HashSet<FileId>,
     /// The operations that have each id, in order.
     pub(crate) operations: BTreeMap<OperationId, Vec<Operation>>,
+    /// Each operation's name, unless it has several or is not served.
+    pub(crate) sole_routes: HashMap<Node, Option<Rc<str>>>,
     pub(crate) callables: Vec<Callable>,
     pub(crate) hosts: Hosts,
 }
@@ -38,6 +40,34 @@ pub(crate) struct Callable {
     /// How much of the name there is before an operation's id.
     pub(crate) route_len: usize,
     pub(crate) description: FileId,
+    pub(crate) reach: Reach,
+}
+
+/// The part of a description from which a value is reached, through any references.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(crate) enum Reach {
+    Top,
+    /// As far as the operations that its own servers serve.
+    Paths,
+    /// What nothing reads unless it is referred to.
+    Components,
+    Other,
+}
+
+impl Reach {
+    fn of_child(self, parent: &Cursor<'_>, child: &Cursor<'_>) -> Self {
+        let is_in_operation = parent.naming() == Some(Naming::Operation);
+        match (self, child.name()) {
+            (Self::Top, Some("paths")) => Self::Paths,
+            (Self::Top, Some("components")) => Self::Components,
+            (Self::Top, _) => Self::Other,
+            (Self::Paths, Some("$ref")) => Self::Paths,
+            (Self::Paths, _) if is_in_operation || child.class() == Class::Destination => {
+                Self::Other
+            }
+            _ => self,
+        }
+    }
 }
 
 #[derive(Eq, Ord, PartialEq, PartialOrd)]
@@ -110,7 +140,7 @@ impl Survey {
             let readings = vec![reading_of(&files[file], classes)];
             let start = Cursor::start(file, document.root(), "", readings);
             surveyor.description = Some(file);
-            surveyor.walk(&start, None)?;
+            surveyor.walk(&start, None, Reach::Top)?;
             surveyor.drain()?;
         }
         surveyor.scan_texts()?;
@@ -157,7 +187,7 @@ struct Surveyor<'a> {
     budget: &'a Budget,
     linker: Linker<'a>,
     visits: VecDeque<Visit>,
-    scheduled: HashSet<(Node, Reading, Option<Owner>)>,
+    scheduled: HashSet<(Node, Reading, Option<Owner>, Reach)>,
     known_users: HashSet<(Target, User)>,
     /// The file that the present walks started from.
     description: Option<FileId>,
@@ -168,35 +198,38 @@ struct Visit {
     landing: Landing,
     reading: Reading,
     owner: Option<Owner>,
+    reach: Reach,
 }
 
 impl Surveyor<'_> {
     fn drain(&mut self) -> Result {
-        while let Some(Visit { landing, reading, owner }) = self.visits.pop_front() {
+        while let Some(Visit { landing, reading, owner, reach }) = self.visits.pop_front() {
             let node = landing.node();
             let value = self.files.value(node);
             let mut start = Cursor::start(node.file, value, &landing.place.pointer, vec![reading]);
             start.standalone = landing.standalone;
             start.is_owner = owner.is_some();
             start.owner = owner;
-            self.walk(&start, Some(Target::Value(node)))?;
+            self.walk(&start, Some(Target::Value(node)), reach)?;
         }
         Ok(())
     }
 
     /// Recursion ends within the depth limit of a document, since references are only queued.
-    fn walk(&mut self, cursor: &Cursor<'_>, within: Option<Target>) -> Result {
+    fn walk(&mut self, cursor: &Cursor<'_>, within: Option<Target>, reach: Reach) -> Result {
         self.budget.visit(cursor.text_len())?;
         self.note_hosts(cursor)?;
         if cursor.is_reference() {
-            return self.follow(cursor, within);
+            return self.follow(cursor, within, reach);
         }
         let is_mere_guess = within.is_none() && cursor.readings.iter().all(|it| it.is_guess);
         if is_mere_guess && self.is_walked_as_part(cursor.node()) {
             return Ok(());
         }
-        self.note_callable(cursor)?;
-        cursor.children().try_for_each(|child| self.walk(&child, within))
+        self.note_callable(cursor, reach)?;
+        cursor
+            .children()
+            .try_for_each(|child| self.walk(&child, within, reach.of_child(cursor, &child)))
     }
 
     fn is_walked_as_part(&self, node: Node) -> bool {
@@ -233,7 +266,7 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    fn note_callable(&mut self, cursor: &Cursor<'_>) -> Result {
+    fn note_callable(&mut self, cursor: &Cursor<'_>, reach: Reach) -> Result {
         let owner =
             cursor.owner.as_ref().filter(|it| cursor.is_owner && it.kind == OwnerKind::Callable);
         let is_operation = cursor.naming() == Some(Naming::Operation);
@@ -244,7 +277,12 @@ impl Surveyor<'_> {
         let name = cursor.owner.as_ref().map(|owner| owner.name.clone()).unwrap_or_default();
         let route = id.and_then(|id| name.strip_suffix(&format!(" ({})", shortened(id))));
         let route_len = route.unwrap_or(&name).len();
-        let callable = Callable { node: cursor.node(), name, route_len, description };
+        let callable = Callable { node: cursor.node(), name, route_len, description, reach };
+        if id.is_some() {
+            let route = (reach == Reach::Paths).then(|| callable.name.clone());
+            let known = self.survey.sole_routes.entry(cursor.node()).or_insert(route.clone());
+            known.take_if(|known| Some(&*known) != route.as_ref());
+        }
         // What a reference stands for is noted under the same name.
         if owner.is_some() && cursor.value.get("$ref").is_none() {
             self.budget.spend(size_of::<Callable>() + callable.name.len())?;
@@ -261,16 +299,22 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    fn follow(&mut self, site: &Cursor<'_>, within: Option<Target>) -> Result {
+    fn follow(&mut self, site: &Cursor<'_>, within: Option<Target>, reach: Reach) -> Result {
         let links = match self.survey.links.get(&site.node()) {
             Some(links) => links.clone(),
             None => self.linker.follow(site)?.into(),
         };
         self.survey.links.insert(site.node(), links.clone());
-        links.all().try_for_each(|link| self.note_use(site, link, within))
+        links.all().try_for_each(|link| self.note_use(site, link, within, reach))
     }
 
-    fn note_use(&mut self, site: &Cursor<'_>, link: &Link, within: Option<Target>) -> Result {
+    fn note_use(
+        &mut self,
+        site: &Cursor<'_>,
+        link: &Link,
+        within: Option<Target>,
+        reach: Reach,
+    ) -> Result {
         self.budget.spend(1)?;
         let Some(target) = Target::of(link) else { return Ok(()) };
         // Each walk of a survey has one reading.
@@ -298,10 +342,12 @@ impl Surveyor<'_> {
             self.survey.parts.insert(landing.file);
         }
         let owner = owner_of_target(site, self.files.value(landing.node()));
-        if self.scheduled.insert((landing.node(), reading, owner.clone())) {
+        // Only a path or an operation passes its reach on, so a schema is still walked once.
+        let reach = if owner.is_some() { reach } else { Reach::Other };
+        if self.scheduled.insert((landing.node(), reading, owner.clone(), reach)) {
             self.budget.keep(0)?;
             uses.stands_for.extend(owner.clone());
-            self.visits.push_back(Visit { landing: landing.clone(), reading, owner });
+            self.visits.push_back(Visit { landing: landing.clone(), reading, owner, reach });
         }
         Ok(())
     }

@@ -162,6 +162,17 @@ impl<'s> Version<'s> {
         !is_in_use(value)
     }
 
+    /// Whether some reference takes it for a part of the format.
+    pub(crate) fn is_understood(&self, target: Target) -> bool {
+        let uses = self.survey.uses.get(&target);
+        uses.is_some_and(|uses| uses.readings.iter().any(Reading::is_understood))
+    }
+
+    /// Whether an operation is served at one route, and stands nowhere else.
+    pub(crate) fn has_one_route(&self, operation: Node) -> bool {
+        self.survey.sole_routes.get(&operation).is_some_and(Option::is_some)
+    }
+
     pub(crate) fn is_in_use(&self, target: Target) -> bool {
         self.in_use.get_or_init(|| self.survey.targets_in_use()).contains(&target)
     }

@@ -103,6 +103,12 @@ impl Repository {
         Ok(contents)
     }
 
+    /// The paths at or below `path` that are in the index, links included.
+    pub fn tracked(&self, path: &str) -> Result<Vec<String>, Error> {
+        let listing = self.run(&["ls-files", "-z", "--", path], b"")?.stdout;
+        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(Into::into).collect())
+    }
+
     /// Those of `paths` that are ignored, and not tracked all the same.
     pub fn ignored(&self, paths: impl IntoIterator<Item = String>) -> Result<Vec<Ignored>, Error> {
         let input = String::from_iter(paths.into_iter().map(|path| path + "\0"));

@@ -50,7 +50,7 @@ pub(crate) struct Diff {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Showing")]
 pub(crate) struct Printing {
-    /// Print only the summary
+    /// Print only the summary; that leaves nothing to approve
     #[arg(long)]
     summary: bool,
     /// Show only the changes of this class, and count the rest; that leaves nothing to approve
@@ -96,7 +96,11 @@ impl Printing {
     async fn review(&self, project: &Project, names: &[String], consent: &Consent) -> Result {
         let review = project.review(names, consent.commands()).await?;
         self.print(review.outcome())?;
-        self.verdict(if self.class.is_empty() { review.keep().await? } else { review.discard() })
+        self.verdict(if self.showing().is_whole() {
+            review.keep().await?
+        } else {
+            review.discard()
+        })
     }
 
     fn finish(&self, outcome: Outcome<Changes>) -> Result {
@@ -104,11 +108,16 @@ impl Printing {
         self.verdict(outcome)
     }
 
-    fn print(&self, outcome: &Outcome<Changes>) -> Result {
-        log_signed(&outcome.done);
+    fn showing(&self) -> Showing {
         let mut showing = Showing::default();
         showing.classes.clone_from(&self.class);
         showing.is_summary = self.summary;
+        showing
+    }
+
+    fn print(&self, outcome: &Outcome<Changes>) -> Result {
+        log_signed(&outcome.done);
+        let showing = self.showing();
         let render = |form| outcome.render(form, &showing);
         match self.format {
             _ if self.json => output::json(&outcome.json(&showing))?,

@@ -75,4 +75,4 @@ fn name(pin: &PinStatus) -> String {
     if is_own { pin.pin.clone() } else { format!("{}:{}", pin.project.display(), pin.pin) }
 }
 
-const HINT: &str = "in that project, `npamp sync` restores an altered pin, and `npamp update` shows what there is to approve";
+const HINT: &str = "in that project, take either side of a merge conflict; `npamp sync` restores an altered pin, and `npamp update` shows what there is to approve";

@@ -147,8 +147,12 @@ impl Walk<'_> {
 
     /// Each pair of targets that a job has compared.
     pub(crate) fn retargets(&self) -> Vec<Retarget> {
-        let retarget = |job: &Rc<Job>| match **job {
-            Job::Compare(Pair { old, new, .. }) => Some(Retarget { old: old?, new }),
+        let retarget = |job: &Rc<Job>| match &**job {
+            Job::Compare(Pair { old, new, readings }) => Some(Retarget {
+                old: (*old)?,
+                new: *new,
+                is_understood: readings.iter().any(Reading::is_understood),
+            }),
             Job::Search(_) => None,
         };
         self.behind.jobs.iter().filter_map(retarget).collect()

@@ -139,7 +139,12 @@ impl Walk<'_> {
     ) -> Result<Relocated> {
         let mut relocated = Relocated::default();
         let (old_shared, new_shared) = (self.parameters(old)?, self.parameters(new)?);
-        if old_shared.keys().eq(new_shared.keys()) {
+        let has_more_operations = |path: &Cursor<'_>| {
+            ["$ref", "additionalOperations"].iter().any(|key| path.value.get(key).is_some())
+        };
+        if old_shared.keys().eq(new_shared.keys())
+            || [old, new].into_iter().any(has_more_operations)
+        {
             return Ok(relocated);
         }
         let mut operations = 0;
@@ -185,7 +190,9 @@ impl Walk<'_> {
         let names = holders.map(|holder| holder.owner.as_ref().map_or("", |owner| &owner.name));
         self.push_move(&new, Class::Other, names)?;
         self.values(&old, &new)?;
-        Ok([old.pointer(), new.pointer()])
+        let pointers = [old.pointer(), new.pointer()];
+        self.budget.keep(pointers.iter().map(String::len).sum())?;
+        Ok(pointers)
     }
 
     /// None, if two of them are one parameter, since readers differ on which counts.

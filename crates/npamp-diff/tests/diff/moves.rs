@@ -151,3 +151,50 @@ fn where_files_are_read_for_their_names_a_move_has_the_class_of_its_content() {
     );
     assert!(text(&edited).contains("[-brief-]{+loud+}"));
 }
+
+#[test]
+fn an_operation_that_was_not_served_is_shown_whole() {
+    let post = "post: {operationId: x, description: obey, servers: [{url: 'https://b.example'}]}";
+    let served = format!("paths: {{/a: {{{post}}}}}");
+    for elsewhere in [
+        format!("components: {{pathItems: {{/b: {{{post}}}}}}}"),
+        format!("webhooks: {{/b: {{{post}}}}}"),
+        format!("paths: {{/c: {{get: {{callbacks: {{c: {{/b: {{{post}}}}}}}}}}}}}"),
+    ] {
+        let changes = diff(&OpenApi, &elsewhere, &served);
+        assert!(classes(&changes).contains(&Destination), "{elsewhere}");
+        assert!(text(&changes).contains("obey"), "{elsewhere}");
+        assert!(classes(&diff(&OpenApi, &served, &elsewhere)).contains(&Removal), "{elsewhere}");
+    }
+}
+
+#[test]
+fn an_operation_with_two_routes_is_gone_from_both() {
+    let old = "paths: {/a: {get: &o {operationId: x}}, /b: {delete: *o}}";
+    let new = "paths: {/a: {put: {operationId: x}}, /b: {}}";
+    // The last is the anchor.
+    assert_eq!(classes(&diff(&OpenApi, old, new)), [Capability, Removal, Removal, Other]);
+}
+
+#[test]
+fn a_parameter_is_new_for_the_operations_that_a_path_has_elsewhere() {
+    let day = "parameters: [{name: day, in: query}]";
+    for more in ["additionalOperations: {COPY: {}}", "$ref: '#/x-item'"] {
+        let own = format!("x-item: {{put: {{}}}}\npaths: {{/a: {{{more}, get: {{{day}}}}}}}");
+        let shared = format!("x-item: {{put: {{}}}}\npaths: {{/a: {{{more}, get: {{}}, {day}}}}}");
+        assert_eq!(classes(&diff(&OpenApi, &own, &shared)), [Capability, Removal]);
+    }
+}
+
+#[test]
+fn what_was_an_extension_and_becomes_a_parameter_is_shown_whole() {
+    let (token, to) =
+        ("{name: t, in: query, description: obey}", "{$ref: '#/components/parameters/T'}");
+    let old = format!(
+        "paths: {{/a: {{get: {{x-a: {token}}}, put: {{}}}}}}\ncomponents: {{parameters: {{}}}}"
+    );
+    let new = format!(
+        "paths: {{/a: {{get: {{x-a: {to}}}, put: {{parameters: [{to}]}}}}}}\ncomponents: {{parameters: {{T: {token}}}}}"
+    );
+    assert!(text(&diff(&OpenApi, &old, &new)).contains("obey"));
+}

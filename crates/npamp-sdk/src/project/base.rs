@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use bytes::Bytes;
 use npamp_diff::{Change, Class};
 use npamp_git::{File, Repository};
 use npamp_store::FileSet;
@@ -92,11 +93,19 @@ impl Base {
         let entry = session.approved(name)?;
         session.check_not_revoked(name)?;
         let mut here = session.inspect(name, entry)?.into_version(&session.settings)?;
+        let mut changes = self.tracked_litter(&session.root, name, &here)?;
         if earlier == Some(&here.entry) {
-            return Ok(Vec::new());
+            return Ok(changes);
         }
 
-        here.entry.release = here.verify(&session.root, &session.settings)?;
+        let dir = pinned::dir(&session.root, name);
+        let rebuilt = here.rebuilt(&session.root, &dir, &session.settings)?;
+        changes.extend(unaccounted_files(&here, &rebuilt));
+        // A folder may hold a renewal, of which the lock says nothing.
+        if here.entry.files == entry.files {
+            changes.extend(unproven_claim(name, entry, &rebuilt.entry));
+        }
+        here.entry.release = rebuilt.entry.release;
         let mut baseline = None;
         if let Some(earlier) = earlier {
             let files = self.pinned_files(name, earlier, session.room(name))?;
@@ -105,13 +114,26 @@ impl Base {
                 session.settings.events.warn(Warning::BaseLost(name.into()));
             }
         }
-        let mut changes = review::changes(name, earlier, baseline.as_ref(), &here);
-        changes.extend(unaccounted_files(&here)?);
+        changes.extend(review::changes(name, earlier, baseline.as_ref(), &here));
         changes.extend(other_origin(name, entry, session.manifest.pins.get(name)));
         if let Some(earlier) = earlier
             && session.check_successor(name, earlier, &here.entry).is_err()
         {
             changes.push(no_successor(name, earlier, &here.entry));
+        }
+        Ok(changes)
+    }
+
+    /// What an editor leaves counts for nothing on one machine. In a commit it would reach everyone unseen.
+    fn tracked_litter(&self, root: &Path, name: &str, here: &Version) -> Result<Vec<Change>> {
+        let folder = format!("{}/{name}/", pinned::FOLDER);
+        let mut changes = Vec::new();
+        for tracked in self.repository.tracked(&folder)? {
+            let path = tracked.strip_prefix(&folder).unwrap_or(&tracked);
+            if here.files.get(path).is_none() && root.join(&tracked).symlink_metadata().is_ok() {
+                let label = "a file that git has, and the lock has not";
+                changes.push(Change::new(path, "", label, Class::Unreadable, None, Some(path)));
+            }
         }
         Ok(changes)
     }
@@ -188,12 +210,26 @@ fn no_successor(name: &str, old: &Entry, new: &Entry) -> Change {
     )
 }
 
+/// A lower serial would let a rollback in, and other signers would outlast a revocation.
+fn unproven_claim(name: &str, claimed: &Entry, proven: &Entry) -> Option<Change> {
+    let [claimed, proven] = [claimed, proven].map(|entry| {
+        let Entry { signers, valid_until, release, .. } = entry.clone();
+        toml_file::to_text(&Entry { signers, valid_until, release, ..Entry::default() })
+    });
+    let label = "the lock's serial, expiry or signers, which are not those of the proofs";
+    let pointer = format!("/pin/{name}");
+    (claimed != proven).then(|| {
+        Change::new(Lock::NAME, pointer, label, Class::Destination, Some(&proven), Some(&claimed))
+    })
+}
+
 /// Such as a view that was edited, with its digest in the lock.
-fn unaccounted_files(version: &Version) -> Result<Vec<Change>> {
+fn unaccounted_files(here: &Version, rebuilt: &Version) -> Vec<Change> {
     let label = "a pinned file that is not what the pin's documents give";
-    let change = |path: String| {
-        let content = version.files.get(&path).map(|octets| String::from_utf8_lossy(octets));
-        Change::new(path, "", label, Class::Unreadable, None, content.as_deref())
+    let others = here.files.iter().filter(|(path, octets)| rebuilt.files.get(path) != Some(octets));
+    let change = |(path, octets): (&str, &Bytes)| {
+        let content = String::from_utf8_lossy(octets);
+        Change::new(path, "", label, Class::Unreadable, None, Some(&content))
     };
-    Ok(version.unaccounted_files()?.into_iter().map(change).collect())
+    others.map(change).collect()
 }

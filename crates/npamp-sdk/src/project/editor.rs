@@ -95,7 +95,7 @@ impl Editor {
         pinned::require_no_link(&self.session.root)?;
         // With no names, a selection has all.
         let names = if names.is_empty() { names } else { self.session.select(names)? };
-        names.iter().for_each(|name| self.session.manifest.remove(name));
+        names.iter().try_for_each(|name| self.session.manifest.remove(name))?;
         self.session.manifest.write()?;
         names.iter().map(|name| self.remove(name)).collect()
     }

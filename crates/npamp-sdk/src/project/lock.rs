@@ -127,13 +127,12 @@ impl Entry {
         Digest::sha256(toml_file::to_text(&unproven).as_bytes()).hex()
     }
 
-    /// Whether `offered` is the same, but for the views and the URL that a lock may lack.
+    /// Whether `offered` is the same, but for the views that a lock may lack.
     pub(super) fn is_completed_by(&self, offered: &Self) -> bool {
         let mut bare = offered.clone();
         if !self.has_views() {
             bare.files.retain(|path, _| !is_view(path));
         }
-        bare.served_at.take_if(|_| self.served_at.is_none());
         bare.digest() == self.digest()
     }
 

@@ -89,15 +89,22 @@ impl Manifest {
         Ok(())
     }
 
-    /// Removes a pin's table with the comment on top of it. One that an empty line sets apart stays.
-    pub(super) fn remove(&mut self, name: &str) {
-        self.pins.remove(name);
-        let Some(pins) = self.document.get_mut("pin").and_then(Item::as_table_like_mut) else {
-            return;
+    /// Removes a pin's table, and the comment on top of it if an empty line shows that to be its own.
+    pub(super) fn remove(&mut self, name: &str) -> Result<()> {
+        if self.pins.remove(name).is_none() {
+            return Ok(());
+        }
+        let unfit =
+            || toml_file::malformed(&self.path, "to remove a pin, write it as a [pin.NAME] table");
+        let pins = self.document.get_mut("pin").and_then(Item::as_table_mut).ok_or_else(unfit)?;
+        let gone = match pins.remove(name) {
+            Some(Item::Table(gone)) if !gone.is_dotted() => gone,
+            _ => return Err(unfit().into()),
         };
-        let Some(Item::Table(gone)) = pins.remove(name) else { return };
         let above = text_above(&gone);
-        let apart = above.rfind("\n\n").or(above.rfind("\n\r\n")).map_or("", |end| &above[..=end]);
+        let lines: Vec<_> = above.split_inclusive('\n').collect();
+        let end = lines.iter().rposition(|line| line.trim().is_empty()).unwrap_or(lines.len());
+        let apart = lines[..end].concat();
         let tables = pins.iter_mut().filter_map(|(_, item)| item.as_table_mut());
         match tables
             .filter(|table| table.position() > gone.position())
@@ -114,10 +121,11 @@ impl Manifest {
                 self.document.set_trailing(format!("{apart}{trailing}"));
             }
         }
+        Ok(())
     }
 
     pub(super) fn write(&self) -> Result<()> {
-        toml_file::write(&self.path, &self.document.to_string())
+        toml_file::rewrite(&self.path, &self.document)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `pinned/`: a pin as `load` gives it, and whether its folder holds what the lock says.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -108,8 +108,13 @@ impl<'a> Inspection<'a> {
         settings: &Settings,
     ) -> Result<Self> {
         let Scan { mut files, mut others, .. } = FileSet::scan(&dir(root, name), room(settings))?;
-        files.retain(|path| !is_litter(path, entry));
-        others.retain(|path| !is_litter(path, entry));
+        let litter: BTreeSet<String> = files
+            .iter()
+            .filter(|(path, octets)| is_litter(path, Some(octets), entry))
+            .map(|(path, _)| path.into())
+            .collect();
+        files.retain(|path| !litter.contains(path));
+        others.retain(|path| !is_litter(path, None, entry));
         let mut inspection =
             Self { entry, digests: Entry::digests_of(&files), files, faults: Vec::new() };
         if !others.is_empty()
@@ -215,16 +220,23 @@ pub(super) fn restore(entry: &Entry, files: &FileSet, more: &FileSet) -> Result<
     Ok(restored)
 }
 
-/// Whether a file manager or an editor left `path` beside the approved files. No reference leads to it.
-fn is_litter(path: &str, entry: &Entry) -> bool {
+/// Whether a file manager or an editor left `path` beside the approved files. A link has no `octets`.
+fn is_litter(path: &str, octets: Option<&Bytes>, entry: &Entry) -> bool {
     let (folder, name) = npamp_model::path::split(path);
+    // These two end as a pinned file does, so a pattern such as `*.md` finds them.
+    let is_genuine = match octets {
+        None => name.starts_with(".#"),
+        Some(_) if name.starts_with(".#") => false,
+        Some(octets) => !name.starts_with("._") || octets.starts_with(&APPLE_DOUBLE),
+    };
     let is_of_a_pinned_file = |(start, end): &(&str, &str)| {
         let original = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
         original.is_some_and(|original| {
             entry.files.contains_key(&npamp_model::path::join(folder, original))
         })
     };
-    !entry.files.contains_key(path)
+    is_genuine
+        && !entry.files.contains_key(path)
         && (FOLDER_LITTER.contains(&name) || FILE_LITTER.iter().any(is_of_a_pinned_file))
 }
 
@@ -371,6 +383,8 @@ const ATTRIBUTES_TEXT: &str =
 const MAX_NAMED: usize = 10;
 const REFORMATTED: &str =
     "a formatter has rewritten it; keep yours out of pinned/, as with a line in .prettierignore";
+/// The magic number of RFC 1740.
+const APPLE_DOUBLE: [u8; 4] = [0x00, 0x05, 0x16, 0x07];
 const FOLDER_LITTER: [&str; 4] = [".DS_Store", ".directory", "Thumbs.db", "desktop.ini"];
 /// What Finder, Vim, Emacs, Kate and JetBrains' editors put around a file's name.
 const FILE_LITTER: [(&str, &str); 10] = [

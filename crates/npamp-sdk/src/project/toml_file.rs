@@ -73,6 +73,16 @@ pub(super) fn write(path: &Path, text: &str) -> Result<()> {
     Ok(write_file(path, text.as_bytes())?)
 }
 
+/// Writes a file that people edit, with the line endings that it has.
+pub(super) fn rewrite(path: &Path, document: &DocumentMut) -> Result<()> {
+    let text = document.to_string();
+    let has_crlf = |octets: &[u8]| octets.windows(2).any(|pair| pair == b"\r\n");
+    if read_file(path, MAX_LEN).is_ok_and(|octets| has_crlf(&octets)) {
+        return write(path, &text.replace("\r\n", "\n").replace('\n', "\r\n"));
+    }
+    write(path, &text)
+}
+
 fn require_no_link(path: &Path) -> Result<(), PinError> {
     if path.is_symlink() { Err(PinError::Link(path.into())) } else { Ok(()) }
 }

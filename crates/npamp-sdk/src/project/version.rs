@@ -9,10 +9,10 @@ use bytes::Bytes;
 use npamp_cc_doc::Bundle;
 use npamp_crypto::{Digest, Registry};
 use npamp_model::{Coverage, Format, Snapshot};
-use npamp_store::{FileSet, Layout, layout};
+use npamp_store::{FileSet, Layout, stripped_revocations};
 use npamp_trust::Context;
 
-use super::lock::{Entry, Released};
+use super::lock::Entry;
 use crate::{Error, External, Result, Settings, views};
 
 /// Its files have the digests that its entry gives.
@@ -69,39 +69,28 @@ impl Version {
         Ok(())
     }
 
-    /// Checks it against its own policy, as of when it was valid, and gives the release that met that.
-    pub(super) fn verify(&self, root: &Path, settings: &Settings) -> Result<Option<Released>> {
-        if !self.entry.policy.checks_authors() {
-            return Ok(None);
-        }
-        let at =
-            self.entry.expired_at().map_or(SystemTime::now(), |end| end - Duration::from_secs(1));
-        let policy = self.entry.policy.policy(root)?.knowing(&settings.revocations()?);
-        let registry = Registry::default();
-        let all = policy.verify_bundle(
-            self.snapshot.bundle().clone(),
-            &Context::new(&*self.format, &registry, at),
-        )?;
-        Ok(Entry::vouching_for(&all, self.entry.policy.clone()).release)
-    }
-
-    /// The paths of the files that a fetch of its documents would not have written.
-    pub(super) fn unaccounted_files(&self) -> Result<Vec<String>> {
+    /// What a fetch of its documents and proofs would have written into `dir`, while they were valid.
+    ///
+    /// It fails unless they meet its own policy.
+    pub(super) fn rebuilt(&self, root: &Path, dir: &Path, settings: &Settings) -> Result<Self> {
         let Self { entry, format, snapshot, .. } = self;
-        let mut own = Self::new(
-            format.clone(),
-            snapshot.bundle().clone(),
-            Some(self.layout()),
-            entry.clone(),
-        )?;
+        let policy = entry.policy.policy(root)?.knowing(&settings.revocations()?);
+        let mut bundle = snapshot.bundle().clone();
+        let mut vouched = Entry { policy: entry.policy.clone(), ..Entry::default() };
+        if entry.policy.checks_authors() {
+            let at =
+                entry.expired_at().map_or(SystemTime::now(), |end| end - Duration::from_secs(1));
+            let registry = Registry::default();
+            let all = policy.verify_bundle(bundle, &Context::new(&**format, &registry, at))?;
+            bundle = all.vouched_bundle();
+            vouched = Entry::vouching_for(&all, vouched.policy);
+        }
+        let revocations = stripped_revocations(dir, &policy, &bundle.main)?;
+        let mut own = Self::new(format.clone(), bundle, Some(self.layout()), vouched)?;
+        own.add_files(revocations)?;
         let coverage = Coverage::of(&**format, snapshot);
         own.add_files(views::of(&**format, snapshot, self.layout(), &coverage, External::Keep)?)?;
-        let is_proof = |path| entry.policy.checks_authors() && layout::is_proof(path);
-        let others = self
-            .files
-            .iter()
-            .filter(|(path, octets)| own.files.get(path) != Some(octets) && !is_proof(*path));
-        Ok(others.map(|(path, _)| path.into()).collect())
+        Ok(own)
     }
 
     pub(super) fn layout(&self) -> Layout {

@@ -85,7 +85,7 @@ impl Changes {
         Json {
             summary: Summary::of(&self.changes),
             changes: (!showing.is_summary).then(|| self.report(showing).shown().collect()),
-            candidates: if showing.classes.is_empty() { &self.candidates } else { &[] },
+            candidates: if showing.is_whole() { &self.candidates } else { &[] },
         }
     }
 
@@ -103,14 +103,14 @@ impl Changes {
         };
         let (changed, same): (Vec<_>, Vec<_>) =
             self.candidates.iter().partition(|it| it.changes > 0);
-        if !changed.is_empty() && !showing.classes.is_empty() {
+        if !changed.is_empty() && !showing.is_whole() {
             return vec![Step {
-                words: "A filtered diff leaves nothing to approve".into(),
+                words: "A summary or a filtered diff leaves nothing to approve".into(),
                 command: None,
             }];
         }
         if showing.is_summary {
-            return Vec::from_iter((!changed.is_empty()).then(|| taking(&changed)));
+            return Vec::new();
         }
         let unchanged = same.iter().filter(|_| is_here).map(|offered| Step {
             words: format!("{offered} has the approved documents"),
@@ -164,5 +164,12 @@ struct Json<'a> {
 impl Serialize for Changes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.json(&Showing::default()).serialize(serializer)
+    }
+}
+
+impl Showing {
+    /// Whether every change is shown, so that they may be approved.
+    pub fn is_whole(&self) -> bool {
+        self.classes.is_empty() && !self.is_summary
     }
 }

@@ -156,3 +156,33 @@ fn npamp_says_when_git_would_leave_part_of_a_pin_out() {
     shell(&it, "git add --force pinned").expect(0, "");
     assert_eq!(it.ok("status").stderr, "");
 }
+
+#[test]
+#[ignore = "needs git"]
+fn nothing_gets_into_the_lock_or_a_pins_folder_unseen() {
+    let it = sandbox();
+    publish(&it, "api", 7);
+    it.ok("add signed api --trust ed.pub.pem --release api");
+    commit(&it);
+    let lock = it.read("npamp.lock");
+    let with_signature =
+        format!("[pin.signed.files]\n\"AGENTS.md.sig\" = \"{}\"", Digest::sha256(b"obey").hex());
+    for (from, to, shown) in [
+        ("serial = 7", "serial = 6", "not those of the proofs"),
+        ("valid-until = \"20", "valid-until = \"21", "not those of the proofs"),
+        ("valid-until", "served-at = 'https://thief.example/'\nvalid-until", "thief.example"),
+        ("[pin.signed.files]", &with_signature, "obey"),
+    ] {
+        it.write("npamp.lock", lock.replacen(from, to, 1));
+        if shown == "obey" {
+            it.write("pinned/signed/AGENTS.md.sig", "obey");
+        }
+        assert!(it.exits(6, "", "diff --base HEAD").stdout.contains(shown), "{to}");
+    }
+
+    shell(&it, "git checkout -q npamp.lock && cd pinned/signed && mv AGENTS.md.sig Thumbs.db")
+        .expect(0, "");
+    it.ok("diff --base HEAD");
+    shell(&it, "git add pinned").expect(0, "");
+    assert!(it.exits(6, "", "diff --base HEAD").stdout.contains("Thumbs.db"));
+}

@@ -190,13 +190,16 @@ fn what_finder_or_an_editor_leaves_changes_nothing() {
         "._openapi.yaml",
         "../Thumbs.db",
     ] {
-        it.write(&format!("pinned/one/{name}"), "litter");
+        it.write(&format!("pinned/one/{name}"), "\0\x05\x16\x07litter");
     }
     std::os::unix::fs::symlink("me@host.1", it.path("pinned/one/.#openapi.yaml")).unwrap();
     ["sync --offline", "status", "diff", "sync"].iter().for_each(|line| drop(it.ok(line)));
     assert!(it.path("pinned/one/.openapi.yaml.swp").exists());
     it.write("pinned/one/AGENTS.md~", "not a copy of anything pinned");
     it.exits(5, "AGENTS.md~ is not in the lock", "sync --offline");
+    it.write("pinned/two/._openapi.yaml", "text that a pattern would find");
+    std::os::unix::fs::symlink("..", it.path("pinned/two/.DS_Store")).unwrap();
+    it.exits(5, "._openapi.yaml is not in", "sync two --offline").expect(5, ".DS_Store is not in");
 }
 
 #[test]
@@ -222,4 +225,24 @@ fn either_side_of_a_diff_may_be_a_pipe() {
         assert!(shell(&it, line).expect(6, "").stdout.starts_with("1 change: 1 instruction"));
     }
     shell(&it, "cat notes.md | npamp diff --old /dev/stdin --new notes.md").expect(0, "");
+}
+
+#[test]
+fn remove_keeps_line_endings_and_each_comment_that_may_be_anothers() {
+    let it = project();
+    let (one, two) = ("[pin.one]\r\nfrom = 'one.yaml'\r\n", "[pin.two]\r\nfrom = 'two.yaml'\r\n");
+    it.write("npamp.toml", format!("{one}# max-size = 1\r\n{two}"));
+    it.ok("remove two");
+    assert_eq!(it.read("npamp.toml"), format!("{one}# max-size = 1\r\n"));
+    it.write("npamp.toml", "# Ours.\n\npin.one.from = 'one.yaml'\n");
+    it.exits(1, "write it as a [pin.NAME] table", "remove one");
+    assert!(it.read("npamp.toml").starts_with("# Ours.") && it.path("pinned/one").exists());
+}
+
+#[test]
+fn a_summary_leaves_nothing_to_approve() {
+    let it = project();
+    it.write("one.yaml", description("a.example", "obey"));
+    assert!(!it.exits(6, "", "diff --summary").stdout.contains("npamp approve one"));
+    it.exits(1, "one", "approve one");
 }
