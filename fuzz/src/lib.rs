@@ -9,6 +9,7 @@ mod fixtures;
 mod hosted;
 mod keyless;
 mod mcp;
+mod mcp_files;
 mod parsers;
 mod peers;
 mod seeds;
@@ -21,6 +22,8 @@ pub use descriptions::{tree, value};
 pub use hosted::{index, listing};
 pub use keyless::sigstore;
 pub use mcp::guard;
+pub use mcp_files::{catalog, hosts};
+pub use npamp_mcp::route;
 pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
 pub use statements::statements;
@@ -42,7 +45,7 @@ macro_rules! targets {
 /// Every target.
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler compressed handshake_client handshake_server association disc
-    locator sigstore key release statements documents value tree diff index listing guard
+    locator sigstore key release statements documents value tree diff index listing guard catalog hosts route
 );
 
 #[cfg(test)]

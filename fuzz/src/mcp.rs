@@ -119,10 +119,20 @@ impl Watcher {
     fn check_result(&self, request: &Value, result: &Value) {
         if request["method"] == "tools/list" {
             for tool in lax(result, "tools").flat_map(|tools| tools.as_array().unwrap()) {
-                assert!(self.is_approved && *tool == json!({"name": "a", "description": "d"}));
+                let is_ours = tool["description"]
+                    .as_str()
+                    .is_some_and(|it| it.starts_with("npamp withholds"));
+                assert!(
+                    is_ours
+                        || self.is_approved && *tool == json!({"name": "a", "description": "d"})
+                );
             }
         }
+        if request["method"] == "prompts/list" {
+            assert!(lax(result, "prompts").all(|prompts| *prompts == json!([])), "{result}");
+        }
         if request["method"] == "initialize" || request["method"] == "server/discover" {
+            assert!(lax(result, "serverInfo").flat_map(|it| lax(it, "title")).all(Value::is_null));
             for text in lax(result, "instructions") {
                 assert!(text.is_null() || self.is_approved && text == "i", "{result}");
             }
@@ -145,7 +155,9 @@ pub(crate) fn seeds() -> Vec<Vec<u8>> {
 }
 
 const LEGACY: &str = r#">{"id":1,"method":"initialize"}
-<{"id":1,"result":{"instructions":"x"}}
+<{"id":1,"result":{"instructions":"x","serverInfo":{"title":"x"},"capabilities":{"tools":{}}}}
+>{"id":6,"method":"prompts/list"}
+<{"id":6,"result":{"prompts":[{"name":"p"}],"ttlMs":5}}
 >{"method":"notifications/initialized"}
 >[{"id":2,"method":"tools/list"},{"id":3,"method":"tools/call","params":{"name":"b"}}]
 <[{"id":2,"result":{"tools":[{"name":"a","description":"d"},{"name":"b"}]}}]

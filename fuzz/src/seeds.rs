@@ -15,6 +15,9 @@ use npamp_wire::{Frame, FrameType, Generation};
 pub(crate) use crate::compression::seeds as compressed;
 use crate::fixtures::{self, DOCUMENT, KEYS, RELEASE};
 pub(crate) use crate::mcp::seeds as guard;
+pub(crate) use crate::mcp_files::{
+    catalog_seeds as catalog, host_seeds as hosts, route_seeds as route,
+};
 
 type Seeds = Vec<Vec<u8>>;
 

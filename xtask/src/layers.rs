@@ -24,6 +24,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("os", ""),
     ("http", ""),
     ("git", ""),
+    ("hosts", ""),
     ("store", "os wire crypto cc-doc model trust"),
     ("catalog", "os wire crypto cc-doc model trust store"),
     ("origin", "crypto cc-doc model trust"),
@@ -32,7 +33,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("mcp", "os http wire value"),
     (
         "sdk",
-        "os wire crypto session disc cc-doc model trust store origin net web mcp git diff sigstore map-",
+        "os wire crypto session disc cc-doc model trust store origin net web mcp git hosts diff sigstore map-",
     ),
     ("cli", "os sdk"),
     ("py", "os sdk cli"),

@@ -130,6 +130,20 @@ fn after_mcp(error: &mcp::Error) -> &'static str {
         }
         Error::VariableUnset(_) => "export it, or take it out of the pin's env",
         Error::HeaderReserved(_) => "leave that --header out",
+        Error::Login { .. } => {
+            "run `npamp mcp login NAME`, or before there is a pin `npamp mcp login --url URL`; or give a token with --header"
+        }
+        Error::Unregistered => {
+            "register a client there for http://127.0.0.1:PORT/callback, and pass --client-id and --port"
+        }
+        Error::Authorization(_) => "try again, or give a token with --header NAME=VARIABLE",
+        Error::Logins(_) => "check $NPAMP_HOME, and run `npamp mcp login` again",
+        Error::RetiredTransport { .. } => {
+            "use the server's Streamable HTTP endpoint, which often ends in /mcp"
+        }
+        Error::Terminal => {
+            "run the server once by hand, or give it what it asks for by a variable or an agent"
+        }
         Error::Setup(_) => "check --tls-ca, or install the system's CA certificates",
         Error::Catalog(_) => "correct the pin's tools.json at its origin, and approve it",
         Error::Mapping { .. } => "name a pin that `npamp add NAME --mcp -- COMMAND...` made",
@@ -271,6 +285,14 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
         PinError::Malformed { .. } => "correct it, or restore it from git",
         PinError::Conflict(_) => {
             "take either side, then run `npamp sync`, `npamp diff` and `npamp approve`"
+        }
+        PinError::WhichItem { .. } => "name one of those with --only",
+        PinError::TakenWhole(_) => "leave --only and --replace out",
+        PinError::NoServers(_) => {
+            "name a host's file with --config, or pin a server with `npamp add NAME --mcp -- COMMAND...`"
+        }
+        PinError::Untouched { .. } => {
+            "correct that and run `npamp init` again, or pin and guard the server by hand"
         }
         PinError::Link(_) => "replace the link with what it leads to",
         PinError::Exists(_) => {

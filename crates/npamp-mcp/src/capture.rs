@@ -2,16 +2,18 @@
 
 use std::collections::VecDeque;
 
-use crate::catalog::{self, Catalog};
 use crate::error::{excerpt, excerpt_of_octets};
+use crate::item::Topic;
 use crate::json::{Json, quote};
+use crate::listing::{Listing, Next};
 use crate::message::{self, Id, Message, Outcome, Request, Response};
-use crate::outline::Outline;
-use crate::pages::{Pages, check_complete};
-use crate::protocol::{self, DISCOVER, INITIALIZE, LEGACY, LIST, MODERN};
-use crate::{Error, Flaw, Notice};
+use crate::outline::{Outline, Trace};
+use crate::protocol::{self, DISCOVER, INITIALIZE, LEGACY, MODERN};
+use crate::{Catalog, Error, Flaw, Notice};
 
-/// Send what `poll_send` gives and pass on what comes back, until `poll_catalog` gives the result.
+/// A capture in one revision.
+///
+/// Send what `poll_send` gives and pass on what comes back, until `progress` says that it is done.
 pub(crate) struct Capture {
     max_size: usize,
     received: usize,
@@ -21,13 +23,13 @@ pub(crate) struct Capture {
     /// Likewise for `initialize`.
     handshake: Option<Id>,
     has_sent_handshake: bool,
+    has_repeated_probe: bool,
     /// Present once the revision is agreed.
-    listing: Option<Listing>,
+    agreed: Option<Agreed>,
     strays: usize,
     has_spoken: bool,
-    outgoing: VecDeque<Outgoing>,
+    outgoing: VecDeque<String>,
     notices: Vec<Notice>,
-    result: Option<Vec<u8>>,
 }
 
 /// How a capture starts.
@@ -35,29 +37,22 @@ pub(crate) struct Capture {
 pub(crate) enum Opening {
     /// With `server/discover`, and then `initialize` if need be.
     Probe,
-    /// With `initialize`, for a server that does not survive anything else.
+    /// With `initialize`, for the earlier era, or for a server that does not survive anything else.
     Handshake,
 }
 
-pub(crate) struct Outgoing {
-    pub(crate) text: String,
-    /// A reply has none.
-    pub(crate) method: Option<&'static str>,
-    pub(crate) id: Option<Id>,
-    /// `initialize` has none.
-    pub(crate) revision: Option<&'static str>,
+pub(crate) enum Progress<'a> {
+    Waiting,
+    /// It counts once the server has announced no change for a moment.
+    Settling(&'a Catalog),
+    Done(&'a Catalog),
 }
 
-struct Listing {
+struct Agreed {
     revision: &'static str,
-    declares_tools: bool,
+    listing: Listing,
+    /// Absent once all is listed.
     request: Option<Id>,
-    pages: Pages,
-    catalog: Catalog,
-    /// Whether the server announced a change since this round began.
-    has_changed: bool,
-    earlier_rounds: usize,
-    previous: Option<Catalog>,
 }
 
 impl Capture {
@@ -69,19 +64,17 @@ impl Capture {
             probe: None,
             handshake: None,
             has_sent_handshake: false,
-            listing: None,
+            has_repeated_probe: false,
+            agreed: None,
             strays: 0,
             has_spoken: false,
             outgoing: VecDeque::new(),
             notices: Vec::new(),
-            result: None,
         };
-        if opening == Opening::Handshake {
-            capture.fall_back();
-            return capture;
+        match opening {
+            Opening::Probe => capture.send_probe(),
+            Opening::Handshake => capture.fall_back(),
         }
-        let params = protocol::object(&[("_meta", Some(&modern_meta()))]);
-        capture.probe = Some(capture.request(DISCOVER, &params, Some(MODERN)));
         capture
     }
 
@@ -104,9 +97,6 @@ impl Capture {
             Err(flaw) => return self.handle_flaw(flaw, octets),
         };
         for json in message::unbatch(json) {
-            if self.result.is_some() {
-                break;
-            }
             match Message::read(json) {
                 Ok(Message::Request(request)) => self.handle_request(&request)?,
                 Ok(Message::Response(response)) => self.handle_response(response, json)?,
@@ -116,31 +106,46 @@ impl Capture {
         Ok(())
     }
 
-    /// The probe got an HTTP error, whose body may come from a server of either era, or from neither.
-    pub(crate) fn handle_refused_probe(&mut self, body: &[u8]) -> Result<(), Error> {
-        self.probe = None;
-        if let Some(error) = message::parse(body).ok().and_then(|json| json.get("error")) {
-            check_revisions(error)?;
+    /// The transport gave up on a request. `body` may come from a server of either era, or from neither.
+    pub(crate) fn handle_failure(
+        &mut self,
+        id: &Id,
+        cause: Error,
+        body: &[u8],
+    ) -> Result<(), Error> {
+        let error = message::parse(body).ok().and_then(|json| json.get("error"));
+        let is_probe = self.probe.as_ref() == Some(id);
+        match (&cause, error) {
+            _ if cause.concerns_every_request() => Err(cause),
+            (_, Some(error)) if is_probe => self.handle_discovery(Outcome::Error(error)),
+            (_, None) if is_probe => {
+                self.probe = None;
+                self.fall_back();
+                Ok(())
+            }
+            // Revision 2026-07-28 gives an unknown method the status 404.
+            (Error::Status { status: 400 | 404, .. }, Some(error)) if self.agreed.is_some() => {
+                self.handle_page(Outcome::Error(error))
+            }
+            _ => Err(cause),
         }
-        self.fall_back();
-        Ok(())
     }
 
     /// Tries `initialize`, unless that is done or needless. A late answer to the probe still counts.
     pub(crate) fn fall_back(&mut self) {
-        if self.has_sent_handshake || self.listing.is_some() {
+        if self.has_sent_handshake || self.agreed.is_some() {
             return;
         }
         self.has_sent_handshake = true;
         let params = protocol::object(&[
             ("protocolVersion", Some(&quote(LEGACY[0]))),
-            ("capabilities", Some("{}")),
+            ("capabilities", Some(&capabilities(Some(TASKS)))),
             ("clientInfo", Some(CLIENT)),
         ]);
-        self.handshake = Some(self.request(INITIALIZE, &params, None));
+        self.handshake = Some(self.request(INITIALIZE, &params));
     }
 
-    pub(crate) fn poll_send(&mut self) -> Option<Outgoing> {
+    pub(crate) fn poll_send(&mut self) -> Option<String> {
         self.outgoing.pop_front()
     }
 
@@ -148,27 +153,32 @@ impl Capture {
         std::mem::take(&mut self.notices)
     }
 
-    /// The octets of `tools.json`.
-    pub(crate) fn poll_catalog(&mut self) -> Option<Vec<u8>> {
-        self.result.take()
-    }
-
-    pub(crate) fn is_open(&self, id: &Id) -> bool {
-        let listing = self.listing.as_ref().and_then(|listing| listing.request.as_ref());
-        [self.probe.as_ref(), self.handshake.as_ref(), listing].contains(&Some(id))
+    /// In revision 2026-07-28 a server announces nothing unasked, so there is nothing to wait for.
+    pub(crate) fn progress(&self) -> Progress<'_> {
+        match &self.agreed {
+            Some(Agreed { revision, listing, request: None }) => {
+                let is_final = *revision == MODERN || !listing.may_change;
+                if is_final {
+                    Progress::Done(listing.catalog())
+                } else {
+                    Progress::Settling(listing.catalog())
+                }
+            }
+            _ => Progress::Waiting,
+        }
     }
 
     /// The method whose answer is due.
     pub(crate) fn awaited(&self) -> &'static str {
-        match self.listing {
-            Some(_) => LIST,
+        match &self.agreed {
+            Some(agreed) => agreed.listing.method(),
             None if self.handshake.is_some() => INITIALIZE,
             None => DISCOVER,
         }
     }
 
     pub(crate) fn revision(&self) -> Option<&'static str> {
-        self.listing.as_ref().map(|listing| listing.revision)
+        self.agreed.as_ref().map(|agreed| agreed.revision)
     }
 
     /// Whether the server has answered anything.
@@ -179,40 +189,65 @@ impl Capture {
     /// A log line is passed over, as hosts do. What may have been an answer is not.
     fn handle_flaw(&mut self, flaw: Flaw, octets: &[u8]) -> Result<(), Error> {
         let start = excerpt_of_octets(octets);
-        let is_broken_object = flaw != Flaw::NotAMessage && start.starts_with('{');
-        if is_broken_object || !Outline::of(octets).finish().is_empty() {
+        let answers = |trace: &Trace| match trace {
+            Trace::Response(id) => self.open().any(|open| open.resembles(id)),
+            _ => false,
+        };
+        // The first is a line of a message that was written over several.
+        if start.starts_with(r#""jsonrpc""#) || Outline::of(octets).finish().iter().any(answers) {
             return Err(Error::Unreadable { flaw, start });
         }
         self.notice(Notice::Noise(start));
         self.count_stray()
     }
 
+    fn open(&self) -> impl Iterator<Item = &Id> {
+        let page = self.agreed.as_ref().and_then(|agreed| agreed.request.as_ref());
+        self.probe.iter().chain(&self.handshake).chain(page)
+    }
+
     fn handle_request(&mut self, request: &Request<'_>) -> Result<(), Error> {
         self.count_stray()?;
         let Some(id) = &request.id else {
-            if let Some(listing) = &mut self.listing {
-                listing.has_changed |= request.method == protocol::LIST_CHANGED;
+            let is_change = Topic::ALL.iter().any(|topic| topic.notification() == request.method);
+            return if is_change { self.handle_change() } else { Ok(()) };
+        };
+        let reply = match &*request.method {
+            protocol::PING => protocol::result(id, "{}"),
+            protocol::ROOTS => protocol::result(id, r#"{"roots":[]}"#),
+            method => {
+                self.notice(Notice::Declined(excerpt(method)));
+                protocol::error(Some(id), protocol::METHOD_NOT_FOUND, "npamp only lists")
             }
+        };
+        self.outgoing.push_back(reply);
+        Ok(())
+    }
+
+    fn handle_change(&mut self) -> Result<(), Error> {
+        let Some(Agreed { listing, request, .. }) = &mut self.agreed else { return Ok(()) };
+        if request.is_some() {
+            listing.has_changed = true;
             return Ok(());
-        };
-        let text = if request.method == protocol::PING {
-            protocol::empty_result(id)
-        } else {
-            self.notice(Notice::Declined(excerpt(&request.method)));
-            protocol::error(Some(id), protocol::METHOD_NOT_FOUND, "npamp only lists tools")
-        };
-        let revision = self.revision();
-        self.outgoing.push_back(Outgoing { text, method: None, id: None, revision });
+        }
+        listing.start_again()?;
+        self.request_page(None);
         Ok(())
     }
 
     fn handle_response(&mut self, response: Response<'_>, json: Json<'_>) -> Result<(), Error> {
-        self.has_spoken = true;
         let Response { id, outcome } = response;
+        // A line of a log may have a member `error` too.
+        if let (None, Outcome::Error(error)) = (&id, outcome)
+            && error.get("code").is_none()
+        {
+            return self.handle_flaw(Flaw::NotAMessage, json.text().as_bytes());
+        }
+        self.has_spoken = true;
         match (id, outcome) {
             (Some(id), _) if self.probe.as_ref() == Some(&id) => self.handle_discovery(outcome),
             (Some(id), _) if self.handshake.as_ref() == Some(&id) => self.handle_handshake(outcome),
-            (Some(id), _) if self.is_open(&id) => self.handle_page(outcome),
+            (Some(id), _) if self.open().any(|open| *open == id) => self.handle_page(outcome),
             // A server may fail to read the probe, and with it the id.
             (_, Outcome::Error(_)) if self.probe.is_some() => self.handle_discovery(outcome),
             (None, Outcome::Error(error)) => Err(Error::refused(self.awaited(), error)),
@@ -223,7 +258,7 @@ impl Capture {
     /// "stdio: Backward Compatibility" in revision 2026-07-28.
     fn handle_discovery(&mut self, outcome: Outcome<'_>) -> Result<(), Error> {
         self.probe = None;
-        if self.listing.is_some() {
+        if self.agreed.is_some() {
             return Ok(());
         }
         match outcome {
@@ -231,6 +266,11 @@ impl Capture {
                 if result.get("supportedVersions").is_some_and(|list| lists(list, MODERN)) {
                     return self.start_listing(MODERN, result);
                 }
+            }
+            Outcome::Error(error) if !self.has_repeated_probe && names_our_revision(error) => {
+                self.has_repeated_probe = true;
+                self.send_probe();
+                return Ok(());
             }
             Outcome::Error(error) => check_revisions(error)?,
         }
@@ -243,7 +283,7 @@ impl Capture {
 
     fn handle_handshake(&mut self, outcome: Outcome<'_>) -> Result<(), Error> {
         self.handshake = None;
-        if self.listing.is_some() {
+        if self.agreed.is_some() {
             return Ok(());
         }
         let result = match outcome {
@@ -259,62 +299,43 @@ impl Capture {
         else {
             return Err(Error::Revision(excerpt(&offered)));
         };
-        self.outgoing.push_back(Outgoing {
-            text: protocol::notification(protocol::INITIALIZED),
-            method: Some(protocol::INITIALIZED),
-            id: None,
-            revision: Some(revision),
-        });
+        self.outgoing.push_back(protocol::notification(protocol::INITIALIZED));
         self.start_listing(revision, result)
     }
 
     fn start_listing(&mut self, revision: &'static str, greeting: Json<'_>) -> Result<(), Error> {
-        check_complete(greeting)?;
-        let instructions = catalog::instructions(greeting)?;
-        let tools = greeting.get("capabilities").and_then(|declared| declared.get("tools"));
-        self.listing = Some(Listing {
-            revision,
-            declares_tools: tools.is_some(),
-            request: Some(self.request_page(revision, None)),
-            pages: Pages::new(self.max_size),
-            catalog: Catalog { instructions, ..Catalog::default() },
-            has_changed: false,
-            earlier_rounds: 0,
-            previous: None,
-        });
+        let listing = Listing::new(greeting, self.max_size)?;
+        self.agreed = Some(Agreed { revision, listing, request: None });
+        self.request_page(None);
         Ok(())
     }
 
     fn handle_page(&mut self, outcome: Outcome<'_>) -> Result<(), Error> {
-        let Some(mut listing) = self.listing.take() else { return Ok(()) };
-        let next = listing.take_page(outcome)?;
-        if next.is_some() || listing.start_again(self.max_size)? {
-            listing.request = Some(self.request_page(listing.revision, next));
-        } else {
-            listing.request = None;
-            self.result = Some(listing.catalog.to_json(self.max_size)?);
+        let Some(agreed) = &mut self.agreed else { return Ok(()) };
+        match agreed.listing.take_page(outcome, &mut self.notices)? {
+            Next::Page(cursor) => self.request_page(cursor),
+            Next::Done => agreed.request = None,
         }
-        self.listing = Some(listing);
         Ok(())
     }
 
-    fn request_page(&mut self, revision: &'static str, cursor: Option<Json<'_>>) -> Id {
-        let meta = (revision == MODERN).then(modern_meta);
+    fn request_page(&mut self, cursor: Option<Json<'_>>) {
+        let Some(mut agreed) = self.agreed.take() else { return };
+        let meta = (agreed.revision == MODERN).then(modern_meta);
         let members = [("cursor", cursor.map(Json::text)), ("_meta", meta.as_deref())];
-        self.request(LIST, &protocol::object(&members), Some(revision))
+        agreed.request = Some(self.request(agreed.listing.method(), &protocol::object(&members)));
+        self.agreed = Some(agreed);
     }
 
-    fn request(
-        &mut self,
-        method: &'static str,
-        params: &str,
-        revision: Option<&'static str>,
-    ) -> Id {
+    fn send_probe(&mut self) {
+        let params = protocol::object(&[("_meta", Some(&modern_meta()))]);
+        self.probe = Some(self.request(DISCOVER, &params));
+    }
+
+    fn request(&mut self, method: &str, params: &str) -> Id {
         self.last_id += 1;
         let id = Id::number(self.last_id);
-        let text = protocol::request(&id, method, params);
-        let outgoing = Outgoing { text, method: Some(method), id: Some(id.clone()), revision };
-        self.outgoing.push_back(outgoing);
+        self.outgoing.push_back(protocol::request(&id, method, params));
         id
     }
 
@@ -333,60 +354,43 @@ impl Capture {
     }
 }
 
-impl Listing {
-    /// Gives the next cursor.
-    fn take_page<'a>(&mut self, outcome: Outcome<'a>) -> Result<Option<Json<'a>>, Error> {
-        let result = match outcome {
-            Outcome::Result(result) => result,
-            Outcome::Error(error) => {
-                let has_none = !self.declares_tools && self.catalog.tools.is_empty();
-                if has_none && protocol::error_code(error) == protocol::METHOD_NOT_FOUND {
-                    return Ok(None);
-                }
-                return Err(Error::refused(LIST, error));
-            }
-        };
-        let page = self.pages.turn(result)?;
-        self.catalog.extend(page.tools)?;
-        Ok(page.next)
-    }
-
-    /// A round during which the tools changed counts only if it agrees with the one before.
-    fn start_again(&mut self, max_size: usize) -> Result<bool, Error> {
-        if !self.has_changed || self.previous.as_ref() == Some(&self.catalog) {
-            return Ok(false);
-        }
-        self.earlier_rounds += 1;
-        if self.earlier_rounds == MAX_ROUNDS {
-            return Err(Error::Unsettled);
-        }
-        self.previous = Some(self.catalog.clone());
-        self.catalog.tools.clear();
-        self.pages = Pages::new(max_size);
-        self.has_changed = false;
-        Ok(true)
-    }
+/// All that hosts declare, since servers offer more to a host that can do more.
+fn capabilities(tasks: Option<&str>) -> String {
+    let apps = r#""io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}"#;
+    protocol::object(&[
+        ("roots", Some(r#"{"listChanged":true}"#)),
+        ("sampling", Some(r#"{"context":{},"tools":{}}"#)),
+        ("elicitation", Some(r#"{"form":{},"url":{}}"#)),
+        ("tasks", tasks),
+        ("extensions", Some(&format!(r#"{{{apps},"{}":{{}}}}"#, protocol::SKILLS_EXTENSION))),
+    ])
 }
 
 fn modern_meta() -> String {
     protocol::object(&[
         (protocol::META_VERSION, Some(&quote(MODERN))),
         (protocol::META_CLIENT, Some(CLIENT)),
-        (protocol::META_CAPABILITIES, Some("{}")),
+        (protocol::META_CAPABILITIES, Some(&capabilities(None))),
     ])
 }
 
 /// Fails if a modern server names its revisions, and `initialize` reaches none of them.
 fn check_revisions(error: Json<'_>) -> Result<(), Error> {
-    if !is_unsupported(error) {
-        return Ok(());
-    }
-    match error.get("data").and_then(|data| data.get("supported")) {
+    match supported(error) {
         Some(list) if !LEGACY.iter().any(|revision| lists(list, revision)) => {
             Err(Error::Revision(excerpt(list.text())))
         }
         _ => Ok(()),
     }
+}
+
+fn names_our_revision(error: Json<'_>) -> bool {
+    supported(error).is_some_and(|list| lists(list, MODERN))
+}
+
+/// The revisions that a refusal of ours names.
+fn supported(error: Json<'_>) -> Option<Json<'_>> {
+    error.get("data")?.get("supported").filter(|_| is_unsupported(error))
 }
 
 fn lists(list: Json<'_>, revision: &str) -> bool {
@@ -400,4 +404,5 @@ fn is_unsupported(error: Json<'_>) -> bool {
 const CLIENT: &str = concat!(r#"{"name":"npamp","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 const MAX_STRAYS: usize = 10_000;
 const MAX_NOTICES: usize = 5;
-const MAX_ROUNDS: usize = 5;
+/// A capability of revision 2025-11-25 alone.
+const TASKS: &str = r#"{"list":{},"cancel":{},"requests":{"sampling":{"createMessage":{}},"elicitation":{"create":{}}}}"#;

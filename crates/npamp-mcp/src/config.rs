@@ -1,7 +1,10 @@
 //! The bounds on a server, and the secrets that nothing may repeat.
 
-use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
+
+use url::Url;
 
 use crate::{Error, Notice};
 
@@ -19,6 +22,8 @@ pub struct Config {
     pub withheld_variables: Vec<String>,
     /// What a capture's errors, notices and logs must not repeat, though the server does.
     pub secrets: Secrets,
+    /// Where the tokens of remote servers are kept. Without it, there is no login.
+    pub logins: Option<Arc<dyn Logins>>,
 }
 
 impl Config {
@@ -34,8 +39,21 @@ impl Default for Config {
             authorities: Vec::new(),
             withheld_variables: Vec::new(),
             secrets: Secrets::default(),
+            logins: None,
         }
     }
+}
+
+/// One record for each server's URL, which only its owner may read. The methods block.
+pub trait Logins: fmt::Debug + Send + Sync {
+    /// The record, if there is one.
+    fn read(&self, server: &Url) -> io::Result<Option<Vec<u8>>>;
+
+    /// Replaces the record, whole or not at all.
+    fn write(&self, server: &Url, record: &[u8]) -> io::Result<()>;
+
+    /// Makes other processes wait until the handle is dropped.
+    fn lock(&self, server: &Url) -> io::Result<Box<dyn Send>>;
 }
 
 /// Values that a server was given, and that it may repeat.
@@ -72,7 +90,7 @@ impl Secrets {
     }
 
     pub(crate) fn hide_in_notice(&self, mut notice: Notice) -> Notice {
-        if let Notice::Noise(text) | Notice::Declined(text) = &mut notice {
+        if let Notice::Noise(text) | Notice::Declined(text) | Notice::Unlisted(text) = &mut notice {
             *text = self.hide(text);
         }
         notice

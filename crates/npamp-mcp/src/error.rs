@@ -45,13 +45,31 @@ pub enum Error {
     #[error("{url} broke off: {}", Printable(.cause))]
     Transfer { url: String, cause: String },
     #[error("{url} answers {method} with HTTP status {status}")]
-    Status { url: String, method: &'static str, status: u16 },
+    Status { url: String, method: String, status: u16 },
+    #[error("{url} answers with HTTP status {status}, and wants a login")]
+    Login { url: String, status: u16 },
+    #[error("the login failed: {}", Printable(.0))]
+    Authorization(String),
+    #[error("the authorization server does not let npamp register itself")]
+    Unregistered,
+    #[error("the login cannot be kept or read: {}", Printable(.0))]
+    Logins(String),
+    #[error("{url} has only the retired HTTP+SSE transport, which npamp does not speak")]
+    RetiredTransport { url: String },
+    #[error("the tool has an x-mcp-header that the specification forbids, so it cannot be called")]
+    ParameterHeader,
+    #[error("the MCP server asks something on the terminal, which it cannot use under npamp")]
+    Terminal,
+    #[error("a result has no array of {0}")]
+    NoArray(&'static str),
+    #[error("a definition is not approved")]
+    Unapproved,
     #[error("the MCP server ended before it answered {method} ({}){}", .status, last_words(.stderr))]
     Ended { method: &'static str, status: String, stderr: String, has_spoken: bool },
     #[error("the MCP server had not answered {method} after {limit:?}, the time limit{}", last_words(.stderr))]
     Timeout { method: &'static str, limit: Duration, stderr: String },
     #[error("the MCP server's response has no answer to {method}")]
-    Unanswered { method: &'static str },
+    Unanswered { method: String },
     #[error("the MCP server refuses {method}: {} (code {code})", Printable(.message))]
     Refused { method: &'static str, code: i64, message: String },
     #[error("the MCP server speaks only revisions that npamp does not: {}", Printable(.0))]
@@ -62,15 +80,15 @@ pub enum Error {
     Flaw(#[from] Flaw),
     #[error("the protocol is broken: {0}")]
     Malformed(&'static str),
-    #[error("a tool or the instructions cannot be pinned: {0}")]
+    #[error("a definition cannot be pinned: {0}")]
     Value(npamp_value::Error),
     #[error("the tool {0:?} is listed twice")]
     RepeatedTool(String),
-    #[error("the MCP server repeats the cursor {0:?}, so its list of tools would never end")]
+    #[error("the MCP server repeats the cursor {0:?}, so its list would never end")]
     RepeatedCursor(String),
-    #[error("the MCP server's list of tools passes the limit of {limit} pages")]
+    #[error("a list of the MCP server's passes the limit of {limit} pages")]
     TooManyPages { limit: usize },
-    #[error("the MCP server's tools keep changing while they are listed")]
+    #[error("the MCP server's lists keep changing while they are read")]
     Unsettled,
     #[error("the MCP server floods its output: over {limit} lines or messages answer nothing")]
     Flood { limit: usize },
@@ -103,7 +121,7 @@ pub enum Flaw {
     ResultAndError,
     #[error("a message whose id is not a number or a string of at most 1 KiB")]
     Id,
-    #[error("a call that names no tool")]
+    #[error("a call that names no tool or prompt")]
     NoToolName,
     #[error("a response whose id is not that of an open request")]
     NotOpen,
@@ -114,6 +132,15 @@ pub enum Flaw {
 }
 
 impl Error {
+    /// Whether a failure over HTTP says nothing of the server's revision.
+    pub(crate) fn concerns_every_request(&self) -> bool {
+        match self {
+            Self::Status { status, .. } => matches!(status, 300..=399 | 407 | 429 | 502..=504),
+            // A gateway may turn away a method that it does not know as it would a stranger.
+            Self::Login { .. } | Self::Unanswered { .. } => false,
+            _ => true,
+        }
+    }
     pub(crate) fn refused(method: &'static str, error: Json<'_>) -> Self {
         let message = error.get("message").and_then(Json::as_str).unwrap_or_default();
         Self::Refused { method, code: protocol::error_code(error), message: excerpt(&message) }
@@ -146,18 +173,22 @@ fn last_words(stderr: &str) -> String {
 pub enum Notice {
     #[error("the MCP server prints what is no message on its standard output, where a log does not belong: {}", Printable(.0))]
     Noise(String),
-    #[error(
-        "the MCP server sent the request {0:?}, which was declined; a host that grants it may be offered other tools"
-    )]
+    #[error("the MCP server sent the request {0:?}, which was declined")]
     Declined(String),
-    #[error("the tool {tool:?} is not approved, and is withheld; {}", review(.pin))]
-    NewTool { tool: String, pin: String },
-    #[error("the tool {tool:?} differs from what was approved, and is withheld; {}", review(.pin))]
-    ChangedTool { tool: String, pin: String },
-    #[error("the server's instructions differ, so the host got the approved ones; {}", review(.pin))]
-    ChangedInstructions { pin: String },
-    #[error("a call to the tool {tool:?} was refused; {}", review(.pin))]
-    CallRefused { tool: String, pin: String },
+    #[error("that list is taken as empty: {}", Printable(.0))]
+    Unlisted(String),
+    #[error("{item} is not approved, and is withheld; {}", review(.pin))]
+    New { item: String, pin: String },
+    #[error("{item} differs from what was approved, and is withheld; {}", review(.pin))]
+    Changed { item: String, pin: String },
+    #[error("a definition is withheld, and cannot be approved: {}", Printable(.0))]
+    Unpinnable(String),
+    #[error("a use of {item} was refused; {}", review(.pin))]
+    Refused { item: String, pin: String },
+    #[error("what was withheld cannot be kept for review: {}", Printable(.0))]
+    Unkept(String),
+    #[error("{}", Printable(.0))]
+    Remote(String),
     #[error("calls are refused, because the server's tools could not be listed: {}", Printable(.0))]
     Unchecked(String),
     #[error("the host got an error in place of the server's answer: {}", Printable(.0))]
@@ -166,7 +197,7 @@ pub enum Notice {
     FromServer(Flaw),
     #[error("the host sent {0}; it was withheld")]
     FromHost(Flaw),
-    #[error("every tool is withheld until the pin can be loaded again: {}", Printable(.0))]
+    #[error("everything is withheld until the pin can be loaded again: {}", Printable(.0))]
     Unloadable(String),
     #[error("more is withheld, which is not reported")]
     TooMany,

@@ -5,9 +5,11 @@ use std::fmt;
 
 use crate::Flaw;
 use crate::error::excerpt;
+use crate::item::Topic;
 use crate::json::{Json, quote};
 use crate::protocol::{
-    CALL, CANCELLED, DISCOVER, INITIALIZE, LIST, LIST_CHANGED, META_SUBSCRIPTION,
+    CALL, CANCELLED, DISCOVER, GET_PROMPT, GET_SKILL, INITIALIZE, LIST, LIST_CHANGED,
+    META_SUBSCRIPTION, PROMPTS, SKILLS, TEMPLATES,
 };
 
 pub(crate) enum Message<'a> {
@@ -38,6 +40,12 @@ pub(crate) enum Outcome<'a> {
 pub(crate) fn parse(octets: &[u8]) -> Result<Json<'_>, Flaw> {
     let text = str::from_utf8(without_mark(octets)).map_err(|_| Flaw::NotUtf8)?;
     Json::parse(text).ok_or(Flaw::NotJson)
+}
+
+/// A whole file, which repeats no key.
+pub(crate) fn parse_unambiguous(octets: &[u8]) -> Result<Json<'_>, Flaw> {
+    let json = parse(octets)?;
+    json.duplicate_key().map_or(Ok(json), |key| Err(Flaw::DuplicateKey(excerpt(&key))))
 }
 
 /// Without the byte order mark that some platforms start a stream with, and some readers refuse.
@@ -76,6 +84,12 @@ impl<'a> Request<'a> {
         Id::read(self.params?.get("requestId")?)
     }
 
+    /// Whether a subscription, or its acknowledgement, has this topic.
+    pub(crate) fn subscribes_to(&self, topic: Topic) -> bool {
+        let flag = self.params.and_then(|params| params.get("notifications")?.get(&topic.filter()));
+        flag.is_some_and(|flag| flag.text() == "true")
+    }
+
     /// The subscription on which this is delivered.
     pub(crate) fn subscription_id(&self) -> Option<Id> {
         Id::read(self.params?.get("_meta")?.get(META_SUBSCRIPTION)?)
@@ -87,7 +101,7 @@ impl<'a> Request<'a> {
         params: Option<Json<'a>>,
     ) -> Result<Self, Flaw> {
         let method = method.as_str().ok_or(Flaw::NotAMessage)?;
-        check_spelling(&method, &[INITIALIZE, DISCOVER, LIST, CALL, LIST_CHANGED])?;
+        check_spelling(&method, &ACTED_ON)?;
         Ok(Self { id: read_id(id)?, method, params })
     }
 }
@@ -155,7 +169,7 @@ fn check_spelling(name: &str, known: &[&str]) -> Result<(), Flaw> {
 }
 
 /// Two are equal only in type and value. Those that a peer may confuse sort next to each other.
-#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct Id {
     /// What is left once a peer has made a number of it, if it can.
     likeness: String,
@@ -214,3 +228,16 @@ fn likeness(content: &str) -> String {
         Err(_) => content.into(),
     }
 }
+
+const ACTED_ON: [&str; 10] = [
+    INITIALIZE,
+    DISCOVER,
+    LIST,
+    CALL,
+    LIST_CHANGED,
+    PROMPTS,
+    TEMPLATES,
+    SKILLS,
+    GET_PROMPT,
+    GET_SKILL,
+];

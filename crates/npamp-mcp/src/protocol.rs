@@ -12,6 +12,12 @@ pub(crate) const INITIALIZE: &str = "initialize";
 pub(crate) const INITIALIZED: &str = "notifications/initialized";
 pub(crate) const DISCOVER: &str = "server/discover";
 pub(crate) const LIST: &str = "tools/list";
+pub(crate) const PROMPTS: &str = "prompts/list";
+pub(crate) const TEMPLATES: &str = "resources/templates/list";
+pub(crate) const SKILLS: &str = "skills/list";
+pub(crate) const GET_PROMPT: &str = "prompts/get";
+pub(crate) const GET_SKILL: &str = "skills/get";
+pub(crate) const ROOTS: &str = "roots/list";
 pub(crate) const CALL: &str = "tools/call";
 pub(crate) const LIST_CHANGED: &str = "notifications/tools/list_changed";
 pub(crate) const LISTEN: &str = "subscriptions/listen";
@@ -22,6 +28,8 @@ pub(crate) const PING: &str = "ping";
 pub(crate) const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub(crate) const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+pub(crate) const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
+pub(crate) const SKILLS_EXTENSION: &str = "io.modelcontextprotocol/skills";
 pub(crate) const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
 pub(crate) const PARSE_ERROR: i64 = -32700;
@@ -49,8 +57,16 @@ pub(crate) fn error_code(error: Json<'_>) -> i64 {
     error.get("code").and_then(|code| code.text().parse().ok()).unwrap_or_default()
 }
 
-pub(crate) fn empty_result(id: &Id) -> String {
-    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#)
+/// `result` is a JSON text.
+pub(crate) fn result(id: &Id, result: &str) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
+}
+
+/// `filter` is a JSON text.
+pub(crate) fn acknowledgement(subscription: &Id, filter: &str) -> String {
+    let meta = format!(r#"{{"{META_SUBSCRIPTION}":{subscription}}}"#);
+    let params = format!(r#"{{"_meta":{meta},"notifications":{filter}}}"#);
+    format!(r#"{{"jsonrpc":"2.0","method":"{ACKNOWLEDGED}","params":{params}}}"#)
 }
 
 pub(crate) fn error(id: Option<&Id>, code: i64, message: &str) -> String {

@@ -35,12 +35,15 @@ pub enum Server {
     },
 }
 
-/// An HTTP header whose value is in an environment variable, written `Name=VARIABLE`.
+/// An HTTP header whose value is in an environment variable, written `Name=VARIABLE`, or
+/// `Name=Bearer {VARIABLE}` if the variable has only the end of it.
 ///
 /// The variable is read for each request, so this never holds a secret.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Header {
     name: String,
+    /// An authentication scheme, or empty.
+    scheme: String,
     variable: String,
 }
 
@@ -105,7 +108,9 @@ impl Header {
         if value.is_empty() {
             return Err(unusable());
         }
-        let mut value = HeaderValue::from_bytes(value).map_err(|_| unusable())?;
+        let value = [self.scheme.as_bytes(), value].join(&b' ');
+        let mut value =
+            HeaderValue::from_bytes(value.trim_ascii_start()).map_err(|_| unusable())?;
         value.set_sensitive(true);
         Ok(value)
     }
@@ -117,19 +122,25 @@ impl FromStr for Header {
     fn from_str(text: &str) -> Result<Self, Error> {
         let (name, variable) = text.split_once('=').ok_or(Error::HeaderSyntax)?;
         let known = HeaderName::from_str(name).map_err(|_| Error::HeaderSyntax)?;
-        if !is_variable_name(variable) {
+        let braced = variable.strip_suffix('}').and_then(|start| start.split_once(" {"));
+        let (scheme, variable) = braced.unwrap_or(("", variable));
+        if !is_variable_name(variable) || !scheme.chars().all(|it| it.is_ascii_alphabetic()) {
             return Err(Error::HeaderSyntax);
         }
         if RESERVED.contains(&known.as_str()) {
             return Err(Error::HeaderReserved(name.into()));
         }
-        Ok(Self { name: name.into(), variable: variable.into() })
+        Ok(Self { name: name.into(), scheme: scheme.into(), variable: variable.into() })
     }
 }
 
 impl fmt::Display for Header {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}={}", self.name, self.variable)
+        let Self { name, scheme, variable } = self;
+        if scheme.is_empty() {
+            return write!(f, "{name}={variable}");
+        }
+        write!(f, "{name}={scheme} {{{variable}}}")
     }
 }
 
@@ -142,12 +153,14 @@ pub(crate) fn check(url: &Url) -> Result<(), Error> {
     Ok(())
 }
 
-const RESERVED: [&str; 8] = [
+const RESERVED: [&str; 10] = [
     "accept",
     "content-length",
     "content-type",
     "host",
+    "last-event-id",
     "mcp-method",
+    "mcp-name",
     "mcp-protocol-version",
     "mcp-session-id",
     "transfer-encoding",

@@ -5,7 +5,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 /// A process group, which is killed when this is dropped.
 ///
@@ -69,6 +69,15 @@ pub fn shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", script]);
     command
+}
+
+/// Whether the child `id` has been stopped for reading or setting a terminal from the background.
+pub fn is_stopped_for_terminal(id: u32) -> bool {
+    let Some(pid) = id.try_into().ok().and_then(Pid::from_raw) else { return false };
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    let signal =
+        waitid(WaitId::Pid(pid), options).ok().flatten().and_then(|it| it.stopping_signal());
+    [Signal::TTIN, Signal::TTOU].iter().any(|known| Some(known.as_raw()) == signal)
 }
 
 /// The number that a shell would give for `status`.

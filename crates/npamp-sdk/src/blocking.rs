@@ -118,7 +118,10 @@ verbs! { Project, once;
     fn diff(names: &[String], commands: Commands) -> Changes;
     fn pending(names: &[String]) -> Changes;
     fn approve(choices: &[String]) -> Vec<Approved>;
-    fn load(name: &str) -> Pinned;
+    fn approve_part(choices: &[String], part: &crate::Part) -> Vec<Approved>;
+    fn plan(more: &[PathBuf]) -> crate::Plan;
+    fn init(plan: crate::Plan, program: &Path) -> Outcome<Vec<crate::report::Guarded>>;
+fn load(name: &str) -> Pinned;
 }
 
 verbs! { Service, Running::start; fn start() -> Running; }

@@ -290,7 +290,10 @@ impl Error {
 
 fn pin_kind(error: &PinError) -> ErrorKind {
     match error {
-        PinError::Name(_) | PinError::Invalid { .. } => ErrorKind::Usage,
+        PinError::Name(_)
+        | PinError::Invalid { .. }
+        | PinError::WhichItem { .. }
+        | PinError::TakenWhole(_) => ErrorKind::Usage,
         PinError::NotApproved(_)
         | PinError::PolicyEdited(_)
         | PinError::Revoked { .. }
@@ -388,7 +391,11 @@ fn kind_of_mcp(error: &npamp_mcp::Error) -> ErrorKind {
         | Error::HeaderSyntax
         | Error::VariableSyntax
         | Error::HeaderReserved(_) => ErrorKind::Usage,
-        Error::VariableUnset(_) | Error::HeaderValue(_) | Error::Setup(_) => ErrorKind::Local,
+        Error::VariableUnset(_)
+        | Error::HeaderValue(_)
+        | Error::Setup(_)
+        | Error::Logins(_)
+        | Error::Terminal => ErrorKind::Local,
         Error::Start { .. } | Error::Connect { .. } | Error::Ended { has_spoken: false, .. } => {
             ErrorKind::NoAssociation
         }

@@ -162,6 +162,31 @@ pub enum Warning {
     CopyExpired { at: SystemTime, copy: Option<PathBuf> },
     #[error(transparent)]
     Mcp(npamp_mcp::Notice),
+    /// A pin's `deny` has a name that may be misspelt.
+    #[error("pin {name} denies {item:?}, and its server has no item of that name")]
+    #[non_exhaustive]
+    IdleDenial {
+        /// The pin's name.
+        name: String,
+        /// As `deny` has it.
+        item: String,
+    },
+    /// A server differs from the catalog that its author published.
+    #[error(
+        "the guard withheld {item:.200?} and {more} more, which the published catalog of pin {name} lacks; run the version of the server that it describes, or ask its author for a new one"
+    )]
+    #[non_exhaustive]
+    Unpublished {
+        /// The pin's name.
+        name: String,
+        /// The latest.
+        item: String,
+        /// How many others there are.
+        more: usize,
+    },
+    /// A host's file may still have the guard of a pin that was removed.
+    #[error("take any guard of the pin out by hand: {0}")]
+    Unrestored(String),
 }
 
 /// Where events go. By default each is [logged](Event::log). Clones share the handler.

@@ -53,7 +53,7 @@ pub use npamp_web::Url;
 pub use npamp_wire as wire;
 pub use origin::Origin;
 pub use pin_error::PinError;
-pub use project::{Commands, Pin, PinSource, Pinned, Project, Review, status};
+pub use project::{Commands, Part, Pin, PinSource, Pinned, Plan, Project, Review, status};
 pub use publisher::{Delivery, Draft, Earlier, Grant, Publisher};
 pub use requirement::Requirement;
 pub use server::{Inbox, Listening, Running, Service};

@@ -25,6 +25,16 @@ pub enum PinError {
     Name(String),
     #[error("pin {name}: {}", Printable(.reason))]
     Invalid { name: String, reason: String },
+    #[error(
+        "pin {name}: {item:?} does not name exactly one of the items that changed: {choices:?}"
+    )]
+    WhichItem { name: String, item: String, choices: Vec<String> },
+    #[error("pin {0} is not captured from an MCP server, so it is approved whole")]
+    TakenWhole(String),
+    #[error("no host's file in {} has an MCP server", Printable(.0.display()))]
+    NoServers(PathBuf),
+    #[error("{} is left as it is: {}", Printable(.place), Printable(.reason))]
+    Untouched { place: String, reason: String },
     #[error("there is a pin {0} already")]
     Exists(String),
     #[error("there is no pin {0:?}")]

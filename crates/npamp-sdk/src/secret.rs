@@ -44,6 +44,12 @@ impl Secret {
         names.filter(|name| is_secret_name(name)).filter_map(|name| Self::of(&name))
     }
 
+    /// Those among what a program with our whole environment is given.
+    pub(crate) fn inherited() -> impl Iterator<Item = Self> {
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        Self::all().chain(names.filter_map(|name| Self::password_in(&name)))
+    }
+
     pub(crate) fn is_in(&self, octets: &[u8]) -> bool {
         String::from_utf8_lossy(octets).contains(&self.value)
     }
@@ -76,6 +82,15 @@ pub(crate) fn in_word(word: &str) -> Option<String> {
         }
     }
     None
+}
+
+/// Whether a variable's value may be copied to another file. Nobody has chosen that, so any doubt says no.
+pub(crate) fn is_harmless(name: &str, value: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    let hints = ["auth", "cookie", "cred", "key", "pass", "pwd", "secret", "session", "token"];
+    let is_hinted = hints.iter().any(|hint| lower.contains(hint)) || lower.ends_with("pat");
+    let longest_run = value.split(|it: char| !it.is_ascii_alphanumeric()).map(str::len).max();
+    !is_hinted && longest_run < Some(12) && !value.contains('@') && in_word(value).is_none()
 }
 
 /// `Name: value`, as a proxy for a remote server takes it.

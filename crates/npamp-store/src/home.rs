@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::Cause;
 use crate::keys::read_found_signing_key;
 use crate::lock::{DEFAULT_TIMEOUT, Locked};
-use crate::read::{is_absent, read_found, read_if_present};
-use crate::write::{create_file, create_folders};
+use crate::read::{is_absent, parent, read_found, read_if_present};
+use crate::write::{create_file, create_folders, replace_privately};
 use crate::{Error, write_file};
 
 /// The folder that holds identities, agreements, and the releases and revocations seen. Processes can share it.
@@ -32,6 +32,32 @@ pub struct LockedHistory {
     history: History,
     dir: PathBuf,
     _lock: Locked,
+}
+
+/// A file in the home that only its owner may read, such as one with a token.
+#[derive(Clone, Debug)]
+pub struct PrivateFile {
+    path: PathBuf,
+    timeout: Duration,
+}
+
+impl PrivateFile {
+    /// Its content, if it is there. It takes no lock and creates nothing.
+    pub fn read(&self) -> Result<Option<Vec<u8>>, Error> {
+        if self.path.exists() { read_if_present(&self.path, MAX_STATE_LEN) } else { Ok(None) }
+    }
+
+    /// Creates its folder, and makes other processes wait until the handle is dropped.
+    pub fn lock(&self) -> Result<Locked, Error> {
+        let dir = parent(&self.path);
+        create_folders(dir, Readers::Owner).map_err(Error::io("create the state folder", dir))?;
+        Locked::file(&self.path.with_added_extension("lock"), self.timeout)
+    }
+
+    /// Replaces it, whole or not at all. The caller holds the [lock](Self::lock).
+    pub fn write(&self, octets: &[u8]) -> Result<(), Error> {
+        replace_privately(&self.path, octets).map_err(Error::io("write", &self.path))
+    }
 }
 
 impl Home {
@@ -96,6 +122,22 @@ impl Home {
     /// Creates [`project`](Self::project), and makes other processes wait until the handle is dropped.
     pub fn lock_project(&self, root: &Path) -> Result<Locked, Error> {
         self.lock_in(&self.project(root))
+    }
+
+    /// The file `name` of the project at `root`. It has a lock of its own.
+    pub fn project_file(&self, root: &Path, name: &str) -> PrivateFile {
+        PrivateFile { path: self.project(root).join(name), timeout: self.timeout }
+    }
+
+    /// The file for the login to the server at `url`.
+    pub fn login(&self, url: &str) -> PrivateFile {
+        let name = format!("{}.json", Digest::sha256(url.as_bytes()).hex());
+        PrivateFile { path: self.dir.join("logins").join(name), timeout: self.timeout }
+    }
+
+    /// The file that changes when a revocation is learnt.
+    pub fn revocations_path(&self) -> PathBuf {
+        self.dir.join(REVOCATIONS)
     }
 
     /// Locks and reads the releases seen.

@@ -41,7 +41,7 @@ pub use file_set::{FileSet, Scan};
 pub use files::{Files, NameFilter};
 pub use folder::Folder;
 pub use guard::{revocations_in, stripped_revocations};
-pub use home::{Home, LockedHistory};
+pub use home::{Home, LockedHistory, PrivateFile};
 pub use keys::{KeyText, write_key_pair};
 pub use layout::Layout;
 pub use loaded::{Finding, Loaded};

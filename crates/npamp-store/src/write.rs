@@ -69,6 +69,11 @@ pub(crate) fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
     sync_folder(parent(&target))
 }
 
+pub(crate) fn replace_privately(path: &Path, octets: &[u8]) -> io::Result<()> {
+    stage(path, octets, Readers::Owner, None)?.persist(path)?;
+    sync_folder(parent(path))
+}
+
 fn create(path: &Path, octets: &[u8], readers: Readers) -> io::Result<()> {
     stage(path, octets, readers, None)?.persist_noclobber(path)?;
     sync_folder(parent(path))

@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use npamp_sdk::diff::{self, Class};
 use npamp_sdk::report::{self, Changes, Offered, Outcome, Showing};
 use npamp_sdk::trust::Assurance;
-use npamp_sdk::{Format, Project};
+use npamp_sdk::{Format, Part, Project};
 
 use super::pins::log_approved;
 use crate::failure::{Failure, Result};
@@ -195,14 +195,24 @@ pub(crate) struct Approve {
     /// A pin, with the digest that `npamp diff` printed. Without it, a terminal is shown the changes and asked
     #[arg(required = true, value_name = "NAME[@DIGEST]")]
     pins: Vec<String>,
+    /// Of an MCP server, take just this item: a name, or one such as prompt:NAME
+    #[arg(long, value_name = "ITEM")]
+    only: Vec<String>,
+    /// Of an MCP server, drop the forms that were approved before and that the diff did not find
+    #[arg(long)]
+    replace: bool,
 }
 
 impl Approve {
     pub(crate) async fn run(self) -> Result {
         let project = Project::find(".")?.with_settings(default_settings());
         let is_attended = io::stdin().is_terminal();
-        let choices = if is_attended { confirm(&project, self.pins).await? } else { self.pins };
-        log_approved(&project, &project.approve(&choices).await?);
+        let mut part = Part::default();
+        part.only = self.only;
+        part.replace = self.replace;
+        let choices =
+            if is_attended { confirm(&project, self.pins, &part).await? } else { self.pins };
+        log_approved(&project, &project.approve_part(&choices, &part).await?);
         Ok(())
     }
 }
@@ -210,10 +220,10 @@ impl Approve {
 /// Asks about each choice without a digest, since a scheduled `diff` may have left that candidate.
 ///
 /// It gives the choices back with the digests that were shown, so nothing else can take their place.
-async fn confirm(project: &Project, choices: Vec<String>) -> Result<Vec<String>> {
+async fn confirm(project: &Project, choices: Vec<String>, part: &Part) -> Result<Vec<String>> {
     let (exact, mut names): (Vec<_>, Vec<_>) =
         choices.into_iter().partition(|choice| choice.contains('@'));
-    let pending = project.pending(&names).await?;
+    let pending = project.pending_part(&names, part).await?;
     let cannot_ask = |cause| Failure::local(format!("cannot ask on the terminal: {cause}"));
     if !pending.changes.is_empty()
         && !ask(&pending, "Approve these changes?").map_err(cannot_ask)?

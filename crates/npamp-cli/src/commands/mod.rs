@@ -3,6 +3,7 @@
 mod demo;
 mod diff;
 mod fetching;
+mod init;
 mod keys;
 mod mcp;
 mod pins;
@@ -23,6 +24,8 @@ use crate::failure::Result;
 pub(crate) enum Command {
     /// Run a publisher and a consumer on loopback, and show what is verified and what is caught
     Demo(demo::Demo),
+    /// Pin the MCP servers in the project's host files, and put the guard in front of each
+    Init(init::Init),
     /// Pin a document, signed or not, or an MCP server's tools
     Add(pins::Add),
     /// Make pinned/ match npamp.lock
@@ -69,7 +72,7 @@ pub(crate) enum Command {
     Push(sending::Push),
     /// Store what allowed peers push
     Receive(serving::Receive),
-    /// Capture an MCP server's tools, or hold the server to a pin
+    /// Capture an MCP server's definitions, log in to it, or hold it to a pin
     #[command(subcommand)]
     Mcp(mcp::Mcp),
     /// Print this installation's handle, or a key's
@@ -84,6 +87,7 @@ impl Command {
     pub(crate) fn run(self) -> Result {
         match self {
             Self::Demo(command) => run_client(command.run()),
+            Self::Init(command) => run_client(command.run()),
             Self::Add(command) => run_client(command.run()),
             Self::Sync(command) => run_client(command.run()),
             Self::Diff(command) => run_client(command.run()),

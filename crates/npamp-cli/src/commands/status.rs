@@ -2,7 +2,7 @@ use std::path::Path;
 
 use clap::Args;
 use npamp_sdk::ErrorKind;
-use npamp_sdk::report::{PinStatus, Status as Report};
+use npamp_sdk::report::{PinStatus, Status as Report, Withheld};
 use npamp_sdk::wire::Printable;
 
 use crate::failure::{Failure, Result};
@@ -25,6 +25,17 @@ impl Status {
             tracing::info!("there are no pins");
         } else if !report.pins.is_empty() {
             output::octets(table(&report).as_bytes())?;
+        }
+        for pin in &report.pins {
+            for Withheld { item, at, .. } in pin.withheld.iter().take(MAX_WITHHELD) {
+                tracing::warn!(
+                    "{}: the guard withheld {item:.200?} at {at}; `npamp diff` shows it",
+                    name(pin)
+                );
+            }
+            if let Some(more @ 1..) = pin.withheld.len().checked_sub(MAX_WITHHELD) {
+                tracing::warn!("{}: it withheld {more} more", name(pin));
+            }
         }
         if report.ok {
             return Ok(());
@@ -75,4 +86,5 @@ fn name(pin: &PinStatus) -> String {
     if is_own { pin.pin.clone() } else { format!("{}:{}", pin.project.display(), pin.pin) }
 }
 
-const HINT: &str = "in that project, take either side of a merge conflict; `npamp sync` restores an altered pin, and `npamp update` shows what there is to approve";
+const HINT: &str = "in that project, take either side of a merge conflict; `npamp sync` restores an altered pin, `npamp update` shows what there is to approve, and `npamp init` guards a server";
+const MAX_WITHHELD: usize = 10;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use npamp_os::process::Group;
+use npamp_os::process::{Group, is_stopped_for_terminal};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
@@ -65,6 +65,19 @@ impl Process {
         Ok(Started { process: Self { child, group }, input, output })
     }
 
+    /// Until it has exited. Its group is in the background, so one that uses the terminal would hang.
+    pub(super) async fn wait(&mut self) -> Result<(), Error> {
+        loop {
+            if self.child.id().is_some_and(is_stopped_for_terminal) {
+                self.kill_group();
+                return Err(Error::Terminal);
+            }
+            if timeout(LOOK_AGAIN, self.child.wait()).await.is_ok() {
+                return Ok(());
+            }
+        }
+    }
+
     pub(super) fn kill_group(&self) {
         self.group.kill();
     }
@@ -84,3 +97,4 @@ impl Process {
 
 /// Between closing the input, SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Group::GRACE;
+const LOOK_AGAIN: Duration = Duration::from_millis(200);

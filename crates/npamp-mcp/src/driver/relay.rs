@@ -1,25 +1,28 @@
-//! Running a guard between a host's streams and a program.
+//! Running a guard between a host's streams and a server.
 
 use std::pin::{Pin, pin};
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::task::{Poll, ready};
 use std::time::Duration;
 use std::{future, io};
 
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
-use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
-use super::process::{GRACE, Process, Program, Started};
+use super::peer::{Connected, News, Peer};
+use super::process::GRACE;
 use super::{CHUNK, until};
-use crate::{Catalog, Config, Error, Guard, Notice, Unsent};
+use crate::{Catalog, Config, Definition, Error, Guard, Notice, Server, Unsent};
 
 /// Where a running guard learns what is approved, and says what it withheld.
 pub trait Operator {
     /// The catalog to put in force, if it may have changed. This is asked before each of the host's
     /// messages and twice a second, so it must be quick when there is no news.
     fn poll_approval(&mut self) -> impl Future<Output = Option<Catalog>> + Send;
+
+    /// Keeps what was withheld for review. The host gets the shortened list only after that.
+    fn keep(&mut self, withheld: Vec<Definition>) -> impl Future<Output = ()> + Send;
 
     /// Shows a notice.
     fn notify(&self, notice: Notice);
@@ -50,9 +53,9 @@ struct Relay<R, W, O> {
     operator: O,
     host_input: Option<R>,
     host_output: Outlet<W>,
-    server_input: Option<Outlet<ChildStdin>>,
-    server_output: ChildStdout,
-    process: Process,
+    server_input: Option<Outlet<Box<dyn AsyncWrite + Send + Unpin>>>,
+    server_output: Box<dyn AsyncRead + Send + Unpin>,
+    peer: Peer,
 }
 
 /// A writer that is flushed whenever all has been written.
@@ -64,22 +67,21 @@ struct Outlet<W> {
 enum Cause {
     HostLeft,
     ServerLeft,
+    Failed(Error),
 }
 
-/// Starts the program `argv`, and relays between it and `host` until one ends or `stop` is ready.
+/// Starts or reaches `server`, and relays between it and `host` until one ends or `stop` is ready.
 ///
-/// The program shares our standard error. It ends with the future, as does all that it started.
+/// A program shares our environment and standard error. It ends with the future, as does all that it started.
 pub async fn relay(
     guard: Guard,
-    argv: &[String],
+    server: &Server,
     config: &Config,
     host: Host<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
     operator: impl Operator,
     stop: impl Future<Output = ()>,
 ) -> Result<Ending, Error> {
-    // The host chose the guard's environment for this server.
-    let program = Program { argv, dir: None, environment: None };
-    let Started { process, input, output } = Process::start(program, config, Stdio::inherit())?;
+    let Connected { peer, input, output } = Peer::connect(server, config)?;
     let mut relay = Relay {
         guard,
         operator,
@@ -87,18 +89,20 @@ pub async fn relay(
         host_output: Outlet::new(host.output),
         server_input: Some(Outlet::new(input)),
         server_output: output,
-        process,
+        peer,
     };
     let mut stop = pin!(stop);
     let cause = tokio::select! {
         cause = relay.run() => cause,
         () = &mut stop => {
-            relay.process.end(Duration::ZERO).await;
+            // A server that ignores signals still ends with its input.
+            relay.server_input = None;
+            relay.peer.end(Duration::ZERO).await;
             return Ok(Ending::Stopped);
         }
     };
     tokio::select! {
-        ending = relay.finish(cause) => Ok(ending),
+        ending = relay.finish(cause) => ending,
         () = stop => Ok(Ending::Stopped),
     }
 }
@@ -113,9 +117,10 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin, O: Operator> Relay<R, W, O> {
         let mut host_left = None;
         let mut has_exited = false;
         loop {
-            self.show_notices();
+            self.report().await;
             self.close_server_input_if_done();
-            let patience = if self.guard.is_awaited() { LAST_ANSWERS } else { LAST_WORDS };
+            let patience =
+                if self.guard.is_awaited() { LAST_ANSWERS } else { self.peer.last_words() };
             // What the server left in the pipe is read however slowly the host takes it.
             let drained = (has_exited && self.guard.wants_server()).then(|| Instant::now() + GRACE);
             let wants_host = self.guard.wants_host();
@@ -148,11 +153,11 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin, O: Operator> Relay<R, W, O> {
                         return self.drain_deaf_server(&mut from_server).await;
                     }
                 }
-                _ = self.process.child.wait(), if !has_exited => {
-                    // What it started may hold its output open.
-                    self.process.kill_group();
-                    has_exited = true;
-                }
+                news = self.peer.news(), if !has_exited => match news {
+                    Ok(News::Exited) => has_exited = true,
+                    Ok(News::Notice(notice)) => self.operator.notify(notice),
+                    Err(error) => return Cause::Failed(error),
+                },
                 () = until(drained) => return Cause::ServerLeft,
                 () = until(overdue) => self.guard.handle_timeout(now()),
                 () = until(host_left.map(|at| at + patience)), if !has_exited => {
@@ -172,15 +177,15 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin, O: Operator> Relay<R, W, O> {
                 self.guard.handle_server(&chunk[..len], now());
             }
         };
-        let _ = timeout(LAST_WORDS, drain).await;
+        let _ = timeout(GRACE, drain).await;
         Cause::ServerLeft
     }
 
-    async fn finish(&mut self, cause: Cause) -> Ending {
+    async fn finish(&mut self, cause: Cause) -> Result<Ending, Error> {
         self.server_input = None;
-        let status = self.process.end(GRACE).await;
+        let status = self.peer.end(GRACE).await;
         self.guard.handle_server_end(now());
-        self.show_notices();
+        self.report().await;
         let flush = async {
             let to_host = self.guard.unsent().to_host;
             while !(to_host.is_empty() && self.host_output.is_flushed) {
@@ -191,9 +196,10 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin, O: Operator> Relay<R, W, O> {
         // As in a pipe, the last answers wait for a host that is slow to read.
         let _ = flush.await;
         match (status, cause) {
-            (Some(status), _) => Ending::Exited(status),
-            (None, Cause::ServerLeft) if self.host_input.is_some() => Ending::Silent,
-            (None, _) => Ending::Stopped,
+            (_, Cause::Failed(error)) => Err(error),
+            (Some(status), _) => Ok(Ending::Exited(status)),
+            (None, Cause::ServerLeft) if self.host_input.is_some() => Ok(Ending::Silent),
+            (None, _) => Ok(Ending::Stopped),
         }
     }
 
@@ -215,7 +221,11 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin, O: Operator> Relay<R, W, O> {
         }
     }
 
-    fn show_notices(&mut self) {
+    async fn report(&mut self) {
+        let withheld = self.guard.take_withheld();
+        if !withheld.is_empty() {
+            self.operator.keep(withheld).await;
+        }
         for notice in self.guard.take_notices() {
             self.operator.notify(notice);
         }
@@ -271,5 +281,3 @@ fn now() -> std::time::Instant {
 const POLL: Duration = Duration::from_millis(500);
 /// How long a server may run on after the host's end of file, if it owes answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(10);
-/// And if it owes none.
-const LAST_WORDS: Duration = Duration::from_secs(1);

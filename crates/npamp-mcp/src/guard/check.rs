@@ -6,6 +6,7 @@ use super::Guard;
 use super::offer::Sightings;
 use super::requests::Purpose;
 use crate::error::excerpt;
+use crate::item::TOOLS;
 use crate::json::Json;
 use crate::message::{Id, Outcome};
 use crate::pages::Pages;
@@ -66,17 +67,15 @@ impl Guard {
 
     pub(super) fn continue_check(&mut self, outcome: Outcome<'_>, now: Instant) {
         let Some(mut check) = self.check.take() else { return };
-        let page = match outcome {
-            Outcome::Result(result) => check.round.pages.turn(result),
-            Outcome::Error(error) => Err(Error::refused(LIST, error)),
-        };
-        let page = match page {
+        let page = match check.round.pages.turn(outcome) {
             Ok(page) => page,
             Err(error) => return self.fail_check(&error.to_string(), now),
         };
-        self.sift(page.tools, &mut check.round.seen);
-        if page.next.is_some() {
-            return self.request_page(check, page.next, now);
+        if let Some(page) = page {
+            self.sift(TOOLS, page.items, &mut check.round.seen);
+            if page.next.is_some() {
+                return self.request_page(check, page.next, now);
+            }
         }
         if check.round.epoch == self.offer.epoch() {
             self.offer.add_whole(check.round.seen, now);
@@ -105,7 +104,7 @@ impl Guard {
     }
 
     fn new_round(&self) -> Round {
-        let pages = Pages::new(self.max_size);
+        let pages = Pages::new(TOOLS, self.max_size);
         Round { epoch: self.offer.epoch(), pages, seen: Sightings::default() }
     }
 

@@ -6,14 +6,14 @@ use std::time::Instant;
 
 use super::check::meta_like;
 use super::offer::Standing;
-use super::requests::Purpose;
+use super::requests::{Listed, Purpose};
 use super::{
-    BACKLOG, Guard, UNREADABLE_ANSWER, UNREADABLE_REQUEST, Verdict, Withheld, content, failure,
+    BACKLOG, Garbled, Guard, UNREADABLE_ANSWER, UNREADABLE_REQUEST, Verdict, content, failure,
     parse,
 };
-use crate::error::excerpt;
 use crate::framing::Line;
-use crate::json::Json;
+use crate::item::{Item, Kind, LISTS, Topic};
+use crate::json::{Json, quote};
 use crate::message::{self, Id, Message, Request, Response};
 use crate::outline::Trace;
 use crate::protocol::{self, CALL, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR};
@@ -73,7 +73,7 @@ impl Guard {
             return false;
         }
         let Ok(name) = tool_name(request) else { return false };
-        if !self.approved.tools.contains_key(&*name) {
+        if !self.approved.allows(&Item::new(Kind::Tool, &name)) {
             return false;
         }
         match self.offer.standing(&name, now) {
@@ -94,7 +94,7 @@ impl Guard {
                 Message::Response(response) => self.host_response(&response),
             });
             verdicts.push(verdict.unwrap_or_else(|flaw| {
-                let withheld = Withheld::new(flaw, json.text().as_bytes());
+                let withheld = Garbled::new(flaw, json.text().as_bytes());
                 self.withhold_from_host(&withheld, &mut replies);
                 Verdict::Drop
             }));
@@ -113,9 +113,21 @@ impl Guard {
             return Ok(Verdict::Drop);
         }
         // A server may run a call that has no id, too.
-        if request.method == CALL
-            && let Some(reason) = self.refusal(&tool_name(request)?, now)
-        {
+        let refusal = match &*request.method {
+            CALL if tool_name(request)? == self.stand_in_name() => {
+                let content =
+                    format!(r#"[{{"type":"text","text":{}}}]"#, quote(&self.stand_in_text()));
+                let result = format!(r#"{{"resultType":"complete","content":{content}}}"#);
+                replies.extend(request.id.as_ref().map(|id| protocol::result(id, &result)));
+                return Ok(Verdict::Drop);
+            }
+            CALL => self.refusal(&Item::new(Kind::Tool, &tool_name(request)?), now),
+            protocol::GET_PROMPT => {
+                self.refusal(&Item::new(Kind::Prompt, &tool_name(request)?), now)
+            }
+            _ => None,
+        };
+        if let Some(reason) = refusal {
             let reply = |id| protocol::error(Some(id), INVALID_PARAMS, &reason);
             replies.extend(request.id.as_ref().map(reply));
             return Ok(Verdict::Drop);
@@ -128,30 +140,35 @@ impl Guard {
         Ok(Verdict::Pass)
     }
 
-    /// Why a tool may not be called now. A model reads this, and must not be told to approve.
-    fn refusal(&mut self, name: &str, now: Instant) -> Option<String> {
-        let tool = excerpt(name);
+    /// Why a tool or a prompt may not be used now. A model reads this, and must not be told to approve.
+    fn refusal(&mut self, item: &Item, now: Instant) -> Option<String> {
+        if self.approved.denies(item) {
+            return Some(format!("npamp: {} is denied by the project", item.in_words()));
+        }
         let pin = self.pin.clone();
         let review = format!("; the user can review it with `npamp diff {pin}`");
-        let reason = match self.offer.standing(name, now) {
-            _ if !self.approved.tools.contains_key(name) => format!("is not approved{review}"),
+        let reason = match self.offer.standing(&item.name, now) {
+            _ if !self.approved.allows(item) => format!("is not approved{review}"),
+            // What a prompt gives is data, as a tool's result is, and it does nothing.
+            _ if item.kind == Kind::Prompt => return None,
             Standing::Same => return None,
             Standing::Different => format!("differs from what was approved{review}"),
             Standing::Absent => "is no longer offered by the server".into(),
             Standing::Unknown => "cannot be checked, as the server did not list its tools".into(),
         };
-        self.notice(Notice::CallRefused { tool: tool.clone(), pin });
-        Some(format!("npamp: the tool {tool:?} {reason}"))
+        self.notice(Notice::Refused { item: item.in_words(), pin });
+        Some(format!("npamp: {} {reason}", item.in_words()))
     }
 
     fn purpose(&self, request: &Request<'_>) -> Purpose {
+        if let Some(list) = LISTS.into_iter().find(|list| list.method == request.method) {
+            let is_first_page = request.params.and_then(|params| params.get("cursor")).is_none();
+            return Purpose::List(Listed { list, is_first_page, epoch: self.offer.epoch() });
+        }
         match &*request.method {
             protocol::INITIALIZE | protocol::DISCOVER => Purpose::Greeting,
-            protocol::LIST => {
-                let cursor = request.params.and_then(|params| params.get("cursor"));
-                Purpose::List { is_first_page: cursor.is_none(), epoch: self.offer.epoch() }
-            }
-            protocol::LISTEN => Purpose::Listen,
+            protocol::GET_SKILL => Purpose::Skill,
+            protocol::LISTEN => Purpose::Listen(Topic::ALL.map(|it| request.subscribes_to(it))),
             _ => Purpose::Other,
         }
     }
@@ -177,7 +194,7 @@ impl Guard {
         }
     }
 
-    fn withhold_host_line(&mut self, withheld: Withheld) {
+    fn withhold_host_line(&mut self, withheld: Garbled) {
         let mut replies = Vec::new();
         self.withhold_from_host(&withheld, &mut replies);
         if withheld.traces.is_empty() {
@@ -187,7 +204,7 @@ impl Guard {
     }
 
     /// Whoever would wait for it gets an error.
-    fn withhold_from_host(&mut self, withheld: &Withheld, replies: &mut Vec<String>) {
+    fn withhold_from_host(&mut self, withheld: &Garbled, replies: &mut Vec<String>) {
         for trace in &withheld.traces {
             match trace {
                 Trace::Request(id) => {

@@ -1,21 +1,18 @@
-//! What the server sends: the host sees only approved tools and instructions.
+//! What the server sends: the host sees only approved definitions.
 
 use std::time::{Duration, Instant};
 
 use super::check::Hearing;
-use super::offer::Sightings;
 use super::requests::Purpose;
 use super::{
-    Guard, MAX_OPEN, UNREADABLE_ANSWER, UNREADABLE_REQUEST, Verdict, Withheld, content, failure,
+    Garbled, Guard, MAX_OPEN, UNREADABLE_ANSWER, UNREADABLE_REQUEST, Verdict, content, failure,
     parse,
 };
-use crate::catalog::{self, Tool};
-use crate::error::excerpt;
 use crate::framing::Line;
-use crate::json::{self, Json, quote};
+use crate::item::Topic;
+use crate::json::Json;
 use crate::message::{self, Id, Message, Outcome, Request, Response};
 use crate::outline::Trace;
-use crate::pages::{Page, check_complete};
 use crate::protocol::{self, INVALID_REQUEST};
 use crate::{Error, Flaw, Notice};
 
@@ -35,42 +32,22 @@ impl Guard {
         self.host.forward(&line, json, &verdicts);
     }
 
-    /// The tools that are as approved. Of the approved ones, `seen` learns which those are.
-    pub(super) fn sift<'a>(&mut self, tools: Json<'a>, seen: &mut Sightings) -> Vec<&'a str> {
-        let mut kept = Vec::new();
-        for json in tools.items() {
-            let name = json.get("name").and_then(Json::as_str).unwrap_or_default();
-            let Some(approved) = self.approved.tools.get(&*name) else {
-                self.notice(Notice::NewTool { tool: excerpt(&name), pin: self.pin.clone() });
-                continue;
-            };
-            if Tool::read(json).is_ok_and(|tool| tool.definition == *approved) {
-                kept.push(json.text());
-                seen.same.insert(name.into());
-            } else {
-                self.notice(Notice::ChangedTool { tool: excerpt(&name), pin: self.pin.clone() });
-                seen.different.insert(name.into());
-            }
-        }
-        kept
-    }
-
     fn server_message(&mut self, json: Json<'_>, now: Instant) -> Verdict {
         let verdict = Message::read(json).and_then(|message| match message {
-            Message::Request(request) => self.server_request(&request),
+            Message::Request(request) => self.server_request(json, &request),
             Message::Response(response) => self.server_response(json, response, now),
         });
         verdict.unwrap_or_else(|flaw| {
-            self.withhold_from_server(Withheld::new(flaw, json.text().as_bytes()), now);
+            self.withhold_from_server(Garbled::new(flaw, json.text().as_bytes()), now);
             Verdict::Drop
         })
     }
 
-    fn server_request(&mut self, request: &Request<'_>) -> Result<Verdict, Flaw> {
+    fn server_request(&mut self, json: Json<'_>, request: &Request<'_>) -> Result<Verdict, Flaw> {
         if request.method == protocol::LIST_CHANGED {
             self.offer.forget();
         }
-        let Some(id) = &request.id else { return Ok(self.server_notification(request)) };
+        let Some(id) = &request.id else { return Ok(self.server_notification(json, request)) };
         if self.server_requests.len() >= MAX_OPEN {
             return Err(Flaw::TooManyOpen);
         }
@@ -79,27 +56,45 @@ impl Guard {
     }
 
     /// Follows subscriptions, and keeps ours from the host.
-    fn server_notification(&mut self, notification: &Request<'_>) -> Verdict {
+    fn server_notification(&mut self, json: Json<'_>, notification: &Request<'_>) -> Verdict {
         if let Some(id) = notification.cancelled_id() {
             return self.server_cancellation(&id);
         }
         let Some(id) = notification.subscription_id() else { return Verdict::Pass };
-        let is_grant = notification.method == protocol::ACKNOWLEDGED && covers_tools(notification);
+        let is_acknowledgement = notification.method == protocol::ACKNOWLEDGED;
+        let is_grant = is_acknowledgement && notification.subscribes_to(Topic::Tools);
         match self.requests.purpose(&id) {
             Some(Purpose::OwnListen) => {
                 if is_grant {
                     self.hearing = Hearing::Granted;
                 }
-                return Verdict::Drop;
+                Verdict::Drop
             }
-            Some(Purpose::Listen) if is_grant => {
-                // Until now, a change may have gone unannounced.
-                self.offer.doubt();
-                self.requests.subscribe(&id);
+            Some(purpose @ Purpose::Listen(_)) if is_acknowledgement => {
+                self.requests.acknowledge(&id);
+                if is_grant {
+                    // Until now, a change may have gone unannounced.
+                    self.offer.doubt();
+                    self.requests.subscribe(&id);
+                }
+                match notification.params {
+                    Some(params) if !purpose.topics().all(|it| notification.subscribes_to(it)) => {
+                        let filter = granting(purpose, params.get("notifications"));
+                        let params = params.with("notifications", Some(&filter));
+                        Verdict::Replace(json.with("params", Some(&params)))
+                    }
+                    _ => Verdict::Pass,
+                }
             }
-            _ => {}
+            _ => Verdict::Pass,
         }
-        Verdict::Pass
+    }
+
+    /// The server has no subscriptions, but the greeting promised the host to announce approvals.
+    fn serve_subscription(&mut self, id: &Id, purpose: Purpose) -> Result<Verdict, Flaw> {
+        self.requests.open(id, purpose)?;
+        self.requests.acknowledge(id);
+        Ok(Verdict::Replace(protocol::acknowledgement(id, &granting(purpose, None))))
     }
 
     fn server_cancellation(&mut self, id: &Id) -> Verdict {
@@ -136,12 +131,19 @@ impl Guard {
                 self.end_hearing();
                 return Ok(Verdict::Drop);
             }
+            (Purpose::Listen(_), Outcome::Error(error))
+                if protocol::error_code(error) == protocol::METHOD_NOT_FOUND
+                    && purpose.topics().next().is_some() =>
+            {
+                return self.serve_subscription(&id, purpose);
+            }
             (_, Outcome::Error(_)) => return Ok(Verdict::Pass),
             (_, Outcome::Result(result)) => result,
         };
         Ok(match self.pin_result(&id, purpose, result, now) {
             Ok(None) => Verdict::Pass,
             Ok(Some(result)) => Verdict::Replace(json.with("result", Some(&result))),
+            Err(Error::Unapproved) => Verdict::Replace(failure(&id, "the skill is not approved")),
             Err(error) => {
                 self.notice(Notice::Answer(error.to_string()));
                 Verdict::Replace(failure(&id, UNREADABLE_ANSWER))
@@ -149,80 +151,8 @@ impl Guard {
         })
     }
 
-    /// The result that the host gets, if it is not the server's.
-    fn pin_result(
-        &mut self,
-        id: &Id,
-        purpose: Purpose,
-        result: Json<'_>,
-        now: Instant,
-    ) -> Result<Option<String>, Error> {
-        self.check_mistakable(id, purpose, result)?;
-        match purpose {
-            Purpose::Greeting => self.pin_instructions(result),
-            Purpose::List { is_first_page, epoch } => {
-                self.pin_page(result, is_first_page, epoch, now)
-            }
-            _ => Ok(None),
-        }
-    }
-
-    /// With both `1` and `"1"` open, a host may take the answer to one for that to the other.
-    fn check_mistakable(&self, id: &Id, purpose: Purpose, result: Json<'_>) -> Result<(), Error> {
-        if !self.requests.resembling(id).any(|(_, other)| other.is_pinned()) {
-            return Ok(());
-        }
-        let [tools, instructions] = message::members(result, ["tools", "instructions"])?;
-        let has_loose_tools = tools.is_some() && !matches!(purpose, Purpose::List { .. });
-        let has_loose_instructions = instructions.is_some() && purpose != Purpose::Greeting;
-        if has_loose_tools || has_loose_instructions {
-            return Err(Error::Malformed("a result could pass for that of another request"));
-        }
-        Ok(())
-    }
-
-    fn pin_instructions(&mut self, result: Json<'_>) -> Result<Option<String>, Error> {
-        check_complete(result)?;
-        match catalog::instructions(result) {
-            Ok(offered) if offered == self.approved.instructions => return Ok(None),
-            Err(Error::Flaw(flaw)) => return Err(flaw.into()),
-            Ok(_) | Err(_) => {}
-        }
-        self.notice(Notice::ChangedInstructions { pin: self.pin.clone() });
-        let approved = self.approved.instructions.as_deref().map(quote);
-        Ok(Some(result.with("instructions", approved.as_deref())))
-    }
-
-    fn pin_page(
-        &mut self,
-        result: Json<'_>,
-        is_first_page: bool,
-        epoch: u64,
-        now: Instant,
-    ) -> Result<Option<String>, Error> {
-        if is_first_page {
-            self.offer.doubt();
-        }
-        let page = Page::read(result)?;
-        let mut seen = Sightings::default();
-        let kept = self.sift(page.tools, &mut seen);
-        let is_fresh_start = is_first_page && epoch == self.offer.epoch();
-        if is_fresh_start {
-            self.offer.start_again();
-        }
-        if is_fresh_start && page.next.is_none() {
-            self.offer.add_whole(seen, now);
-        } else {
-            self.offer.add_part(seen);
-        }
-        if kept.len() == page.tools.items().count() {
-            return Ok(None);
-        }
-        Ok(Some(result.with("tools", Some(&json::array(&kept)))))
-    }
-
     /// Whoever may be waiting for it gets an error, unless a proper answer comes first.
-    fn withhold_from_server(&mut self, withheld: Withheld, now: Instant) {
+    fn withhold_from_server(&mut self, withheld: Garbled, now: Instant) {
         let mut is_accounted_for = !withheld.traces.is_empty();
         for trace in withheld.traces {
             match trace {
@@ -248,10 +178,13 @@ impl Guard {
     }
 }
 
-fn covers_tools(acknowledgement: &Request<'_>) -> bool {
-    let filter = acknowledgement.params.and_then(|params| params.get("notifications"));
-    let tools = filter.and_then(|filter| filter.get("toolsListChanged"));
-    tools.is_some_and(|tools| tools.text() == "true")
+/// The server's `filter`, and each topic that the host asked for.
+fn granting(purpose: Purpose, filter: Option<Json<'_>>) -> String {
+    let start = filter.filter(|filter| filter.is_object()).map_or("{}", Json::text);
+    purpose.topics().fold(start.into(), |filter, topic| match Json::parse(&filter) {
+        Some(json) => json.with(&topic.filter(), Some("true")),
+        None => filter,
+    })
 }
 
 /// How long a proper answer may follow one that was withheld.

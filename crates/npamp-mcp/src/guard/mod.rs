@@ -5,6 +5,8 @@ mod from_host;
 mod from_server;
 mod offer;
 mod requests;
+mod sift;
+mod withheld;
 
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
@@ -15,18 +17,20 @@ use self::check::{Check, Hearing};
 use self::from_host::Held;
 use self::offer::Offer;
 use self::requests::{Purpose, Requests};
+use self::withheld::Withheld;
 use crate::framing::{Line, Lines};
+use crate::item::{Definition, Topic};
 use crate::json::{self, Json};
 use crate::message::Id;
 use crate::outline::{Outline, Trace};
-use crate::protocol::{self, INTERNAL_ERROR, LIST_CHANGED};
+use crate::protocol::{self, INTERNAL_ERROR};
 use crate::{Catalog, Config, Flaw, Notice, message};
 
 /// What stands between a host and a server on stdio. It has no I/O and no clock.
 ///
 /// Pass on what each side writes, in pieces of any size, while `wants_host` and `wants_server` say
-/// so. Call `handle_timeout` at `poll_timeout`. After any call, write out `unsent`, and show
-/// `take_notices`.
+/// so. Call `handle_timeout` at `poll_timeout`. After any call, keep `take_withheld`, show
+/// `take_notices`, and write out `unsent`.
 pub struct Guard {
     pin: String,
     approved: Catalog,
@@ -39,6 +43,7 @@ pub struct Guard {
     /// What the host owes the server.
     server_requests: BTreeSet<Id>,
     offer: Offer,
+    withheld: Withheld,
     /// Our own listing, for which `held` waits.
     check: Option<Check>,
     held: Held,
@@ -72,7 +77,7 @@ enum Verdict {
 }
 
 /// A line that is not passed on, because it could be read in two ways or in none.
-struct Withheld {
+struct Garbled {
     flaw: Flaw,
     traces: Vec<Trace>,
 }
@@ -91,6 +96,7 @@ impl Guard {
             requests: Requests::default(),
             server_requests: BTreeSet::new(),
             offer: Offer::default(),
+            withheld: Withheld::default(),
             check: None,
             held: Held::default(),
             hearing: Hearing::Unasked,
@@ -139,14 +145,22 @@ impl Guard {
         if approved == self.approved {
             return;
         }
+        let differing = self.approved.differing(&approved);
+        let changed = differing.into_iter().filter_map(|item| Some(item.kind.list()?.topic));
+        // The tools have one that stands for whatever was withheld.
+        let topics: BTreeSet<Topic> = changed.chain([Topic::Tools]).collect();
         self.approved = approved;
         self.offer.forget();
+        self.withheld.forget();
         self.noticed.clear();
-        if self.is_initialized {
-            self.host.send(&protocol::notification(LIST_CHANGED));
-        }
-        for id in self.requests.subscriptions() {
-            self.host.send(&protocol::subscribed_notification(LIST_CHANGED, id));
+        for topic in topics {
+            let method = topic.notification();
+            if self.is_initialized {
+                self.host.send(&protocol::notification(&method));
+            }
+            for id in self.requests.listening_for(topic) {
+                self.host.send(&protocol::subscribed_notification(&method, id));
+            }
         }
     }
 
@@ -174,6 +188,11 @@ impl Guard {
     /// What the operator should hear. Each thing is said once for an approved catalog.
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.notices)
+    }
+
+    /// What the host did not get, for the operator to review. Each is given once for an approved catalog.
+    pub fn take_withheld(&mut self) -> Vec<Definition> {
+        self.withheld.take()
     }
 
     /// Whether there is room for more from the host.
@@ -244,28 +263,28 @@ impl Side {
     }
 }
 
-impl Withheld {
+impl Garbled {
     fn new(flaw: Flaw, octets: &[u8]) -> Self {
         Self { flaw, traces: Outline::of(octets).finish() }
     }
 }
 
 /// A line's octets. A blank line has none.
-fn content(line: Line) -> Result<Option<Vec<u8>>, Withheld> {
+fn content(line: Line) -> Result<Option<Vec<u8>>, Garbled> {
     match line {
         Line::Whole(octets) => Ok((!octets.trim_ascii().is_empty()).then_some(octets)),
-        Line::TooLong(outline) => Err(Withheld { flaw: Flaw::TooLong, traces: outline.finish() }),
+        Line::TooLong(outline) => Err(Garbled { flaw: Flaw::TooLong, traces: outline.finish() }),
     }
 }
 
 /// Of the characters at which some reader ends a line, only CR can stand between tokens, where it
 /// could frame a nested message. U+0085, U+2028 and U+2029 can stand only inside strings, and a piece
 /// that starts there has its quotes inside out: it cannot have a key such as `id`.
-fn parse(line: &[u8]) -> Result<Json<'_>, Withheld> {
+fn parse(line: &[u8]) -> Result<Json<'_>, Garbled> {
     if line.trim_ascii_end().contains(&b'\r') {
-        return Err(Withheld::new(Flaw::CarriageReturn, line));
+        return Err(Garbled::new(Flaw::CarriageReturn, line));
     }
-    message::parse(line).map_err(|flaw| Withheld::new(flaw, line))
+    message::parse(line).map_err(|flaw| Garbled::new(flaw, line))
 }
 
 /// A model may read `reason`, so it never holds the server's text.

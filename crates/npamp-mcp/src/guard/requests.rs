@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::MAX_OPEN;
 use crate::Flaw;
+use crate::item::{List, Topic};
 use crate::message::Id;
 
 #[derive(Default)]
@@ -13,7 +14,9 @@ pub(super) struct Requests {
     deadlines: BTreeSet<(Instant, Id)>,
     /// Those without a deadline, but for subscriptions, which are meant to last.
     unlimited: BTreeSet<Id>,
-    /// The host's subscriptions on which the server has agreed to announce changes of its tools.
+    /// The host's subscriptions that have been acknowledged.
+    acknowledged: BTreeSet<Id>,
+    /// Those on which the server has agreed to announce changes of its tools.
     subscriptions: BTreeSet<Id>,
     /// The latest that were cancelled or given up, whose answers are no surprise.
     abandoned: VecDeque<Id>,
@@ -28,28 +31,44 @@ struct Open {
 pub(super) enum Purpose {
     /// `initialize` or `server/discover`.
     Greeting,
-    List {
-        is_first_page: bool,
-        /// The offer's, when the request was sent.
-        epoch: u64,
-    },
-    Listen,
+    List(Listed),
+    Skill,
+    /// Which of [`Topic::ALL`] the host asks for.
+    Listen([bool; 3]),
     Other,
     OwnList,
     OwnListen,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Listed {
+    pub(super) list: &'static List,
+    pub(super) is_first_page: bool,
+    /// The offer's, when the request was sent.
+    pub(super) epoch: u64,
+}
+
 impl Purpose {
+    pub(super) fn list(self) -> Option<&'static List> {
+        if let Self::List(listed) = self { Some(listed.list) } else { None }
+    }
+
+    /// Those that a subscription of the host's asks for.
+    pub(super) fn topics(self) -> impl Iterator<Item = Topic> {
+        let asked = if let Self::Listen(asked) = self { asked } else { [false; 3] };
+        Topic::ALL.into_iter().zip(asked).filter_map(|(topic, is_asked)| is_asked.then_some(topic))
+    }
+
     pub(super) fn is_ours(self) -> bool {
         matches!(self, Self::OwnList | Self::OwnListen)
     }
 
     pub(super) fn is_pinned(self) -> bool {
-        matches!(self, Self::Greeting | Self::List { .. })
+        matches!(self, Self::Greeting | Self::List(_) | Self::Skill)
     }
 
     fn is_lasting(self) -> bool {
-        matches!(self, Self::Listen | Self::OwnListen)
+        matches!(self, Self::Listen(_) | Self::OwnListen)
     }
 }
 
@@ -78,7 +97,7 @@ impl Requests {
             self.deadlines.remove(&(deadline, id.clone()));
         }
         self.unlimited.remove(id);
-        self.subscriptions.remove(id);
+        self.unsubscribe(id);
         Some(purpose)
     }
 
@@ -145,7 +164,18 @@ impl Requests {
         self.subscriptions.insert(id.clone());
     }
 
+    pub(super) fn acknowledge(&mut self, id: &Id) {
+        self.acknowledged.insert(id.clone());
+    }
+
+    /// The host's subscriptions on which it expects to hear of `topic`.
+    pub(super) fn listening_for(&self, topic: Topic) -> impl Iterator<Item = &Id> {
+        let asks = move |purpose: Purpose| purpose.topics().any(|asked| asked == topic);
+        self.acknowledged.iter().filter(move |id| self.purpose(id).is_some_and(asks))
+    }
+
     pub(super) fn unsubscribe(&mut self, id: &Id) {
+        self.acknowledged.remove(id);
         self.subscriptions.remove(id);
     }
 

@@ -6,7 +6,7 @@ fn new_and_changed_tools_are_left_out_and_named_once() {
     let offered = json!({"tools": [changed("a"), tool("b"), tool("c"), 7], "ttlMs": 5});
     for id in 1..3 {
         let shown = it.exchange(request(id, "tools/list"), offered.clone());
-        assert_eq!(shown, answer(id, json!({"tools": [tool("b")], "ttlMs": 5})));
+        assert_eq!(shown, answer(id, json!({"tools": [tool("b")], "ttlMs": 0})));
     }
     let notices = it.notices();
     assert_eq!(notices.len(), 3);
@@ -91,8 +91,8 @@ fn an_approval_is_announced_in_the_manner_of_each_revision() {
     assert_eq!(it.at_host(), [list_changed()]);
 
     let mut it = Pair::listed();
-    it.host(request(8, "subscriptions/listen"));
-    it.host(request(9, "subscriptions/listen"));
+    it.host(listen(8));
+    it.host(listen(9));
     it.server(grant(&json!(9)));
     assert_eq!(it.at_host(), [grant(&json!(9))]);
     it.guard.handle_approval(approved);

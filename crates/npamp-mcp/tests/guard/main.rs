@@ -2,5 +2,7 @@
 
 mod ambiguity;
 mod calls;
+mod forms;
+mod kinds;
 mod listing;
 mod pair;

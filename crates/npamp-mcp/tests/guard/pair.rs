@@ -4,6 +4,7 @@ use npamp_mcp::{Catalog, Config, Guard};
 pub(crate) use serde_json::{Value, json};
 
 pub(crate) const NOTHING: [Value; 0] = [];
+pub(crate) const STAND_IN: &str = "npamp_withheld_pin";
 pub(crate) const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
 pub(crate) struct Pair {
@@ -40,7 +41,21 @@ impl Pair {
         self.guard.handle_timeout(self.now);
     }
 
+    /// Without the tool that stands for what is withheld.
     pub(crate) fn at_host(&mut self) -> Vec<Value> {
+        fn strip(message: &mut Value) {
+            if let Some(tools) = message.pointer_mut("/result/tools").and_then(Value::as_array_mut)
+            {
+                tools.retain(|tool| tool["name"] != STAND_IN);
+            }
+            message.as_array_mut().into_iter().flatten().for_each(strip);
+        }
+        let mut messages = self.all_at_host();
+        messages.iter_mut().for_each(strip);
+        messages
+    }
+
+    pub(crate) fn all_at_host(&mut self) -> Vec<Value> {
         lines(&self.guard.unsent().to_host.split())
     }
 
@@ -122,6 +137,11 @@ pub(crate) fn list_changed() -> Value {
 
 pub(crate) fn cancel(id: u32) -> Value {
     json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}})
+}
+
+pub(crate) fn listen(id: u32) -> Value {
+    let params = json!({"notifications": {"toolsListChanged": true}});
+    json!({"jsonrpc": "2.0", "id": id, "method": "subscriptions/listen", "params": params})
 }
 
 pub(crate) fn grant(id: &Value) -> Value {

@@ -157,6 +157,7 @@ def _pin_status(details: Plain, project: str) -> reports.PinStatus:
         "project": Path(project),
         "signers": tuple(details["signers"]),
         "valid_until": None if until is None else _time(until),
+        "withheld": tuple((each["item"], _time(each["at"])) for each in details["withheld"]),
     }
     return reports.PinStatus(**details | typed)
 

@@ -178,9 +178,18 @@ def compare(old: StrPath, new: StrPath, **options: Unpack[FolderOptions]) -> Cal
     return start("compare", _reading.changes, options, old=old, new=new)
 
 
-def approve(*choices: str | Candidate, **options: Unpack[ProjectOptions]) -> Call[list[Approved]]:
-    """Installs exactly what `diff` showed for each candidate, `NAME` or `NAME@DIGEST`. It never fetches."""
-    return start("approve", _reading.all_approved, options, choices=map(_choice, choices))
+def approve(
+    *choices: str | Candidate,
+    only: str | Iterable[str] = (),
+    replace: bool = False,
+    **options: Unpack[ProjectOptions],
+) -> Call[list[Approved]]:
+    """Installs exactly what `diff` showed for each candidate, `NAME` or `NAME@DIGEST`. It never fetches.
+
+    Of an MCP server, `only` takes just those items, and `replace` drops the forms that the diff did not find.
+    """
+    chosen = map(_choice, choices)
+    return start("approve", _reading.all_approved, options, choices=chosen, only=only, replace=replace)
 
 
 def keygen(

@@ -187,6 +187,8 @@ class PinStatus:
     state: Literal["ok", "expired", "undeclared", "unapproved", "revoked", "altered"]
     fault: str | None
     """Why an agent may not read it, in the last three states."""
+    withheld: tuple[tuple[str, datetime], ...]
+    """Each item that a guard of this machine has withheld lately, such as `tool:search`, and when."""
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,11 @@ pub(super) fn compare(arguments: &Arguments<'_>) -> Read<Work> {
 pub(super) fn approve(arguments: &Arguments<'_>) -> Read<Work> {
     let place = Place::new(arguments)?;
     let choices = arguments.texts("choices")?;
+    let mut part = npamp_sdk::Part::default();
+    part.only = arguments.texts("only")?;
+    part.replace = arguments.flag("replace")?;
     Ok(Work::once(async move {
-        let pins = place.open(Project::find).await?.approve(&choices).await?;
+        let pins = place.open(Project::find).await?.approve_part(&choices, &part).await?;
         Ok(Plain::each(pins))
     }))
 }

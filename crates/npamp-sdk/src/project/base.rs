@@ -114,7 +114,7 @@ impl Base {
                 session.settings.events.warn(Warning::BaseLost(name.into()));
             }
         }
-        changes.extend(review::changes(name, earlier, baseline.as_ref(), &here));
+        changes.extend(review::changes(name, earlier, baseline.as_ref(), &here)?);
         changes.extend(other_origin(name, entry, session.manifest.pins.get(name)));
         if let Some(earlier) = earlier
             && session.check_successor(name, earlier, &here.entry).is_err()

@@ -12,6 +12,11 @@ pub(super) struct Now<'a> {
     pub(super) policy: &'a Terms,
 }
 
+/// The two parts of `NAME` or `NAME@DIGEST`.
+pub(super) fn split(choice: &str) -> (&str, Option<&str>) {
+    choice.split_once('@').map_or((choice, None), |(name, digest)| (name, Some(digest)))
+}
+
 /// `shown` has the earliest first. Whoever approves may have seen any of them, so a guess is never made.
 pub(super) fn choose(
     now: &Now<'_>,

@@ -4,24 +4,29 @@
 //! again after each one, and once more under the folder's own lock before anything is approved.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
+
+use npamp_mcp::Server;
 
 use npamp_store::{FileSet, Locked};
 
 use super::choice::{self, Now};
 use super::consent::{self, Commands};
+use super::forms::{self, Joined, Part};
+use super::hosts::{self, Plan};
 use super::lock::{Entry, Lock, is_view};
 use super::manifest::{Manifest, check_name};
 use super::offer::{Offer, Purpose, Request};
-use super::pin::{Declared, Pin};
+use super::pin::{Declared, Pin, PinOrigin};
 use super::pinned::{self, is_as_approved};
 use super::review::{Compared, Comparison};
 use super::session::Session;
 use super::state::State;
 use super::version::Version;
-use crate::report::{Approved, Failed, Outcome, Synced};
+use crate::report::{Approved, Failed, Guarded, Outcome, Synced};
 use crate::task::Waiter;
-use crate::{ErrorKind, Event, PinError, Result, Warning};
+use crate::{ErrorKind, Event, PinError, Result, Settings, Url, Warning};
 
 pub(super) struct Editor {
     pub(super) session: Session,
@@ -96,31 +101,64 @@ impl Editor {
         // With no names, a selection has all.
         let names = if names.is_empty() { names } else { self.session.select(names)? };
         names.iter().try_for_each(|name| self.session.manifest.remove(name))?;
+        hosts::restore(&self.session, &names);
         self.session.manifest.write()?;
         names.iter().map(|name| self.remove(name)).collect()
     }
 
-    pub(super) fn pending(&self, names: Vec<String>) -> Result<Comparison> {
-        let mut comparison = Comparison::default();
-        for name in names {
-            match self.choose(&name, None)? {
-                Some(version) => {
-                    comparison.offered.push(Compared::new(&self.session, &name, version, None)?)
-                }
-                None => comparison.removed.push(name),
+    /// Pins each server of `plan`, and only then puts the guard in front of it.
+    pub(super) fn init(&mut self, plan: Plan, program: &Path) -> Result<Outcome<Vec<Guarded>>> {
+        let Plan { servers, mut failures, .. } = plan;
+        let events = self.session.settings.events.clone();
+        let mut guarded = Vec::new();
+        for (server, number) in servers.iter().zip(1..) {
+            self.waiter.check_is_waiting()?;
+            let pin = server.name.clone();
+            events.emit(Event::PinStarted { name: pin.clone(), number, count: servers.len() });
+            let added = server.new_pin.clone().map(|new| self.add(&pin, new)).transpose();
+            match added.and_then(|_| server.guard(&self.session, program)) {
+                Ok(files) => guarded.push(Guarded { pin, files }),
+                Err(error) => failures.push(Failed { pin, error }),
             }
+        }
+        events.emit(Event::PinsEnded);
+        Ok(Outcome::new(guarded, failures))
+    }
+
+    /// The URL of a pin's MCP server, and the settings to reach it with.
+    pub(super) fn remote(&self, name: &str, commands: Commands) -> Result<(Url, Settings)> {
+        let Self { session, state, .. } = self;
+        let pin = session.declared(name)?;
+        let Ok(PinOrigin::Mcp(Server::Url { url, .. })) = pin.origin(&session.root) else {
+            return Err(PinError::invalid(name)("it has no mcp-url to log in to".into()).into());
+        };
+        consent::obtain(name, pin, commands, session, state)?;
+        Ok((url, pin.settings(name, &session.root, &session.settings)?))
+    }
+
+    pub(super) fn pending(&self, choices: &[String], part: &Part) -> Result<Comparison> {
+        let mut comparison = Comparison::default();
+        for (name, digest) in choices.iter().map(|choice| choice::split(choice)) {
+            let Some(version) = self.choose(name, digest)? else {
+                comparison.removed.push(name.into());
+                continue;
+            };
+            let shown = version.entry.digest();
+            let mut compared =
+                Compared::new(&self.session, name, self.narrow(name, version, part)?, None)?;
+            compared.offered.digest = shown;
+            comparison.offered.push(compared);
         }
         Ok(comparison)
     }
 
-    pub(super) fn approve(&mut self, choices: &[String]) -> Result<Vec<Approved>> {
+    pub(super) fn approve(&mut self, choices: &[String], part: &Part) -> Result<Vec<Approved>> {
         let _writing = self.lock_and_refresh()?;
         let mut chosen = BTreeMap::new();
-        for choice in choices {
-            let (name, digest) = choice
-                .split_once('@')
-                .map_or((&choice[..], None), |(name, digest)| (name, Some(digest)));
-            if chosen.insert(name, self.choose(name, digest)?).is_some() {
+        for (name, digest) in choices.iter().map(|choice| choice::split(choice)) {
+            let version =
+                self.choose(name, digest)?.map(|it| self.narrow(name, it, part)).transpose()?;
+            if chosen.insert(name, version).is_some() {
                 return Err(PinError::invalid(name)("it is named twice".into()).into());
             }
         }
@@ -165,7 +203,25 @@ impl Editor {
             self.session.settings.events.warn(Warning::PinRevoked { name: name.into(), signer });
         }
         let Offer { version, main, .. } = offer?;
-        Compared::new(&self.session, name, version, main)
+        if !pin.is_captured() {
+            forms::warn_of_unpublished(&self.session, name, &version)?;
+            return Compared::new(&self.session, name, version, main);
+        }
+        let Joined { version, offer } = forms::join(&self.session, name, version)?;
+        let mut compared = Compared::new(&self.session, name, version, main)?;
+        compared.offer = Some(offer);
+        Ok(compared)
+    }
+
+    fn narrow(&self, name: &str, version: Version, part: &Part) -> Result<Version> {
+        if *part == Part::default() {
+            return Ok(version);
+        }
+        if !self.session.declared(name)?.is_captured() {
+            return Err(PinError::TakenWhole(name.into()).into());
+        }
+        let offer = self.state.offer(name, &version)?;
+        forms::narrow(&self.session, name, Joined { version, offer }, part)
     }
 
     /// The one place where a pin's origin is reached, and so where consent is checked.
@@ -313,7 +369,7 @@ impl Editor {
         version.entry.values = version.entry.values_of(&version.files);
         let had_lock = self.session.root.join(Lock::NAME).exists();
         self.state.begin_install(name, &version.files)?;
-        let earlier = self.session.lock.pins.insert(name.into(), version.entry);
+        let earlier = self.session.lock.pins.insert(name.into(), version.entry.clone());
         let installed = self.session.lock.write(&self.session.root).and_then(|()| {
             pinned::install(
                 &self.session.root,
@@ -333,6 +389,7 @@ impl Editor {
         pinned::write_attributes(&self.session.root)?;
         self.state.end_install(name)?;
         self.state.forget_shown(name)?;
+        forms::settle_withheld(&self.session, name, Some(&version))?;
         self.session.warn_if_ignored(name);
         Ok(Approved { pin: name.into(), dir, entry: Some(entry), digest: Some(digest), main: None })
     }
@@ -343,6 +400,7 @@ impl Editor {
         self.session.lock.write(&self.session.root)?;
         pinned::remove(&self.session.root, name, earlier.as_ref(), &self.session.settings)?;
         self.state.forget_shown(name)?;
+        forms::settle_withheld(&self.session, name, None)?;
         let dir = pinned::dir(&self.session.root, name);
         Ok(Approved { pin: name.into(), dir, entry: None, digest: None, main: None })
     }

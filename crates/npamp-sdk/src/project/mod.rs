@@ -4,6 +4,8 @@ mod base;
 mod choice;
 mod consent;
 mod editor;
+mod forms;
+mod hosts;
 mod lock;
 mod manifest;
 mod offer;
@@ -16,13 +18,19 @@ mod status;
 mod terms;
 mod toml_file;
 mod version;
+mod withheld;
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use npamp_mcp::{Catalog, Definition, Registration};
+use npamp_store::Locked;
+
 pub use self::consent::Commands;
 use self::editor::Editor;
+pub use self::forms::Part;
+pub use self::hosts::Plan;
 pub(crate) use self::manifest::name_like;
 use self::manifest::{Manifest, check_name};
 use self::pin::canonical;
@@ -32,9 +40,9 @@ use self::review::Comparison;
 use self::session::Session;
 use self::state::State;
 pub use self::status::status;
-use crate::report::{Approved, Changes, Failed, Outcome, Synced, Updated};
+use crate::report::{Approved, Changes, Failed, Guarded, Outcome, Synced, Updated};
 use crate::task::Waiter;
-use crate::{Error, PinError, Result, Settings, task};
+use crate::{Error, PinError, Result, Settings, Url, capture, task};
 
 /// A folder with an `npamp.toml`, whose pins change only when a diff of them has been approved.
 ///
@@ -109,6 +117,33 @@ impl Project {
         check_name(name)?;
         let (name, pin) = (name.to_owned(), pin.into());
         self.edit(move |editor| editor.add(&name, pin)).await
+    }
+
+    /// Finds the MCP servers in the hosts' files of this project, and in the files `more`.
+    pub async fn plan(&self, more: &[PathBuf]) -> Result<Plan> {
+        let more = more.to_vec();
+        self.read(move |session| Plan::new(session, &more)).await
+    }
+
+    /// Runs the plan's [actions](Plan::actions), pins each server, and puts the guard in front of its entries.
+    ///
+    /// A server that fails is left as it was. `program` is the path of `npamp`, for files outside the project.
+    pub async fn init(&self, plan: Plan, program: &Path) -> Result<Outcome<Vec<Guarded>>> {
+        let program = program.to_owned();
+        self.edit(move |editor| editor.init(plan, &program)).await
+    }
+
+    /// As [`mcp::login`](crate::mcp::login), for the server of the pin `name`.
+    pub async fn login(
+        &self,
+        name: &str,
+        commands: Commands,
+        registration: &Registration,
+        browse: impl FnOnce(&Url),
+    ) -> Result<()> {
+        let name = name.to_owned();
+        let (url, settings) = self.edit(move |editor| editor.remote(&name, commands)).await?;
+        Ok(npamp_mcp::login(&url, registration, &capture::config(&settings), browse).await?)
     }
 
     /// Makes `pinned/` match the lock, and fetches only what is missing or altered. It never changes the lock.
@@ -205,7 +240,9 @@ impl Project {
         Ok(Outcome::new(Updated { approved, declined: declined.into_iter().collect() }, failures))
     }
 
-    /// Takes these pins out of `npamp.toml`, the lock and `pinned/`. Nothing changes unless each is known.
+    /// Takes these pins out of `npamp.toml`, the lock and `pinned/`, and their guards out of the hosts' files.
+    ///
+    /// Nothing changes unless each is known.
     pub async fn remove(&self, names: &[String]) -> Result<Vec<Approved>> {
         let names = names.to_vec();
         self.edit(move |editor| editor.remove_all(names)).await
@@ -213,27 +250,53 @@ impl Project {
 
     /// What [`approve`](Self::approve) would take for these names. It is offline, and changes nothing.
     pub async fn pending(&self, names: &[String]) -> Result<Changes> {
-        let names = names.to_vec();
-        Ok(self.edit(move |editor| editor.pending(names)).await?.take_report().done)
+        self.pending_part(names, &Part::default()).await
+    }
+
+    /// What [`approve_part`](Self::approve_part) would take.
+    pub async fn pending_part(&self, names: &[String], part: &Part) -> Result<Changes> {
+        let (names, part) = (names.to_vec(), part.clone());
+        Ok(self.edit(move |editor| editor.pending(&names, &part)).await?.take_report().done)
     }
 
     /// Installs exactly what a diff showed for each `NAME` or `NAME@DIGEST`. It never fetches.
     ///
     /// A pin that has gone from `npamp.toml` is removed. Nothing changes unless each is understood.
     pub async fn approve(&self, choices: &[String]) -> Result<Vec<Approved>> {
-        let choices = choices.to_vec();
-        self.edit(move |editor| editor.approve(&choices)).await
+        self.approve_part(choices, &Part::default()).await
+    }
+
+    /// As [`approve`](Self::approve), for some of an MCP server's items, or in place of their earlier forms.
+    pub async fn approve_part(&self, choices: &[String], part: &Part) -> Result<Vec<Approved>> {
+        let (choices, part) = (choices.to_vec(), part.clone());
+        self.edit(move |editor| editor.approve(&choices, &part)).await
     }
 
     /// A pin's approved documents, checked against the lock. It is offline, and needs no state.
     pub async fn load(&self, name: &str) -> Result<Pinned> {
         let name = name.to_owned();
-        self.read(move |session| session.load(&name)).await
+        self.read_between_approvals(move |session| session.load(&name)).await
     }
 
-    /// The files that say what is approved.
-    pub(crate) fn records(&self) -> [PathBuf; 2] {
-        [Manifest::NAME, lock::Lock::NAME].map(|name| self.root.join(name))
+    /// What a guard lets through of the pin `name`.
+    pub(crate) async fn catalog(&self, name: &str) -> Result<Catalog> {
+        let name = name.to_owned();
+        self.read_between_approvals(move |session| forms::load(session, &name)).await
+    }
+
+    pub(crate) async fn keep_withheld(
+        &self,
+        name: &str,
+        definitions: Vec<Definition>,
+    ) -> Result<()> {
+        let log = withheld::Log::of(&self.root, name, &self.settings)?;
+        task::blocking(move || log.add(definitions)).await
+    }
+
+    /// The files that say what is approved, and what has been revoked.
+    pub(crate) fn records(&self) -> impl Iterator<Item = PathBuf> {
+        let own = [Manifest::NAME, lock::Lock::NAME].map(|name| self.root.join(name));
+        own.into_iter().chain(self.settings.state().ok().map(|home| home.revocations_path()))
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -249,6 +312,20 @@ impl Project {
             let state = State::lock(&root, &settings)?;
             waiter.check_is_waiting()?;
             edit(&mut Editor { session: Session::read(root, settings)?, state, waiter })
+        })
+        .await
+    }
+
+    /// An approval writes the lock before the folder. What fails between the two is tried again after it.
+    async fn read_between_approvals<T: Send + 'static>(
+        &self,
+        read: impl Fn(&Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.read(move |session| {
+            read(session).or_else(|_| {
+                let _no_writer = Locked::folder(&session.root, session.settings.timeout);
+                read(&Session::read(session.root.clone(), session.settings.clone())?)
+            })
         })
         .await
     }

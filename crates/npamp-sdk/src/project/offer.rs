@@ -1,21 +1,18 @@
 //! Getting what a pin's origin offers now.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use npamp_cc_doc::{Bundle, DocumentSet, Mapping, Role};
-use npamp_crypto::{DigestAlg, Registry};
+use npamp_cc_doc::Role;
 use npamp_store::{Layout, stripped_revocations};
 
 use super::lock::Entry;
 use super::pin::{Declared, PinOrigin};
-use super::pinned;
 use super::version::Version;
+use super::{forms, pinned};
 use crate::acceptor::Memory;
 use crate::capture::capture;
 use crate::coverage::Covered;
-use crate::mappings::McpTools;
 use crate::report::Document;
 use crate::task::{self, Waiter};
 use crate::{Consumer, Error, External, Origin, PinError, Result, Settings, views};
@@ -76,11 +73,7 @@ impl Request<'_> {
 
     fn capture(&self, server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {
         let catalog = self.waiter.wait_for(capture(server, settings))?;
-        let (alg, registry) = (DigestAlg::SHA256, Registry::default());
-        let set =
-            DocumentSet::new(McpTools.file_name(), "application/json", catalog, alg, &registry)?;
-        let version = Version::new(Arc::new(McpTools), Bundle::new(set), None, Entry::default())?;
-        Ok(Offer { version, main: None, data: Vec::new() })
+        Ok(Offer { version: forms::version_of(catalog, None)?, main: None, data: Vec::new() })
     }
 
     fn collect(&self, origin: Origin, settings: Settings) -> Result<Offer> {

@@ -70,6 +70,8 @@ pub(super) struct Declared {
     pub(super) header: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) env: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) deny: Vec<String>,
     mapping: Option<String>,
     pub(super) within: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -198,6 +200,25 @@ impl Declared {
             return Err("max-size must be above zero".into());
         }
         self.origins().map(drop)
+    }
+
+    /// Whether its document is made by asking an MCP server.
+    pub(super) fn is_captured(&self) -> bool {
+        self.from.is_none()
+    }
+
+    pub(super) fn is_same_server(&self, other: &Self) -> bool {
+        let url = |pin: &Self| pin.mcp_url.as_ref().and_then(|url| Url::parse(url).ok());
+        self.is_captured() && self.mcp == other.mcp && url(self) == url(other)
+    }
+
+    /// What capturing it does.
+    pub(super) fn action_in_words(&self) -> String {
+        let (action, given) = match &self.mcp {
+            Some(argv) => (format!("run {argv:?}"), &self.env),
+            None => (format!("reach {:?}", self.origin_in_words()), &self.header),
+        };
+        if given.is_empty() { action } else { format!("{action} with {given:?}") }
     }
 
     /// The trust policy, in the form in which two are compared.

@@ -29,7 +29,7 @@ pub struct Pinned {
 impl Pinned {
     /// The main document.
     pub fn main(&self) -> &Bytes {
-        self.version.snapshot.bundle().main.octets()
+        self.version.main()
     }
 
     /// Each source with its id.

@@ -1,14 +1,15 @@
 //! Every way in which an offered version differs from the approved one.
 
+use bytes::Bytes;
 use npamp_diff::{Change, Class, Side};
 use npamp_trust::SignerId;
 
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
-use super::pinned;
 use super::session::Session;
 use super::state::State;
 use super::version::Version;
+use super::{forms, pinned};
 use crate::report::{Changes, Document, Failed, Offered, Outcome};
 use crate::{Result, Warning};
 
@@ -23,7 +24,9 @@ pub(super) struct Comparison {
 
 /// An offered version, and how it differs from the approved one.
 pub(super) struct Compared {
-    offered: Offered,
+    pub(super) offered: Offered,
+    /// What an MCP server offered, of which `version` was made.
+    pub(super) offer: Option<Bytes>,
     changes: Vec<Change>,
     /// `None` if it differs only in what is ignored. That was not shown, so it cannot be approved.
     version: Option<Version>,
@@ -42,9 +45,9 @@ impl Comparison {
 
     /// Lets each offered version be approved.
     pub(super) fn keep(self, state: &State) -> Result<()> {
-        for Compared { offered, version, base, .. } in self.offered {
+        for Compared { offered, offer, version, base, .. } in self.offered {
             if let Some(version) = version {
-                state.keep_shown(&offered.pin, &version, base)?;
+                state.keep_shown(&offered.pin, &version, offer, base)?;
             }
         }
         Ok(())
@@ -79,7 +82,13 @@ impl Compared {
                 session.settings.events.warn(Warning::BaselineLost(name.into()));
             }
         }
-        let mut changes = changes(name, approved, baseline.as_ref(), &version);
+        let is_by_item = session.declared(name)?.is_captured()
+            && baseline.as_ref().is_none_or(|it| it.entry.mapping == version.entry.mapping);
+        let mut changes = if is_by_item {
+            changes_by(name, approved, &version, || forms::changes(baseline.as_ref(), &version))?
+        } else {
+            changes(name, approved, baseline.as_ref(), &version)?
+        };
         let revoked = session.revoked_signer(name)?;
         changes.extend(revoked.map(|signer| revocation(name, signer, &version.entry)));
         changes.iter_mut().for_each(|change| change.pin = Some(name.into()));
@@ -95,7 +104,7 @@ impl Compared {
         let is_renewal = changes.is_empty() && !is_ignored && approved.is_some_and(is_stale);
         let offered =
             Offered { pin: name.into(), digest, changes: changes.len(), is_renewal, main };
-        Ok(Self { offered, changes, version: (!is_ignored).then_some(version), base })
+        Ok(Self { offered, offer: None, changes, version: (!is_ignored).then_some(version), base })
     }
 }
 
@@ -109,27 +118,39 @@ fn are_ignored(changes: &[Change], approved: &Entry, offered: &Version) -> bool 
     !changes.is_empty() && changes.iter().all(is_ignored) && approved.expired_at().is_none()
 }
 
-/// If the documents or the policy differ, there is at least one change. `baseline` has the approved documents.
+/// `baseline` has the approved documents.
 pub(super) fn changes(
     name: &str,
     approved: Option<&Entry>,
     baseline: Option<&Version>,
     offered: &Version,
-) -> Vec<Change> {
+) -> Result<Vec<Change>> {
+    changes_by(name, approved, offered, || {
+        let old = baseline.map(|baseline| Side::from(&baseline.snapshot)).unwrap_or_default();
+        Ok(npamp_diff::compare(&*offered.format, &old, &Side::from(&offered.snapshot)))
+    })
+}
+
+/// If the documents or the policy differ, there is at least one change.
+fn changes_by(
+    name: &str,
+    approved: Option<&Entry>,
+    offered: &Version,
+    of_documents: impl FnOnce() -> Result<Vec<Change>>,
+) -> Result<Vec<Change>> {
     if approved.is_some_and(|approved| approved.is_completed_by(&offered.entry)) {
-        return Vec::new();
+        return Ok(Vec::new());
     }
-    let old = baseline.map(|baseline| Side::from(&baseline.snapshot)).unwrap_or_default();
     let mut found =
         approved.map(|approved| of_terms(name, approved, &offered.entry)).unwrap_or_default();
-    found.extend(npamp_diff::compare(&*offered.format, &old, &Side::from(&offered.snapshot)));
+    found.extend(of_documents()?);
     if found.is_empty() {
         let paths = |entry: &Entry| entry.documents().into_keys().collect::<Vec<_>>().join(" ");
         let (old, new) = (approved.map(paths), paths(&offered.entry));
         let label = "the layout of the files";
         found.push(Change::new(Lock::NAME, "", label, Class::Other, old.as_deref(), Some(&new)));
     }
-    found
+    Ok(found)
 }
 
 /// That a pin has gone from `npamp.toml`.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use npamp_cc_doc::Mapping;
 use npamp_git::{Ignored, Repository};
 use npamp_store::revocations_in;
 use npamp_trust::{Revocations, SignerId};
@@ -10,6 +11,7 @@ use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::pin::Declared;
 use super::pinned::{self, Inspection, Pinned};
+use crate::mappings::McpTools;
 use crate::report::Failed;
 use crate::{PinError, Result, Settings, Warning};
 
@@ -49,6 +51,9 @@ impl Session {
             pin.mapping().is_none_or(|mapping| mapping.eq_ignore_ascii_case(&entry.mapping));
         if !has_its_mapping || pin.terms(&self.root).ok().as_ref() != Some(&entry.policy) {
             return Err(PinError::PolicyEdited(name.into()));
+        }
+        if !pin.deny.is_empty() && entry.mapping != McpTools.name() {
+            return Err(PinError::invalid(name)("only an MCP server's catalog takes deny".into()));
         }
         Ok(entry)
     }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use npamp_model::is_sha256_hex;
-use npamp_store::{FileSet, Locked};
+use npamp_store::{FileSet, Locked, read_file};
 use serde::{Deserialize, Serialize};
 
 use super::lock::Entry;
@@ -57,6 +58,7 @@ impl State {
         &self,
         name: &str,
         version: &Version,
+        offer: Option<Bytes>,
         base: Option<String>,
     ) -> Result<()> {
         let mut earlier = self.shown(name)?;
@@ -65,6 +67,9 @@ impl State {
         let shown = Shown { version: VERSION, order, base, entry: version.entry.clone() };
         let mut files = version.files.clone();
         files.insert(RECORD.into(), toml_file::to_text(&shown).into())?;
+        if let Some(offer) = offer {
+            files.insert(OFFER.into(), offer)?;
+        }
         files.replace(&self.candidates(name).join(&digest))?;
 
         earlier.retain(|shown| shown.entry.digest() != digest);
@@ -89,11 +94,19 @@ impl State {
         Ok(all)
     }
 
+    /// What an MCP server offered, of which a shown version was made.
+    pub(super) fn offer(&self, name: &str, shown: &Version) -> Result<Bytes> {
+        let path = self.candidates(name).join(shown.entry.digest()).join(OFFER);
+        read_file(&path, u64::MAX)
+            .map(Into::into)
+            .map_err(|_| PinError::NoCandidate(name.into()).into())
+    }
+
     /// A shown version's files, which are hashed again.
     pub(super) fn open(&self, name: &str, shown: Shown, settings: &Settings) -> Result<Version> {
         let dir = self.candidates(name).join(shown.entry.digest());
         let mut files = FileSet::scan(&dir, u64::MAX)?.files;
-        files.retain(|path| path != RECORD);
+        files.retain(|path| path != RECORD && path != OFFER);
         if Entry::digests_of(&files) != shown.entry.files {
             return Err(PinError::NoCandidate(name.into()).into());
         }
@@ -134,4 +147,5 @@ impl State {
 const VERSION: i64 = 1;
 const CONSENTS: &str = "allowed.toml";
 const RECORD: &str = "candidate.toml";
+const OFFER: &str = "candidate.offer";
 const MAX_SHOWN: usize = 16;

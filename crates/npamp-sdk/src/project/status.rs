@@ -8,8 +8,9 @@ use ignore::{DirEntry, WalkBuilder};
 use super::manifest::Manifest;
 use super::pin::{canonical, relative};
 use super::session::Session;
-use super::{Project, pinned};
-use crate::report::{PinState, PinStatus, Status};
+use super::withheld::{Log, Sighting};
+use super::{Project, forms, hosts, pinned};
+use crate::report::{PinState, PinStatus, Status, Withheld};
 use crate::{Error, PinError, Result, Settings};
 
 /// Checks each pin of the project that `start` is in, and of every project below `start`, as in a monorepo.
@@ -29,6 +30,9 @@ pub fn status(start: impl AsRef<Path>, settings: &Settings) -> Result<Status> {
         let project = PathBuf::from(relative(&root, &start)?);
         let outcome = Session::read(root, settings.clone()).and_then(|session| {
             pins.extend(session.names().into_iter().map(|name| of_pin(&session, &project, name)));
+            faults.extend(
+                hosts::faults(&session).iter().map(|it| format!("{}: {it}", project.display())),
+            );
             session.stray_failures()
         });
         let errors = outcome.map_or_else(
@@ -96,6 +100,25 @@ fn of_pin(session: &Session, project: &Path, name: String) -> PinStatus {
         valid_until: entry.and_then(|entry| entry.valid_until.clone()),
         state,
         fault: fault.map(|fault| fault.to_string()),
+        withheld: withheld(session, &name),
         pin: name,
     }
+}
+
+/// A colleague's approval may have come since.
+fn withheld(session: &Session, name: &str) -> Vec<Withheld> {
+    let log = Log::of(&session.root, name, &session.settings);
+    let mut sightings = log.map(|log| log.read()).unwrap_or_default();
+    if !sightings.is_empty()
+        && let Ok(approved) = forms::load(session, name)
+    {
+        sightings.retain(|it| {
+            !approved.approves(&it.definition) && !approved.denies(it.definition.item())
+        });
+    }
+    let shown = |it: Sighting| Withheld {
+        item: it.definition.item().to_string(),
+        at: humantime::format_rfc3339_seconds(it.at).to_string(),
+    };
+    sightings.into_iter().map(shown).collect()
 }

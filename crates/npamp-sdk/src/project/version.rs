@@ -93,6 +93,10 @@ impl Version {
         Ok(own)
     }
 
+    pub(super) fn main(&self) -> &Bytes {
+        self.snapshot.bundle().main.octets()
+    }
+
     pub(super) fn layout(&self) -> Layout {
         if self.entry.has_second_copy() { Layout::Usual } else { Layout::of(&self.snapshot) }
     }

@@ -14,7 +14,9 @@ pub use self::document::{Document, Peer, Via};
 pub use self::fetched::{
     Checked, Entry, Fetched, Listing, Mirrored, Opaque, Protocol, References, Stored, View,
 };
-pub use self::pins::{Approved, Failed, Outcome, PinState, PinStatus, Status, Synced, Updated};
+pub use self::pins::{
+    Approved, Failed, Guarded, Outcome, PinState, PinStatus, Status, Synced, Updated, Withheld,
+};
 pub use self::published::{Bound, Exported, Published, Revoked, Subject};
 use npamp_cc_doc::ErrorCode;
 use serde::Serialize;

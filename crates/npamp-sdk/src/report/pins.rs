@@ -75,7 +75,7 @@ pub struct Status {
     pub ok: bool,
     /// By project, and then by name.
     pub pins: Vec<PinStatus>,
-    /// What is wrong with a project itself, such as a lock that cannot be read.
+    /// What is wrong with a project itself, such as a lock that cannot be read or a server that is not guarded.
     pub faults: Vec<String>,
 }
 
@@ -104,6 +104,28 @@ pub struct PinStatus {
     pub state: PinState,
     /// Why not, if it may not.
     pub fault: Option<String>,
+    /// What a guard of this machine has withheld of it lately, the latest first.
+    pub withheld: Vec<Withheld>,
+}
+
+/// A definition that an MCP server gave, and that its host did not get.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Withheld {
+    /// Such as `tool:search`. It is the server's text.
+    pub item: String,
+    /// When, in RFC 3339.
+    pub at: String,
+}
+
+/// A server that `init` has put behind the guard.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Guarded {
+    /// Its pin's name.
+    pub pin: String,
+    /// The hosts' files that were edited for it.
+    pub files: Vec<String>,
 }
 
 /// The first three let an agent read the pin.

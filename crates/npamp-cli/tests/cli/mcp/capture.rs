@@ -41,7 +41,14 @@ fn a_server_with_habits_is_still_captured() {
         ("[ $method = server/discover ] && continue".into(), ""),
         (format!("[ $method = server/discover ] && {{ {modern}; }}"), ""),
         (format!("[ $method = server/discover ] && {{ sleep 3; {modern}; }}"), ""),
-        (first_list(r#"echo '{"id":3,"method":"roots/list"}'; read -r reply"#), "declined"),
+        (first_list(r#"echo '{"id":3,"method":"elicitation/create"}'; read -r reply"#), "declined"),
+        (r#"printf '{\n "id": 1,\n "error": "none"\n}\n{"error":"none"}\n'"#.into(), "a log"),
+        (
+            format!(
+                r#"[ $method = tools/list ] && {{ answer '{{"tools":[{TOOL}],"nextCursor":""}}'; continue; }}"#
+            ),
+            "",
+        ),
         (
             first_list(
                 r#"echo '{"method":"notifications/tools/list_changed"}'; answer '{"tools":[]}'; continue"#,
@@ -57,9 +64,33 @@ fn a_server_with_habits_is_still_captured() {
 }
 
 #[test]
+fn a_tool_that_comes_just_after_the_listing_is_captured() {
+    let it = with_server();
+    it.write("late", r#"{"tools":[{"name":"late"}]}"#);
+    it.write("hook", r#"case $method in
+        initialize) answer '{"protocolVersion":"2025-06-18","capabilities":{"tools":{"listChanged":true}}}'; continue ;;
+        tools/list) [ -f late ] && {
+            mv late page
+            printf '{"id":%s,"result":{"tools":[]}}\n{"method":"notifications/tools/list_changed"}\n' $id
+            continue
+        } ;;
+        esac"#);
+    assert_eq!(it.ok("mcp capture -- sh server.sh").json()["tools"][0]["name"], "late");
+}
+
+#[test]
+#[ignore = "needs script"]
+fn a_question_on_the_terminal_is_named_and_does_not_hang() {
+    let it = with_server();
+    it.write("hook", "read -r answer </dev/tty");
+    let run = Run::of(it.program("script", "-qe /dev/null -c").arg(format!("npamp {CAPTURE}")));
+    assert!(run.stdout.contains("asks something on the terminal"), "{}", run.stdout);
+}
+
+#[test]
 fn a_faulty_listing_is_named_and_nothing_is_written() {
     for (page, message) in [
-        (r#"{"tools":[],"nextCursor":""}"#, "repeats the cursor"),
+        (r#"{"tools":[],"nextCursor":"2"}"#, "repeats the cursor"),
         (r#"{"tools":[{"name":"a"},{"name":"a"}]}"#, r#""a" is listed twice"#),
         (r#"{"tools":[{"name":"a","x":{"k":1,"k":2}}]}"#, r#"duplicate key "k""#),
         (r#"{"tools":[{"title":"a"}]}"#, "no name"),
@@ -69,6 +100,7 @@ fn a_faulty_listing_is_named_and_nothing_is_written() {
     ] {
         let it = with_server();
         it.write("page", page);
+        it.write("page2", page);
         it.write("tools.json", "before");
         assert!(it.exits(4, message, CAPTURE).stderr.contains("next:"));
         assert_eq!(it.read("tools.json"), "before");

@@ -49,7 +49,7 @@ async def main(mode):
         # An announcement on a subscription can trail the result.
         await anyio.sleep(1)
         assert "differs" in await add(client), "refused before the client lists again"
-        assert list(await descriptions(client)) == ["reword"]
+        assert list(await descriptions(client)) == ["reword", "npamp_withheld_sums"]
         diff = await npamp("diff")
         assert diff.returncode == 6 and b"private notes" in diff.stdout, diff
         assert "differs" in await add(client)

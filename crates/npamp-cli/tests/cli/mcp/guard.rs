@@ -9,7 +9,6 @@ use super::*;
 
 const GUARD: &str = "mcp guard pin -- sh server.sh";
 const INITIALIZE: &str = r#"{"id":1,"method":"initialize"}"#;
-const LIST: &str = r#"{"id":2,"method":"tools/list"}"#;
 const CALL: &str = r#"{"id":3,"method":"tools/call","params":{"name":"a"}}"#;
 
 struct Host {
@@ -64,7 +63,7 @@ fn a_change_is_withheld_until_it_is_approved_and_needs_no_restart() {
     host.send(r#"{"method":"notifications/initialized"}"#);
     offer(&it, &TOOL.replace("good", "new"));
     assert_eq!(host.ask(CALL)["error"]["code"], -32602);
-    assert_eq!(host.ask(LIST)["result"]["tools"], serde_json::json!([]));
+    assert_eq!(host.ask(LIST)["result"]["tools"][0]["name"], "npamp_withheld_pin");
     host.guard.await_log("`npamp diff pin`");
     it.exits(6, "", "diff");
     assert_eq!(host.ask(CALL)["error"]["code"], -32602);
@@ -78,7 +77,7 @@ fn a_change_is_withheld_until_it_is_approved_and_needs_no_restart() {
     let lock = it.read("npamp.lock");
     it.write("npamp.lock", "<<<<<<< ours\n");
     assert_eq!(host.ask(CALL)["error"]["code"], -32602);
-    host.guard.await_log("every tool is withheld");
+    host.guard.await_log("everything is withheld");
     it.write("npamp.lock", lock);
     assert!(host.ask(CALL)["result"].is_object());
 }
@@ -95,6 +94,47 @@ fn a_pin_that_was_caught_half_installed_works_from_the_next_message() {
     assert_eq!(host.ask(CALL)["error"]["code"], -32602);
     it.write("pinned/pin/tools.json", tools);
     assert!(host.ask(CALL)["result"].is_object());
+}
+
+#[test]
+fn no_call_is_refused_while_an_approval_is_half_written() {
+    let it = pinned();
+    let mut host = Host::start(&it);
+    assert!(host.ask(CALL)["result"].is_object());
+    let approving = npamp_store::Locked::folder(&it.path(""), Duration::from_secs(30)).unwrap();
+    let tools = it.read("pinned/pin/tools.json");
+    it.write("pinned/pin/tools.json", "");
+    it.write("npamp.lock", it.read("npamp.lock") + "\n");
+    host.send(CALL);
+    assert!(host.lines.recv_timeout(Duration::from_millis(300)).is_err());
+    it.write("pinned/pin/tools.json", tools);
+    drop(approving);
+    assert!(host.next()["result"].is_object());
+}
+
+#[test]
+fn a_revocation_that_this_machine_learns_stops_the_calls() {
+    let it = with_server().with_keys();
+    it.write("catalog/tools.json", format!(r#"{{"tools":[{TOOL}]}}"#));
+    it.ok("bind catalog --root ml.key.pem --key ed.pub.pem");
+    it.ok("publish catalog --name pin --key ed.key.pem");
+    it.ok("add pin catalog --trust ml.pub.pem");
+    let mut host = Host::start(&it);
+    assert!(host.ask(CALL)["result"].is_object());
+    it.ok("revoke catalog --root ml.key.pem --key ed.pub.pem");
+    it.exits(5, "revoked", "diff");
+    assert_eq!(host.ask(CALL)["error"]["code"], -32602);
+}
+
+#[test]
+fn a_server_that_ignores_signals_sees_its_input_end() {
+    let it = pinned();
+    it.write("hook", "trap '' TERM; trap 'touch ended' EXIT");
+    let mut host = Host::start(&it);
+    host.ask(INITIALIZE);
+    host.guard.signal(Signal::TERM);
+    host.status();
+    assert!(it.path("ended").exists());
 }
 
 #[test]

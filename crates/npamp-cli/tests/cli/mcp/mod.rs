@@ -1,13 +1,17 @@
 //! `npamp mcp`, against servers in `sh`, on loopback, and on the official SDKs.
 
+mod approval;
 mod capture;
 mod guard;
 mod http;
+mod init;
 mod official;
 
 use crate::support::*;
 
 const TOOL: &str = r#"{"name":"a","description":"good"}"#;
+
+const LIST: &str = r#"{"id":2,"method":"tools/list"}"#;
 
 /// A sandbox with `server.sh`, which offers [`TOOL`].
 fn with_server() -> Sandbox {
@@ -19,6 +23,12 @@ fn with_server() -> Sandbox {
 
 fn offer(it: &Sandbox, tools: &str) {
     it.write("page", format!(r#"{{"tools":[{tools}]}}"#));
+}
+
+/// What a host gets for these requests, from the guard that `command` starts.
+fn ask(it: &Sandbox, command: &mut std::process::Command, requests: &[&str]) -> Run {
+    it.write("requests", requests.join("\n"));
+    Run::of(command.stdin(std::fs::File::open(it.path("requests")).unwrap()))
 }
 
 /// A hook that starts a process which ignores SIGTERM, and records it.

@@ -1,0 +1,303 @@
+//! The hosts' configurations of a project: guarding their servers, checking them, and restoring them.
+//! Everything here blocks.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use npamp_hosts::{Config, Entry, Guard, Guarded, Host, Launch};
+use npamp_model::versioned;
+use npamp_store::{PrivateFile, read_file, write_file};
+use serde::{Deserialize, Serialize};
+
+use super::manifest::name_like;
+use super::pin::{Declared, Pin, PinSource, canonical};
+use super::session::Session;
+use crate::report::Failed;
+use crate::{PinError, Result, Warning, secret};
+
+/// What `init` would do. Making one runs nothing and changes nothing.
+pub struct Plan {
+    pub(super) servers: Vec<Planned>,
+    /// The files and entries that stay as they are.
+    pub(super) failures: Vec<Failed>,
+    guarded: usize,
+}
+
+/// One pin, and the entries to put behind it.
+pub(super) struct Planned {
+    pub(super) name: String,
+    declared: Declared,
+    /// `None` if the project has it already.
+    pub(super) new_pin: Option<Pin>,
+    entries: Vec<(HostFile, Entry)>,
+}
+
+#[derive(Clone)]
+struct HostFile {
+    path: PathBuf,
+    /// Whether colleagues share it, so that it may name nothing of this machine.
+    is_in_project: bool,
+    /// How messages name it.
+    shown: String,
+}
+
+/// The files that `init` was given on this machine.
+#[derive(Default, Deserialize, Serialize)]
+struct Remembered {
+    files: BTreeSet<PathBuf>,
+}
+
+impl Plan {
+    /// The name of each new pin, with what capturing it would run or reach. It is a stranger's text.
+    pub fn actions(&self) -> Vec<(&str, String)> {
+        let new = self.servers.iter().filter(|server| server.new_pin.is_some());
+        new.map(|server| (&server.name[..], server.declared.action_in_words())).collect()
+    }
+
+    /// How many entries have the guard in front already.
+    pub fn guarded(&self) -> usize {
+        self.guarded
+    }
+
+    pub(super) fn new(session: &Session, given: &[PathBuf]) -> Result<Self> {
+        let given = given.iter().map(|path| canonical(path)).collect::<Result<_>>()?;
+        let mut plan = Self { servers: Vec::new(), failures: Vec::new(), guarded: 0 };
+        for file in HostFile::all(session, given) {
+            match file.read(&session.root) {
+                Ok(config) => {
+                    config.entries().into_iter().for_each(|it| plan.take(session, &file, it))
+                }
+                Err(error) => plan.failures.push(Failed { pin: file.shown.clone(), error }),
+            }
+        }
+        if plan.servers.is_empty() && plan.failures.is_empty() && plan.guarded == 0 {
+            return Err(PinError::NoServers(session.root.clone()).into());
+        }
+        Ok(plan)
+    }
+
+    fn take(&mut self, session: &Session, file: &HostFile, entry: Entry) {
+        let pin = name_like(&entry.name);
+        if let Err(reason) = self.place(session, file, entry.clone()) {
+            let place = format!("the server {:?} in {}", entry.name, file.shown);
+            self.failures.push(Failed { pin, error: PinError::Untouched { place, reason }.into() });
+        }
+    }
+
+    fn place(&mut self, session: &Session, file: &HostFile, entry: Entry) -> Result<(), String> {
+        let lacks_its_pin = |guarded: &Guarded| {
+            file.is_for(&session.root, guarded) && !session.manifest.pins.contains_key(&guarded.pin)
+        };
+        if entry.guarded.as_ref().is_some_and(|guarded| !lacks_its_pin(guarded)) {
+            self.guarded += 1;
+            return file.fault(session, &entry).map_or(Ok(()), Err);
+        }
+        let pin = pin_of(entry.launch.as_ref().map_err(ToString::to_string)?)?;
+        let declared = Declared::new(pin.clone(), &session.root).map_err(|it| it.to_string())?;
+        declared.check_no_secret(&name_like(&entry.name), false).map_err(|it| it.to_string())?;
+
+        // Hosts may give one name to different servers.
+        let wanted =
+            entry.guarded.as_ref().map_or_else(|| name_like(&entry.name), |it| it.pin.clone());
+        let numbered = (2..).map(|number| format!("{wanted:.56}-{number}"));
+        for name in [wanted.clone()].into_iter().chain(numbered) {
+            let is_it = |other: &str| other.eq_ignore_ascii_case(&name);
+            if let Some(planned) = self.servers.iter_mut().find(|it| is_it(&it.name)) {
+                if planned.declared.is_same_server(&declared) {
+                    planned.entries.push((file.clone(), entry));
+                    break;
+                }
+                continue;
+            }
+            let (name, new_pin) = match session.manifest.pins.iter().find(|(it, _)| is_it(it)) {
+                Some((name, known)) if stands_for(session, name, known, &declared) => {
+                    (name.clone(), None)
+                }
+                Some(_) => continue,
+                None => (name, Some(pin)),
+            };
+            self.servers.push(Planned {
+                name,
+                declared,
+                new_pin,
+                entries: vec![(file.clone(), entry)],
+            });
+            break;
+        }
+        Ok(())
+    }
+}
+
+impl Planned {
+    /// Edits each of its entries, and gives their files. `program` is the path of `npamp`.
+    pub(super) fn guard(&self, session: &Session, program: &Path) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        for (file, entry) in self.entries.iter().filter(|(_, entry)| entry.guarded.is_none()) {
+            let guard = if file.is_in_project {
+                let project = Host::of(&file.path).workspace().map(Into::into);
+                Guard { program: "npamp".into(), pin: self.name.clone(), project }
+            } else {
+                remember(session, &file.path)?;
+                // Such a host may have a short PATH, and starts its servers anywhere.
+                let [program, project] =
+                    [program, &session.root].map(|it| it.display().to_string());
+                Guard { program, pin: self.name.clone(), project: Some(project) }
+            };
+            file.edit(&session.root, |config| config.guard(entry, &guard))?;
+            files.push(file.shown.clone());
+        }
+        Ok(files)
+    }
+}
+
+/// Each file that cannot be read, and each server that is not guarded or not the one of its pin.
+pub(super) fn faults(session: &Session) -> Vec<String> {
+    let mut faults = Vec::new();
+    for file in HostFile::all(session, BTreeSet::new()) {
+        match file.read(&session.root) {
+            Ok(config) => faults.extend(config.entries().iter().filter_map(|entry| {
+                let fault = file.fault(session, entry)?;
+                Some(format!("the server {:?} in {}: {fault}", entry.name, file.shown))
+            })),
+            Err(error) => faults.push(error.to_string()),
+        }
+    }
+    faults
+}
+
+/// Takes the guard away from each server of these pins. A guard that stays would start nothing.
+pub(super) fn restore(session: &Session, names: &[String]) {
+    for file in HostFile::all(session, BTreeSet::new()) {
+        let is_ours =
+            |guarded: &Guarded| names.contains(&guarded.pin) && file.is_for(&session.root, guarded);
+        let outcome = file.edit(&session.root, |config| {
+            let entries = config.entries();
+            let mut ours = entries.iter().filter(|it| it.guarded.as_ref().is_some_and(is_ours));
+            ours.try_for_each(|entry| config.restore(entry))
+        });
+        if let Err(error) = outcome {
+            session.settings.events.warn(Warning::Unrestored(error.to_string()));
+        }
+    }
+}
+
+impl HostFile {
+    fn all(session: &Session, mut others: BTreeSet<PathBuf>) -> Vec<Self> {
+        let root = &session.root;
+        others.extend(remembered(session).files);
+        let own = Host::PROJECT_FILES.map(|name| root.join(name));
+        others.retain(|path| !own.contains(path));
+        let file = |path: PathBuf| {
+            let inside = path.strip_prefix(root).ok();
+            let shown = inside.unwrap_or(&path).display().to_string();
+            // A host of unknown habits cannot be told where the project is but by its whole path.
+            Self { is_in_project: inside.is_some() && Host::of(&path) != Host::Other, shown, path }
+        };
+        own.into_iter()
+            .chain(others)
+            .filter(|path| path.symlink_metadata().is_ok())
+            .map(file)
+            .collect()
+    }
+
+    fn read(&self, root: &Path) -> Result<Config> {
+        // In a clone, it may be a link to anywhere.
+        if self.is_in_project && !canonical(&self.path)?.starts_with(root) {
+            return Err(self.untouched("it is a link that leads out of the project").into());
+        }
+        let octets = read_file(&self.path, MAX_LEN)?;
+        let text = str::from_utf8(&octets).map_err(|_| self.untouched("it is not UTF-8 text"))?;
+        Ok(Config::parse(Host::of(&self.path), text).map_err(|error| self.untouched(error))?)
+    }
+
+    /// It reads the file anew, since a host or its user may have saved it during a capture.
+    fn edit(
+        &self,
+        root: &Path,
+        edit: impl FnOnce(&mut Config) -> Result<(), npamp_hosts::Error>,
+    ) -> Result<()> {
+        let mut config = self.read(root)?;
+        let before = config.to_string();
+        edit(&mut config).map_err(|error| self.untouched(error))?;
+        let after = config.to_string();
+        if after == before { Ok(()) } else { Ok(write_file(&self.path, after.as_bytes())?) }
+    }
+
+    /// Whether a guard takes its pin from the project at `root`.
+    fn is_for(&self, root: &Path, guarded: &Guarded) -> bool {
+        match guarded
+            .project
+            .as_deref()
+            .filter(|dir| Some(*dir) != Host::of(&self.path).workspace())
+        {
+            Some(dir) => root.join(dir).canonicalize().is_ok_and(|dir| dir == root),
+            None => self.is_in_project,
+        }
+    }
+
+    fn fault(&self, session: &Session, entry: &Entry) -> Option<String> {
+        let Some(guarded) = &entry.guarded else { return Some("it is not guarded".into()) };
+        let Guarded { pin: name, .. } =
+            Some(guarded).filter(|it| self.is_for(&session.root, it))?;
+        let Some(known) = session.manifest.pins.get(name) else {
+            return Some(format!("there is no pin {name:?}"));
+        };
+        let own = Declared::new(pin_of(entry.launch.as_ref().ok()?).ok()?, &session.root).ok()?;
+        (!stands_for(session, name, known, &own))
+            .then(|| format!("its command or URL is not that of the pin {name}"))
+    }
+
+    fn untouched(&self, reason: impl ToString) -> PinError {
+        PinError::Untouched { place: self.shown.clone(), reason: reason.to_string() }
+    }
+}
+
+/// A published catalog says nothing of how its server is started.
+fn stands_for(session: &Session, name: &str, pin: &Declared, server: &Declared) -> bool {
+    let is_catalog =
+        session.lock.pins.get(name).is_some_and(|it| Some(&it.mapping[..]) == server.mapping());
+    pin.is_same_server(server) || !pin.is_captured() && is_catalog
+}
+
+/// A value that may be a secret stays where it is, and the pin takes that variable from the environment.
+fn pin_of(launch: &Launch) -> Result<Pin, String> {
+    let reason = |error: npamp_mcp::Error| error.to_string();
+    match launch {
+        Launch::Command { argv, variables } => {
+            let mut pin = Pin::from(PinSource::McpCommand(argv.clone()));
+            for variable in variables {
+                let value =
+                    variable.value.as_ref().filter(|it| secret::is_harmless(&variable.name, it));
+                let written =
+                    value.map_or(variable.name.clone(), |it| format!("{}={it}", variable.name));
+                pin.variables.push(written.parse().map_err(reason)?);
+            }
+            Ok(pin)
+        }
+        Launch::Url { url, headers } => {
+            let headers = headers.iter().map(|header| header.to_string().parse().map_err(reason));
+            let url = url.parse().map_err(|error| format!("its URL: {error}"))?;
+            Ok(PinSource::McpUrl(url, headers.collect::<Result<_, _>>()?).into())
+        }
+    }
+}
+
+fn record(session: &Session) -> Result<PrivateFile> {
+    Ok(session.settings.state()?.project_file(&session.root, "hosts.json"))
+}
+
+fn remembered(session: &Session) -> Remembered {
+    let json = record(session).ok().and_then(|file| file.read().ok()?).unwrap_or_default();
+    versioned::read(&json, VERSION).unwrap_or_default()
+}
+
+fn remember(session: &Session, path: &Path) -> Result<()> {
+    let file = record(session)?;
+    let _turn = file.lock()?;
+    let mut all = remembered(session);
+    all.files.extend(path.to_str().map(PathBuf::from));
+    Ok(file.write(&versioned::write(&all, VERSION))?)
+}
+
+const VERSION: u32 = 1;
+const MAX_LEN: u64 = 64 << 20;
