@@ -140,7 +140,7 @@ struct Role {
 const ROLES: [Role; 6] = [
     Role {
         purpose: "to pin what an agent reads",
-        commands: &["add", "status", "update", "diff", "approve", "sync", "remove", "mcp"],
+        commands: &["init", "add", "status", "update", "diff", "approve", "sync", "remove", "mcp"],
     },
     Role {
         purpose: "to fetch and verify",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike};
 
@@ -125,10 +125,17 @@ fn edit_json(entry: &CstObject, edit: Edit) -> Option<()> {
                 .for_each(|(index, item)| _ = list.insert(index, item.into()));
         }
         Edit::DropFirst(_, 0) => {}
-        Edit::DropFirst(key, count) => match entry.array_value(key)?.elements() {
-            all if all.len() <= count => remove(entry, key),
-            all => all.into_iter().take(count).for_each(|item| item.remove()),
-        },
+        Edit::DropFirst(key, count) if entry.array_value(key)?.elements().len() <= count => {
+            remove(entry, key)
+        }
+        Edit::DropFirst(key, count) => {
+            let list = entry.array_value(key)?;
+            let padding = || list.child_at_index(1).filter(CstNode::is_whitespace);
+            let was_padded = padding().is_some();
+            list.elements().into_iter().take(count).for_each(CstNode::remove);
+            // The space after the last comma is left behind.
+            padding().filter(|_| !was_padded).into_iter().for_each(CstNode::remove);
+        }
         Edit::SetIn { table, key, text } => {
             let table = entry.object_value_or_create(table)?;
             if table.get(&key).is_none() {

@@ -24,6 +24,8 @@ pub(crate) struct Capture {
     handshake: Option<Id>,
     has_sent_handshake: bool,
     has_repeated_probe: bool,
+    /// That the probe lacked a credential. It is the better reason, if the handshake fails too.
+    unauthorized: Option<Error>,
     /// Present once the revision is agreed.
     agreed: Option<Agreed>,
     strays: usize,
@@ -65,6 +67,7 @@ impl Capture {
             handshake: None,
             has_sent_handshake: false,
             has_repeated_probe: false,
+            unauthorized: None,
             agreed: None,
             strays: 0,
             has_spoken: false,
@@ -117,6 +120,12 @@ impl Capture {
         let is_probe = self.probe.as_ref() == Some(id);
         match (&cause, error) {
             _ if cause.concerns_every_request() => Err(cause),
+            (Error::Login { .. } | Error::Status { status: 401, .. }, _) if is_probe => {
+                self.unauthorized = Some(cause);
+                self.probe = None;
+                self.fall_back();
+                Ok(())
+            }
             (_, Some(error)) if is_probe => self.handle_discovery(Outcome::Error(error)),
             (_, None) if is_probe => {
                 self.probe = None;
@@ -127,7 +136,7 @@ impl Capture {
             (Error::Status { status: 400 | 404, .. }, Some(error)) if self.agreed.is_some() => {
                 self.handle_page(Outcome::Error(error))
             }
-            _ => Err(cause),
+            _ => Err(self.unauthorized.take().unwrap_or(cause)),
         }
     }
 
@@ -290,8 +299,14 @@ impl Capture {
             Outcome::Result(result) => result,
             // A modern server that was slow to start has yet to answer the probe.
             Outcome::Error(error) if self.probe.is_some() && is_unsupported(error) => return Ok(()),
-            Outcome::Error(error) => return Err(Error::refused(INITIALIZE, error)),
+            Outcome::Error(error) => {
+                return Err(self
+                    .unauthorized
+                    .take()
+                    .unwrap_or_else(|| Error::refused(INITIALIZE, error)));
+            }
         };
+        self.unauthorized = None;
         let Some(offered) = result.get("protocolVersion").and_then(Json::as_str) else {
             return Err(Error::Malformed("the result of initialize has no protocolVersion"));
         };

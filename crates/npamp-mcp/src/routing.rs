@@ -80,6 +80,7 @@ impl Routing {
         if matches!(post.role, Role::Handshake(_)) {
             post.headers.clear();
         }
+        post.headers.insert(METHOD, header_value(&request.method));
         let own =
             request.params.and_then(|it| it.get("_meta")?.get(protocol::META_VERSION)?.as_str());
         if let Some(revision) = own {
@@ -132,7 +133,6 @@ impl Routing {
     }
 
     fn mirror(&self, request: &Request<'_>, headers: &mut HeaderMap) {
-        headers.insert(METHOD, header_value(&request.method));
         let key = match &*request.method {
             CALL | protocol::GET_PROMPT => "name",
             "resources/read" => "uri",

@@ -76,3 +76,12 @@ def test_an_ignored_value_is_no_change():
     npamp.add("three", "one.yaml", ignore="/servers")
     describe("one", "moved.example")
     assert not npamp.diff("three")
+
+
+def test_only_and_replace_are_for_mcp_servers():
+    describe("one", "b.example")
+    assert npamp.diff()
+    for part in ({"only": "a"}, {"replace": True}):
+        with pytest.raises(npamp.UsageError, match="approved whole"):
+            npamp.approve("one", **part)
+    assert npamp.status().pins[0].withheld == ()

@@ -238,8 +238,9 @@ impl Session {
         let renewed = response.headers().get(SESSION).cloned();
         // The host has had its answer.
         let _ = timeout(BRIEF, read_body(response, self.endpoint.web.max_size)).await;
-        let body = protocol::notification(protocol::INITIALIZED).into();
-        let initialized = Post { body, headers: self.state().routing.headers(), ..handshake };
+        let initialized = protocol::notification(protocol::INITIALIZED);
+        let initialized =
+            self.state().routing.post(message::parse(initialized.as_bytes()).map_err(Error::from)?);
         self.post(&initialized, renewed.as_ref()).await?;
         self.state().id.clone_from(&renewed);
         self.has_started.notify_one();

@@ -134,6 +134,7 @@ fn failures_are_named_without_a_secret() {
             &["405 No\r\n\r\n", "405 No\r\n\r\n", &events("event: endpoint\ndata: /m")],
             "retired HTTP+SSE",
         ),
+        (&["401 No\r\nwww-authenticate: Bearer\r\n\r\n", "500 No\r\n\r\n"], "npamp mcp login"),
         (&[&elsewhere], "status 307"),
         (&["307 Moved\r\nlocation: /mcp/\r\n\r\n", "503 No\r\n\r\n"], "status 503"),
         (&[page, page], "no answer to initialize"),
