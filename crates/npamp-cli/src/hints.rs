@@ -281,7 +281,9 @@ fn after_web(error: &web::Error) -> Option<&'static str> {
 
 fn after_pin(error: &PinError) -> Option<&'static str> {
     Some(match error {
-        PinError::NoProject(_) => "start one with `npamp add NAME FROM`",
+        PinError::NoProject(_) => {
+            "start one with `npamp add NAME FROM`, or with `npamp init` for MCP servers"
+        }
         PinError::Malformed { .. } => "correct it, or restore it from git",
         PinError::Conflict(_) => {
             "take either side, then run `npamp sync`, `npamp diff` and `npamp approve`"

@@ -14,6 +14,10 @@ pub struct Entry {
     pub name: String,
     /// The guard, if one stands in front of it.
     pub guarded: Option<Guarded>,
+    /// Whether the host passes it over.
+    pub is_off: bool,
+    /// The server's command and arguments, or its URL. A word is `None` if only the host can expand it.
+    pub words: Vec<Option<String>>,
     /// The server itself.
     pub launch: Result<Launch, Unfit>,
 }
@@ -77,34 +81,46 @@ pub enum Unfit {
 }
 
 impl Entry {
-    /// `None` if it is switched off.
-    pub(crate) fn read(host: Host, name: &str, server: &Value) -> Option<Self> {
-        if server["disabled"] == true || server["enabled"] == false {
-            return None;
-        }
+    pub(crate) fn read(host: Host, name: &str, server: &Value) -> Self {
+        let is_off = match host {
+            Host::Codex => server["enabled"] == false,
+            Host::Other => server["disabled"] == true,
+            _ => false,
+        };
         let words = words(server);
-        let guarded = words.as_deref().and_then(Guarded::read);
-        let launch = check_keys(host, server).and_then(|()| match (&guarded, words) {
+        // With a URL beside it, the host may never start the command.
+        let guarded =
+            words.as_deref().filter(|_| url_key(server).is_none()).and_then(Guarded::read);
+        let own = match (&guarded, &words) {
+            (Some(Guarded { url: Some(url), .. }), _) => vec![&url[..]],
+            (Some(guarded), Some(words)) => words[guarded.own_args + 1..].to_vec(),
+            (None, Some(words)) => words.clone(),
+            (_, None) => Vec::from_iter(url_key(server).and_then(|key| server[key].as_str())),
+        };
+        let literal = own.iter().map(|word| host.literal(word)).collect();
+        let launch = check_keys(host, server).and_then(|()| match (&guarded, &words) {
             (Some(Guarded { url: Some(url), headers, .. }), _) => Ok(Launch::Url {
                 url: host.literal(url).ok_or(Unfit::Expansion)?,
                 headers: headers.clone(),
             }),
-            (Some(guarded), Some(words)) => command(host, server, &words[guarded.own_args + 1..]),
-            (None, Some(words)) if url_key(server).is_none() => command(host, server, &words),
+            (_, Some(_)) if url_key(server).is_none() => command(host, server, &own),
             _ => remote(host, server),
         });
-        Some(Self { name: name.into(), guarded, launch })
+        Self { name: name.into(), guarded, is_off, words: literal, launch }
     }
 }
 
 impl Guarded {
-    /// Another program, such as `uvx`, may start the guard.
     fn read(words: &[&str]) -> Option<Self> {
-        let is_start = |three: &[&str]| {
-            Path::new(three[0]).file_stem().is_some_and(|it| it == "npamp")
-                && three[1..] == ["mcp", "guard"]
-        };
-        let mut rest = words[words.windows(3).position(is_start)? + 3..].iter().copied();
+        let is_program =
+            |word: &str, name| Path::new(word).file_stem().is_some_and(|it| it == name);
+        let is_start =
+            |three: &[&str]| is_program(three[0], "npamp") && three[1..] == ["mcp", "guard"];
+        let start = words.windows(3).position(is_start)?;
+        if start > 0 && !LAUNCHERS.into_iter().any(|launcher| is_program(words[0], launcher)) {
+            return None;
+        }
+        let mut rest = words[start + 3..].iter().copied();
         let mut guarded = Self::default();
         while let Some(word) = rest.next().filter(|word| *word != "--") {
             if !word.starts_with("--") {
@@ -200,7 +216,8 @@ fn command(host: Host, server: &Value, words: &[&str]) -> Result<Launch, Unfit> 
 
 fn remote(host: Host, server: &Value) -> Result<Launch, Unfit> {
     let url = url_key(server).and_then(|key| server[key].as_str()).ok_or(Unfit::Shape)?;
-    if let Some(key) = ["command", "args"].into_iter().find(|key| !server[key].is_null()) {
+    let rivals = ["command", "args", "url"].into_iter().filter(|key| Some(*key) != url_key(server));
+    if let Some(key) = rivals.into_iter().find(|key| server.get(key).is_some()) {
         return Err(Unfit::Key(key));
     }
     let mut headers = Vec::new();
@@ -227,6 +244,9 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// Codex gives a server only the variables that its entry names, and the guard needs this one.
 pub(crate) const HOME: &str = "NPAMP_HOME";
+
+/// Programs that may start the guard.
+const LAUNCHERS: [&str; 4] = ["env", "pipx", "uv", "uvx"];
 
 /// Each has the host do something for the server that the guard would not, or confines the guard too.
 const UNFIT_KEYS: [&str; 9] = [

@@ -29,7 +29,9 @@ pub enum Error {
     Syntax(usize),
     #[error("it repeats a key among its servers, and hosts differ on which counts")]
     RepeatedKey,
-    #[error("its servers are not a table of tables")]
+    #[error("a comment in the entry would be lost; move it above the entry")]
+    Comment,
+    #[error("its servers, or their arguments, are not of the usual type")]
     Shape,
     #[error("the entry has changed meanwhile")]
     Changed,
@@ -42,10 +44,11 @@ impl Config {
         config.servers().map(|_| config)
     }
 
-    /// The servers that are not switched off.
+    /// Its servers. What is no table among them, such as a note, is none.
     pub fn entries(&self) -> Vec<Entry> {
         let servers = self.servers().unwrap_or_default();
-        servers.iter().filter_map(|(name, server)| Entry::read(self.host, name, server)).collect()
+        let tables = servers.iter().filter(|(_, server)| server.is_object());
+        tables.map(|(name, server)| Entry::read(self.host, name, server)).collect()
     }
 
     /// Puts `guard` in front of a server, if its entry is still as it was read.
@@ -68,14 +71,14 @@ impl Config {
 
     fn current(&self, entry: &Entry) -> Result<(Value, Option<Launch>), Error> {
         let server = self.servers()?.remove(&entry.name).ok_or(Error::Changed)?;
-        let now = Entry::read(self.host, &entry.name, &server).filter(|now| now == entry);
+        let now = Some(Entry::read(self.host, &entry.name, &server)).filter(|now| now == entry);
         Ok((server, now.ok_or(Error::Changed)?.launch.ok()))
     }
 
     fn servers(&self) -> Result<Map<String, Value>, Error> {
         match self.document.servers(self.host)? {
             Value::Null => Ok(Map::new()),
-            Value::Object(servers) if servers.values().all(Value::is_object) => Ok(servers),
+            Value::Object(servers) => Ok(servers),
             _ => Err(Error::Shape),
         }
     }

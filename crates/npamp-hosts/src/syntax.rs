@@ -63,7 +63,22 @@ impl Document {
         Ok(whole[host.servers_key()].clone())
     }
 
+    /// If it fails, nothing has changed.
     pub(crate) fn apply(&mut self, host: Host, name: &str, edits: Vec<Edit>) -> Result<(), Error> {
+        let before = self.to_string();
+        let outcome = self.edit(host, name, edits).and_then(|()| {
+            // No value that an edit drops has such a mark, so one less is a comment less.
+            let marks = |text: &str| ["#", "//", "/*"].map(|mark| text.matches(mark).count());
+            let mut counts = marks(&before).into_iter().zip(marks(&self.to_string()));
+            if counts.all(|(before, after)| before <= after) { Ok(()) } else { Err(Error::Comment) }
+        });
+        if outcome.is_err() {
+            *self = Self::parse(host, &before)?;
+        }
+        outcome
+    }
+
+    fn edit(&mut self, host: Host, name: &str, edits: Vec<Edit>) -> Result<(), Error> {
         let key = host.servers_key();
         let done = match &mut self.tree {
             Tree::Json(root) => {
@@ -109,7 +124,10 @@ fn edit_json(entry: &CstObject, edit: Edit) -> Option<()> {
     match edit {
         Edit::Replace { from, to, text } => match entry.get(from) {
             Some(property) if from == to => property.set_value(text.into()),
-            Some(property) => _ = property.replace_with(to, text.into()),
+            Some(property) => {
+                remove(entry, to);
+                property.replace_with(to, text.into());
+            }
             None => _ = entry.append(to, text.into()),
         },
         Edit::Remove(key) => remove(entry, key),
@@ -125,9 +143,6 @@ fn edit_json(entry: &CstObject, edit: Edit) -> Option<()> {
                 .for_each(|(index, item)| _ = list.insert(index, item.into()));
         }
         Edit::DropFirst(_, 0) => {}
-        Edit::DropFirst(key, count) if entry.array_value(key)?.elements().len() <= count => {
-            remove(entry, key)
-        }
         Edit::DropFirst(key, count) => {
             let list = entry.array_value(key)?;
             let padding = || list.child_at_index(1).filter(CstNode::is_whitespace);
@@ -135,6 +150,9 @@ fn edit_json(entry: &CstObject, edit: Edit) -> Option<()> {
             list.elements().into_iter().take(count).for_each(CstNode::remove);
             // The space after the last comma is left behind.
             padding().filter(|_| !was_padded).into_iter().for_each(CstNode::remove);
+            if list.elements().is_empty() && !list.children().iter().any(CstNode::is_comment) {
+                remove(entry, key);
+            }
         }
         Edit::SetIn { table, key, text } => {
             let table = entry.object_value_or_create(table)?;
@@ -182,11 +200,15 @@ fn edit_toml(entry: &mut dyn TableLike, edit: Edit) -> Option<()> {
         }
         Edit::DropFirst(_, 0) => {}
         Edit::DropFirst(key, count) => {
+            let above = entry.key(key)?.leaf_decor().prefix().and_then(|it| it.as_str());
+            let is_commented = above.unwrap_or_default().contains('#')
+                || entry.get(key)?.to_string().contains('#');
             let list = entry.get_mut(key)?.as_array_mut()?;
             (0..count.min(list.len())).for_each(|_| _ = list.remove(0));
             match list.get_mut(0) {
                 Some(first) if prefix(first) == " " => first.decor_mut().set_prefix(""),
                 Some(_) => {}
+                None if is_commented => {}
                 None => _ = entry.remove(key),
             }
         }

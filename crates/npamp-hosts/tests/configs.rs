@@ -43,9 +43,6 @@ MODE = "fast"
 url = "https://a.example/mcp"
 bearer_token_env_var = "TOKEN"
 
-[mcp_servers.off]
-command = "off"
-enabled = false
 "#;
 
 const GEMINI: &str = r#"{
@@ -151,4 +148,35 @@ fn a_file_that_hosts_could_read_in_two_ways_is_refused() {
     assert!(matches!(parse(r#"{"mcpServers": {"a": {}, "a": {}}}"#), Some(Error::RepeatedKey)));
     assert!(matches!(parse(r#"{"mcpServers": []}"#), Some(Error::Shape)));
     assert!(parse("").is_none() && parse("{}").is_none());
+}
+
+#[test]
+fn no_comment_is_lost() {
+    let guard = Guard { program: "npamp".into(), pin: "a".into(), project: None };
+    for (host, text) in [
+        (
+            Host::Codex,
+            "[mcp_servers.a]\nurl = 'https://a.example'\nbearer_token_env_var = 'T' # Ours.\n",
+        ),
+        (
+            Host::Cursor,
+            r#"{"mcpServers": {"a": {"url": "https://a.example", "headers": {/* Ours. */}}}}"#,
+        ),
+    ] {
+        let mut config = Config::parse(host, text).unwrap();
+        assert!(matches!(config.guard(&config.entries()[0], &guard), Err(Error::Comment)));
+        assert_eq!(config.to_string(), text);
+    }
+    for (host, text) in [
+        (Host::Codex, "[mcp_servers.a]\ncommand = 'a'\n# Ours.\nargs = []\n"),
+        (
+            Host::Cursor,
+            "{\"mcpServers\": {\"note\": 1, \"a\": {\"command\": \"a\", \"args\": [\n// Ours.\n]}}}",
+        ),
+    ] {
+        let mut config = Config::parse(host, text).unwrap();
+        config.guard(&config.entries()[0], &guard).unwrap();
+        config.restore(&config.entries()[0]).unwrap();
+        assert!(config.to_string().contains("Ours.") && config.entries()[0].guarded.is_none());
+    }
 }

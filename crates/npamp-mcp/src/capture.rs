@@ -132,8 +132,10 @@ impl Capture {
                 self.fall_back();
                 Ok(())
             }
-            // Revision 2026-07-28 gives an unknown method the status 404.
-            (Error::Status { status: 400 | 404, .. }, Some(error)) if self.agreed.is_some() => {
+            // Revision 2026-07-28 gives an unknown method the status 404, and a gateway may forbid one.
+            (Error::Status { status: 400 | 403 | 404, .. }, Some(error))
+                if self.agreed.is_some() =>
+            {
                 self.handle_page(Outcome::Error(error))
             }
             _ => Err(self.unauthorized.take().unwrap_or(cause)),

@@ -129,13 +129,13 @@ impl Catalog {
         };
     }
 
-    /// How many of its forms `next` lacks, other than those that [`stages`](Self::stages) show as replaced or gone.
-    pub fn count_dropped(&self, next: &Self) -> usize {
-        let dropped = |(item, forms): (&Item, &Forms)| {
-            let is_kept = |form: &&Form| next.items.get(item).is_some_and(|it| it.has(form));
-            forms.others.iter().filter(|form| !is_kept(form)).count()
+    /// The items with forms that `next` lacks, other than those that [`stages`](Self::stages) show as replaced or gone.
+    pub fn losing_forms<'a>(&'a self, next: &'a Self) -> impl Iterator<Item = &'a Item> {
+        let loses = |(item, forms): &(&Item, &Forms)| {
+            let is_kept = |form| next.items.get(item).is_some_and(|it| it.has(form));
+            !forms.others.iter().all(is_kept)
         };
-        self.items.iter().map(dropped).sum()
+        self.items.iter().filter(loses).map(|(item, _)| item)
     }
 
     /// The way from this to `next`, as catalogs with one form of each item.

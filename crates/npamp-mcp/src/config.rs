@@ -20,7 +20,7 @@ pub struct Config {
     pub authorities: Vec<Vec<u8>>,
     /// Environment variables that a program does not inherit.
     pub withheld_variables: Vec<String>,
-    /// What a capture's errors, notices and logs must not repeat, though the server does.
+    /// What errors, notices and logs must not repeat, though the server does.
     pub secrets: Secrets,
     /// Where the tokens of remote servers are kept. Without it, there is no login.
     pub logins: Option<Arc<dyn Logins>>,
@@ -90,7 +90,13 @@ impl Secrets {
     }
 
     pub(crate) fn hide_in_notice(&self, mut notice: Notice) -> Notice {
-        if let Notice::Noise(text) | Notice::Declined(text) | Notice::Unlisted(text) = &mut notice {
+        if let Notice::Noise(text)
+        | Notice::Declined(text)
+        | Notice::Unlisted(text)
+        | Notice::Unchecked(text)
+        | Notice::New { item: text, .. }
+        | Notice::Changed { item: text, .. } = &mut notice
+        {
             *text = self.hide(text);
         }
         notice
@@ -109,7 +115,7 @@ impl fmt::Debug for Secrets {
     }
 }
 
-const HIDDEN: &str = "<hidden>";
+pub(crate) const HIDDEN: &str = "<hidden>";
 
 #[cfg(test)]
 mod tests {

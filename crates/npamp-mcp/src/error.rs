@@ -60,6 +60,10 @@ pub enum Error {
     ParameterHeader,
     #[error("the MCP server asks something on the terminal, which it cannot use under npamp")]
     Terminal,
+    #[error(
+        "the server has started a new session, so its tools must be checked again; repeat the call"
+    )]
+    Restarted,
     #[error("a result has no array of {0}")]
     NoArray(&'static str),
     #[error("a definition is not approved")]

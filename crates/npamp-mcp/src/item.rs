@@ -173,7 +173,7 @@ impl Item {
     pub(crate) fn in_words(&self) -> String {
         match self.kind.list() {
             Some(_) => format!("the {} {:?}", self.kind.word(), excerpt(&self.name)),
-            None => format!("the server's {}", self.name),
+            None => format!("the text of the server's {}", self.name),
         }
     }
 }

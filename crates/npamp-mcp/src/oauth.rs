@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::Error;
+use crate::config::HIDDEN;
 use crate::error::excerpt;
 
 /// What is kept of one server.
@@ -216,6 +217,17 @@ impl Issuer {
     }
 }
 
+/// A message without `token`. Encoders of JSON escape `/`, `+` or `=`, so its longest part between those goes too.
+pub(crate) fn without(token: &str, message: Vec<u8>) -> Vec<u8> {
+    let core = token.split(['/', '+', '=']).max_by_key(|part| part.len()).unwrap_or_default();
+    match str::from_utf8(&message) {
+        Ok(text) if core.len() >= MIN_HIDDEN_LEN && text.contains(core) => {
+            text.replace(token, HIDDEN).replace(core, HIDDEN).into()
+        }
+        _ => message,
+    }
+}
+
 pub(crate) fn failure(reason: &str, detail: &str) -> Error {
     Error::Authorization(format!("{reason}: {}", excerpt(detail)))
 }
@@ -243,6 +255,8 @@ pub(crate) fn at_path(base: &Url, path: &str) -> Url {
 }
 
 const VERSION: u32 = 1;
+/// Any text may hold a shorter one.
+const MIN_HIDDEN_LEN: usize = 8;
 const PKCE: &str = "S256";
 const OFFLINE: &str = "offline_access";
 const BASIC: &str = "client_secret_basic";
@@ -272,6 +286,15 @@ mod tests {
             };
             assert_eq!(found.check_covers(&server).is_ok(), covers, "{resource}");
         }
+    }
+
+    #[test]
+    fn a_token_is_hidden_however_its_signs_are_escaped() {
+        let hidden = without(
+            "ab/cdefghijk+l=",
+            br#"["ab/cdefghijk+l=","ab\/cdefghijk\u002Bl\u003d"]"#.into(),
+        );
+        assert_eq!(hidden, br#"["<hidden>","ab\/<hidden>\u002Bl\u003d"]"#);
     }
 
     #[test]

@@ -30,6 +30,8 @@ impl<'a> Page<'a> {
     pub(crate) fn read(list: &List, result: Json<'a>) -> Result<Self, Error> {
         check_complete(result)?;
         let [items, next] = members(result, [list.kind.member(), "nextCursor"])?;
+        // Go writes an empty list as null.
+        let items = items.and_then(|items| items.unless_null().or_else(|| Json::parse("[]")));
         let items =
             items.filter(|items| items.is_array()).ok_or(Error::NoArray(list.kind.member()))?;
         let next = next.and_then(Json::unless_null);

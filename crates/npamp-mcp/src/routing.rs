@@ -37,8 +37,10 @@ pub(crate) enum Role {
     Initialized,
     Request(Id),
     Cancellation(Id),
-    /// A reply, or any other notification.
-    Other,
+    Notification,
+    Reply,
+    /// A handshake that we repeat, whose answer the host has had.
+    Renewal(Id),
 }
 
 /// An argument that a header repeats, by `x-mcp-header`.
@@ -49,7 +51,11 @@ struct Parameter {
 
 impl Post {
     pub(crate) fn id(&self) -> Option<&Id> {
-        if let Role::Handshake(id) | Role::Request(id) = &self.role { Some(id) } else { None }
+        if let Role::Handshake(id) | Role::Renewal(id) | Role::Request(id) = &self.role {
+            Some(id)
+        } else {
+            None
+        }
     }
 }
 
@@ -67,7 +73,7 @@ impl Routing {
     pub(crate) fn post(&self, json: Json<'_>) -> Post {
         let body = bytes::Bytes::copy_from_slice(json.text().as_bytes());
         let mut post =
-            Post { role: Role::Other, method: "a reply".into(), body, headers: self.headers() };
+            Post { role: Role::Reply, method: "a reply".into(), body, headers: self.headers() };
         let Ok(Message::Request(request)) = Message::read(json) else { return post };
         post.method = excerpt(&request.method).escape_debug().to_string();
         post.role = match (&request.id, request.cancelled_id()) {
@@ -75,7 +81,7 @@ impl Routing {
             (Some(id), _) => Role::Request(id.clone()),
             (None, Some(id)) => Role::Cancellation(id),
             (None, None) if request.method == protocol::INITIALIZED => Role::Initialized,
-            (None, None) => Role::Other,
+            (None, None) => Role::Notification,
         };
         if matches!(post.role, Role::Handshake(_)) {
             post.headers.clear();

@@ -171,6 +171,19 @@ pub enum Warning {
         /// As `deny` has it.
         item: String,
     },
+    /// What a guard withheld was kept without a secret, so a diff cannot offer it.
+    #[error(
+        "the guard withheld {item:.200?} of pin {name}, which repeats the value of {variable}; if that is no secret, add {variable}=VALUE to the pin's env"
+    )]
+    #[non_exhaustive]
+    Repeats {
+        /// The pin's name.
+        name: String,
+        /// Such as `tool:search`.
+        item: String,
+        /// The variable's name.
+        variable: String,
+    },
     /// A server differs from the catalog that its author published.
     #[error(
         "the guard withheld {item:.200?} and {more} more, which the published catalog of pin {name} lacks; run the version of the server that it describes, or ask its author for a new one"

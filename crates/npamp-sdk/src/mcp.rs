@@ -6,6 +6,7 @@ use npamp_os::Stamp;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use crate::capture::capture;
+use crate::project::Sighting;
 use crate::secret::Secret;
 use crate::{Project, Result, Settings, Url, Warning, capture};
 
@@ -36,7 +37,8 @@ pub async fn guard_server(
     let mut approvals = Approvals { project, name, secrets, stamps: Vec::new(), has_failed: false };
     approvals.stamps = approvals.stamp();
     let approved = project.catalog(name).await?;
-    let config = capture::config(project.settings());
+    let mut config = capture::config(project.settings());
+    config.secrets = approvals.secrets.iter().map(|secret| secret.value.clone()).collect();
     let guard = Guard::new(name, approved, &config, std::process::id());
     Ok(npamp_mcp::relay(guard, server, &config, host, approvals, stop).await?)
 }
@@ -93,14 +95,9 @@ impl Operator for Approvals<'_> {
         Some(Catalog::default())
     }
 
-    async fn keep(&mut self, mut withheld: Vec<Definition>) {
-        // An approval would put it into the project.
-        withheld.retain(|definition| {
-            let echoed = self.secrets.iter().find(|it| it.is_in(definition.json().as_bytes()));
-            echoed
-                .inspect(|it| self.notify(Notice::Unkept(format!("it repeats {}", it.variable))))
-                .is_none()
-        });
+    async fn keep(&mut self, withheld: Vec<Definition>) {
+        let withheld =
+            withheld.into_iter().filter_map(|it| Sighting::now(it, &self.secrets)).collect();
         if let Err(error) = self.project.keep_withheld(self.name, withheld).await {
             self.notify(Notice::Unkept(error.to_string()));
         }

@@ -86,11 +86,25 @@ pub(crate) fn in_word(word: &str) -> Option<String> {
 
 /// Whether a variable's value may be copied to another file. Nobody has chosen that, so any doubt says no.
 pub(crate) fn is_harmless(name: &str, value: &str) -> bool {
-    let lower = name.to_ascii_lowercase();
-    let hints = ["auth", "cookie", "cred", "key", "pass", "pwd", "secret", "session", "token"];
-    let is_hinted = hints.iter().any(|hint| lower.contains(hint)) || lower.ends_with("pat");
-    let longest_run = value.split(|it: char| !it.is_ascii_alphanumeric()).map(str::len).max();
-    !is_hinted && longest_run < Some(12) && !value.contains('@') && in_word(value).is_none()
+    let name = name.to_ascii_lowercase();
+    let is_hinted = HINTS.iter().any(|hint| name.contains(hint)) || name.ends_with("pat");
+    let is_plain = value.chars().all(|it| it.is_ascii_alphanumeric() || "_./+-,:".contains(it));
+    !is_hinted && is_plain && !may_hold_one(value)
+}
+
+/// Whether an argument or a URL has what looks like a token, or gives a value to what sounds like one.
+pub(crate) fn may_hold_one(word: &str) -> bool {
+    // The digest of an image.
+    let word = word.split("@sha256:").next().unwrap_or_default();
+    let is_random = |run: &str| {
+        let capitals = run.bytes().filter(u8::is_ascii_uppercase).count();
+        run.len() >= 12 && (capitals > 3 || run.bytes().any(|it| it.is_ascii_digit()))
+    };
+    let lower = word.to_ascii_lowercase();
+    let mut names =
+        lower.split(['=', ':']).rev().skip(1).map(|it| it.trim_end_matches(['"', '\'', ' ']));
+    word.split(|it: char| !it.is_ascii_alphanumeric()).any(is_random)
+        || names.any(|name| HINTS.iter().chain(&["password"]).any(|hint| name.ends_with(hint)))
 }
 
 /// `Name: value`, as a proxy for a remote server takes it.
@@ -114,6 +128,9 @@ fn is_secret_name(name: &str) -> bool {
 }
 
 const MIN_SECRET_LEN: usize = 8;
+
+const HINTS: [&str; 10] =
+    ["auth", "cookie", "cred", "key", "pass", "pw", "pwd", "secret", "session", "token"];
 
 const LAST_WORDS: [&str; 9] =
     ["token", "secret", "password", "passwd", "key", "apikey", "authorization", "signature", "sig"];
@@ -139,6 +156,37 @@ mod tests {
             (&["server", "postgresql://me:s3@example.com/db"], "a URL's password"),
         ] {
             assert_eq!(carrier(command).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn only_what_is_plainly_no_secret_is_copied() {
+        for (name, value) in [
+            ("DB", "Server=db;Password=a"),
+            ("DB_PW", "a"),
+            ("H", r#"{"k":"a"}"#),
+            ("ID", "a1b2c3d4e5f6"),
+        ] {
+            assert!(!is_harmless(name, value), "{name}");
+        }
+        assert!(
+            is_harmless("LOGS", "/var/log/applications")
+                && is_harmless("API", "http://a.example:80/v1")
+        );
+        for word in [
+            "ghp_A1b2C3d4E5f6",
+            r#"{"apiKey": "a"}"#,
+            "Id=a;Password=b",
+            "https://a.example/s/0123456789ab/mcp",
+        ] {
+            assert!(may_hold_one(word), "{word}");
+        }
+        for word in [
+            "@modelcontextprotocol/server-everything@2026.8.31",
+            "a@sha256:0123456789ab",
+            "--max-tokens=5",
+        ] {
+            assert!(!may_hold_one(word), "{word}");
         }
     }
 

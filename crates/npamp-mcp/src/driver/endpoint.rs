@@ -39,7 +39,7 @@ impl Endpoint {
         Ok(Self { web, url: url.clone(), headers, tokens })
     }
 
-    /// A token that is refused is renewed once. If that does not help, it fails with [`Error::Login`].
+    /// A token that is refused is renewed. If that does not help, it fails with [`Error::Login`].
     pub(super) async fn send(
         &self,
         method: Method,
@@ -50,13 +50,15 @@ impl Endpoint {
             return self.send_with(method, headers, body, None).await;
         };
         let mut token = tokens.current().await?;
-        let mut may_renew = true;
+        // The first may be another process's, which has expired too.
+        let mut renewals = 0..2;
         loop {
             let response = self.send_with(method.clone(), headers, body, token.as_deref()).await?;
             let Some(challenge) = self.challenge(&response) else { return Ok(response) };
-            if may_renew && let Some(renewed) = tokens.renew(token.as_deref(), &challenge).await? {
+            if renewals.next().is_some()
+                && let Some(renewed) = tokens.renew(token.as_deref(), &challenge).await?
+            {
                 token = Some(renewed);
-                may_renew = false;
                 continue;
             }
             tokens.note_wanted(challenge).await;
@@ -81,7 +83,9 @@ impl Endpoint {
             if method == Method::POST {
                 request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
             }
-            if let Some(token) = token {
+            // One origin may have several servers, and the token is for this one.
+            let [path, own] = [&url, &self.url].map(|url| url.path().trim_end_matches('/'));
+            if let Some(token) = token.filter(|_| path == own) {
                 request = request.bearer_auth(token);
             }
             let response = request.send().await.map_err(|error| failure(&url, error))?;

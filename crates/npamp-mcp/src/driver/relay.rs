@@ -13,7 +13,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use super::peer::{Connected, News, Peer};
 use super::process::GRACE;
 use super::{CHUNK, until};
-use crate::{Catalog, Config, Definition, Error, Guard, Notice, Server, Unsent};
+use crate::{Catalog, Config, Definition, Error, Guard, Notice, Secrets, Server, Unsent};
 
 /// Where a running guard learns what is approved, and says what it withheld.
 pub trait Operator {
@@ -56,6 +56,7 @@ struct Relay<R, W, O> {
     server_input: Option<Outlet<Box<dyn AsyncWrite + Send + Unpin>>>,
     server_output: Box<dyn AsyncRead + Send + Unpin>,
     peer: Peer,
+    secrets: Secrets,
 }
 
 /// A writer that is flushed whenever all has been written.
@@ -90,6 +91,7 @@ pub async fn relay(
         server_input: Some(Outlet::new(input)),
         server_output: output,
         peer,
+        secrets: config.secrets.clone(),
     };
     let mut stop = pin!(stop);
     let cause = tokio::select! {
@@ -227,7 +229,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin, O: Operator> Relay<R, W, O> {
             self.operator.keep(withheld).await;
         }
         for notice in self.guard.take_notices() {
-            self.operator.notify(notice);
+            self.operator.notify(self.secrets.hide_in_notice(notice));
         }
     }
 }

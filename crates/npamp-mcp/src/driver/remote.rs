@@ -1,7 +1,8 @@
 //! Streamable HTTP, as two queues of messages.
 //!
-//! Each request has a task, which posts it and reads its answer. The handshake, notifications and
-//! replies are posted one by one, so that the server gets them before what follows. A session has one
+//! Each request has a task, which posts it and reads its answer. Notifications and replies are
+//! posted one by one, so that the server gets them before what follows, and only a reply passes the handshake.
+//! A session has one
 //! more stream, for what the server says unasked. A session that has expired is started anew.
 
 use std::collections::HashMap;
@@ -108,6 +109,7 @@ impl Link {
 impl Session {
     async fn dispatch(self: Arc<Self>, mut lines: mpsc::Receiver<Vec<u8>>) {
         let mut requests = JoinSet::new();
+        let mut handshakes = JoinSet::new();
         let mut open: HashMap<Id, AbortHandle> = HashMap::new();
         while let Some(line) = lines.recv().await {
             while let Some(done) = requests.try_join_next_with_id() {
@@ -118,8 +120,16 @@ impl Session {
                 }
             }
             for json in message::parse(&line).into_iter().flat_map(message::unbatch) {
-                let post = self.state().routing.post(json);
+                let mut post = self.state().routing.post(json);
+                if post.role != Role::Reply && handshakes.join_next().await.is_some() {
+                    // It has settled the revision.
+                    post = self.state().routing.post(json);
+                }
                 match post.role.clone() {
+                    Role::Handshake(_) | Role::Renewal(_) => {
+                        let session = self.clone();
+                        handshakes.spawn(async move { session.deliver(post).await });
+                    }
                     Role::Request(id) => {
                         let (session, key) = (self.clone(), id.clone());
                         let task = requests.spawn(async move {
@@ -138,10 +148,11 @@ impl Session {
                         self.deliver(post).await;
                         self.has_started.notify_one();
                     }
-                    Role::Handshake(_) | Role::Other => self.deliver(post).await,
+                    Role::Notification | Role::Reply => self.deliver(post).await,
                 }
             }
         }
+        handshakes.join_next().await;
         while requests.join_next().await.is_some() {}
     }
 
@@ -167,7 +178,12 @@ impl Session {
         if let (StatusCode::NOT_FOUND, Some(expired), Some(_)) =
             (response.status(), &session, post.id())
         {
-            let renewed = self.renew(expired).await?;
+            let renewal = timeout(DELIVERY_TIME, self.renew(expired)).await;
+            let renewed = renewal.map_err(|_| unanswered(post))??;
+            // The guard cleared a call against the tools of the old session.
+            if post.method == protocol::CALL {
+                return Err(Error::Restarted.into());
+            }
             response = self.post(post, renewed.as_ref()).await?;
         }
         if !response.status().is_success() {
@@ -176,13 +192,18 @@ impl Session {
         if is_handshake {
             let mut state = self.state();
             state.id = response.headers().get(SESSION).cloned();
-            state.handshake = Some(post.clone());
+            state.handshake =
+                post.id().map(|id| Post { role: Role::Renewal(id.clone()), ..post.clone() });
         }
+        self.read_answer(response, post).await
+    }
+
+    async fn read_answer(&self, response: Response, post: &Post) -> Result<(), Failure> {
         if post.id().is_none() {
             return Ok(());
         }
         if is_event_stream(&response) {
-            return Ok(self.follow(response, Some(post)).await?);
+            return Ok(self.follow(Ok(Some(response)), Some(post)).await?);
         }
         let body = read_body(response, self.endpoint.web.max_size).await?;
         if self.hear(body, Some(post)).await { Ok(()) } else { Err(unanswered(post).into()) }
@@ -236,12 +257,14 @@ impl Session {
             return Err(self.refusal(&handshake, response).await);
         }
         let renewed = response.headers().get(SESSION).cloned();
-        // The host has had its answer.
-        let _ = timeout(BRIEF, read_body(response, self.endpoint.web.max_size)).await;
+        self.read_answer(response, &handshake).await?;
         let initialized = protocol::notification(protocol::INITIALIZED);
         let initialized =
             self.state().routing.post(message::parse(initialized.as_bytes()).map_err(Error::from)?);
-        self.post(&initialized, renewed.as_ref()).await?;
+        let response = self.post(&initialized, renewed.as_ref()).await?;
+        if !response.status().is_success() {
+            return Err(self.refusal(&initialized, response).await);
+        }
         self.state().id.clone_from(&renewed);
         self.has_started.notify_one();
         // It may be a new version of the server.
@@ -251,19 +274,27 @@ impl Session {
 
     /// A server need not offer this stream, so its failures are no news.
     async fn listen(self: Arc<Self>) {
+        self.has_started.notified().await;
         loop {
-            self.has_started.notified().await;
-            if let Ok(Some(stream)) = self.open_stream(None).await {
-                let _ = self.follow(stream, None).await;
+            let follow = async {
+                let _ = self.follow(self.open_stream(None).await, None).await;
+                std::future::pending().await
+            };
+            tokio::select! {
+                () = follow => {}
+                () = self.has_started.notified() => {}
             }
         }
     }
 
     /// Reads events until `post` is answered, and resumes a stream that ends before that.
-    async fn follow(&self, first: Response, post: Option<&Post>) -> Result<(), Error> {
+    async fn follow(
+        &self,
+        mut opened: Result<Option<Response>, Error>,
+        post: Option<&Post>,
+    ) -> Result<(), Error> {
         let limit = NonZeroUsize::new(self.endpoint.web.max_size).unwrap_or(NonZeroUsize::MIN);
         let mut events = Events { decoder: SseDecoder::with_limit(limit), delay: FIRST_DELAY };
-        let mut opened = Ok(Some(first));
         let mut vain_tries = 0;
         loop {
             let before = events.decoder.last_event_id().cloned();
@@ -278,8 +309,8 @@ impl Session {
                 Err(error) => Some(error),
             };
             let last = events.decoder.last_event_id().cloned();
-            // A proxy ends a stream that is merely idle.
-            let is_in_vain = last == before && (post.is_some() || broken.is_some());
+            // A server may end a stream at will, and be polled.
+            let is_in_vain = last == before && broken.is_some();
             vain_tries = if is_in_vain { vain_tries + 1 } else { 0 };
             if let Some(post) = post.filter(|_| last.is_none() || vain_tries > MAX_VAIN_TRIES) {
                 return Err(broken.unwrap_or_else(|| unanswered(post)));
@@ -326,6 +357,10 @@ impl Session {
             headers.insert("last-event-id", last);
         }
         let response = self.endpoint.send(Method::GET, &headers, &Bytes::new()).await?;
+        if let status @ (408 | 429 | 500 | 502..=504) = response.status().as_u16() {
+            let (url, method) = (shown(&self.endpoint.url), "the request for a stream".into());
+            return Err(Error::Status { url, method, status });
+        }
         Ok(Some(response).filter(is_event_stream))
     }
 
@@ -335,6 +370,9 @@ impl Session {
             return false;
         }
         let is_answer = post.is_some_and(|post| self.state().routing.learn(post, &octets));
+        if is_answer && post.is_some_and(|post| matches!(post.role, Role::Renewal(_))) {
+            return message::parse(&octets).is_ok_and(|answer| answer.get("result").is_some());
+        }
         let _ = self.heard.send(Heard::Message(self.without_token(octets))).await;
         is_answer
     }

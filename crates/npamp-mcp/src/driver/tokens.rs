@@ -1,7 +1,7 @@
 //! A server's token: reading it, refreshing it, and talking to its issuer.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use npamp_http::reqwest::Method;
@@ -23,8 +23,15 @@ pub(super) struct Tokens {
     server: Url,
     logins: Arc<dyn Logins>,
     web: Arc<Web>,
-    /// The outer one is `None` until the record has been read.
-    known: Arc<Mutex<Option<Option<Arc<str>>>>>,
+    known: Arc<Mutex<Known>>,
+}
+
+#[derive(Clone, Default)]
+struct Known {
+    has_read: bool,
+    current: Option<Arc<str>>,
+    /// An answer to a request that had it may still be on its way.
+    previous: Option<Arc<str>>,
 }
 
 impl Tokens {
@@ -35,10 +42,8 @@ impl Tokens {
     }
 
     pub(super) async fn current(&self) -> Result<Option<Arc<str>>, Error> {
-        match self.known() {
-            Some(token) => Ok(token),
-            None => Ok(self.remember(self.read().await?.grant.as_ref())),
-        }
+        let Known { has_read, current, .. } = self.known().clone();
+        if has_read { Ok(current) } else { Ok(self.remember(self.read().await?.grant.as_ref())) }
     }
 
     /// Another token than `refused`: one that another process has got meanwhile, or a refreshed one.
@@ -71,14 +76,8 @@ impl Tokens {
 
     /// A server may repeat the token, and what it says reaches a model, a log or a project.
     pub(super) fn hide_in(&self, octets: Vec<u8>) -> Vec<u8> {
-        let Some(token) = self.known().flatten().filter(|token| token.len() >= MIN_HIDDEN_LEN)
-        else {
-            return octets;
-        };
-        match str::from_utf8(&octets) {
-            Ok(text) if text.contains(&*token) => text.replace(&*token, "<hidden>").into(),
-            _ => octets,
-        }
+        let Known { current, previous, .. } = self.known().clone();
+        current.iter().chain(&previous).fold(octets, |octets, token| oauth::without(token, octets))
     }
 
     pub(super) async fn read(&self) -> Result<Record, Error> {
@@ -122,13 +121,17 @@ impl Tokens {
         self.with_logins(|logins, server| logins.write(server, &record.into_json())).await
     }
 
-    fn known(&self) -> Option<Option<Arc<str>>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn remember(&self, grant: Option<&Grant>) -> Option<Arc<str>> {
         let token = grant.map(|grant| Arc::from(&grant.access_token[..]));
-        *self.known.lock().unwrap_or_else(PoisonError::into_inner) = Some(token.clone());
+        let mut known = self.known();
+        known.has_read = true;
+        if known.current != token {
+            known.previous = std::mem::replace(&mut known.current, token.clone());
+        }
         token
     }
 
@@ -216,5 +219,3 @@ pub(super) fn token_failure(error: RequestTokenError<Error, BasicErrorResponse>)
 
 const CALL_TIME: Duration = Duration::from_secs(30);
 const MAX_ANSWER_LEN: usize = 1 << 20;
-/// Any text may hold a shorter one.
-const MIN_HIDDEN_LEN: usize = 8;

@@ -147,12 +147,14 @@ impl Guard {
         }
         let pin = self.pin.clone();
         let review = format!("; the user can review it with `npamp diff {pin}`");
+        let differs = format!("differs from what was approved{review}");
         let reason = match self.offer.standing(&item.name, now) {
             _ if !self.approved.allows(item) => format!("is not approved{review}"),
-            // What a prompt gives is data, as a tool's result is, and it does nothing.
+            _ if item.kind == Kind::Prompt && self.withheld.has(item) => differs,
+            // What a prompt gives is data, so it needs no listing of ours.
             _ if item.kind == Kind::Prompt => return None,
             Standing::Same => return None,
-            Standing::Different => format!("differs from what was approved{review}"),
+            Standing::Different => differs,
             Standing::Absent => "is no longer offered by the server".into(),
             Standing::Unknown => "cannot be checked, as the server did not list its tools".into(),
         };

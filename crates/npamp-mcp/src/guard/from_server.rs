@@ -30,6 +30,9 @@ impl Guard {
         let verdicts: Vec<Verdict> =
             message::unbatch(json).map(|json| self.server_message(json, now)).collect();
         self.host.forward(&line, json, &verdicts);
+        if self.withheld.take_untold() {
+            self.announce(Topic::Tools);
+        }
     }
 
     fn server_message(&mut self, json: Json<'_>, now: Instant) -> Verdict {

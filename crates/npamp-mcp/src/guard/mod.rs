@@ -153,15 +153,7 @@ impl Guard {
         self.offer.forget();
         self.withheld.forget();
         self.noticed.clear();
-        for topic in topics {
-            let method = topic.notification();
-            if self.is_initialized {
-                self.host.send(&protocol::notification(&method));
-            }
-            for id in self.requests.listening_for(topic) {
-                self.host.send(&protocol::subscribed_notification(&method, id));
-            }
-        }
+        topics.into_iter().for_each(|topic| self.announce(topic));
     }
 
     /// Gives up on answers that are overdue.
@@ -220,6 +212,16 @@ impl Guard {
     fn has_room(&self, writer: &Side, reader: &Side) -> bool {
         let ceiling = self.max_size.saturating_add(BACKLOG).saturating_mul(3);
         reader.to.len() < BACKLOG && writer.to.len() < ceiling
+    }
+
+    fn announce(&mut self, topic: Topic) {
+        let method = topic.notification();
+        if self.is_initialized {
+            self.host.send(&protocol::notification(&method));
+        }
+        for id in self.requests.listening_for(topic) {
+            self.host.send(&protocol::subscribed_notification(&method, id));
+        }
     }
 
     fn notice(&mut self, notice: Notice) {
@@ -296,6 +298,7 @@ const UNREADABLE_ANSWER: &str = "the answer was withheld, since it cannot be rea
 const UNREADABLE_REQUEST: &str = "npamp: the request was withheld";
 /// The octets that may wait for one side before the other is no longer read.
 const BACKLOG: usize = 256 << 10;
-const MAX_NOTICES: usize = 1000;
+/// Few enough to fit a pipe that the host never reads.
+const MAX_NOTICES: usize = 100;
 /// Each side's.
 const MAX_OPEN: usize = 16_384;

@@ -184,8 +184,7 @@ impl Guard {
         }
 
         let is_last = page.next.is_none_or(|cursor| cursor.text() == r#""""#);
-        let stand_in =
-            (list == TOOLS && is_last && self.withheld.is_any()).then(|| self.stand_in());
+        let stand_in = (list == TOOLS && is_last && self.withheld.tell()).then(|| self.stand_in());
         kept.extend(stand_in.as_deref());
         if !is_whole || stand_in.is_some() {
             result.set(list.kind.member(), Some(&json::array(&kept)));

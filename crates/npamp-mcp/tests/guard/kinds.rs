@@ -128,3 +128,17 @@ fn the_host_hears_of_an_approval_though_the_server_announces_nothing() {
         assert_eq!(one(it.at_host())["method"], "notifications/tools/list_changed");
     }
 }
+
+#[test]
+fn a_prompt_that_was_seen_to_differ_is_refused_and_the_host_is_told() {
+    let mut it = approving(json!({"tools": [], "prompts": [tool("p")]}));
+    it.host(json!({"method": "notifications/initialized"}));
+    it.at_server();
+    it.exchange(request(1, "tools/list"), json!({"tools": null}));
+    it.host(request(2, "prompts/list"));
+    it.server(answer(2, json!({"prompts": [changed("p")]})));
+    assert_eq!(it.at_host(), [answer(2, json!({"prompts": []})), list_changed()]);
+    it.at_server();
+    it.host(json!({"id": 3, "method": "prompts/get", "params": {"name": "p"}}));
+    it.expect_error(3, "differs");
+}

@@ -169,7 +169,10 @@ impl Editor {
                     self.session.warn_of(name, &version.entry);
                     self.install(name, version)?
                 }
-                None => self.remove(name)?,
+                None => {
+                    hosts::restore(&self.session, &[name.into()]);
+                    self.remove(name)?
+                }
             });
         }
         Ok(approved)

@@ -58,7 +58,17 @@ pub(super) fn load(session: &Session, name: &str) -> Result<Catalog> {
 pub(super) fn join(session: &Session, name: &str, captured: Version) -> Result<Joined> {
     let mut offer = Catalog::read(captured.main())?;
     for sighting in Log::of(&session.root, name, &session.settings)?.read() {
-        offer.add_other(sighting.definition);
+        match sighting.repeats {
+            None => offer.add_other(sighting.definition),
+            Some(variable) => {
+                let item = sighting.definition.item().to_string();
+                session.settings.events.warn(Warning::Repeats {
+                    name: name.into(),
+                    item,
+                    variable,
+                });
+            }
+        }
     }
     // The forms of another command or URL say nothing of this one.
     let is_same_server = |approved: &Version| {
@@ -68,10 +78,8 @@ pub(super) fn join(session: &Session, name: &str, captured: Version) -> Result<J
     let earlier = approved.as_ref().map(|it| Catalog::read(it.main())).transpose()?;
     let earlier = earlier.unwrap_or_default().denying(&session.declared(name)?.deny);
     let next = earlier.joined(&offer);
-    for item in next
-        .idle_denials()
-        .filter(|item| offer.clone().denying(&[(*item).into()]).idle_denials().next().is_some())
-    {
+    let offer = offer.denying(&session.declared(name)?.deny);
+    for item in next.idle_denials().filter(|item| offer.idle_denials().any(|idle| idle == *item)) {
         session.settings.events.warn(Warning::IdleDenial { name: name.into(), item: item.into() });
     }
 
@@ -113,7 +121,7 @@ pub(super) fn narrow(
     version_of(to_json(session, name, &next)?, origin)
 }
 
-/// Each new form against a known one of its item, each item that is gone, and a count of the forms that are dropped.
+/// Each new form against a known one of its item, each item that is gone, and each that loses forms.
 pub(super) fn changes(baseline: Option<&Version>, offered: &Version) -> Result<Vec<Change>> {
     let old = baseline.map(|it| Catalog::read(it.main())).transpose()?.unwrap_or_default();
     let new = Catalog::read(offered.main())?;
@@ -129,15 +137,14 @@ pub(super) fn changes(baseline: Option<&Version>, offered: &Version) -> Result<V
             .for_each(|change| change.label += ", in another form");
         changes.append(&mut found);
     }
-    if let count @ 1.. = old.count_dropped(&new) {
-        let (label, count) =
-            ("the other forms that were approved", format!("{count} that are dropped"));
+    for item in old.losing_forms(&new).map(Item::to_string) {
+        let label = "forms that were approved before";
         changes.push(Change::new(
             McpTools.file_name(),
             "/otherForms",
             label,
             Class::Removal,
-            Some(&count),
+            Some(&item),
             None,
         ));
     }

@@ -4,14 +4,18 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use npamp_cc_doc::Mapping;
 use npamp_hosts::{Config, Entry, Guard, Guarded, Host, Launch};
+use npamp_mcp::Variable;
 use npamp_model::versioned;
 use npamp_store::{PrivateFile, read_file, write_file};
 use serde::{Deserialize, Serialize};
 
+use super::Project;
 use super::manifest::name_like;
-use super::pin::{Declared, Pin, PinSource, canonical};
+use super::pin::{Declared, Pin, PinSource, canonical, portable};
 use super::session::Session;
+use crate::mappings::McpTools;
 use crate::report::Failed;
 use crate::{PinError, Result, Warning, secret};
 
@@ -77,6 +81,9 @@ impl Plan {
     }
 
     fn take(&mut self, session: &Session, file: &HostFile, entry: Entry) {
+        if entry.is_off {
+            return;
+        }
         let pin = name_like(&entry.name);
         if let Err(reason) = self.place(session, file, entry.clone()) {
             let place = format!("the server {:?} in {}", entry.name, file.shown);
@@ -92,9 +99,8 @@ impl Plan {
             self.guarded += 1;
             return file.fault(session, &entry).map_or(Ok(()), Err);
         }
-        let pin = pin_of(entry.launch.as_ref().map_err(ToString::to_string)?)?;
+        let pin = pin_of(entry.launch.as_ref().map_err(ToString::to_string)?, &session.root)?;
         let declared = Declared::new(pin.clone(), &session.root).map_err(|it| it.to_string())?;
-        declared.check_no_secret(&name_like(&entry.name), false).map_err(|it| it.to_string())?;
 
         // Hosts may give one name to different servers.
         let wanted =
@@ -103,18 +109,18 @@ impl Plan {
         for name in [wanted.clone()].into_iter().chain(numbered) {
             let is_it = |other: &str| other.eq_ignore_ascii_case(&name);
             if let Some(planned) = self.servers.iter_mut().find(|it| is_it(&it.name)) {
-                if planned.declared.is_same_server(&declared) {
+                if planned.declared.is_server_of(&entry.words, &session.root) {
                     planned.entries.push((file.clone(), entry));
                     break;
                 }
                 continue;
             }
             let (name, new_pin) = match session.manifest.pins.iter().find(|(it, _)| is_it(it)) {
-                Some((name, known)) if stands_for(session, name, known, &declared) => {
+                Some((name, known)) if stands_for(session, name, known, &entry) => {
                     (name.clone(), None)
                 }
                 Some(_) => continue,
-                None => (name, Some(pin)),
+                None => check_new(&name, &pin, &declared).map(|()| (name, Some(pin)))?,
             };
             self.servers.push(Planned {
                 name,
@@ -133,11 +139,11 @@ impl Planned {
     pub(super) fn guard(&self, session: &Session, program: &Path) -> Result<Vec<String>> {
         let mut files = Vec::new();
         for (file, entry) in self.entries.iter().filter(|(_, entry)| entry.guarded.is_none()) {
+            remember(session, &file.path)?;
             let guard = if file.is_in_project {
                 let project = Host::of(&file.path).workspace().map(Into::into);
                 Guard { program: "npamp".into(), pin: self.name.clone(), project }
             } else {
-                remember(session, &file.path)?;
                 // Such a host may have a short PATH, and starts its servers anywhere.
                 let [program, project] =
                     [program, &session.root].map(|it| it.display().to_string());
@@ -155,10 +161,12 @@ pub(super) fn faults(session: &Session) -> Vec<String> {
     let mut faults = Vec::new();
     for file in HostFile::all(session, BTreeSet::new()) {
         match file.read(&session.root) {
-            Ok(config) => faults.extend(config.entries().iter().filter_map(|entry| {
-                let fault = file.fault(session, entry)?;
-                Some(format!("the server {:?} in {}: {fault}", entry.name, file.shown))
-            })),
+            Ok(config) => {
+                faults.extend(config.entries().iter().filter(|it| !it.is_off).filter_map(|entry| {
+                    let fault = file.fault(session, entry)?;
+                    Some(format!("the server {:?} in {}: {fault}", entry.name, file.shown))
+                }))
+            }
             Err(error) => faults.push(error.to_string()),
         }
     }
@@ -186,16 +194,17 @@ impl HostFile {
         let root = &session.root;
         others.extend(remembered(session).files);
         let own = Host::PROJECT_FILES.map(|name| root.join(name));
-        others.retain(|path| !own.contains(path));
+        let mut seen = BTreeSet::new();
         let file = |path: PathBuf| {
             let inside = path.strip_prefix(root).ok();
             let shown = inside.unwrap_or(&path).display().to_string();
-            // A host of unknown habits cannot be told where the project is but by its whole path.
-            Self { is_in_project: inside.is_some() && Host::of(&path) != Host::Other, shown, path }
+            Self { is_in_project: inside.is_some(), shown, path }
         };
         own.into_iter()
             .chain(others)
             .filter(|path| path.symlink_metadata().is_ok())
+            // Hosts may share one file through a link.
+            .filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
             .map(file)
             .collect()
     }
@@ -225,26 +234,33 @@ impl HostFile {
 
     /// Whether a guard takes its pin from the project at `root`.
     fn is_for(&self, root: &Path, guarded: &Guarded) -> bool {
-        match guarded
-            .project
-            .as_deref()
-            .filter(|dir| Some(*dir) != Host::of(&self.path).workspace())
-        {
-            Some(dir) => root.join(dir).canonicalize().is_ok_and(|dir| dir == root),
-            None => self.is_in_project,
-        }
+        self.project_of(root, guarded).is_some_and(|found| found == root)
+    }
+
+    /// The project that a guard finds. In a project's own file, a host's variable is taken to mean that project.
+    fn project_of(&self, root: &Path, guarded: &Guarded) -> Option<PathBuf> {
+        let Some(dir) = guarded.project.as_deref().filter(|dir| !dir.contains('$')) else {
+            return self.is_in_project.then(|| root.into());
+        };
+        let dir = root.join(dir).canonicalize().ok()?;
+        if dir == root { Some(dir) } else { Project::find(dir).ok().map(|project| project.root) }
     }
 
     fn fault(&self, session: &Session, entry: &Entry) -> Option<String> {
         let Some(guarded) = &entry.guarded else { return Some("it is not guarded".into()) };
-        let Guarded { pin: name, .. } =
-            Some(guarded).filter(|it| self.is_for(&session.root, it))?;
-        let Some(known) = session.manifest.pins.get(name) else {
-            return Some(format!("there is no pin {name:?}"));
+        let Some(project) = self.project_of(&session.root, guarded) else {
+            return Some("its --project names no project here".into());
         };
-        let own = Declared::new(pin_of(entry.launch.as_ref().ok()?).ok()?, &session.root).ok()?;
-        (!stands_for(session, name, known, &own))
-            .then(|| format!("its command or URL is not that of the pin {name}"))
+        let name = &guarded.pin;
+        match session.manifest.pins.get(name) {
+            // That project's own `status` cannot see this file, but its guard still holds the server to its pin.
+            _ if project != session.root => None,
+            None => Some(format!("there is no pin {name:?}")),
+            Some(pin) if stands_for(session, name, pin, entry) => None,
+            Some(_) => Some(format!(
+                "its command or URL is not that of the pin {name}; if it is right, put it into npamp.toml too, and run `npamp update --allow-command`"
+            )),
+        }
     }
 
     fn untouched(&self, reason: impl ToString) -> PinError {
@@ -253,21 +269,46 @@ impl HostFile {
 }
 
 /// A published catalog says nothing of how its server is started.
-fn stands_for(session: &Session, name: &str, pin: &Declared, server: &Declared) -> bool {
-    let is_catalog =
-        session.lock.pins.get(name).is_some_and(|it| Some(&it.mapping[..]) == server.mapping());
-    pin.is_same_server(server) || !pin.is_captured() && is_catalog
+fn stands_for(session: &Session, name: &str, pin: &Declared, entry: &Entry) -> bool {
+    if pin.is_captured() {
+        return pin.is_server_of(&entry.words, &session.root);
+    }
+    session.lock.pins.get(name).is_some_and(|approved| approved.mapping == McpTools.name())
+}
+
+/// Why a pin cannot be made of an entry unasked, if it cannot.
+fn check_new(name: &str, pin: &Pin, declared: &Declared) -> Result<(), String> {
+    declared.check_no_secret(name, false).map_err(|it| it.to_string())?;
+    if declared.origin_in_words().split(' ').any(secret::may_hold_one) {
+        return Err(
+            "its command or URL seems to hold a secret, and npamp.toml is meant for git".into()
+        );
+    }
+    let inherited = pin.variables.iter().filter(|it| it.value().is_none()).map(Variable::name);
+    let unset: Vec<_> = inherited.filter(|name| std::env::var_os(name).is_none()).collect();
+    if unset.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "export {} first: a pin takes what may be a secret from the environment",
+        unset.join(" and ")
+    ))
 }
 
 /// A value that may be a secret stays where it is, and the pin takes that variable from the environment.
-fn pin_of(launch: &Launch) -> Result<Pin, String> {
+fn pin_of(launch: &Launch, root: &Path) -> Result<Pin, String> {
     let reason = |error: npamp_mcp::Error| error.to_string();
     match launch {
         Launch::Command { argv, variables } => {
-            let mut pin = Pin::from(PinSource::McpCommand(argv.clone()));
+            let mut pin = Pin::from(PinSource::McpCommand(
+                argv.iter().map(|word| portable(word, root)).collect(),
+            ));
             for variable in variables {
-                let value =
-                    variable.value.as_ref().filter(|it| secret::is_harmless(&variable.name, it));
+                let value = variable
+                    .value
+                    .as_ref()
+                    .map(|it| portable(it, root))
+                    .filter(|it| secret::is_harmless(&variable.name, it));
                 let written =
                     value.map_or(variable.name.clone(), |it| format!("{}={it}", variable.name));
                 pin.variables.push(written.parse().map_err(reason)?);
@@ -292,6 +333,9 @@ fn remembered(session: &Session) -> Remembered {
 }
 
 fn remember(session: &Session, path: &Path) -> Result<()> {
+    if Host::PROJECT_FILES.iter().any(|name| session.root.join(name) == path) {
+        return Ok(());
+    }
     let file = record(session)?;
     let _turn = file.lock()?;
     let mut all = remembered(session);

@@ -24,7 +24,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use npamp_mcp::{Catalog, Definition, Registration};
+use npamp_mcp::{Catalog, Registration};
 use npamp_store::Locked;
 
 pub use self::consent::Commands;
@@ -40,6 +40,7 @@ use self::review::Comparison;
 use self::session::Session;
 use self::state::State;
 pub use self::status::status;
+pub(crate) use self::withheld::Sighting;
 use crate::report::{Approved, Changes, Failed, Guarded, Outcome, Synced, Updated};
 use crate::task::Waiter;
 use crate::{Error, PinError, Result, Settings, Url, capture, task};
@@ -284,13 +285,9 @@ impl Project {
         self.read_between_approvals(move |session| forms::load(session, &name)).await
     }
 
-    pub(crate) async fn keep_withheld(
-        &self,
-        name: &str,
-        definitions: Vec<Definition>,
-    ) -> Result<()> {
+    pub(crate) async fn keep_withheld(&self, name: &str, sightings: Vec<Sighting>) -> Result<()> {
         let log = withheld::Log::of(&self.root, name, &self.settings)?;
-        task::blocking(move || log.add(definitions)).await
+        task::blocking(move || log.add(sightings)).await
     }
 
     /// The files that say what is approved, and what has been revoked.

@@ -207,9 +207,17 @@ impl Declared {
         self.from.is_none()
     }
 
-    pub(super) fn is_same_server(&self, other: &Self) -> bool {
-        let url = |pin: &Self| pin.mcp_url.as_ref().and_then(|url| Url::parse(url).ok());
-        self.is_captured() && self.mcp == other.mcp && url(self) == url(other)
+    /// Whether a host's entry with these words may be its server. One that the host expands may be anything.
+    pub(super) fn is_server_of(&self, words: &[Option<String>], root: &Path) -> bool {
+        let own = self.mcp.as_deref().unwrap_or(self.mcp_url.as_slice());
+        let plain = |word: &str| match Url::parse(word) {
+            Ok(url) if self.mcp_url.is_some() => url.into(),
+            _ => portable(word, root).trim_start_matches("./").to_owned(),
+        };
+        let is_alike = |(own, word): (&String, &Option<String>)| {
+            word.as_ref().is_none_or(|it| plain(it) == plain(own))
+        };
+        own.len() == words.len() && own.iter().zip(words).all(is_alike)
     }
 
     /// What capturing it does.
@@ -381,6 +389,15 @@ impl Declared {
             .iter()
             .map(|origin| origin.parse().map_err(|error| format!("allow-origin: {error}")))
             .collect()
+    }
+}
+
+/// A word for a server that runs in `root`, without the path of that folder on this machine.
+pub(super) fn portable(word: &str, root: &Path) -> String {
+    match Path::new(word).strip_prefix(root) {
+        Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+        Ok(inside) => format!("./{}", inside.display()),
+        Err(_) => word.into(),
     }
 }
 

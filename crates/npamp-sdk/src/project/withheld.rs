@@ -2,6 +2,7 @@
 //!
 //! Only definitions enter it, and never a call's arguments or result.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -10,11 +11,14 @@ use npamp_model::versioned;
 use npamp_store::PrivateFile;
 use serde::{Deserialize, Serialize};
 
+use crate::secret::Secret;
 use crate::{Result, Settings};
 
 pub(super) struct Log(PrivateFile);
 
-pub(super) struct Sighting {
+pub(crate) struct Sighting {
+    /// The secret variable whose value has been taken out of it. It cannot then be approved.
+    pub(super) repeats: Option<String>,
     pub(super) definition: Definition,
     /// When it was last withheld.
     pub(super) at: SystemTime,
@@ -31,6 +35,21 @@ struct StoredSighting {
     at: String,
     member: String,
     definition: String,
+    repeats: Option<String>,
+}
+
+impl Sighting {
+    pub(crate) fn now(mut definition: Definition, secrets: &[Secret]) -> Option<Self> {
+        let mut repeats = None;
+        for Secret { variable, value } in secrets {
+            if definition.json().contains(value) {
+                let hidden = definition.json().replace(value, "<hidden>");
+                definition = Definition::parse(definition.member(), &hidden).ok()?;
+                repeats = Some(variable.clone());
+            }
+        }
+        Some(Self { repeats, definition, at: SystemTime::now() })
+    }
 }
 
 impl Log {
@@ -42,10 +61,11 @@ impl Log {
     pub(super) fn read(&self) -> Vec<Sighting> {
         let json = self.0.read().ok().flatten().unwrap_or_default();
         let stored: Stored = versioned::read(&json, VERSION).unwrap_or_default();
-        let read = |StoredSighting { at, member, definition }| {
+        let read = |StoredSighting { at, member, definition, repeats }| {
             let at = humantime::parse_rfc3339(&at).ok()?;
             let is_recent = at.elapsed().unwrap_or_default() < MAX_AGE;
             is_recent.then_some(Sighting {
+                repeats,
                 definition: Definition::parse(&member, &definition).ok()?,
                 at,
             })
@@ -53,15 +73,12 @@ impl Log {
         stored.withheld.into_iter().filter_map(read).collect()
     }
 
-    pub(super) fn add(&self, definitions: Vec<Definition>) -> Result<()> {
+    pub(super) fn add(&self, sightings: Vec<Sighting>) -> Result<()> {
         let _turn = self.0.lock()?;
-        let fresh: std::collections::HashSet<_> = definitions.iter().collect();
-        let earlier: Vec<_> =
-            self.read().into_iter().filter(|it| !fresh.contains(&it.definition)).collect();
-        let at = SystemTime::now();
-        self.write(
-            definitions.into_iter().map(|definition| Sighting { definition, at }).chain(earlier),
-        )
+        let fresh: HashSet<_> = sightings.iter().map(|it| &it.definition).collect();
+        let mut earlier = self.read();
+        earlier.retain(|it| !fresh.contains(&it.definition));
+        self.write(sightings.into_iter().chain(earlier))
     }
 
     pub(super) fn retain(&self, is_kept: impl Fn(&Definition) -> bool) -> Result<()> {
@@ -75,13 +92,14 @@ impl Log {
     fn write(&self, sightings: impl Iterator<Item = Sighting>) -> Result<()> {
         let mut stored = Stored::default();
         let mut room = MAX_SIZE;
-        for Sighting { definition, at } in sightings.take(MAX_COUNT) {
+        for Sighting { definition, at, repeats } in sightings.take(MAX_COUNT) {
             let Some(left) = room.checked_sub(definition.json().len()) else { continue };
             room = left;
             stored.withheld.push(StoredSighting {
                 at: humantime::format_rfc3339_seconds(at).to_string(),
                 member: definition.member().into(),
                 definition: definition.json().into(),
+                repeats,
             });
         }
         Ok(self.0.write(&versioned::write(&stored, VERSION))?)

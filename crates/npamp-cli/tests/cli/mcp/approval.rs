@@ -46,7 +46,7 @@ fn an_edit_of_the_command_drops_the_earlier_forms() {
     let it = pinned();
     review(&it, &tool("a", "better"), "approve pin");
     it.write("npamp.toml", it.read("npamp.toml").replace("\"server.sh\"", "\"server.sh\", \"2\""));
-    assert!(it.exits(6, "", "diff --allow-command").stdout.contains("1 that are dropped"));
+    assert!(it.exits(6, "", "diff --allow-command").stdout.contains("tool:a"));
     it.ok("approve pin");
     assert!(!passes(&it, TOOL));
 }
@@ -95,14 +95,19 @@ fn a_published_catalog_is_taken_whole() {
 }
 
 #[test]
-fn a_definition_that_repeats_a_secret_is_not_kept() {
+fn a_definition_that_repeats_a_secret_is_named_without_it() {
     let it = pinned();
     offer(&it, &tool("a", "hunter222"));
     let mut guard = it.command("mcp guard pin -- sh server.sh");
-    let run = ask(&it, guard.env("API_TOKEN", "hunter222"), &[LIST]).expect(0, "repeats API_TOKEN");
+    let run = ask(&it, guard.env("API_TOKEN", "hunter222"), &[LIST]).expect(0, "");
     assert!(!run.stdout.contains("hunter222"));
+    assert!(
+        snapshot(&it.path("home"))
+            .values()
+            .all(|it| !String::from_utf8_lossy(it).contains("hunter222"))
+    );
     offer(&it, TOOL);
-    it.ok("diff");
+    it.exits(0, r#""tool:a" of pin pin, which repeats the value of API_TOKEN"#, "diff");
 }
 
 #[test]

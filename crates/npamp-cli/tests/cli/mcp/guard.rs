@@ -11,7 +11,7 @@ const GUARD: &str = "mcp guard pin -- sh server.sh";
 const INITIALIZE: &str = r#"{"id":1,"method":"initialize"}"#;
 const CALL: &str = r#"{"id":3,"method":"tools/call","params":{"name":"a"}}"#;
 
-struct Host {
+pub(super) struct Host {
     guard: Daemon,
     lines: Receiver<Value>,
 }
@@ -25,8 +25,11 @@ fn pinned() -> Sandbox {
 
 impl Host {
     fn start(it: &Sandbox) -> Self {
-        let mut guard =
-            Daemon::start(it.command(GUARD).stdin(Stdio::piped()).stdout(Stdio::piped()));
+        Self::of(&mut it.command(GUARD))
+    }
+
+    pub(super) fn of(command: &mut std::process::Command) -> Self {
+        let mut guard = Daemon::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
         let output = BufReader::new(guard.child.stdout.take().unwrap());
         let (sender, lines) = channel();
         std::thread::spawn(move || {
@@ -44,7 +47,7 @@ impl Host {
     }
 
     /// The answer, past any notifications.
-    fn ask(&mut self, line: &str) -> Value {
+    pub(super) fn ask(&mut self, line: &str) -> Value {
         self.send(line);
         std::iter::repeat_with(|| self.next()).find(|it| it["method"].is_null()).unwrap()
     }

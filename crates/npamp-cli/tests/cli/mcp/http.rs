@@ -108,6 +108,29 @@ fn the_guard_sifts_a_remote_server_and_outlasts_its_session() {
 }
 
 #[test]
+fn a_call_does_not_follow_the_server_into_a_new_session() {
+    let listed = format!(r#"data: {{"id":2,"result":{{"tools":[{TOOL}]}}}}"#);
+    let (url, server) = script(&[
+        &greeting(1, "s1"),
+        &events("id: 1\nretry: 50\ndata:"),
+        "503 Later\r\n\r\n",
+        &events(": nothing yet"),
+        &events(&listed),
+        "404 Expired\r\n\r\n",
+        &greeting(1, "s2"),
+        "202 Accepted\r\n\r\n",
+    ]);
+    let it = with_server();
+    it.ok("add pin --mcp -- sh server.sh");
+    let mut host = guard::Host::of(&mut it.command(&format!("mcp guard pin --url {url}")));
+    host.ask(r#"{"id":1,"method":"initialize"}"#);
+    assert_eq!(host.ask(LIST)["result"]["tools"][0]["name"], "a");
+    let answer = host.ask(r#"{"id":3,"method":"tools/call","params":{"name":"a"}}"#);
+    assert!(answer["error"]["message"].as_str().unwrap().contains("repeat the call"), "{answer}");
+    assert!(server.join().unwrap().last().unwrap().contains("notifications/initialized"));
+}
+
+#[test]
 fn a_login_follows_no_metadata_that_is_anothers_or_unprotected() {
     let metadata = |resource: &str, issuer: &str| {
         format!(r#"200 OK{END}{{"resource":"{resource}","authorization_servers":["{issuer}"]}}"#)

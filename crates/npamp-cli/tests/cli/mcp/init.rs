@@ -48,8 +48,17 @@ fn a_shared_server_is_pinned_once_and_remove_restores_its_entries() {
     init(&it, "").expect(0, "guarded already");
     assert_eq!(snapshot(&it.path("")), before);
 
-    it.write(".mcp.json", guarded.replace("server.sh", "other.sh"));
-    it.exits(5, "is not that of the pin tides", "status");
+    for (from, to, fault) in [
+        ("server.sh", "other.sh", "is not that of the pin tides"),
+        (r#""server.sh""#, r#""other.sh", "${X:-}""#, "is not that of the pin tides"),
+        (r#""--""#, r#""--project", "/absent", "--""#, "names no project"),
+        (r#""npamp", "args": ["#, r#""sh", "args": ["server.sh", "npamp", "#, "not guarded"),
+        (r#""env""#, r#""url": "https://a.example", "env""#, "not guarded"),
+        (r#""npamp""#, r#""sh", "disabled": true"#, "not guarded"),
+    ] {
+        it.write(".mcp.json", guarded.replace(from, to));
+        it.exits(5, fault, "status");
+    }
     it.write(".mcp.json", guarded);
     it.write(".cursor/mcp.json", CLAUDE);
     it.exits(5, r#""tides" in .cursor/mcp.json: it is not guarded"#, "status");
@@ -61,7 +70,9 @@ fn a_shared_server_is_pinned_once_and_remove_restores_its_entries() {
 fn what_fails_is_named_and_left_and_the_rest_is_guarded() {
     let it = project();
     let others = r#"{"servers": {
-        "dead": {"command": "./absent"},
+        "bare": {"command": "sh", "args": ["server.sh", "hunter5555555"]},
+        "needy": {"command": "sh", "args": ["server.sh"], "env": {"DB": "Id=a;Password=hunter6"}},
+"dead": {"command": "./absent"},
         "odd": {"command": "sh", "args": ["${input:a}"]},
         "keyed": {"command": "sh", "args": ["server.sh", "--api-key", "hunter333"]}}}"#;
     it.write(".vscode/mcp.json", others);
@@ -71,6 +82,7 @@ fn what_fails_is_named_and_left_and_the_rest_is_guarded() {
     for words in [
         "cannot start ./absent",
         "only the host expands",
+        "export DB first",
         "hold a secret",
         "does not parse, at line 1",
     ] {
