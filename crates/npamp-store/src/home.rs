@@ -42,6 +42,11 @@ pub struct PrivateFile {
 }
 
 impl PrivateFile {
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Its content, if it is there. It takes no lock and creates nothing.
     pub fn read(&self) -> Result<Option<Vec<u8>>, Error> {
         if self.path.exists() { read_if_present(&self.path, MAX_STATE_LEN) } else { Ok(None) }

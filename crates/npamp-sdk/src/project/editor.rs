@@ -101,7 +101,7 @@ impl Editor {
         // With no names, a selection has all.
         let names = if names.is_empty() { names } else { self.session.select(names)? };
         names.iter().try_for_each(|name| self.session.manifest.remove(name))?;
-        hosts::restore(&self.session, &names);
+        hosts::restore(&self.session, &names)?;
         self.session.manifest.write()?;
         names.iter().map(|name| self.remove(name)).collect()
     }
@@ -170,7 +170,7 @@ impl Editor {
                     self.install(name, version)?
                 }
                 None => {
-                    hosts::restore(&self.session, &[name.into()]);
+                    hosts::restore(&self.session, &[name.into()])?;
                     self.remove(name)?
                 }
             });

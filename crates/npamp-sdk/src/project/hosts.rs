@@ -66,7 +66,7 @@ impl Plan {
     pub(super) fn new(session: &Session, given: &[PathBuf]) -> Result<Self> {
         let given = given.iter().map(|path| canonical(path)).collect::<Result<_>>()?;
         let mut plan = Self { servers: Vec::new(), failures: Vec::new(), guarded: 0 };
-        for file in HostFile::all(session, given) {
+        for file in HostFile::all(session, given)? {
             match file.read(&session.root) {
                 Ok(config) => {
                     config.entries().into_iter().for_each(|it| plan.take(session, &file, it))
@@ -157,9 +157,9 @@ impl Planned {
 }
 
 /// Each file that cannot be read, and each server that is not guarded or not the one of its pin.
-pub(super) fn faults(session: &Session) -> Vec<String> {
+pub(super) fn faults(session: &Session) -> Result<Vec<String>> {
     let mut faults = Vec::new();
-    for file in HostFile::all(session, BTreeSet::new()) {
+    for file in HostFile::all(session, BTreeSet::new())? {
         match file.read(&session.root) {
             Ok(config) => {
                 faults.extend(config.entries().iter().filter(|it| !it.is_off).filter_map(|entry| {
@@ -170,12 +170,12 @@ pub(super) fn faults(session: &Session) -> Vec<String> {
             Err(error) => faults.push(error.to_string()),
         }
     }
-    faults
+    Ok(faults)
 }
 
 /// Takes the guard away from each server of these pins. A guard that stays would start nothing.
-pub(super) fn restore(session: &Session, names: &[String]) {
-    for file in HostFile::all(session, BTreeSet::new()) {
+pub(super) fn restore(session: &Session, names: &[String]) -> Result<()> {
+    for file in HostFile::all(session, BTreeSet::new())? {
         let is_ours =
             |guarded: &Guarded| names.contains(&guarded.pin) && file.is_for(&session.root, guarded);
         let outcome = file.edit(&session.root, |config| {
@@ -187,12 +187,13 @@ pub(super) fn restore(session: &Session, names: &[String]) {
             session.settings.events.warn(Warning::Unrestored(error.to_string()));
         }
     }
+    Ok(())
 }
 
 impl HostFile {
-    fn all(session: &Session, mut others: BTreeSet<PathBuf>) -> Vec<Self> {
+    fn all(session: &Session, mut others: BTreeSet<PathBuf>) -> Result<Vec<Self>> {
         let root = &session.root;
-        others.extend(remembered(session).files);
+        others.extend(remembered(session)?.files);
         let own = Host::PROJECT_FILES.map(|name| root.join(name));
         let mut seen = BTreeSet::new();
         let file = |path: PathBuf| {
@@ -200,13 +201,11 @@ impl HostFile {
             let shown = inside.unwrap_or(&path).display().to_string();
             Self { is_in_project: inside.is_some(), shown, path }
         };
-        own.into_iter()
-            .chain(others)
-            .filter(|path| path.symlink_metadata().is_ok())
-            // Hosts may share one file through a link.
-            .filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
-            .map(file)
-            .collect()
+        let present = own.into_iter().chain(others).filter(|path| path.symlink_metadata().is_ok());
+        // Hosts may share one file through a link.
+        let distinct = present
+            .filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+        Ok(distinct.map(file).collect())
     }
 
     fn read(&self, root: &Path) -> Result<Config> {
@@ -327,9 +326,15 @@ fn record(session: &Session) -> Result<PrivateFile> {
     Ok(session.settings.state()?.project_file(&session.root, "hosts.json"))
 }
 
-fn remembered(session: &Session) -> Remembered {
-    let json = record(session).ok().and_then(|file| file.read().ok()?).unwrap_or_default();
-    versioned::read(&json, VERSION).unwrap_or_default()
+fn remembered(session: &Session) -> Result<Remembered> {
+    // With no home, `init` has been given no file.
+    let Ok(file) = record(session) else { return Ok(Remembered::default()) };
+    let Some(json) = file.read()? else { return Ok(Remembered::default()) };
+    let malformed = |error: versioned::Error| PinError::Malformed {
+        file: file.path().into(),
+        reason: error.to_string(),
+    };
+    Ok(versioned::read(&json, VERSION).map_err(malformed)?)
 }
 
 fn remember(session: &Session, path: &Path) -> Result<()> {
@@ -338,7 +343,7 @@ fn remember(session: &Session, path: &Path) -> Result<()> {
     }
     let file = record(session)?;
     let _turn = file.lock()?;
-    let mut all = remembered(session);
+    let mut all = remembered(session)?;
     all.files.extend(path.to_str().map(PathBuf::from));
     Ok(file.write(&versioned::write(&all, VERSION))?)
 }

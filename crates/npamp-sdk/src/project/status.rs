@@ -31,7 +31,7 @@ pub fn status(start: impl AsRef<Path>, settings: &Settings) -> Result<Status> {
         let outcome = Session::read(root, settings.clone()).and_then(|session| {
             pins.extend(session.names().into_iter().map(|name| of_pin(&session, &project, name)));
             faults.extend(
-                hosts::faults(&session).iter().map(|it| format!("{}: {it}", project.display())),
+                hosts::faults(&session)?.iter().map(|it| format!("{}: {it}", project.display())),
             );
             session.stray_failures()
         });

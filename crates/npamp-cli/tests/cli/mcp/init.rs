@@ -107,6 +107,16 @@ fn a_file_of_this_machine_gets_whole_paths_and_is_remembered() {
         .take();
     assert_eq!(entry["command"], env!("CARGO_BIN_EXE_npamp"));
     assert!(std::path::Path::new(entry["args"][4].as_str().unwrap()).join("npamp.toml").exists());
+    let is_record = |path: &std::path::PathBuf| path.ends_with("hosts.json");
+    let record = snapshot(&it.path("home"))
+        .into_keys()
+        .map(|path| it.path("home").join(path))
+        .find(is_record)
+        .unwrap();
+    let whole = std::fs::read(&record).unwrap();
+    std::fs::write(&record, "{").unwrap();
+    it.exits(5, "hosts.json", "status");
+    std::fs::write(&record, whole).unwrap();
     it.ok("remove tides");
     assert_eq!(elsewhere.read("desktop.json"), CLAUDE);
 
