@@ -76,7 +76,9 @@ pub enum Unfit {
     Key(&'static str),
     #[error("its transport is not stdio or Streamable HTTP; the retired HTTP+SSE is not spoken")]
     Transport,
-    #[error("the value of its header {0:?} is not a variable of the environment")]
+    #[error(
+        "its header {0:?} is not a plain name with a variable of the environment for its value"
+    )]
     Header(String),
 }
 
@@ -234,6 +236,12 @@ fn remote(host: Host, server: &Value) -> Result<Launch, Unfit> {
     }
     for (name, value) in members(&server["headers"]) {
         headers.push(Header::of(host, name, value).ok_or_else(|| Unfit::Header(name.clone()))?);
+    }
+    // Each must read back from the guard's arguments.
+    let is_word =
+        |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
+    if let Some(odd) = headers.iter().find(|it| !is_word(&it.name) || !is_word(&it.variable)) {
+        return Err(Unfit::Header(odd.name.clone()));
     }
     Ok(Launch::Url { url: host.literal(url).ok_or(Unfit::Expansion)?, headers })
 }

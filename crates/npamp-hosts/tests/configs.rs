@@ -129,6 +129,8 @@ fn an_entry_that_no_pin_can_follow_says_why() {
         (r#""command": "a", "cwd": "b""#, Unfit::Key("cwd")),
         (r#""command": "a", "envFile": ".env""#, Unfit::Key("envFile")),
         (r#""command": "a", "url": "https://a.example""#, Unfit::Key("command")),
+        (r#""httpUrl": "https://a.example", "url": {}"#, Unfit::Key("url")),
+        (r#""url": "https://a.example", "headers": {"=": "${K}"}"#, Unfit::Header("=".into())),
         (r#""type": "sse", "url": "https://a.example""#, Unfit::Transport),
         (
             r#""url": "https://a.example", "headers": {"K": "Bearer hush"}"#,
