@@ -35,7 +35,7 @@ pub struct Loader {
     pub trees: Trees,
     /// A folder above the main document's, any file of which its references may reach.
     pub within: Option<PathBuf>,
-    /// Lets a mapping that [carries any file](Mapping::carries_any_file) take a folder whole that has no release yet.
+    /// Lets a mapping that [carries any file](npamp_model::Format::carries_any_file) take a folder whole that has no release yet.
     pub takes_any_folder: bool,
 }
 

@@ -189,7 +189,9 @@ def approve(
     Of an MCP server, `only` takes just those items, and `replace` drops the forms that the diff did not find.
     """
     chosen = map(_choice, choices)
-    return start("approve", _reading.all_approved, options, choices=chosen, only=only, replace=replace)
+    return start(
+        "approve", _reading.all_approved, options, choices=chosen, only=only, replace=replace
+    )
 
 
 def keygen(

@@ -124,7 +124,7 @@ impl Consumer {
 
     /// Makes `dir` hold the main document, its sources and its tree, once all of them verify.
     ///
-    /// If a loader would read anything more, that is [`Error::Uncovered`], unless the settings keep it.
+    /// If a loader would read anything more, that is [`Error::Uncovered`](crate::Error::Uncovered), unless the settings keep it.
     pub async fn mirror(
         &self,
         from: impl Into<Origin>,
