@@ -7,7 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from . import _verbs
-from ._call import Call, Ended, Updates
+from ._call import INHERITED, Call, Ended, Updates
 from ._options import ProjectOptions
 from .reports import Approved, Candidate
 
@@ -43,7 +43,7 @@ class Watch(Updates[_T]):
 
 
 def _blocking(verb: Callable[_P, Call[_T]]) -> Callable[_P, _T]:
-    @wraps(verb)
+    @wraps(verb, assigned=INHERITED)
     def run(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
         return verb(*arguments, **keywords).result()
 
@@ -51,7 +51,7 @@ def _blocking(verb: Callable[_P, Call[_T]]) -> Callable[_P, _T]:
 
 
 def _watching(verb: Callable[_P, Call[_T]]) -> Callable[_P, Watch[_T]]:
-    @wraps(verb)
+    @wraps(verb, assigned=INHERITED)
     def watch(*arguments: _P.args, **keywords: _P.kwargs) -> Watch[_T]:
         return Watch(verb(*arguments, **keywords))
 

@@ -144,3 +144,7 @@ def _plain(value: object) -> object:
     if isinstance(value, Iterable):
         return [_plain(item) for item in value]
     return value
+
+
+# What a public verb takes from its declaration. Its module stays its own, since pickle looks it up there.
+INHERITED = ("__name__", "__qualname__", "__doc__", "__annotations__")

@@ -8,7 +8,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from . import _verbs
-from ._call import Call, Ended, Pending, Updates
+from ._call import INHERITED, Call, Ended, Pending, Updates
 from ._options import ProjectOptions
 from .reports import Approved, Candidate
 
@@ -83,7 +83,7 @@ async def _wait(call: Call[_T]) -> _T:
 
 
 def _awaiting(verb: Callable[_P, Call[_T]]) -> Callable[_P, Coroutine[Any, Any, _T]]:
-    @wraps(verb)
+    @wraps(verb, assigned=INHERITED)
     async def run(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
         call = verb(*arguments, **keywords)
         try:
@@ -95,7 +95,7 @@ def _awaiting(verb: Callable[_P, Call[_T]]) -> Callable[_P, Coroutine[Any, Any, 
 
 
 def _watching(verb: Callable[_P, Call[_T]]) -> Callable[_P, Watch[_T]]:
-    @wraps(verb)
+    @wraps(verb, assigned=INHERITED)
     def watch(*arguments: _P.args, **keywords: _P.kwargs) -> Watch[_T]:
         return Watch(verb(*arguments, **keywords))
 
