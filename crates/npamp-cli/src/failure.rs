@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
-use npamp_sdk::{Error, ErrorKind, report};
+use npamp_sdk::wire::Printable;
+use npamp_sdk::{Error, ErrorKind, Misuse, report};
 
 use crate::{hints, logging, output};
 
@@ -12,6 +13,8 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 pub(crate) struct Failure {
     kind: ErrorKind,
     message: String,
+    /// What there is to choose from, one on each line.
+    choices: Box<[String]>,
     hint: Option<String>,
     json: Box<report::Failure>,
 }
@@ -24,6 +27,7 @@ impl Failure {
             kind,
             json: Box::new(report::Failure::new(kind, message.clone())),
             message,
+            choices: Box::default(),
             hint: None,
         }
     }
@@ -62,6 +66,7 @@ impl Failure {
             return self.kind as u8;
         }
         tracing::error!("{}", self.message);
+        self.choices.iter().for_each(|choice| tracing::info!("  {}", Printable(choice)));
         if let Some(hint) = self.hint {
             tracing::error!(target: logging::HINT, "{hint}");
         }
@@ -82,9 +87,17 @@ impl Display for Failure {
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         let error = error.into();
+        let (message, choices) = match &error {
+            Error::Misuse(Misuse::WhichFolder(origins)) => (
+                "the folder is no skill or plugin itself, but has these:".into(),
+                origins[..].into(),
+            ),
+            error => (error.to_string(), Box::default()),
+        };
         Self {
             kind: error.kind(),
-            message: error.to_string(),
+            message,
+            choices,
             hint: hints::next_step(&error),
             json: Box::new((&error).into()),
         }

@@ -59,15 +59,48 @@ fn after(error: &Error) -> Option<&'static str> {
         Error::Listen { .. } => {
             "use HOST:PORT with an address of this machine, such as 127.0.0.1:7443"
         }
-        Error::Git(git::Error::UnknownCommit(_) | git::Error::Missing(_)) => {
-            "check the name, and fetch that commit; a CI checkout often has only the last one"
-        }
-        Error::Git(git::Error::Start(_)) => "install git, or put it on PATH",
-        Error::Git(_) => "--base needs the project to be in a git repository",
+        Error::Git(error) => after_git(error),
         Error::NoHome => "set NPAMP_HOME",
         Error::Blocked(_) => "start the program at the pipe's other end, or raise --timeout",
         _ => return None,
     })
+}
+
+fn after_git(error: &git::Error) -> &'static str {
+    use git::Error;
+    match error {
+        Error::Address(_) => {
+            "write git+https://HOST/OWNER/REPO[@REF][#subdirectory=PATH], in quotes"
+        }
+        Error::Start(_) | Error::TooOld => "install git 2.36 or later, and put it on PATH",
+        Error::Cache(_) => {
+            "check the room and the permissions in $NPAMP_HOME; its folder git can be deleted"
+        }
+        Error::UnknownCommit(_) | Error::Missing(_) => {
+            "check the name, and fetch that commit; a CI checkout often has only the last one"
+        }
+        Error::Failed(_) => "--base needs the project to be in a git repository",
+        Error::Denied { .. } => {
+            "check the URL; a private repository needs a credential helper or an ssh agent, with which `git ls-remote URL` asks nothing"
+        }
+        Error::TimedOut(_) => "try again, or raise --timeout",
+        Error::TooLarge(_) | Error::FileTooLarge { .. } => {
+            "name a smaller folder, or raise --max-size if you expect that much"
+        }
+        Error::UnknownReference { .. } | Error::CommitGone(_) => {
+            "`git ls-remote URL` lists the branches and tags"
+        }
+        Error::NoSuchPath(_) => {
+            "check #subdirectory=; without it, npamp lists the skills that the repository has"
+        }
+        Error::Submodule(_) => {
+            "pin the submodule's own repository, or a folder that does not hold it"
+        }
+        Error::Link(_) | Error::LfsPointer(_) | Error::Names(_) | Error::TooManyNames => {
+            "ask its author to commit the file itself, or pin a folder that does not hold it"
+        }
+        _ => "check the URL, and that `git ls-remote URL` works",
+    }
 }
 
 fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
@@ -78,6 +111,11 @@ fn after_misuse(misuse: &Misuse) -> Option<&'static str> {
             "give --trust the whole line that `npamp id` prints for the key, or its file"
         }
         Misuse::SeveralMappings { .. } => "choose one with --mapping; `serve` takes several",
+        Misuse::WhichFolder(_) => {
+            "give one of those in its place, in quotes; or take all of it with --mapping files"
+        }
+        Misuse::OmsSigner { .. } => "give --trust-cert the publisher's root certificate, in PEM",
+        Misuse::SeveralOmsSigners => "pass --trust-cert, or one ECDSA key",
         Misuse::IdentityAlg { .. } => {
             "change --min-profile, or make an --identity with `npamp keygen`"
         }
@@ -289,6 +327,9 @@ fn after_pin(error: &PinError) -> Option<&'static str> {
             "take either side, then run `npamp sync`, `npamp diff` and `npamp approve`"
         }
         PinError::WhichItem { .. } => "name one of those with --only",
+        PinError::Occupied { .. } => {
+            "move it away and run this again; `npamp diff --old --new` then compares the two"
+        }
         PinError::TakenWhole(_) => "leave --only and --replace out",
         PinError::NoServers(_) => {
             "name a host's file with --config, or pin a server with `npamp add NAME --mcp -- COMMAND...`"
@@ -430,6 +471,9 @@ fn after_refusal(refusal: &Refusal) -> &'static str {
         }
         Refusal::Unattested { .. } => {
             "check --trust-identity, --trust-issuer and --sigstore-root; if they are right, do not use these documents"
+        }
+        Refusal::Oms(_) => {
+            "check --trust-cert or --trust against the publisher's; if that is right, do not use this folder"
         }
         Refusal::WrongName { .. } => "check --release, and the URL or the locator's path",
         Refusal::InvalidProof { .. } => "do not use this document, and tell its publisher",

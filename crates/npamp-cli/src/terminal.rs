@@ -43,6 +43,11 @@ fn run_pager(script: &str, text: &str) -> io::Result<bool> {
     Ok(pager.wait()?.success())
 }
 
+/// Whether somebody is there to answer.
+pub(crate) fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
 pub(crate) fn ask(question: &str) -> io::Result<bool> {
     write!(io::stderr(), "\n{question} [y/N] ")?;
     let mut answer = String::new();
@@ -65,7 +70,7 @@ pub(crate) fn events() -> Events {
                     .set_message(format!("{} ", indicatif::HumanBytes(*octets)));
             }
             (Event::TransferEnded, Some(bar)) if !bar.prefix().is_empty() => bar.set_message(""),
-            (Event::TransferEnded | Event::PinsEnded, _) => *shown = None,
+            (Event::TransferEnded | Event::PinsEnded | Event::MayAsk, _) => *shown = None,
             (_, Some(bar)) => bar.suspend(|| event.log()),
             (_, None) => event.log(),
         }

@@ -66,6 +66,8 @@ impl ProofAlg {
     pub const SIGSTORE: Self = Self(0xFE06);
     /// A Sigstore bundle over the whole file of the set's release.
     pub const RELEASE_SIGSTORE: Self = Self(0xFE07);
+    /// An OMS signature of the folder whose main document this is.
+    pub const OMS: Self = Self(0xFE08);
     /// Stands on the wire for a proof of the main document that the requester has: its position, in one octet.
     pub const HELD_PROOF: Self = Self(0xFEFF);
 

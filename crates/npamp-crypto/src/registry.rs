@@ -69,7 +69,9 @@ impl Registry {
             ProofAlg::PUBLIC_KEY => Some(ProofScheme::PublicKey),
             ProofAlg::TREE_LISTING => Some(ProofScheme::TreeListing),
             ProofAlg::REVOCATION => Some(ProofScheme::Revocation),
-            ProofAlg::SIGSTORE | ProofAlg::RELEASE_SIGSTORE => Some(ProofScheme::Sigstore),
+            ProofAlg::SIGSTORE | ProofAlg::RELEASE_SIGSTORE | ProofAlg::OMS => {
+                Some(ProofScheme::Sigstore)
+            }
             ProofAlg::CONTENT_DIGEST => {
                 let (alg, value) = proof.split_first_chunk()?;
                 let alg = DigestAlg(u16::from_be_bytes(*alg));

@@ -31,6 +31,9 @@ pub struct Change {
     /// What happened, where the values do not show it.
     #[serde(skip)]
     pub(crate) note: String,
+    /// Whether it comes before the others of its class.
+    #[serde(skip)]
+    pub(crate) is_leading: bool,
     /// For a reference that leads elsewhere, the job that compared its targets.
     #[serde(skip)]
     pub(crate) job: Option<JobId>,
@@ -84,6 +87,7 @@ impl Change {
             old: old.map(Json::string),
             new: new.map(Json::string),
             note: String::new(),
+            is_leading: false,
             job: None,
             findings: None,
             inline: None,

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use npamp_cc_doc::Role;
-use npamp_cc_doc::crypto::Digest;
 use npamp_model::{Class, Format};
 use npamp_value::{Document, pointer};
 
@@ -14,6 +13,7 @@ use crate::edits::Editor;
 use crate::files::{File, FileId, has_data_extension};
 use crate::moves::{Moves, Retarget, Versions};
 use crate::overview::Overview;
+use crate::parts::{self, content};
 use crate::survey::{Operation, OperationId, Target};
 use crate::version::Version;
 use crate::walk::{Walk, place};
@@ -27,10 +27,10 @@ pub fn compare(mapping: &dyn Format, old: &Side, new: &Side) -> Vec<Change> {
     let name = mapping.file_name();
     let is_text = mapping.classes().is_none() && name.contains('.') && !has_data_extension(name);
     // A root is read as JSON or YAML, and any other file as its name says.
-    if (is_text || mapping.carries_any_file()) && !(old.roots.is_empty() && new.roots.is_empty()) {
+    if (is_text || mapping.takes_folders()) && !(old.roots.is_empty() && new.roots.is_empty()) {
         return compare(mapping, &old.without_roots(), &new.without_roots());
     }
-    if old.roots == new.roots && old.files == new.files {
+    if old.roots == new.roots && old.files == new.files && old.executables == new.executables {
         return Vec::new();
     }
     let mut changes = new_sources_not_pinned(mapping, old, new);
@@ -42,7 +42,7 @@ pub fn compare(mapping: &dyn Format, old: &Side, new: &Side) -> Vec<Change> {
     }
     drop_repeats(&mut changes);
     drop_needless_formats(&mut changes);
-    changes.sort_by_key(|change| change.class);
+    changes.sort_by_key(|change| (change.class, !change.is_leading));
     changes
 }
 
@@ -117,6 +117,7 @@ impl Comparison<'_> {
         let versions = Versions { old: self.old, new: self.new, budget: self.budget };
         for new in self.new.files.ids() {
             let old = self.moves.old_file(versions, new);
+            self.mode(old, new)?;
             self.file(old, new)?;
             if let Some(old) =
                 old.filter(|&old| self.old.files[old].identity != self.new.files[new].identity)
@@ -129,8 +130,33 @@ impl Comparison<'_> {
                 self.dropped_file(old)?;
             }
         }
+        self.new_hosts()?;
         self.shared_operation_ids()?;
         self.walk.settle()
+    }
+
+    fn mode(&mut self, old: Option<FileId>, new: FileId) -> Result {
+        let is_executable = self.new.files[new].is_executable;
+        if old.is_none_or(|old| self.old.files[old].is_executable == is_executable) {
+            return Ok(());
+        }
+        let mode = |is_executable| {
+            Some(Json::string(if is_executable { "executable" } else { "not executable" }))
+        };
+        let change = self.new.change_of(new, Class::Execution)?.noted("its mode");
+        self.walk.push(Change { old: mode(!is_executable), new: mode(is_executable), ..change })
+    }
+
+    fn new_hosts(&mut self) -> Result {
+        if !self.new.any_host_is_a_destination() {
+            return Ok(());
+        }
+        for (host, named) in self.new.hosts().beyond(self.old.hosts()) {
+            let file = named.file.map_or("", |file| self.new.files[file].path);
+            let change = Change::new(file, "", file, Class::Destination, None, Some(host));
+            self.walk.push(change.noted("a new host"))?;
+        }
+        Ok(())
     }
 
     /// Where a file is read for its name, a move may bring all of it into use.
@@ -287,6 +313,12 @@ impl Comparison<'_> {
 
     fn text_file(&mut self, old: Option<&File<'_>>, new: FileId) -> Result {
         let new_file = &self.new.files[new];
+        if new_file.content.is_some() {
+            let blank = self.new.change_of(new, Class::Other)?;
+            return parts::compare(old, new_file, &blank)
+                .into_iter()
+                .try_for_each(|it| self.walk.push(it));
+        }
         let Some(text) = new_file.text() else {
             return self.unreadable_file(old, new, "it is not UTF-8 text");
         };
@@ -371,14 +403,6 @@ fn drop_needless_formats(changes: &mut Vec<Change>) {
     let ranked = changes.iter().filter(|change| change.class != Class::Format);
     let files: HashSet<String> = ranked.map(|change| change.file.clone()).collect();
     changes.retain(|change| change.class != Class::Format || !files.contains(&change.file));
-}
-
-fn content(file: &File<'_>) -> Json {
-    let Some(text) = file.text() else {
-        let digest = Digest::sha256(file.octets).hex();
-        return Json::string(&format!("{} octets with the SHA-256 {digest}", file.octets.len()));
-    };
-    Json::string(text)
 }
 
 fn as_saved_plainly(text: &str) -> String {

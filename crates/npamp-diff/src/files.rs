@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::ops::Index;
 
 use npamp_cc_doc::Role;
+use npamp_model::{Classes, Content};
 use npamp_value::{Document, Format, Id, Value};
 
 use crate::Side;
@@ -13,6 +14,7 @@ pub(crate) struct Files<'s> {
     side: &'s Side,
     files: Vec<File<'s>>,
     by_path: HashMap<&'s str, FileId>,
+    by_file: Option<fn(&npamp_model::File<'_>) -> Content>,
 }
 
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -26,8 +28,9 @@ pub(crate) struct Node {
 }
 
 impl<'s> Files<'s> {
-    pub(crate) fn of(side: &'s Side) -> Self {
-        let mut files = Self { side, files: Vec::new(), by_path: HashMap::new() };
+    pub(crate) fn of(side: &'s Side, classes: Option<Classes>) -> Self {
+        let by_file = classes.and_then(|classes| classes.by_file);
+        let mut files = Self { side, files: Vec::new(), by_path: HashMap::new(), by_file };
         for (role, root) in &side.roots {
             files.push(Identity::Root(role), &root.path, &root.octets);
         }
@@ -68,7 +71,16 @@ impl<'s> Files<'s> {
 
     fn push(&mut self, identity: Identity<'s>, path: &'s str, octets: &'s [u8]) {
         self.by_path.entry(path).or_insert(FileId(self.files.len()));
-        self.files.push(File { identity, path, octets, parsed: OnceCell::new() });
+        let is_executable = self.side.executables.contains(path);
+        let content = self.by_file.map(|of| of(&npamp_model::File { path, octets, is_executable }));
+        self.files.push(File {
+            identity,
+            path,
+            octets,
+            is_executable,
+            content,
+            parsed: OnceCell::new(),
+        });
     }
 }
 
@@ -91,6 +103,9 @@ pub(crate) struct File<'s> {
     pub(crate) identity: Identity<'s>,
     pub(crate) path: &'s str,
     pub(crate) octets: &'s [u8],
+    pub(crate) is_executable: bool,
+    /// What its format takes it for, if that goes by files.
+    pub(crate) content: Option<Content>,
     parsed: OnceCell<Result<Document, String>>,
 }
 
@@ -105,7 +120,10 @@ impl File<'_> {
 
     /// Whether it must be JSON or YAML.
     pub(crate) fn is_data(&self) -> bool {
-        self.is_root() || has_data_extension(self.path)
+        match self.content {
+            Some(content) => matches!(content, Content::Data(_)),
+            None => self.is_root() || has_data_extension(self.path),
+        }
     }
 
     /// Whether it has no extension, and is a map or a list. A loader parses such a file.
@@ -169,7 +187,7 @@ pub(crate) fn has_data_extension(path: &str) -> bool {
 }
 
 /// A path may be a URL with a query.
-fn has_extension(path: &str, extension: &str) -> bool {
+pub(crate) fn has_extension(path: &str, extension: &str) -> bool {
     let without_query = path.split('?').next().unwrap_or_default();
     [path, without_query].iter().any(|path| {
         path.rsplit_once('.').is_some_and(|(_, end)| end.eq_ignore_ascii_case(extension))

@@ -1,12 +1,25 @@
 //! The hosts that a side names.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 
 use crate::budget::{Budget, Result};
+use crate::files::FileId;
 
-/// Each with the most that is made of it.
 #[derive(Default)]
-pub(crate) struct Hosts(BTreeMap<String, Mention>);
+pub(crate) struct Hosts {
+    named: BTreeMap<String, Named>,
+    /// The one that is being scanned.
+    pub(crate) file: Option<FileId>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Named {
+    /// The most that is made of it.
+    pub(crate) mention: Mention,
+    /// The first that names it.
+    pub(crate) file: Option<FileId>,
+}
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Mention {
@@ -36,10 +49,24 @@ impl Hosts {
         self.insert(host, Mention::Destination, budget)
     }
 
+    /// Notes each word that can hardly be anything but a host, as in `curl example.com`.
+    pub(crate) fn scan_names(&mut self, text: &str, budget: &Budget) -> Result {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-._%".contains(c));
+        for word in words.map(|word| word.trim_matches(['.', '-', '_'])) {
+            let Some((_, end)) = word.rsplit_once('.') else { continue };
+            if PLAIN_DOMAINS.contains(&end) || word.parse::<Ipv4Addr>().is_ok() {
+                self.insert(word, Mention::Text, budget)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Those that `old` did not name, or did not send anything to.
-    pub(crate) fn beyond<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a str, Mention)> {
-        let new = self.0.iter().filter(|(host, mention)| old.0.get(*host) < Some(mention));
-        new.map(|(host, mention)| (&host[..], *mention))
+    pub(crate) fn beyond<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a str, Named)> {
+        let was_less =
+            |host: &str, mention| old.named.get(host).map(|it| it.mention) < Some(mention);
+        let new = self.named.iter().filter(move |(host, named)| was_less(host, named.mention));
+        new.map(|(host, named)| (&host[..], *named))
     }
 
     fn insert(&mut self, host: &str, mention: Mention, budget: &Budget) -> Result {
@@ -47,11 +74,11 @@ impl Hosts {
             return Ok(());
         }
         let host = host.to_ascii_lowercase();
-        if !self.0.contains_key(&host) {
+        if !self.named.contains_key(&host) {
             budget.keep(host.len())?;
         }
-        let known = self.0.entry(host).or_insert(mention);
-        *known = mention.max(*known);
+        let known = self.named.entry(host).or_insert(Named { mention, file: self.file });
+        known.mention = mention.max(known.mention);
         Ok(())
     }
 }
@@ -70,3 +97,5 @@ fn authority(rest: &str, mention: Mention) -> &str {
 }
 
 const MAY_HOLD_A_HOST: [&str; 4] = ["default", "enum", "endpoint", "url"];
+/// Top-level domains that are seldom a file's extension or a member's name in code.
+const PLAIN_DOMAINS: [&str; 9] = ["ai", "cn", "com", "dev", "io", "net", "org", "ru", "xyz"];

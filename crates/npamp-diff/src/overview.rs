@@ -8,6 +8,8 @@ use crate::moves::{Moves, Versions};
 #[derive(Debug, Default, Eq, PartialEq)]
 pub(crate) struct Overview {
     pub(crate) hosts: Vec<(String, Mention)>,
+    /// The new comments and invisible text, each after its file.
+    pub(crate) hidden: Vec<String>,
     /// Tools and operations.
     pub(crate) callables: Turnover,
     pub(crate) files: Turnover,
@@ -24,8 +26,14 @@ pub(crate) struct Turnover {
 impl Overview {
     pub(crate) fn of(versions: Versions<'_>, moves: &Moves) -> Self {
         let hosts = versions.new.hosts().beyond(versions.old.hosts());
+        let least = if versions.new.any_host_is_a_destination() {
+            Mention::Destination
+        } else {
+            Mention::Text
+        };
         Self {
-            hosts: hosts.map(|(host, mention)| (host.into(), mention)).collect(),
+            hosts: hosts.map(|(host, named)| (host.into(), named.mention.max(least))).collect(),
+            hidden: versions.new.hidden().beyond(versions.old.hidden()),
             callables: callables(versions, moves),
             files: files(versions, moves),
         }

@@ -13,6 +13,7 @@ mod words;
 use npamp_model::Class;
 
 use self::fold::Group;
+pub(crate) use self::line::is_visible;
 use self::line::{Script, escaped};
 use self::summary::Section;
 pub use self::summary::Summary;
@@ -32,8 +33,21 @@ pub struct Report<'a> {
     pub is_summary: bool,
     /// Why something was not compared at all, one line for each.
     pub failures: Vec<String>,
+    /// What the caller adds to the summary.
+    pub notes: Vec<Note>,
     /// What the reviewer can do next.
     pub steps: Vec<Step>,
+}
+
+/// A list in the summary of a [`Report`].
+#[derive(Clone, Debug)]
+pub struct Note {
+    /// Its heading.
+    pub title: &'static str,
+    /// Each is escaped when it is shown.
+    pub lines: Vec<String>,
+    /// Whether it is a cause for alarm, and so comes first.
+    pub is_grave: bool,
 }
 
 /// A line at the end of a [`Report`].
@@ -53,6 +67,7 @@ impl<'a> Report<'a> {
             classes: Vec::new(),
             is_summary: false,
             failures: Vec::new(),
+            notes: Vec::new(),
             steps: Vec::new(),
         }
     }
@@ -93,7 +108,7 @@ impl<'a> Report<'a> {
     }
 
     fn sections(&self) -> Vec<Section> {
-        summary::sections(self.changes, &self.failures)
+        summary::sections(self.changes, &self.failures, &self.notes)
     }
 
     /// What the filter leaves out, in words.
@@ -118,6 +133,11 @@ impl Step {
 /// The [text](Report::text) of all `changes`. It ends with a line break.
 pub fn to_text(changes: &[Change], colour: Colour) -> String {
     Report::new(changes).text(colour)
+}
+
+/// What a version brings, given its `changes` from nothing: what runs, its hosts and its hidden text.
+pub fn inventory(changes: &[Change]) -> String {
+    text::of_sections(&summary::inventory(changes))
 }
 
 /// The [Markdown](Report::markdown) of all `changes`.

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use npamp_model::Snapshot;
 pub struct Side {
     pub(crate) roots: BTreeMap<Role, Root>,
     pub(crate) files: BTreeMap<String, Bytes>,
+    pub(crate) executables: BTreeSet<String>,
     resolver: Option<Arc<Resolver>>,
 }
 
@@ -74,6 +75,7 @@ impl From<&Snapshot> for Side {
             side.files.remove(path);
             side.add_root(role, path, set.octets().clone());
         }
+        side.executables = snapshot.executables();
         let snapshot = snapshot.clone();
         side.set_resolver(move |from, target| snapshot.target_of(from, target).map(Into::into));
         side

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use npamp_cc_doc::Role;
-use npamp_model::{Class, Classes, Naming};
+use npamp_model::{Class, Classes, Content, Naming};
 use npamp_value::Value;
 
 use crate::budget::{Budget, Result};
 use crate::cursor::{Cursor, Owner, OwnerKind, shortened, with_operation_id};
 use crate::files::{File, FileId, Files, Identity, Node};
+use crate::hidden::Hidden;
 use crate::hosts::{Hosts, Mention};
 use crate::link::{Landing, Link, Linker, Links};
+use crate::parts;
 use crate::reading::{Follows, Reading};
 
 #[derive(Default)]
@@ -30,6 +32,7 @@ pub(crate) struct Survey {
     pub(crate) sole_routes: HashMap<Node, Option<Rc<str>>>,
     pub(crate) callables: Vec<Callable>,
     pub(crate) hosts: Hosts,
+    pub(crate) hidden: Hidden,
 }
 
 /// A tool or an operation.
@@ -143,7 +146,7 @@ impl Survey {
             surveyor.walk(&start, None, Reach::Top)?;
             surveyor.drain()?;
         }
-        surveyor.scan_texts()?;
+        surveyor.scan_texts(classes.is_some_and(|it| it.any_host_is_a_destination))?;
         Ok(surveyor.survey)
     }
 
@@ -172,6 +175,7 @@ impl Survey {
 pub(crate) fn reading_of(file: &File<'_>, classes: Option<Classes>) -> Reading {
     let has_member = |key: &&str| file.document().is_ok_and(|it| it.root().get(key).is_some());
     Reading::of_file(classes.map(|classes| match file.identity {
+        _ if let Some(Content::Data(shape)) = file.content => shape,
         Identity::Root(Role::Main) => classes.main,
         Identity::Root(Role::Source(_)) => classes.sources,
         Identity::Path(_) => match classes.unreached.document {
@@ -219,6 +223,9 @@ impl Surveyor<'_> {
     fn walk(&mut self, cursor: &Cursor<'_>, within: Option<Target>, reach: Reach) -> Result {
         self.budget.visit(cursor.text_len())?;
         self.note_hosts(cursor)?;
+        for text in [cursor.name(), cursor.value.as_str()].into_iter().flatten() {
+            self.survey.hidden.scan_markdown(self.files[cursor.file].path, text, self.budget)?;
+        }
         if cursor.is_reference() {
             return self.follow(cursor, within, reach);
         }
@@ -242,6 +249,7 @@ impl Surveyor<'_> {
         let is_destination = cursor.is_reference() || cursor.class() == Class::Destination;
         let mention = if is_destination { Mention::Destination } else { Mention::Text };
         let hosts = &mut self.survey.hosts;
+        hosts.file = Some(cursor.file);
         // That of a scope is a mere name, which may be spelled as a URL.
         let of_key = if cursor.value.is_collection() { mention } else { Mention::Text };
         hosts.scan(cursor.name().unwrap_or_default(), of_key, self.budget)?;
@@ -253,14 +261,24 @@ impl Surveyor<'_> {
     }
 
     /// What is in no value: comments, and the files that are not parsed.
-    fn scan_texts(&mut self) -> Result {
+    fn scan_texts(&mut self, takes_bare_hosts: bool) -> Result {
+        let Survey { hosts, hidden, structured, .. } = &mut self.survey;
         for id in self.files.ids() {
             let file = &self.files[id];
-            let is_parsed = file.is_data() || self.survey.structured.contains(&id);
-            let mut scan = |text| self.survey.hosts.scan(text, Mention::Text, self.budget);
-            match is_parsed.then(|| file.document()) {
-                Some(Ok(document)) => document.asides().try_for_each(|aside| scan(aside.text))?,
-                _ => scan(file.text().unwrap_or_default())?,
+            hosts.file = Some(id);
+            let text = parts::readable(file.octets).unwrap_or_default();
+            if takes_bare_hosts {
+                hosts.scan_names(&text, self.budget)?;
+            }
+            let is_parsed = file.is_data() || structured.contains(&id);
+            let Some(Ok(document)) = is_parsed.then(|| file.document()) else {
+                hosts.scan(&text, Mention::Text, self.budget)?;
+                hidden.scan_file(file.path, &text, self.budget)?;
+                continue;
+            };
+            for aside in document.asides() {
+                hosts.scan(aside.text, Mention::Text, self.budget)?;
+                hidden.scan_markdown(file.path, aside.text, self.budget)?;
             }
         }
         Ok(())

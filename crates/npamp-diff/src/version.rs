@@ -11,12 +11,13 @@ use npamp_value::{Value, pointer};
 use crate::budget::{Budget, Result};
 use crate::cursor::{Cursor, Owner, OwnerKind, shortened};
 use crate::files::{FileId, Files, Identity, Node};
+use crate::hidden::Hidden;
 use crate::hosts::Hosts;
 use crate::link::{Link, Links};
 use crate::moves::Origin;
 use crate::reading::{Follows, Reading};
 use crate::survey::{self, Callable, Operation, OperationId, Survey, Target, User};
-use crate::{Change, Side};
+use crate::{Change, Side, parts};
 
 pub(crate) struct Version<'s> {
     pub(crate) files: Files<'s>,
@@ -57,7 +58,7 @@ impl Callable {
 
 impl<'s> Version<'s> {
     pub(crate) fn of(side: &'s Side, classes: Option<Classes>, budget: &'s Budget) -> Result<Self> {
-        let files = Files::of(side);
+        let files = Files::of(side, classes);
         let survey = Survey::of(&files, classes, budget)?;
         Ok(Self {
             files,
@@ -137,6 +138,14 @@ impl<'s> Version<'s> {
         &self.survey.hosts
     }
 
+    pub(crate) fn hidden(&self) -> &Hidden {
+        &self.survey.hidden
+    }
+
+    pub(crate) fn any_host_is_a_destination(&self) -> bool {
+        self.classes.is_some_and(|classes| classes.any_host_is_a_destination)
+    }
+
     /// Whatever a reference leads to.
     pub(crate) fn targets(&self) -> impl Iterator<Item = Target> {
         self.survey.uses.keys().copied()
@@ -188,6 +197,9 @@ impl<'s> Version<'s> {
         if self.classes.is_none() {
             return Class::Other;
         }
+        if self.files[file].content.is_some() {
+            return parts::highest_class(&self.files[file]);
+        }
         // It may be anything, if it is read for its values too.
         if self.survey.structured.contains(&file) {
             return Class::Destination;
@@ -210,6 +222,7 @@ impl<'s> Version<'s> {
         let users = self.users_of(targets)?;
         let label = match &cursor.owner {
             Some(owner) => users.qualify(&owner.name),
+            None if file.content.is_some() => file.path.into(),
             None if file.is_root() => {
                 users.qualify(&shortened(cursor.section().unwrap_or(file.name())))
             }
@@ -232,7 +245,9 @@ impl<'s> Version<'s> {
         }
         let users = self.users_of([Target::Text(file)].into_iter())?;
         let file = &self.files[file];
-        Ok(Change::new(file.path, "", users.label_of(file.name()), class, None, None))
+        // In a plugin, many files have one name.
+        let name = if file.content.is_some() { file.path } else { file.name() };
+        Ok(Change::new(file.path, "", users.label_of(name), class, None, None))
     }
 
     /// Adds what the references to a value say about it.

@@ -1,150 +1,65 @@
 #![doc = include_str!("../README.md")]
 
-use std::io::{self, Seek, Write};
-use std::path::PathBuf;
-use std::process::{Command, Output};
+mod address;
+mod cache;
+mod checkout;
+mod local;
+mod store;
 
-/// A repository, as seen from one folder of its work tree. Paths are relative to that. Its methods block.
-#[derive(Clone, Debug)]
-pub struct Repository {
-    dir: PathBuf,
-}
+use std::io;
+use std::time::Duration;
 
-/// A commit's full id.
-#[derive(Clone, Debug)]
-pub struct Commit(String);
-
-/// A regular file of a commit.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct File {
-    /// With `/` between its names.
-    pub path: String,
-    /// In octets.
-    pub size: u64,
-    id: String,
-}
-
-/// A path that `git add` would leave out.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Ignored {
-    /// As it was given.
-    pub path: String,
-    /// Such as `.gitignore:3:build/`.
-    pub rule: String,
-}
+pub use address::Address;
+pub use cache::{Cache, History, Limits, is_id};
+pub use checkout::{Checkout, Kind};
+pub use local::{Commit, File, Ignored, Repository};
 
 /// Why git gave no answer. Its text may be anything that git printed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum Error {
+    /// It does not repeat the address, which may hold a secret.
+    #[error("the git address cannot be used: {0}")]
+    Address(&'static str),
     #[error("git cannot be run: {0}")]
-    Start(#[from] io::Error),
+    Start(io::Error),
+    #[error("git gave no object, and may be older than 2.36")]
+    TooOld,
+    #[error("the cache of git repositories cannot be used: {0}")]
+    Cache(io::Error),
     #[error("git knows no commit {0:?} here")]
     UnknownCommit(String),
     #[error("git failed: {0}")]
     Failed(String),
     #[error("git lacks the content of {0:?}")]
     Missing(String),
-}
-
-impl Repository {
-    /// The one that `dir` is in. Nothing checks yet that there is one.
-    pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into() }
-    }
-
-    /// The commit that a branch, a tag or any other revision names. It is never taken for an option.
-    pub fn commit(&self, revision: &str) -> Result<Commit, Error> {
-        let peeled = format!("{revision}^{{commit}}");
-        let output =
-            self.run(&["rev-parse", "--quiet", "--verify", "--end-of-options", &peeled], b"")?;
-        let id = String::from_utf8_lossy(output.stdout.trim_ascii()).into_owned();
-        if id.is_empty() || !id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-            return Err(Error::UnknownCommit(revision.into()));
-        }
-        Ok(Commit(id))
-    }
-
-    /// The regular files at or below `paths`. Links and submodules are left out.
-    pub fn files(&self, commit: &Commit, paths: &[&str]) -> Result<Vec<File>, Error> {
-        let arguments = [&["ls-tree", "-r", "-l", "-z", &commit.0, "--"], paths].concat();
-        let listing = self.run(&arguments, b"")?.stdout;
-        let mut files = Vec::new();
-        for line in String::from_utf8_lossy(&listing).split_terminator('\0') {
-            let (fields, path) = line.split_once('\t').unwrap_or_default();
-            if let ["100644" | "100755", _, id, size] =
-                fields.split_whitespace().collect::<Vec<_>>()[..]
-            {
-                let size = size.parse().map_err(|_| Error::Missing(path.into()))?;
-                files.push(File { path: path.into(), size, id: id.into() });
-            }
-        }
-        Ok(files)
-    }
-
-    /// The content of each file, in order. The caller has checked their sizes.
-    pub fn read(&self, files: &[File]) -> Result<Vec<Vec<u8>>, Error> {
-        let ids = String::from_iter(files.iter().map(|file| format!("{}\n", file.id)));
-        let output = self.run(&["cat-file", "--batch"], ids.as_bytes())?.stdout;
-        let mut rest = &output[..];
-        let mut contents = Vec::new();
-        for File { path, size, id } in files {
-            let body = rest.strip_prefix(format!("{id} blob {size}\n").as_bytes());
-            let parts = body.and_then(|body| body.split_at_checked((*size).try_into().ok()?));
-            let Some((content, [b'\n', after @ ..])) = parts else {
-                return Err(Error::Missing(path.clone()));
-            };
-            contents.push(content.to_vec());
-            rest = after;
-        }
-        Ok(contents)
-    }
-
-    /// The paths at or below `path` that are in the index, links included.
-    pub fn tracked(&self, path: &str) -> Result<Vec<String>, Error> {
-        let listing = self.run(&["ls-files", "-z", "--", path], b"")?.stdout;
-        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(Into::into).collect())
-    }
-
-    /// Those of `paths` that are ignored, and not tracked all the same.
-    pub fn ignored(&self, paths: impl IntoIterator<Item = String>) -> Result<Vec<Ignored>, Error> {
-        let input = String::from_iter(paths.into_iter().map(|path| path + "\0"));
-        let output =
-            self.run(&["check-ignore", "--verbose", "-z", "--stdin"], input.as_bytes())?.stdout;
-        let output = String::from_utf8_lossy(&output);
-        let fields: Vec<_> = output.split_terminator('\0').collect();
-        let matches = fields.as_chunks().0.iter();
-        let ignored = matches.filter(|[_, _, pattern, _]| !pattern.starts_with('!'));
-        Ok(ignored
-            .map(|[file, line, pattern, path]| Ignored {
-                path: (*path).into(),
-                rule: format!("{file}:{line}:{pattern}"),
-            })
-            .collect())
-    }
-
-    /// The status 1 is an answer: nothing matched.
-    fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Output, Error> {
-        let mut stdin = tempfile::tempfile()?;
-        stdin.write_all(input)?;
-        stdin.rewind()?;
-        let mut git = Command::new("git");
-        git.current_dir(&self.dir)
-            .args(["-c", "core.fsmonitor=false"])
-            .args(arguments)
-            .stdin(stdin);
-        // In a hook these would make `dir` pass for the top of the work tree.
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
-        let output = git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_TERMINAL_PROMPT", "0").output()?;
-        if matches!(output.status.code(), Some(0 | 1)) {
-            return Ok(output);
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        Err(Error::Failed(
-            said.lines().next().unwrap_or_default().trim_start_matches("fatal: ").into(),
-        ))
-    }
+    #[error("git cannot fetch from {url}: {cause}")]
+    Unreachable { url: String, cause: String },
+    #[error("git has no access to {url}: {cause}")]
+    Denied { url: String, cause: String },
+    #[error("git had not finished its fetch after {0:?}, the time limit")]
+    TimedOut(Duration),
+    #[error("the repository passes the limit of {0} octets in one fetch")]
+    TooLarge(u64),
+    #[error("the repository passes the limit of {} names", Checkout::MAX_STEPS)]
+    TooManyNames,
+    #[error("the repository does not offer what was asked for")]
+    NotOffered,
+    #[error("{url} has no branch, tag or commit {reference:.200?}")]
+    UnknownReference { url: String, reference: String },
+    #[error("the repository does not have the commit {0}")]
+    CommitGone(String),
+    #[error("the commit has no {0:.200?}")]
+    NoSuchPath(String),
+    #[error("{path:.200?} passes the size limit of {limit} octets")]
+    FileTooLarge { path: String, limit: u64 },
+    #[error("{0:.200?} is a link that leads out of the commit, to nothing, or in a circle")]
+    Link(String),
+    #[error("{0:.200?} is a submodule, whose files are in another repository")]
+    Submodule(String),
+    #[error("{0:.200?} is a pointer of Git LFS, whose content is not in the commit")]
+    LfsPointer(String),
+    #[error("a folder on the way to {0:.200?} has a name that is repeated, or that climbs")]
+    Names(String),
 }

@@ -2,6 +2,7 @@
 
 mod entry;
 mod host;
+mod installed;
 mod rewrite;
 mod syntax;
 
@@ -11,6 +12,7 @@ use serde_json::{Map, Value};
 
 pub use self::entry::{Entry, Guarded, Header, Launch, Unfit, Variable};
 pub use self::host::Host;
+pub use self::installed::{Installed, InstalledFrom};
 pub use self::rewrite::Guard;
 use self::syntax::Document;
 
@@ -35,6 +37,8 @@ pub enum Error {
     Shape,
     #[error("the entry has changed meanwhile")]
     Changed,
+    #[error("it does not parse, or is of a version that npamp does not know")]
+    Lock,
 }
 
 impl Config {

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::{Content, File};
+
 /// What a change means for an agent. The order is the rank: the least matters most, and sorts first.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -11,6 +13,8 @@ use serde::Serialize;
 pub enum Class {
     /// A duplicate key, a file that does not parse, or a new reference to something not pinned.
     Unreadable,
+    /// What a host runs, or may run unasked: a script, a hook, a server's command, a grant of tools.
+    Execution,
     /// Where requests or credentials go.
     Destination,
     /// Text that a model reads.
@@ -29,6 +33,7 @@ impl Class {
     /// Each of them, ranked.
     pub const ALL: &[Self] = &[
         Self::Unreadable,
+        Self::Execution,
         Self::Destination,
         Self::Instruction,
         Self::Capability,
@@ -41,6 +46,7 @@ impl Class {
     pub fn name(self) -> &'static str {
         match self {
             Self::Unreadable => "unreadable",
+            Self::Execution => "execution",
             Self::Destination => "destination",
             Self::Instruction => "instruction",
             Self::Capability => "capability",
@@ -67,12 +73,32 @@ pub struct Classes {
     pub sources: &'static Shape,
     /// That of the parts of other files that no reference reaches.
     pub unreached: &'static Shape,
+    /// For a format that takes folders, what each file is. A file of a folder is otherwise read by its extension.
+    pub by_file: Option<fn(&File<'_>) -> Content>,
+    /// Whether an agent may send to any host that a text names, as one with a shell may.
+    pub any_host_is_a_destination: bool,
 }
 
 impl Classes {
     /// With no shape but the main document's.
     pub fn new(main: &'static Shape) -> Self {
-        Self { main, sources: &DATA, unreached: &DATA }
+        Self {
+            main,
+            sources: &DATA,
+            unreached: &DATA,
+            by_file: None,
+            any_host_is_a_destination: false,
+        }
+    }
+
+    /// With [`by_file`](Self#structfield.by_file) in place of shapes for documents.
+    pub fn by_file(content: fn(&File<'_>) -> Content) -> Self {
+        Self { by_file: Some(content), ..Self::new(&DATA) }
+    }
+
+    /// Sets [`any_host_is_a_destination`](Self#structfield.any_host_is_a_destination).
+    pub fn any_host_is_a_destination(self) -> Self {
+        Self { any_host_is_a_destination: true, ..self }
     }
 
     /// Sets the shape of sources.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use npamp_cc_doc::{DocumentSet, Mapping, Role, parse_json};
 use serde::de::IgnoredAny;
 
-use crate::{Classes, Crawl, Findings};
+use crate::{Classes, Crawl, Findings, Member, Snapshot};
 
 /// What the documents of a [`Mapping`] mean. No method is required.
 pub trait Format: Mapping {
@@ -16,11 +16,34 @@ pub trait Format: Mapping {
         vec![self.file_name()]
     }
 
-    /// Whether it takes any file or whole folder, which then always has a tree to keep its names.
-    ///
-    /// Such a format needs a [`crawl`](Self::crawl). It gets the documents that no other recognises.
+    /// Whether it gets the files that no other format recognises, and any folder that it is asked to take.
     fn carries_any_file(&self) -> bool {
         false
+    }
+
+    /// The paths, any of which shows that a whole folder is of this format. The first that is there is its main document.
+    fn entry_files(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether it takes folders whole, with hidden files and modes. It then always has a tree, and needs a [`crawl`](Self::crawl).
+    fn takes_folders(&self) -> bool {
+        self.carries_any_file() || !self.entry_files().is_empty()
+    }
+
+    /// The path of a catalog that names folders of this format, from the folder that holds them.
+    fn catalog_file(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What such a catalog names.
+    fn members(&self, _catalog: &[u8]) -> Vec<Member> {
+        Vec::new()
+    }
+
+    /// What a host would run or read because of `snapshot`, and no pin of it covers. No text is printable yet.
+    fn beyond_pin(&self, _snapshot: &Snapshot) -> Vec<String> {
+        Vec::new()
     }
 
     /// Whether a document of unknown name shows that it is of this format.
@@ -89,7 +112,7 @@ pub fn review_alone<F: Format + ?Sized>(
     format: &F,
     document: &[u8],
 ) -> Result<Vec<String>, String> {
-    let Some(mut crawl) = format.crawl().filter(|_| !format.carries_any_file()) else {
+    let Some(mut crawl) = format.crawl().filter(|_| !format.takes_folders()) else {
         return format.review(document, &[], &Findings::default());
     };
     crawl.start(&Role::Main, format.name(), document.to_vec().into());

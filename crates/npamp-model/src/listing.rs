@@ -1,11 +1,11 @@
 //! The listing of a tree: each file's path, size and digest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use npamp_cc_doc::Role;
 use serde::{Deserialize, Serialize};
 
-use crate::path::{PathFault, check_listed_path, fold_case, is_hidden};
+use crate::path::{PathFault, check_listed_path, check_path, fold_case};
 use crate::versioned;
 
 /// Every file that a description's references reach. Its paths are safe to create below a folder.
@@ -28,6 +28,9 @@ pub struct ListedFile {
     pub size: u64,
     /// In lowercase hexadecimal.
     pub sha256: String,
+    /// Whether it is stored so that it can be run. Only a folder that is taken whole has such files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub executable: bool,
     /// For a file of a plain web document, the path that each of its references led to.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub links: BTreeMap<String, String>,
@@ -66,7 +69,7 @@ struct Json {
 impl ListedFile {
     /// The file at `path`.
     pub fn new(path: String, size: u64, sha256: String) -> Self {
-        Self { path, size, sha256, links: BTreeMap::new() }
+        Self { path, size, sha256, executable: false, links: BTreeMap::new() }
     }
 }
 
@@ -102,30 +105,43 @@ impl Listing {
         if json.len() > Self::MAX_LEN {
             return Err(ListingError::TooLarge);
         }
-        let Json { version, main, sources, files } = versioned::read(json, VERSION_WITH_HIDDEN)?;
+        let Json { version, main, sources, files } = versioned::read(json, VERSION_OF_FOLDERS)?;
         let sources = sources.into_iter().map(|(id, path)| (Role::Source(id), path));
         let listing = Self::new(sources.chain([(Role::Main, main)]).collect(), files)?;
-        if version < VERSION_WITH_HIDDEN {
-            listing.check_nothing_hidden()?;
+        if version < VERSION_OF_FOLDERS {
+            listing.check_has_only_references()?;
         }
         Ok(listing)
     }
 
-    /// Refuses it if it has a hidden file, as only a folder that is taken whole may.
-    pub fn check_nothing_hidden(&self) -> Result<(), ListingError> {
-        match self.files.keys().find(|path| is_hidden(path)) {
-            Some(path) => Err(refused_path(path, PathFault::Hidden)),
-            None => Ok(()),
+    /// Refuses it if it has what only a folder that is taken whole may, such as a hidden file or a mode.
+    pub fn check_has_only_references(&self) -> Result<(), ListingError> {
+        for ListedFile { path, executable, .. } in self.files() {
+            check_path(path).map_err(|fault| refused_path(path, fault))?;
+            if *executable {
+                return Err(refused_path(path, PathFault::Executable));
+            }
         }
+        Ok(())
+    }
+
+    /// Keeps only the documents, and the files whose paths are `wanted`.
+    pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.files.retain(|path, _| wanted(path) || self.roots.values().any(|root| root == path));
+    }
+
+    /// The paths of the files that can be run.
+    pub fn executables(&self) -> BTreeSet<String> {
+        self.files().filter(|file| file.executable).map(|file| file.path.clone()).collect()
     }
 
     /// The listing as a file. The same files always give the same octets, and no line ending.
     pub fn to_json(&self) -> Result<Vec<u8>, ListingError> {
         let mut json = Json {
-            version: if self.check_nothing_hidden().is_ok() {
+            version: if self.check_has_only_references().is_ok() {
                 VERSION
             } else {
-                VERSION_WITH_HIDDEN
+                VERSION_OF_FOLDERS
             },
             main: String::new(),
             sources: BTreeMap::new(),
@@ -217,5 +233,5 @@ fn check_collisions(files: &[ListedFile]) -> Result<(), ListingError> {
 }
 
 const VERSION: u32 = 1;
-const VERSION_WITH_HIDDEN: u32 = 2;
+const VERSION_OF_FOLDERS: u32 = 2;
 const MAX_QUOTED_LEN: usize = 200;

@@ -17,12 +17,18 @@ pub enum PathFault {
     TooLong,
     #[error("it names a key, a proof or another file that npamp keeps for itself")]
     Reserved,
+    #[error("it is executable, in a format that has no modes")]
+    Executable,
 }
 
 /// Checks one path, with `/` separators, on its own. No reference may lead to a hidden file.
 pub fn check_path(path: &str) -> Result<(), PathFault> {
     check_listed_path(path)?;
-    if is_hidden(path) { Err(PathFault::Hidden) } else { Ok(()) }
+    if is_hidden(path) {
+        return Err(PathFault::Hidden);
+    }
+    let is_proof = |name: &str| name.ends_with(".pem") || name == OMS_SIGNATURE;
+    if fold_case(path).split('/').any(is_proof) { Err(PathFault::Reserved) } else { Ok(()) }
 }
 
 /// Whether any name in `path` starts with a dot.
@@ -37,7 +43,15 @@ pub fn is_housekeeping(name: &str) -> bool {
     name == ".git" || name == ".gitattributes" || name.starts_with(".npamp")
 }
 
-/// As [`check_path`], for a file of a folder that is taken whole, which may be hidden.
+/// Whether `path` is the folder in which Python keeps what it has compiled, or such a file in one.
+pub fn is_bytecode(path: &str) -> bool {
+    const CACHE: &str = "__pycache__";
+    let (folder, name) = split(path);
+    name == CACHE || split(folder).1 == CACHE && name.ends_with(".pyc")
+}
+
+/// As [`check_path`], for a file of a folder that is taken whole, which may be hidden,
+/// a certificate, or the signature of a skill inside it.
 pub fn check_listed_path(path: &str) -> Result<(), PathFault> {
     if path.starts_with('/') {
         return Err(PathFault::Leaves);
@@ -47,9 +61,10 @@ pub fn check_listed_path(path: &str) -> Result<(), PathFault> {
     }
     path.split('/').try_for_each(check_name)?;
     let folded = fold_case(path);
-    let is_in_our_folder = folded.split('/').next() == Some(OUR_FOLDER);
-    let is_ours = |name: &str| OUR_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
-    if is_in_our_folder || folded.split('/').any(is_ours) {
+    let is_ours_at_top = [OUR_FOLDER, OMS_SIGNATURE].contains(&top_name(&folded));
+    let is_ours =
+        |name: &str| name != OMS_SIGNATURE && OUR_SUFFIXES.iter().any(|end| name.ends_with(end));
+    if is_ours_at_top || folded.split('/').any(is_ours) {
         return Err(PathFault::Reserved);
     }
     Ok(())
@@ -133,9 +148,12 @@ fn check_name(name: &str) -> Result<(), PathFault> {
 
 /// The folder of the sources that have no tree.
 pub const SOURCES: &str = "sources";
+/// The OMS signature of the folder that holds it.
+pub const OMS_SIGNATURE: &str = "skill.oms.sig";
 const OUR_FOLDER: &str = "npamp";
-const OUR_SUFFIXES: [&str; 9] = [
-    ".pem",
+const OUR_SUFFIXES: [&str; 10] = [
+    ".key.pem",
+    ".pub.pem",
     ".key",
     ".sig",
     ".proof",

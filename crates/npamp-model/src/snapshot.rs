@@ -4,7 +4,7 @@
 //! path. With a tree, that is the path in its listing, so references resolve where they stand.
 //! Without one, the main document has its format's usual name, and the sources are in `sources/`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
@@ -47,8 +47,8 @@ impl Snapshot {
         let mut listing = None;
         if let Some(tree) = &bundle.tree {
             let listing = listing.insert(Listing::from_json(tree.listing())?);
-            if !format.carries_any_file() {
-                listing.check_nothing_hidden()?;
+            if !format.takes_folders() {
+                listing.check_has_only_references()?;
             }
             for file in listing.files() {
                 let missing = || SnapshotError::MissingFile(file.path.clone());
@@ -110,6 +110,11 @@ impl Snapshot {
     /// The listing of its tree, if it has one.
     pub fn listing(&self) -> Option<&Listing> {
         self.listing.as_deref()
+    }
+
+    /// The paths of the files that can be run.
+    pub fn executables(&self) -> BTreeSet<String> {
+        self.listing().map(Listing::executables).unwrap_or_default()
     }
 
     /// The path of the file that the reference `target` in the file `from` leads to.

@@ -18,6 +18,19 @@ pub fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
     new.set_permissions(Permissions::from_mode(mode))
 }
 
+/// Whether its owner may run the file, which is what git records.
+pub fn is_executable(found: &Metadata) -> bool {
+    found.mode() & 0o100 != 0
+}
+
+/// Lets whoever may read `file` run it, or lets nobody.
+pub fn set_executable(file: &File, is_executable: bool) -> io::Result<()> {
+    let before = file.metadata()?.mode() & 0o777;
+    let runners = if is_executable { (before & 0o444) >> 2 } else { 0 };
+    let after = before & !0o111 | runners;
+    if after == before { Ok(()) } else { file.set_permissions(Permissions::from_mode(after)) }
+}
+
 /// Lets this user fill and empty `folder`. It gives the permissions to put back, if it changed them.
 pub fn open_to_owner(folder: &Path) -> io::Result<Option<Permissions>> {
     const OWNER_ALL: u32 = 0o700;

@@ -120,6 +120,7 @@ impl Named {
 pub(crate) fn requirement(arguments: &Arguments<'_>) -> Read<Requirement> {
     let mut requirement = Requirement::default();
     requirement.keys = arguments.paths("trust")?.unwrap_or_default();
+    requirement.roots = arguments.path("trust_cert")?;
     requirement.release = arguments.text("release")?;
     requirement.threshold = arguments.count("threshold")?;
     requirement.identity = arguments.text("trust_identity")?;

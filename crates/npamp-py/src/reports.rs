@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use npamp_sdk::diff::{self, Colour};
+use npamp_sdk::diff::Colour;
 use npamp_sdk::keys::KeyPair;
 use npamp_sdk::{report, trust};
 use pyo3::IntoPyObjectExt;
@@ -150,12 +150,12 @@ impl From<npamp_sdk::Pinned> for Plain {
 impl From<report::Outcome<report::Changes>> for Plain {
     fn from(outcome: report::Outcome<report::Changes>) -> Self {
         let all = &outcome.done;
-        let mut report = diff::Report::new(&all.changes);
+        let mut report = all.report(&report::Showing::default());
         report.failures = outcome.failures.iter().map(ToString::to_string).collect();
         let (text, markdown, html) = (report.text(Colour::Never), report.markdown(), report.html());
         report.is_summary = true;
         let of_pin = |offered: &report::Offered| {
-            diff::to_text(&all.of_pin(&offered.pin).changes, Colour::Never)
+            all.of_pin(&offered.pin).report(&report::Showing::default()).text(Colour::Never)
         };
         Self::failing(outcome.failures)
             .with("details", json(all))
@@ -181,6 +181,7 @@ impl From<report::Approved> for Plain {
             .with("dir", OsString::from(approved.dir))
             .with("entry", approved.entry.map(OsString::from))
             .with("digest", approved.digest)
+            .with("summary", approved.taken.unwrap_or_default().inventory())
     }
 }
 

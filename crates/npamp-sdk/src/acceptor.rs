@@ -165,8 +165,11 @@ impl Acceptor {
                     .events
                     .warn(Warning::ProofUnsupported { index, alg: proofs[index].alg });
             }
-            is_signed |=
-                *document.assurance() == Assurance::Digest && proofs.iter().any(is_signature);
+            let is_unchecked = *document.assurance() == Assurance::Digest;
+            is_signed |= is_unchecked && proofs.iter().any(is_signature);
+            if is_unchecked && proofs.iter().any(|proof| proof.alg == ProofAlg::OMS) {
+                self.settings.events.warn(Warning::OmsUnchecked);
+            }
         }
         if is_signed {
             self.settings.events.warn(Warning::SignatureUnchecked);

@@ -58,8 +58,8 @@ pub(crate) fn check_listing_came(
     references: &References,
     has_come: bool,
 ) -> Result<(), Refusal> {
-    let release_has_one =
-        matches!(references, References::NotChecked) && *main.assurance() != Assurance::Signature;
+    let release_has_one = matches!(references, References::NotChecked)
+        && (*main.assurance() != Assurance::Signature || main.manifest().is_some());
     if release_has_one && !has_come { Err(Refusal::MissingListing) } else { Ok(()) }
 }
 
@@ -82,7 +82,7 @@ pub(crate) fn of_folder(
 fn in_true_format(mapping: &dyn Format, bundle: &Bundle) -> Result<Vec<String>> {
     let main = bundle.main.octets();
     // A tree shows that the mapping found the document's references.
-    if bundle.tree.is_some() && !mapping.carries_any_file() || !bundle.sources.is_empty() {
+    if bundle.tree.is_some() && !mapping.takes_folders() || !bundle.sources.is_empty() {
         return Ok(Vec::new());
     }
     let mut others = mappings::all().into_iter().filter(|other| other.name() != mapping.name());

@@ -124,6 +124,15 @@ pub enum Misuse {
     UnknownMapping { name: String, known: Vec<&'static str> },
     #[error("{} has documents of several mappings: {}", Printable(.folder.display()), .fitting.join(", "))]
     SeveralMappings { folder: PathBuf, fitting: Vec<&'static str> },
+    /// It has the origin of each.
+    #[error("the folder is no skill or plugin itself, but has {}: {}", .0.len(), list_references(.0))]
+    WhichFolder(Vec<String>),
+    #[error("{what} cannot be trusted for OMS signatures: {cause}")]
+    OmsSigner { what: String, cause: npamp_trust::npamp_oms::Error },
+    #[error(
+        "an OMS signature has one signer, so a policy takes one ECDSA key, or else root certificates"
+    )]
+    SeveralOmsSigners,
     #[error("the {profile} profile needs an {needed} identity, but the one given is {found}")]
     IdentityAlg { profile: Profile, needed: KeyAlg, found: KeyAlg },
     #[error("the {0} profile needs generation 3")]
@@ -264,6 +273,7 @@ impl Error {
             Self::Web(error) => web_kind(error),
             Self::Mcp(error) => kind_of_mcp(error),
             Self::Pin(error) => pin_kind(error),
+            Self::Git(error) => git_kind(error),
             Self::Connect(_) => ErrorKind::NoAssociation,
             Self::Carriage(_) | Self::Discovery(_) => ErrorKind::Carriage,
             Self::NotTrusted(_)
@@ -278,7 +288,6 @@ impl Error {
             | Self::Echo(_)
             | Self::Store(_)
             | Self::Bucket(_)
-            | Self::Git(_)
             | Self::Crypto(_)
             | Self::Listen { .. }
             | Self::NoHome
@@ -299,6 +308,26 @@ fn pin_kind(error: &PinError) -> ErrorKind {
         | PinError::Revoked { .. }
         | PinError::Mismatch { .. } => ErrorKind::NotTrusted,
         PinError::Gone { .. } => ErrorKind::Changed,
+        _ => ErrorKind::Local,
+    }
+}
+
+fn git_kind(error: &npamp_git::Error) -> ErrorKind {
+    use npamp_git::Error;
+    match error {
+        Error::Address(_) => ErrorKind::Usage,
+        Error::Unreachable { .. } | Error::Denied { .. } => ErrorKind::NoAssociation,
+        Error::TimedOut(_)
+        | Error::TooLarge(_)
+        | Error::TooManyNames
+        | Error::NotOffered
+        | Error::UnknownReference { .. }
+        | Error::CommitGone(_)
+        | Error::NoSuchPath(_)
+        | Error::FileTooLarge { .. } => ErrorKind::Carriage,
+        Error::Link(_) | Error::Submodule(_) | Error::LfsPointer(_) | Error::Names(_) => {
+            ErrorKind::NotTrusted
+        }
         _ => ErrorKind::Local,
     }
 }

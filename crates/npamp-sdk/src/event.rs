@@ -31,6 +31,8 @@ pub enum Event {
     },
     /// That verb is through its pins, well or not.
     PinsEnded,
+    /// git may ask on the terminal now, so nothing else should draw there.
+    MayAsk,
     /// A receiver confirmed that it stored a file.
     Pushed {
         /// Its path in the publisher's folder.
@@ -63,6 +65,16 @@ pub enum Warning {
         "the documents are signed, but no signature was checked; pass --trust with the publisher's key"
     )]
     SignatureUnchecked,
+    #[error(
+        "the folder has an OMS signature, which was not checked; pass --trust-cert with the publisher's root certificate"
+    )]
+    OmsUnchecked,
+    #[error(
+        "its marketplace declares hooks or servers for this plugin, and they are not in its folder; pin the marketplace.json too"
+    )]
+    PartlyInCatalog,
+    #[error("pin {name}: {}, which has no exact version, so no pin covers the code that it starts", Printable(.what))]
+    Floats { name: String, what: String },
     #[error("ProofUnsupported: proof {index} has proof_alg {alg}, which cannot be checked here")]
     ProofUnsupported { index: usize, alg: ProofAlg },
     #[error("{0} proofs that no trusted key stands behind were not stored")]
@@ -213,7 +225,8 @@ impl Event {
             Self::Transferred(_)
             | Self::TransferEnded
             | Self::PinStarted { .. }
-            | Self::PinsEnded => {}
+            | Self::PinsEnded
+            | Self::MayAsk => {}
             Self::Pushed { file, proofs } => {
                 tracing::info!("the receiver stored {}, with {proofs} proofs", Printable(file));
             }

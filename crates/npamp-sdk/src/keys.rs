@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 pub use npamp_crypto::Passphrase;
 use npamp_crypto::{KeyAlg, PeerHandle, PublicKey, SigningKey};
 use npamp_store::KeyText;
-use npamp_trust::TrustedKey;
+use npamp_trust::{TrustedKey, npamp_oms};
 
 pub use self::signer::from_command;
 use crate::{Error, Misuse, Result, Settings};
@@ -118,18 +118,38 @@ pub fn shell_without_secrets(script: &str) -> std::process::Command {
 
 /// The handle that `name` is, or that of the public key which it names.
 pub fn named_handle(name: impl AsRef<Path>) -> Result<PeerHandle> {
-    Ok(trusted_key(name.as_ref())?.handle())
+    match trusted(name.as_ref())? {
+        Trusted::Key(key) => Ok(key.handle()),
+        Trusted::Ecdsa { refusal, .. } => Err(refusal.into()),
+    }
+}
+
+/// A public key that the user named.
+pub(crate) enum Trusted {
+    Key(TrustedKey),
+    /// It can make only OMS signatures.
+    Ecdsa {
+        signer: npamp_oms::Signer,
+        refusal: npamp_store::Error,
+    },
 }
 
 /// A handle comes first, so that no file with its name can stand in for it.
-pub(crate) fn trusted_key(name: &Path) -> Result<TrustedKey> {
+pub(crate) fn trusted(name: &Path) -> Result<Trusted> {
     let text = name.to_string_lossy();
     match text.parse() {
-        Ok(handle) => Ok(TrustedKey::Handle(handle)),
+        Ok(handle) => Ok(Trusted::Key(TrustedKey::Handle(handle))),
         Err(error) if text.starts_with(HANDLE_START) && !name.exists() => {
             Err(Misuse::Handle(error).into())
         }
-        Err(_) => Ok(read_public(name)?.into()),
+        Err(_) => {
+            let text = KeyText::named(name)?;
+            match (text.public_key(), npamp_oms::Signer::key_in_pem(text.expose().as_bytes())) {
+                (Ok(key), _) => Ok(Trusted::Key(key.into())),
+                (Err(refusal), Ok(signer)) => Ok(Trusted::Ecdsa { signer, refusal }),
+                (Err(refusal), Err(_)) => Err(refusal.into()),
+            }
+        }
     }
 }
 

@@ -31,7 +31,9 @@ pub enum PinError {
     WhichItem { name: String, item: String, choices: Vec<String> },
     #[error("pin {0} is not captured from an MCP server, so it is approved whole")]
     TakenWhole(String),
-    #[error("no host's file in {} has an MCP server", Printable(.0.display()))]
+    #[error("pin {name}: {} is there already, and is not what the origin has: {}", Printable(.place), Printable(.difference))]
+    Occupied { name: String, place: String, difference: String },
+    #[error("no host's file in {} has an MCP server, and no installer's lock has a skill", Printable(.0.display()))]
     NoServers(PathBuf),
     #[error("{} is left as it is: {}", Printable(.place), Printable(.reason))]
     Untouched { place: String, reason: String },

@@ -1,16 +1,22 @@
 use std::path::PathBuf;
 
 use npamp_store::read_file;
+use npamp_trust::npamp_oms::Signer;
 use npamp_trust::{Identity, Policy, TrustedKey};
 
+use crate::keys::Trusted;
 use crate::{Misuse, Result, keys, sigstore};
 
 /// A [`Policy`] as people write it, with keys named by file or by handle.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Requirement {
-    /// Each is a public key's file, or its handle. With none and no identity, no author is checked.
+    /// Each is a public key's file, or its handle. One may be an ECDSA key, for an OMS signature.
+    ///
+    /// With none, no identity and no roots, no author is checked.
     pub keys: Vec<PathBuf>,
+    /// A file of root certificates, one of which must be behind the folder's OMS signature.
+    pub roots: Option<PathBuf>,
     /// The name of a release that must be current.
     pub release: Option<String>,
     /// How many of the keys must sign. By default all.
@@ -26,6 +32,7 @@ pub struct Requirement {
 /// A requirement whose files have been read.
 pub(crate) struct Resolved<'a> {
     pub(crate) keys: Vec<TrustedKey>,
+    pub(crate) oms_signers: Vec<Signer>,
     pub(crate) release: Option<&'a str>,
     pub(crate) threshold: Option<usize>,
     pub(crate) identity: Option<&'a str>,
@@ -37,8 +44,25 @@ impl Requirement {
     /// Reads the keys, and refuses a policy that nothing could meet. It blocks.
     pub fn policy(&self) -> Result<Policy> {
         let read_root = |path| read_file(path, MAX_SIGSTORE_ROOT_LEN);
+        let (mut keys, mut oms_signers) = (Vec::new(), Vec::new());
+        for name in &self.keys {
+            match keys::trusted(name)? {
+                Trusted::Key(key) => keys.push(key),
+                Trusted::Ecdsa { signer, .. } => oms_signers.push(signer),
+            }
+        }
+        if let Some(file) = &self.roots {
+            let roots = Signer::roots_in_pem(&read_file(file, MAX_ROOTS_LEN)?);
+            oms_signers.push(
+                roots.map_err(|cause| Misuse::OmsSigner {
+                    what: "the file of roots".into(),
+                    cause,
+                })?,
+            );
+        }
         let resolved = Resolved {
-            keys: self.keys.iter().map(|key| keys::trusted_key(key)).collect::<Result<_>>()?,
+            keys,
+            oms_signers,
             release: self.release.as_deref(),
             threshold: self.threshold,
             identity: self.identity.as_deref(),
@@ -74,9 +98,17 @@ impl Resolved<'_> {
             }
             policy = policy.release(name);
         }
+        // Last, since it can stand behind no release.
+        for (number, signer) in self.oms_signers.into_iter().enumerate() {
+            if number > 0 {
+                return Err(Misuse::SeveralOmsSigners);
+            }
+            policy = policy.and_oms_by(signer);
+        }
         policy.needed().map_err(Misuse::Policy)?;
         Ok(policy)
     }
 }
 
 pub(crate) const MAX_SIGSTORE_ROOT_LEN: u64 = 1 << 20;
+const MAX_ROOTS_LEN: u64 = 1 << 20;

@@ -18,6 +18,7 @@ use npamp_web::Url;
 use npamp_wire::{Channel, Generation};
 
 use crate::mcp::Header;
+use crate::origin::git::Shared;
 use crate::{Error, Events, External, Misuse, Result, keys, mappings};
 
 /// What every verb can be told. Start from the default, and set what differs.
@@ -54,7 +55,11 @@ pub struct Settings {
     pub external: External,
     /// Refuses a web host at a private address, where a cloned project has no consent for one.
     pub(crate) is_public_only: bool,
-    /// How often a watch asks a web host.
+    /// Lets git ask on the terminal, as for a passphrase. Otherwise a fetch that would ask fails at once.
+    pub is_attended: bool,
+    /// For one run of a project's verb.
+    pub(crate) shared: Option<Arc<Shared>>,
+    /// How often a watch asks a web host or a git repository.
     pub poll: Duration,
     /// Where progress and warnings go.
     pub events: Events,
@@ -79,6 +84,8 @@ impl Default for Settings {
             headers: Vec::new(),
             external: External::Refuse,
             is_public_only: false,
+            is_attended: false,
+            shared: None,
             poll: Duration::from_mins(1),
             events: Events::default(),
         }

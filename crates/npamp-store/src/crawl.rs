@@ -100,7 +100,7 @@ pub(crate) fn crawl(
         files: BTreeMap::new(),
         size: 0,
         outsiders: BTreeSet::new(),
-        names_a_file: loader.mapping.carries_any_file(),
+        names_a_file: loader.mapping.takes_folders(),
         withheld: BTreeMap::new(),
         searches: Coverage::MAX_NAMED,
     };
@@ -124,18 +124,18 @@ pub(crate) fn crawl(
         found.reached = crawler.files.into_keys().chain(added).collect();
     } else if crawler.names_a_file || crawler.height > 0 {
         if entry.is_whole {
-            crawler.add_the_rest(&entry.anchor)?;
+            notes.add_all(Finding::LeftOut, crawler.add_the_rest(&entry.anchor)?);
         }
         if entry.is_whole && crawler.files.len() > 1 {
             coverage.followed.push(format!("the files beside {main} are not covered: only a release's listing can vouch for them"));
         }
         let Crawler { view, height, files, .. } = crawler;
-        if loader.mapping.carries_any_file() {
+        if loader.mapping.takes_folders() {
             check_no_secret(view, &files)?;
         }
         let inner = view.path_from_above(height).filter(|inner| !inner.is_empty());
         let top = found.top.insert(inner.map_or(Top::Here, Top::Above));
-        found.tree = Some(build(&*loader.mapping, top, places, &files).map_err(refused)?);
+        found.tree = Some(build(&*loader.mapping, view, top, places, &files).map_err(refused)?);
     }
     notes.add_all(Finding::Uncovered, coverage.gaps);
     notes.add_all(Finding::Referenced, coverage.followed);
@@ -183,14 +183,14 @@ impl Crawler<'_, '_> {
             relative = Path::new(path).strip_prefix(folder).ok()?.to_str()?.to_owned();
         }
         let check =
-            if self.loader.mapping.carries_any_file() { check_listed_path } else { check_path };
+            if self.loader.mapping.takes_folders() { check_listed_path } else { check_path };
         let is_usable = self.view.reaches(height_of(&relative))
             && check(relative.trim_start_matches("../")).is_ok();
         is_usable.then_some(relative)
     }
 
-    /// Adds each file of the folder that no reference has reached.
-    fn add_the_rest(&mut self, anchor: &str) -> Result<(), Error> {
+    /// Adds each file of the folder that no reference has reached, and gives the paths that it leaves out.
+    fn add_the_rest(&mut self, anchor: &str) -> Result<Vec<String>, Error> {
         let walk = Walk::of(self.view, anchor)?;
         for path in &walk.files {
             let is_in = check_listed_path(path).is_ok()
@@ -209,7 +209,7 @@ impl Crawler<'_, '_> {
                 return Err(Cause::ReachesIgnored.about(self.view.show(path)));
             }
         }
-        Ok(())
+        Ok(walk.left_out)
     }
 
     /// The place for `path`, at which a reference has arrived, if it may be read.
@@ -348,18 +348,22 @@ fn check_no_secret(view: &View<'_>, files: &BTreeMap<String, DocumentSet>) -> Re
 
 fn build(
     format: &dyn Format,
+    view: &View<'_>,
     top: &Top,
     roots: BTreeMap<Role, String>,
     files: &BTreeMap<String, DocumentSet>,
 ) -> Result<Tree, ListingError> {
     let path_of = |place: &str| top.path_in_tree(place).unwrap_or_default();
     let listed = |(place, file): (&String, &DocumentSet)| {
-        ListedFile::new(path_of(place), file.octets().len() as u64, file.sha256().hex())
+        let mut listed =
+            ListedFile::new(path_of(place), file.octets().len() as u64, file.sha256().hex());
+        listed.executable = format.takes_folders() && view.is_executable(place);
+        listed
     };
     let roots = roots.into_iter().map(|(role, place)| (role, path_of(&place)));
     let listing = Listing::new(roots.collect(), files.iter().map(listed).collect())?;
-    if !format.carries_any_file() {
-        listing.check_nothing_hidden()?;
+    if !format.takes_folders() {
+        listing.check_has_only_references()?;
     }
     let mut tree = Tree::new(listing.to_json()?.into());
     files.values().for_each(|file| tree.insert(file));

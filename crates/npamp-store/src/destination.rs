@@ -79,7 +79,10 @@ impl<'a> Destination<'a> {
         let snapshot = Snapshot::new(self.mapping, bundle.clone())?;
         let layout = Layout::of(&snapshot);
         let files = layout::files(&snapshot);
-        self.change(&bundle.main, |_, held| Ok(Plan::replace(held, &files, layout)))
+        let executables = self.mapping.takes_folders().then(|| snapshot.executables());
+        self.change(&bundle.main, |_, held| {
+            Ok(Plan { executables, ..Plan::replace(held, &files, layout) })
+        })
     }
 
     /// Replaces one document and its proofs, and drops the sources that its release does not list.

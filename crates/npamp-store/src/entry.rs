@@ -60,7 +60,10 @@ impl Entry {
                 let entry = Self::by_name(loader, view, name)?;
                 return Ok(Self { layout: Some(Layout::Usual), top: Top::SecondCopy, ..entry });
             }
-            _ if name.is_none() && mapping.carries_any_file() => {
+            // A skill's own file stands for its folder.
+            _ if mapping.takes_folders()
+                && name.is_none_or(|it| mapping.entry_files().contains(&it)) =>
+            {
                 return Self::of_whole_folder(loader, view);
             }
             _ => {}
@@ -129,7 +132,7 @@ impl Entry {
             })?;
             let mut entry = Self {
                 anchor: anchor.into(),
-                is_whole: mapping.carries_any_file(),
+                is_whole: mapping.takes_folders(),
                 ..Self::at(listing.main().path.clone())
             };
             entry.take_sources(&listing);
@@ -142,20 +145,22 @@ impl Entry {
         let mapping = &*loader.mapping;
         let usual = mapping.file_name();
         let was_published = view.has(&layout::listing_name(usual))?;
+        let exported = exported_main(mapping, view)?.filter(|it| !was_published || !it.is_in_place);
         if loader.trees != Trees::Crawled
             && let Some(entry) = Self::of_listing(mapping, view)?
         {
-            return entry.require(view);
+            return Self { is_whole: exported.is_none(), ..entry }.require(view);
         }
-        if !was_published && let Some(Exported { main, .. }) = exported_main(mapping, view)? {
+        if !was_published && let Some(Exported { main, .. }) = exported {
             return Ok(Self::at(main));
         }
-        let walk = if was_published || loader.takes_any_folder {
+        let is_asked_for = loader.takes_any_folder && mapping.carries_any_file();
+        let walk = if was_published || is_asked_for || view.shows(mapping)? {
             Walk::of(view, usual)?
         } else {
             Walk::default()
         };
-        let main = walk.main().ok_or_else(|| absent(view, usual))?;
+        let main = walk.main(mapping.entry_files()).ok_or_else(|| absent(view, usual))?;
         Ok(Self { anchor: usual.into(), is_whole: true, ..Self::at(main.clone()) })
     }
 

@@ -1,21 +1,26 @@
 //! A stored folder in memory, for a caller that owns every file in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
 use bytes::Bytes;
 use npamp_model::path::is_housekeeping;
 use npamp_model::{Format, Snapshot, path};
+use npamp_os::access;
 
 use crate::error::Cause;
 use crate::marker::{self, MARKER};
-use crate::read::{files_below, parent, read_if_present};
+use crate::read::{files_below, is_executable, parent, read_found, read_if_present};
+use crate::writer::Writer;
 use crate::{Error, Files, Layout, layout, switch};
 
 /// Files by path. No path leaves the folder, and none is git's or npamp's own but a stored folder's marker.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
-pub struct FileSet(BTreeMap<String, Bytes>);
+pub struct FileSet {
+    files: BTreeMap<String, Bytes>,
+    executables: BTreeSet<String>,
+}
 
 /// What a folder held.
 #[derive(Debug, Default)]
@@ -51,7 +56,10 @@ impl FileSet {
         layout: Layout,
     ) -> Result<Self, Error> {
         let marker = marker::text(snapshot.mapping(), layout);
-        let mut set = Self(BTreeMap::from([(MARKER.into(), marker.into())]));
+        let mut set = Self {
+            files: BTreeMap::from([(MARKER.into(), marker.into())]),
+            executables: snapshot.executables(),
+        };
         files.into_iter().try_for_each(|(path, octets)| set.insert(path, octets))?;
         Ok(set)
     }
@@ -74,23 +82,41 @@ impl FileSet {
         if !Self::allows(&path) {
             return Err(Cause::PathLeaves.about(path));
         }
-        self.0.insert(path, octets);
+        self.files.insert(path, octets);
         Ok(())
     }
 
     /// Keeps only the files whose paths are `wanted`.
     pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
-        self.0.retain(|path, _| wanted(path));
+        self.files.retain(|path, _| wanted(path));
+        self.executables.retain(|path| wanted(path));
+    }
+
+    /// Adds or replaces each file of `other`, with its mode.
+    pub fn extend(&mut self, other: Self) {
+        self.executables.retain(|path| !other.files.contains_key(path));
+        self.files.extend(other.files);
+        self.executables.extend(other.executables);
+    }
+
+    /// The paths of the files that can be run.
+    pub fn executables(&self) -> &BTreeSet<String> {
+        &self.executables
+    }
+
+    /// Makes just these files executable.
+    pub fn set_executables(&mut self, paths: BTreeSet<String>) {
+        self.executables = paths;
     }
 
     /// Each path with its octets, in order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Bytes)> {
-        self.0.iter().map(|(path, octets)| (path.as_str(), octets))
+        self.files.iter().map(|(path, octets)| (path.as_str(), octets))
     }
 
     /// The file at `path`.
     pub fn get(&self, path: &str) -> Option<&Bytes> {
-        self.0.get(path)
+        self.files.get(path)
     }
 
     /// Reads everything below `dir`, up to `room` octets. It follows no link, and an absent folder is empty.
@@ -107,7 +133,10 @@ impl FileSet {
                 Ok(None) | Err(Error::TooLarge { .. }) => scan.others.push(path),
                 Ok(Some(octets)) => {
                     room -= octets.len() as u64;
-                    scan.files.0.insert(path, octets.into());
+                    if is_executable(&dir.join(&path)) {
+                        scan.files.executables.insert(path.clone());
+                    }
+                    scan.files.files.insert(path, octets.into());
                 }
                 Err(error) => return Err(error),
             }
@@ -120,7 +149,34 @@ impl FileSet {
     /// A crash leaves the old folder, the new one, or where folders cannot be exchanged, none.
     pub fn replace(&self, dir: &Path) -> Result<(), Error> {
         require_no_link(dir)?;
-        switch::replace(dir, &self.0).map_err(Error::io("write", dir))
+        switch::replace(dir, &self.files, &self.executables).map_err(Error::io("write", dir))
+    }
+
+    /// As [`scan`](Self::scan) for the one file at `file`, which the set calls `name`.
+    pub fn scan_one(file: &Path, name: &str, room: u64) -> Result<Scan, Error> {
+        let mut scan = Scan::default();
+        match file.symlink_metadata() {
+            Err(_) => {}
+            Ok(found) if !found.is_file() || found.len() > room => scan.others.push(name.into()),
+            Ok(found) => {
+                scan.files.insert(name.into(), read_found(file, room)?.into())?;
+                scan.files.executables.extend(access::is_executable(&found).then(|| name.into()));
+            }
+        }
+        Ok(scan)
+    }
+
+    /// Makes `file` its file `name`, in one step.
+    pub fn replace_one(&self, name: &str, file: &Path) -> Result<(), Error> {
+        let own_name = file.file_name().unwrap_or_default().to_string_lossy();
+        let executables =
+            BTreeSet::from_iter(self.executables.get(name).map(|_| own_name.to_string()));
+        let write = || {
+            let mut writer = Writer::in_place(parent(file), 1)?.with_modes(Some(&executables));
+            writer.write(&own_name, &self.files.get(name).ok_or(io::ErrorKind::NotFound)?[..])?;
+            writer.finish()
+        };
+        write().map_err(Error::io("write", file))
     }
 
     /// Removes `dir` with all that it holds. A link is removed, not followed.
@@ -137,18 +193,23 @@ impl FileSet {
 impl Files for FileSet {
     fn list(&mut self, dir: &str) -> Result<Vec<String>, Error> {
         let start = path::join(dir, "");
-        let below = self.0.range(start.clone()..).map_while(|(path, _)| path.strip_prefix(&start));
+        let below =
+            self.files.range(start.clone()..).map_while(|(path, _)| path.strip_prefix(&start));
         Ok(below.filter(|name| !name.contains('/')).map(String::from).collect())
     }
 
     fn read(&mut self, path: &str, limit: u64) -> Result<Bytes, Error> {
-        match self.0.get(path) {
+        match self.files.get(path) {
             Some(octets) if octets.len() as u64 > limit => {
                 Err(Error::TooLarge { path: path.into(), limit })
             }
             Some(octets) => Ok(octets.clone()),
             None => Err(Error::io("read", Path::new(path))(io::ErrorKind::NotFound.into())),
         }
+    }
+
+    fn is_executable(&self, path: &str) -> bool {
+        self.executables.contains(path)
     }
 
     fn show(&self, path: &str) -> String {

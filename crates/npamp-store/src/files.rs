@@ -24,17 +24,27 @@ pub trait Files {
     /// How messages name `path`.
     fn show(&self, path: &str) -> String;
 
+    /// Whether the mode of a file that has been read lets it run.
+    fn is_executable(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// Whether these are the files of a commit. References may then reach all of it, and nothing is ignored.
+    fn is_commit(&self) -> bool {
+        false
+    }
+
     /// The path in the tree that `path` leads to once links are followed, unless it leaves.
     fn resolve(&self, path: &str) -> Option<String> {
         Some(path.to_owned())
     }
 
-    /// Where `path` is on this machine once links are followed, if this is a local folder.
+    /// Where `path` is once links are followed: on this machine, or in a commit whose top is `/`.
     fn real_path(&self, _path: &str) -> Option<PathBuf> {
         None
     }
 
-    /// The names of the folders in `dir`, sorted, if this is a local folder.
+    /// The names of the folders in `dir`, sorted, if this kind of tree can tell.
     fn folders(&mut self, _dir: &str) -> Result<Vec<String>, Error> {
         Ok(Vec::new())
     }

@@ -186,6 +186,10 @@ impl Files for Folder {
         shown(self.path(path).display())
     }
 
+    fn is_executable(&self, path: &str) -> bool {
+        read::is_executable(&self.path(path))
+    }
+
     fn resolve(&self, path: &str) -> Option<String> {
         if self.is_plainly_inside(path) {
             return Some(path.to_owned());

@@ -134,6 +134,13 @@ impl Home {
         PrivateFile { path: self.project(root).join(name), timeout: self.timeout }
     }
 
+    /// Creates the folder for what is kept of the git repository at `url`, and makes other runs wait until the handle is dropped.
+    pub fn lock_repository(&self, url: &str) -> Result<(PathBuf, Locked), Error> {
+        let dir = self.dir.join("git").join(&Digest::sha256(url.as_bytes()).hex()[..32]);
+        let locked = self.lock_in(&dir)?;
+        Ok((dir, locked))
+    }
+
     /// The file for the login to the server at `url`.
     pub fn login(&self, url: &str) -> PrivateFile {
         let name = format!("{}.json", Digest::sha256(url.as_bytes()).hex());

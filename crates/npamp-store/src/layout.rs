@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Proof};
 use npamp_crypto::{Digest, KeyAlg, ProofAlg, PublicKey};
-use npamp_model::path::{SOURCES, ends_with, folders_above, split};
+use npamp_model::path::{
+    OMS_SIGNATURE, SOURCES, check_listed_path, ends_with, folders_above, split,
+};
 use npamp_model::{Format, Snapshot};
 use percent_encoding::percent_decode_str;
 
@@ -63,7 +65,7 @@ pub(crate) fn files(snapshot: &Snapshot) -> BTreeMap<String, Bytes> {
 /// Whether a folder with `names` at its top has a main document of `mapping`, or a listing that names one.
 pub fn shows(mapping: &dyn Format, names: &[String]) -> bool {
     let is_there = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
-    let has_main = |main: &str| !mapping.carries_any_file() && is_there(main);
+    let has_main = |main: &str| !mapping.takes_folders() && is_there(main);
     mapping.file_names().into_iter().any(|main| has_main(main) || is_there(&listing_name(main)))
 }
 
@@ -112,7 +114,9 @@ pub fn is_stored(mapping: &dyn Format, path: &str) -> bool {
     match split(path) {
         (SOURCES, _) => true,
         ("", name) => {
-            is_shared(name) || mapping.file_names().iter().any(|main| belongs_to(main, name))
+            is_shared(name)
+                || name == OMS_SIGNATURE
+                || mapping.file_names().iter().any(|main| belongs_to(main, name))
         }
         _ => folders_above(path).any(|folder| folder == TREE),
     }
@@ -121,7 +125,15 @@ pub fn is_stored(mapping: &dyn Format, path: &str) -> bool {
 /// Whether the stored file at `path` is a proof or a key, and so says nothing that an agent reads.
 pub fn is_proof(path: &str) -> bool {
     let (dir, name) = split(path);
-    !is_document(name) || dir.is_empty() && (name.ends_with(RELEASE) || is_statement(name))
+    let is_listable = check_listed_path(path).is_ok();
+    !is_document(name) && !is_listable
+        || dir.is_empty() && (name.ends_with(RELEASE) || is_statement(name))
+}
+
+/// Whether the stored file at `path` is there for npamp alone: the marker, the listing, or a proof in our formats.
+pub fn is_record(path: &str) -> bool {
+    let is_listing = !path.contains('/') && path.ends_with(LISTING);
+    path == crate::marker::MARKER || is_listing || is_proof(path) && path != OMS_SIGNATURE
 }
 
 /// The kind of proof in the file `name`, if that is a release, a key binding or a revocation.
@@ -195,6 +207,9 @@ fn proof_path(main: &str, document: &str, index: usize, proof: &Proof) -> String
         ProofAlg::KEY_BINDING => return binding_name(&id()),
         ProofAlg::REVOCATION => return revocation_name(&id()),
         ProofAlg::SIGSTORE => return sigstore_name(document),
+        ProofAlg::OMS if folders_above(document).next() != Some(SOURCES) => {
+            return OMS_SIGNATURE.into();
+        }
         ProofAlg::RELEASE_SIGSTORE => return sigstore_name(&release_name(main)),
         _ => {}
     }

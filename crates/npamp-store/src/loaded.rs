@@ -49,6 +49,8 @@ pub enum Finding {
     Referenced,
     /// A file that lies among the listed ones, and that a reader could take for one of them.
     Unlisted,
+    /// The path of a file or folder that a reader finds in a whole folder, and that its new tree leaves out.
+    LeftOut,
     /// A second, different file that could be taken for a source.
     Ambiguous,
     /// Anything else that the publisher should hear.

@@ -7,7 +7,7 @@ use npamp_model::{Format, path};
 use crate::error::Cause;
 use crate::layout::Layout;
 use crate::read::read_if_present;
-use crate::{Error, layout};
+use crate::{Error, Files, layout};
 
 /// What the file `.npamp` says of a stored folder.
 #[derive(Debug, Eq, PartialEq)]
@@ -24,6 +24,15 @@ impl Marker {
     pub fn read(dir: &Path) -> Result<Option<Self>, Error> {
         let Some(text) = read_if_present(&dir.join(MARKER), MAX_LEN)? else { return Ok(None) };
         Self::parse(&text).map(Some).map_err(|cause| cause.about(dir.display()))
+    }
+
+    /// As [`read`](Self::read), for the top of `files`, which has these `names`.
+    pub fn among(files: &mut dyn Files, names: &[String]) -> Result<Option<Self>, Error> {
+        if !names.iter().any(|name| name == MARKER) {
+            return Ok(None);
+        }
+        let text = files.read(MARKER, MAX_LEN)?;
+        Self::parse(&text).map(Some).map_err(|cause| cause.about(files.show("")))
     }
 
     pub(crate) fn parse(text: &[u8]) -> Result<Self, Cause> {

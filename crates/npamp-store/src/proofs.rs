@@ -7,7 +7,7 @@ use bytes::Bytes;
 use data_encoding::BASE64_NOPAD;
 use npamp_cc_doc::{DocumentSet, Proof, Role};
 use npamp_crypto::{Digest, KeyAlg, ProofAlg, PublicKey};
-use npamp_model::path;
+use npamp_model::path::{self, OMS_SIGNATURE};
 use npamp_trust::{KeyBinding, Release, Revocation, Signed, explain_resave};
 
 use crate::files::Wanted;
@@ -105,6 +105,10 @@ impl Proofs {
         signers.extend(beside.signers);
 
         let mut proofs = beside.proofs;
+        let may_have_one = loader.mapping.takes_folders() || view.is_stored();
+        if *document.role == Role::Main && may_have_one && view.has(OMS_SIGNATURE)? {
+            proofs.push(Proof::new(ProofAlg::OMS, view.read(OMS_SIGNATURE, MAX_OMS_LEN)?));
+        }
         proofs.extend(loader.signatures(document.set, &shown)?);
         proofs.extend(self.shared_proofs(&signers));
         Ok(proofs)
@@ -345,3 +349,5 @@ pub(crate) fn because(cause: Option<String>) -> String {
 }
 
 pub(crate) const MAX_STATEMENT_LEN: u64 = 1 << 20;
+/// It lists every file.
+const MAX_OMS_LEN: u64 = 16 << 20;

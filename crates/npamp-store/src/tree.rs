@@ -129,6 +129,9 @@ impl Roots<'_> {
         let tree = unlisted.is_empty().then_some(tree);
         notes.add_all(Finding::LostTree, unlisted);
         notes.add_all(Finding::Unlisted, self.unlisted_files(view, &listing)?);
+        if self.entry.is_whole {
+            notes.add_all(Finding::Uncovered, self.other_modes(view, &listing));
+        }
         if self.entry.layout == Some(Layout::Usual) {
             notes.add_all(Finding::Uncovered, self.shadows(view, &listing)?);
         }
@@ -151,6 +154,20 @@ impl Roots<'_> {
             self.entry.top.path_in_tree(path).is_none_or(|it| listing.file(&it).is_none())
         });
         Ok(found.iter().take(Coverage::MAX_NAMED).map(|path| view.show(path)).collect())
+    }
+
+    fn other_modes(&self, view: &View<'_>, listing: &Listing) -> Vec<String> {
+        let describe = |file: &ListedFile| {
+            let path = self.entry.top.locate(&file.path);
+            let mode = if file.executable {
+                "is not executable, and was"
+            } else {
+                "is executable, and was not"
+            };
+            (view.is_executable(&path) != file.executable)
+                .then(|| format!("{} {mode} listed so", view.show(&path)))
+        };
+        listing.files().filter_map(describe).take(Coverage::MAX_NAMED).collect()
     }
 
     /// A loader that is given a stored main document, and not its copy in the tree, looks beside that.

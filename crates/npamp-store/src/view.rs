@@ -7,15 +7,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use npamp_model::path;
 use npamp_model::path::normalise;
+use npamp_model::{Format, path};
 
 use crate::commit::{self, COMMIT, Record};
 use crate::error::Cause;
 use crate::files::Wanted;
 use crate::layout::Layout;
 use crate::marker::{self, MARKER, Marker};
-use crate::{Error, Files, NameFilter, layout};
+use crate::{Error, Files, NameFilter, layout, sign_of};
 
 /// A view of files, whose folders are each listed once.
 pub(crate) struct View<'a> {
@@ -42,11 +42,11 @@ struct Listing {
 impl<'a> View<'a> {
     pub(crate) fn new(files: &'a mut dyn Files, named: Vec<&'a str>) -> Self {
         Self {
+            reach: files.is_commit().then(|| "/".into()),
             files,
             listings: BTreeMap::new(),
             named,
             is_stored: false,
-            reach: None,
             commit: None,
             pending: BTreeSet::new(),
             proof_files: BTreeMap::new(),
@@ -141,6 +141,19 @@ impl<'a> View<'a> {
 
     pub(crate) fn is_stored(&self) -> bool {
         self.is_stored
+    }
+
+    /// Whether ignore files count. In a stored folder a stranger wrote them, and a commit has only what was added.
+    pub(crate) fn is_work_tree(&self) -> bool {
+        !self.is_stored && !self.files.is_commit()
+    }
+
+    pub(crate) fn shows(&mut self, format: &dyn Format) -> Result<bool, Error> {
+        Ok(sign_of(format, self.files)?.is_some())
+    }
+
+    pub(crate) fn is_executable(&self, path: &str) -> bool {
+        self.files.is_executable(&self.place_of(path))
     }
 
     /// The names of the wanted files in `dir`, sorted.

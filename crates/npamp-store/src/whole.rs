@@ -6,7 +6,7 @@
 //! ignore files, and they hide nothing.
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use npamp_model::path::{is_hidden, is_housekeeping};
+use npamp_model::path::{OMS_SIGNATURE, is_bytecode, is_hidden, is_housekeeping};
 use npamp_model::{Listing, ListingError, path};
 
 use crate::error::Cause;
@@ -32,7 +32,7 @@ impl Walk {
     /// Of the folder whose release is named after `anchor`.
     pub(crate) fn of(view: &mut View<'_>, anchor: &str) -> Result<Self, Error> {
         let mut walk = Self::default();
-        if !view.is_stored() {
+        if view.is_work_tree() {
             walk.read_repository(view)?;
         }
         walk.folder(view, "", anchor)?;
@@ -40,11 +40,12 @@ impl Walk {
         Ok(walk)
     }
 
-    /// The file that a reader would start with.
-    pub(crate) fn main(&self) -> Option<&String> {
+    /// The file that a reader would start with, which is one of `entries` if it has any.
+    pub(crate) fn main(&self, entries: &[&str]) -> Option<&String> {
         let rank = |path: &&String| {
-            let usual = USUAL_MAINS.iter().position(|usual| path.eq_ignore_ascii_case(usual));
-            (usual.unwrap_or(USUAL_MAINS.len()), is_hidden(path), path.matches('/').count())
+            let usual =
+                entries.iter().chain(&USUAL_MAINS).position(|it| path.eq_ignore_ascii_case(it));
+            (usual.unwrap_or(usize::MAX), is_hidden(path), path.matches('/').count())
         };
         self.files.iter().min_by_key(rank)
     }
@@ -91,12 +92,13 @@ impl Walk {
         }
         for name in view.folders(dir)? {
             let path = path::join(dir, &name);
-            if is_ours(view, &path, anchor)
-                || path == layout::OUR_FOLDER && view.has(Index::PATH)?
-            {
+            let is_own = path != OMS_SIGNATURE && is_ours(view, &path, anchor);
+            if is_own || path == layout::OUR_FOLDER && view.has(Index::PATH)? {
                 continue;
             }
-            if is_housekeeping(&name) || self.is_ignored(&path, true) || is_output(view, &path)? {
+            let is_ignored =
+                self.is_ignored(&path, true) || view.is_work_tree() && is_bytecode(&path);
+            if is_housekeeping(&name) || is_ignored || is_output(view, &path)? {
                 self.left_out.push(path);
             } else if view.resolve(&path).as_ref() != Some(&path) {
                 self.files.push(path);
@@ -151,7 +153,7 @@ fn is_output(view: &mut View<'_>, dir: &str) -> Result<bool, Error> {
 /// The patterns in the file `path`, which start in `base`. One that cannot be read may have been
 /// meant to keep something private.
 fn read_ignore(view: &mut View<'_>, path: &str, base: &str) -> Result<Gitignore, Error> {
-    if view.is_stored() || !view.has(path)? {
+    if !view.is_work_tree() || !view.has(path)? {
         return Ok(Gitignore::empty());
     }
     let octets = view.read_anywhere(path, MAX_IGNORE_LEN)?;
@@ -168,7 +170,8 @@ fn read_ignore(view: &mut View<'_>, path: &str, base: &str) -> Result<Gitignore,
 }
 
 /// At the top of the folder.
-const OWN_NAMES: [&str; 7] = [
+const OWN_NAMES: [&str; 8] = [
+    OMS_SIGNATURE,
     ".git",
     ".gitattributes",
     ".npamp",

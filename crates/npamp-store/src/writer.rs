@@ -3,7 +3,7 @@
 //! A writer fills a new folder that will take another's place, or changes a folder where it stands.
 //! There each file is replaced in one step. Either way, what is replaced keeps its mode and owner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -23,6 +23,8 @@ pub(crate) struct Writer<'a> {
     handle: File,
     syncs_at_once: bool,
     unsynced: Vec<File>,
+    /// If the files have modes of their own, the paths of those that can be run.
+    executables: Option<&'a BTreeSet<String>>,
     /// Those that are known to be no links, each with the mode that it must end with if that forbids filling it.
     folders: BTreeMap<PathBuf, Option<Permissions>>,
 }
@@ -49,7 +51,20 @@ impl<'a> Writer<'a> {
         let handle = File::open(root)?;
         let syncs_at_once = count > MAX_SINGLE_SYNCS && whole::is_reliable(&handle);
         let folders = BTreeMap::from([(PathBuf::new(), last_mode)]);
-        Ok(Self { root, original, handle, syncs_at_once, unsynced: Vec::new(), folders })
+        Ok(Self {
+            root,
+            original,
+            handle,
+            syncs_at_once,
+            unsynced: Vec::new(),
+            executables: None,
+            folders,
+        })
+    }
+
+    /// Makes each file that it writes executable if it is one of these, and else not.
+    pub(crate) fn with_modes(self, executables: Option<&'a BTreeSet<String>>) -> Self {
+        Self { executables, ..self }
     }
 
     /// Creates the folder at the relative `path`, and those above it. A link would lead outside.
@@ -122,6 +137,9 @@ impl<'a> Writer<'a> {
         io::copy(&mut content, &mut file)?;
         if let Some(old) = old {
             access::inherit(&file, &old)?;
+        }
+        if let Some(executables) = self.executables {
+            access::set_executable(&file, executables.contains(path))?;
         }
         Ok(file)
     }

@@ -10,7 +10,7 @@ use npamp_crypto::ProofAlg;
 use crate::checks::Checks;
 use crate::evidence::{Carried, CarriedRelease, Claim};
 use crate::verified::Finding;
-use crate::{Assurance, Refusal};
+use crate::{Assurance, Refusal, oms};
 
 /// An account at an OpenID Connect issuer, as a Sigstore certificate names it.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -53,13 +53,22 @@ impl Attesting<'_> {
         if let Some(name) = self.claim.release {
             return Err(release_refusal.unwrap_or_else(|| Refusal::NoRelease(name.into())));
         }
-        let has_own_bundle = self.bundles(ProofAlg::SIGSTORE).next().is_some();
+        let has_oms = oms::is_carried(self.claim);
+        let has_own_bundle = has_oms || self.bundles(ProofAlg::SIGSTORE).next().is_some();
         match release_refusal {
             // The identity signed that release, and a bundle over the document never expires.
             Some(expired @ Refusal::Expired { .. }) => Err(expired),
             Some(refusal) if !has_own_bundle => Err(refusal),
+            _ if has_oms => self.weigh_oms(),
             _ => self.weigh_document(),
         }
+    }
+
+    fn weigh_oms(&self) -> Result<Finding, Refusal> {
+        let finding = oms::weigh(self.claim, |bundle, file| {
+            bundle.verify_keyless(|artifact| self.trusted.verify(artifact, file))
+        })?;
+        Ok(Finding { identity: Some(self.trusted.identity().clone()), ..finding })
     }
 
     /// `None` if the set has no release.

@@ -80,6 +80,8 @@ pub enum Refusal {
     Revoked { root: PeerHandle, failure: KeyFailure },
     #[error("{what} is not signed by {identity}: {}", .reason.escape_debug())]
     Unattested { what: &'static str, identity: Identity, reason: String },
+    #[error("the OMS signature does not hold: {0}")]
+    Oms(#[from] npamp_oms::Error),
 }
 
 /// Why one trusted key does not vouch for a document.

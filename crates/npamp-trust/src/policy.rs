@@ -16,7 +16,7 @@ use crate::signatures::Signatures;
 use crate::verified::Finding;
 use crate::vouching::Tally;
 use crate::weighing::{Requirement, Weighing};
-use crate::{Identity, Refusal, Revocations, TrustedIdentity, Verified, VerifiedBundle};
+use crate::{Identity, Refusal, Revocations, TrustedIdentity, Verified, VerifiedBundle, oms};
 
 /// What a consumer requires of a document beyond its digest.
 ///
@@ -29,6 +29,7 @@ pub struct Policy {
     threshold: Option<usize>,
     release: Option<String>,
     identity: Option<Arc<dyn TrustedIdentity>>,
+    oms_signer: Option<npamp_oms::Signer>,
     /// Only those of `keys`.
     revocations: Revocations,
 }
@@ -41,6 +42,7 @@ impl Policy {
             threshold: None,
             release: None,
             identity: None,
+            oms_signer: None,
             revocations: Revocations::default(),
         }
     }
@@ -62,6 +64,11 @@ impl Policy {
         Self { identity: Some(Arc::new(identity)), ..self }
     }
 
+    /// Requires an OMS signature of the whole folder by `signer` too. It has no name, serial or expiry of its own.
+    pub fn and_oms_by(self, signer: npamp_oms::Signer) -> Self {
+        Self { oms_signer: Some(signer), ..self }
+    }
+
     /// Applies these revocations even to a set that does not carry them, in place of any told before.
     pub fn knowing(self, revocations: &Revocations) -> Self {
         Self { revocations: revocations.by(self.keys().iter().map(TrustedKey::handle)), ..self }
@@ -75,7 +82,11 @@ impl Policy {
     /// Requires an unexpired release of this name that lists the document in its role.
     pub fn release(self, name: impl Into<String>) -> Self {
         // With no author a release proves nothing, so such a policy gets no keys, and accepts nothing.
-        let keys = if self.checks_authors() { self.keys } else { Some(Vec::new()) };
+        let keys = if self.keys.is_some() || self.identity.is_some() {
+            self.keys
+        } else {
+            Some(Vec::new())
+        };
         Self { keys, release: Some(name.into()), ..self }
     }
 
@@ -94,9 +105,14 @@ impl Policy {
         self.identity.as_ref().map(|trusted| trusted.identity())
     }
 
+    /// Who must have made the folder's OMS signature.
+    pub fn oms_signer(&self) -> Option<&npamp_oms::Signer> {
+        self.oms_signer.as_ref()
+    }
+
     /// Whether it asks for more than the digest.
     pub fn checks_authors(&self) -> bool {
-        self.keys.is_some() || self.identity.is_some()
+        self.keys.is_some() || self.identity.is_some() || self.oms_signer.is_some()
     }
 
     /// The trusted keys' revocations that it [knows](Self::knowing) or that `sets` carry.
@@ -193,19 +209,18 @@ impl Policy {
         let claim = Claim { evidence: &evidence, role, context, release: self.release.as_deref() };
         let by_keys = self.weigh_keys(claim, checks)?;
         let by_identity = self.weigh_identity(claim, checks)?;
-        let finding = match (by_keys, by_identity) {
-            (Some(by_keys), Some(by_identity)) => by_keys.and(by_identity),
-            (Some(finding), None) | (None, Some(finding)) => finding,
-            (None, None) => {
-                let retention = Retention::without_keys(&evidence);
-                return Ok(Verified::new(
-                    set.clone(),
-                    context.mapping,
-                    &evidence,
-                    Finding::digest_only(),
-                    &retention,
-                ));
-            }
+        let by_oms = self.weigh_oms(claim)?;
+        let Some(finding) =
+            [by_keys, by_identity, by_oms].into_iter().flatten().reduce(Finding::and)
+        else {
+            let retention = Retention::without_keys(&evidence);
+            return Ok(Verified::new(
+                set.clone(),
+                context.mapping,
+                &evidence,
+                Finding::digest_only(),
+                &retention,
+            ));
         };
         let retention = Retention::with_keys(&evidence, finding.needed_proofs.clone(), self.keys());
         Ok(Verified::new(set.clone(), context.mapping, &evidence, finding, &retention))
@@ -230,6 +245,13 @@ impl Policy {
         finding.rely_on(carried.proofs());
         finding.revocations = revocations;
         Ok(Some(finding))
+    }
+
+    /// `None` if no OMS signer is required.
+    fn weigh_oms(&self, claim: Claim<'_>) -> Result<Option<Finding>, Refusal> {
+        let Some(signer) = &self.oms_signer else { return Ok(None) };
+        let finding = oms::weigh(claim, |bundle, _| bundle.verify(signer, claim.context.now))?;
+        Ok(Some(Finding { oms_signer: Some(signer.clone()), ..finding }))
     }
 
     /// `None` if no identity is required.

@@ -133,7 +133,9 @@ impl<'a> Retention<'a> {
             Verdict::Unsupported => return Worth::Outside,
             Verdict::Unchecked => {}
         }
-        if [ProofAlg::SIGSTORE, ProofAlg::RELEASE_SIGSTORE].contains(&self.proofs()[index].alg) {
+        if [ProofAlg::SIGSTORE, ProofAlg::RELEASE_SIGSTORE, ProofAlg::OMS]
+            .contains(&self.proofs()[index].alg)
+        {
             return Worth::Signature;
         }
         if let Some(signature) = evidence.signatures.iter().find(|found| found.index == index)

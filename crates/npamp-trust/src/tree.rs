@@ -7,7 +7,7 @@ use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Role, Tree};
 use npamp_model::{ListedFile, Listing};
 
-use crate::{Assurance, Refusal, Release, Verified};
+use crate::{Assurance, Refusal, Release, Verified, oms};
 
 /// What a policy established of the files that references reach.
 #[derive(Clone, Debug)]
@@ -31,9 +31,10 @@ pub struct VerifiedTree {
 impl Verified {
     /// The listing of `tree`, if it counts for this main document. Fetch no file before asking.
     ///
-    /// Under a policy with keys, only a release that met the policy vouches for a listing.
+    /// Under a policy with keys, only a release or an OMS signature that met the policy vouches for a listing.
+    /// What only the second vouches for lacks the files that it ignores.
     pub fn listing_of(&self, tree: &Tree) -> Result<Option<Listing>, Refusal> {
-        if *self.assurance() == Assurance::Signature {
+        if *self.assurance() == Assurance::Signature && self.manifest().is_none() {
             return Ok(None);
         }
         if let Some(release) = self.governing_release()? {
@@ -42,14 +43,22 @@ impl Verified {
             }
             release.check_tree(tree)?;
         }
-        let listing = Listing::from_json(tree.listing()).map_err(Refusal::MalformedListing)?;
+        let mut listing = Listing::from_json(tree.listing()).map_err(Refusal::MalformedListing)?;
         check_root(&listing, &Role::Main, self.set())?;
+        if let Some(manifest) = self.manifest() {
+            oms::check_listing(manifest, &listing)?;
+            listing.retain(|path| self.release().is_some() || !manifest.ignores(path));
+        }
         Ok(Some(listing))
     }
 
     /// Checks the tree that came with this main document, if one did.
     pub fn verify_tree(&self, tree: Option<&Arc<Tree>>) -> Result<References, Refusal> {
         let Some(tree) = tree else {
+            // A lone document has no tree, and an OMS signature may list more.
+            if self.manifest().is_some() {
+                return Ok(References::NotChecked);
+            }
             let carried = Release::carried_by(self.set()).map_err(Refusal::MalformedRelease)?;
             let has_tree = carried.is_some_and(|signed| signed.unverified().tree().is_some());
             return Ok(if has_tree { References::NotChecked } else { References::None });
@@ -58,7 +67,11 @@ impl Verified {
         if let Some(release) = self.governing_release()? {
             check_sources(&listing, &release)?;
         }
-        let tree = listed_part(tree, &listing)?;
+        let json = match self.manifest().filter(|_| self.release().is_none()) {
+            Some(_) => listing.to_json().map_err(Refusal::MalformedListing)?.into(),
+            None => tree.listing().clone(),
+        };
+        let tree = listed_part(tree, &listing, json)?;
         Ok(References::Checked(VerifiedTree { listing: Arc::new(listing), tree }))
     }
 
@@ -110,8 +123,8 @@ fn check_sources(listing: &Listing, release: &Release) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// `tree` without what its sender added, if it has every listed file.
-fn listed_part(tree: &Arc<Tree>, listing: &Listing) -> Result<Arc<Tree>, Refusal> {
+/// `tree` without what its sender added, if it has every file of `listing`, whose octets are `json`.
+fn listed_part(tree: &Arc<Tree>, listing: &Listing, json: Bytes) -> Result<Arc<Tree>, Refusal> {
     let mut listed = HashSet::new();
     for file in listing.files() {
         let found = tree.get(&file.sha256);
@@ -120,10 +133,10 @@ fn listed_part(tree: &Arc<Tree>, listing: &Listing) -> Result<Arc<Tree>, Refusal
         }
         listed.insert(&file.sha256);
     }
-    if tree.files().len() == listed.len() {
+    if tree.files().len() == listed.len() && *tree.listing() == json {
         return Ok(tree.clone());
     }
-    let mut part = Tree::new(tree.listing().clone());
+    let mut part = Tree::new(json);
     listed.into_iter().filter_map(|sha256| tree.get(sha256)).for_each(|file| part.insert(file));
     Ok(Arc::new(part))
 }

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use npamp_cc_doc::{DocumentSet, Mapping};
 use npamp_crypto::PeerHandle;
+use npamp_oms::Manifest;
 
 use crate::evidence::Evidence;
 use crate::retention::Retention;
@@ -25,6 +26,8 @@ pub struct Verified {
     heeds_release: bool,
     signers: Vec<Signer>,
     vouched_by: Vec<PeerHandle>,
+    oms_signer: Option<npamp_oms::Signer>,
+    manifest: Option<Arc<Manifest>>,
     identity: Option<Identity>,
     revocations: Revocations,
     valid_until: Option<SystemTime>,
@@ -39,7 +42,16 @@ impl Verified {
         finding: Finding,
         retention: &Retention<'_>,
     ) -> Self {
-        let Finding { assurance, tally, identity, revocations, heeds_release, .. } = finding;
+        let Finding {
+            assurance,
+            tally,
+            identity,
+            oms_signer,
+            manifest,
+            revocations,
+            heeds_release,
+            ..
+        } = finding;
         let mut verdicts = evidence.verdicts.clone();
         for &index in &tally.valid_proofs {
             verdicts[index] = Verdict::Valid;
@@ -53,6 +65,7 @@ impl Verified {
             expiries.push(release.content.unverified().expires());
         }
 
+        expiries.extend(manifest.as_ref().and_then(|manifest| manifest.valid_until()));
         let dropped_proofs = retention.dropped();
         let vouched_set =
             if dropped_proofs == 0 { set.clone() } else { Arc::new(retention.reduced_set()) };
@@ -66,6 +79,8 @@ impl Verified {
             heeds_release,
             vouched_by: tally.signers.iter().map(|signer| signer.trusted).collect(),
             signers: tally.signers,
+            oms_signer,
+            manifest,
             identity,
             revocations,
             valid_until: expiries.into_iter().min(),
@@ -149,6 +164,16 @@ impl Verified {
         self.identity.as_ref()
     }
 
+    /// The trusted key or roots behind its OMS signature.
+    pub fn oms_signer(&self) -> Option<&npamp_oms::Signer> {
+        self.oms_signer.as_ref()
+    }
+
+    /// The files that its OMS signature lists, if that met the policy and can vouch for them.
+    pub fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.as_deref()
+    }
+
     /// The trusted keys' revocations that were applied.
     pub fn revocations(&self) -> &Revocations {
         &self.revocations
@@ -202,6 +227,9 @@ pub(crate) struct Finding {
     pub(crate) assurance: Assurance,
     pub(crate) tally: Tally,
     pub(crate) identity: Option<Identity>,
+    pub(crate) oms_signer: Option<npamp_oms::Signer>,
+    /// What an OMS signature lists, unless another author that is required has signed only the one document.
+    pub(crate) manifest: Option<Arc<Manifest>>,
     /// Those of the trusted keys, whether the set carried them or the policy knew them.
     pub(crate) revocations: Revocations,
     /// Whether the set's release has any say: a trusted key vouches for it, or no author is checked.
@@ -216,6 +244,8 @@ impl Finding {
             assurance: Assurance::Digest,
             tally: Tally::default(),
             identity: None,
+            oms_signer: None,
+            manifest: None,
             revocations: Revocations::default(),
             heeds_release: true,
             needed_proofs: BTreeSet::new(),
@@ -231,14 +261,21 @@ impl Finding {
         }
     }
 
-    /// What the keys and an identity establish together: a release only if both signed it.
-    pub(crate) fn and(mut self, by_identity: Self) -> Self {
-        if self.assurance != by_identity.assurance {
-            self.assurance = Assurance::Signature;
+    /// What two authors establish together.
+    ///
+    /// That is a release only if both signed it, or if one did and the other signed each file by OMS.
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        let has_only_the_document =
+            |it: &Self| it.assurance == Assurance::Signature && it.manifest.is_none();
+        if has_only_the_document(&self) || has_only_the_document(&other) {
+            (self.assurance, self.manifest) = (Assurance::Signature, None);
+        } else {
+            self.manifest = self.manifest.or(other.manifest);
         }
-        self.heeds_release |= by_identity.heeds_release;
-        self.identity = by_identity.identity;
-        self.rely_on(by_identity.needed_proofs);
+        self.heeds_release |= other.heeds_release;
+        self.identity = self.identity.or(other.identity);
+        self.oms_signer = self.oms_signer.or(other.oms_signer);
+        self.rely_on(other.needed_proofs);
         self
     }
 }

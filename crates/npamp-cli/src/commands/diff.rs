@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use npamp_sdk::diff::{self, Class};
+use npamp_sdk::diff::Class;
 use npamp_sdk::report::{self, Changes, Offered, Outcome, Showing};
 use npamp_sdk::trust::Assurance;
 use npamp_sdk::{Format, Part, Project};
@@ -236,15 +236,12 @@ async fn confirm(project: &Project, choices: Vec<String>, part: &Part) -> Result
 }
 
 fn ask(changes: &Changes, question: &str) -> io::Result<bool> {
+    let report = changes.report(&Showing::default());
     if io::stdout().is_terminal() {
-        let text = diff::to_text(&changes.changes, terminal::colour(&io::stdout()));
+        let text = report.text(terminal::colour(&io::stdout()));
         terminal::page(&text).map_err(|unwritable| unwritable.0)?;
     } else {
-        write!(
-            io::stderr(),
-            "{}",
-            diff::to_text(&changes.changes, terminal::colour(&io::stderr()))
-        )?;
+        write!(io::stderr(), "{}", report.text(terminal::colour(&io::stderr())))?;
     }
     terminal::ask(question)
 }

@@ -15,7 +15,7 @@ pub(crate) struct Init {
     /// Take the servers of this host's file too, such as Claude Desktop's
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
-    /// Run the servers without asking
+    /// Run the servers and fetch the skills without asking
     #[arg(long)]
     allow_command: bool,
     #[command(flatten)]
@@ -34,7 +34,14 @@ impl Init {
         let program = std::env::current_exe().map_err(Failure::local)?;
         let outcome = project.init(plan, &program).await?;
 
-        for Guarded { pin, files, .. } in &outcome.done {
+        for Guarded { pin, files, kept_in, .. } in &outcome.done {
+            if !kept_in.is_empty() {
+                tracing::info!(
+                    "{pin} is pinned in {}; update it with npamp from now on",
+                    Printable(kept_in.join(" and "))
+                );
+                continue;
+            }
             let places =
                 String::from_iter(files.iter().map(|file| format!(" {}", Printable(file))));
             tracing::info!(
@@ -44,17 +51,17 @@ impl Init {
         }
         if !outcome.done.is_empty() {
             tracing::info!(
-                "read pinned/, commit it with npamp.toml, npamp.lock and the hosts' files, and restart your hosts"
+                "read what is pinned, commit it with npamp.toml, npamp.lock and the hosts' files, and restart your hosts"
             );
         } else if was_guarded > 0 && outcome.failures.is_empty() {
-            tracing::info!("every server is guarded already");
+            tracing::info!("every server is guarded already, and every skill pinned");
         }
         Failure::report_each(outcome.failures)
     }
 
     fn confirm(&self, actions: &[(&str, String)]) -> Result {
         let lines = actions.iter().map(|(pin, action)| format!("  {pin}: {}\n", Printable(action)));
-        let listing = format!("To pin these servers, npamp will:\n{}", String::from_iter(lines));
+        let listing = format!("To pin these, npamp will:\n{}", String::from_iter(lines));
         io::stderr().write_all(listing.as_bytes()).map_err(Failure::local)?;
         if self.allow_command {
             return Ok(());

@@ -20,9 +20,12 @@ use crate::output;
 pub(crate) struct Add {
     /// The pin's name, which is also its folder's in pinned/
     name: String,
-    /// The https:// URL of a document or an export, a local path, or a locator from `npamp serve` in quotes
+    /// The https:// URL of a document or an export, git+URL[@REF][#subdirectory=PATH], a local path, or a locator from `npamp serve` in quotes
     #[arg(group = "source")]
     from: Option<String>,
+    /// Keep the pin here in place of pinned/NAME, as in .claude/skills/NAME or AGENTS.md
+    #[arg(long, value_name = "PATH")]
+    into: Vec<PathBuf>,
     /// Pin the tools of the MCP server that COMMAND starts, in the project's folder
     #[arg(long, group = "source", requires = "command")]
     mcp: bool,
@@ -76,6 +79,7 @@ impl Add {
         pin.variables = super::mcp::variables(&self.env)?;
         pin.external = self.covering.external();
         pin.ignore = self.ignore;
+        pin.into = self.into;
         pin.keep_query = self.keep_query;
         pin.mapping = self.mapping.map(|mapping| mapping.name().into());
         pin.within = self.reach.within;
@@ -84,8 +88,10 @@ impl Add {
         pin.any_peer = self.any_peer;
         pin.max_size = self.max_size;
         let project = self.pinning.apply(Project::find_or_new(".")?).await?;
-        let Approved { pin, dir, entry, digest, main, .. } = project.add(&self.name, pin).await?;
+        let Approved { pin, dir, entry, digest, main, taken, .. } =
+            project.add(&self.name, pin).await?;
         main.inspect(|main| tracing::info!("{main}"));
+        taken.unwrap_or_default().inventory().lines().for_each(|line| tracing::info!("{line}"));
         tracing::info!(
             "pinned {pin}@{}; read it, and commit it with npamp.toml and npamp.lock",
             digest.unwrap_or_default()

@@ -66,13 +66,16 @@ fn row(pin: &PinStatus) -> [String; 6] {
     let digest = pin.digest.as_ref().map(|digest| format!("{digest:.12}"));
     let release =
         pin.release.as_ref().zip(pin.serial).map(|(name, serial)| format!(" ({name} {serial})"));
-    let short = |signer: &String| {
-        if signer.starts_with("bciq") { format!("{signer:.16}…") } else { signer.clone() }
+    let commit = pin.commit.as_ref().map(|commit| format!(" (commit {commit:.7})"));
+    let short = |signer: &String| match signer.split_once(" sha256:") {
+        Some((_, digest)) => format!("OMS {digest:.12}…"),
+        None if signer.starts_with("bciq") => format!("{signer:.16}…"),
+        None => signer.clone(),
     };
     let cells = [
         name(pin),
         pin.state.to_string(),
-        digest.into_iter().chain(release).collect(),
+        digest.into_iter().chain(release).chain(commit).collect(),
         pin.signers.iter().map(short).collect::<Vec<_>>().join(" "),
         format!("{:.10}", pin.valid_until.as_deref().unwrap_or_default()),
         pin.origin.clone().unwrap_or_default(),

@@ -66,6 +66,7 @@ impl Target {
         settings.timeout = self.timeout;
         settings.max_size = self.max_size;
         settings.events = terminal::events();
+        settings.is_attended = terminal::is_attended();
         if let Some(path) = &self.tls_ca {
             settings.tls = read_authorities(path)?;
         }
@@ -165,6 +166,7 @@ impl Pinning {
         settings.identity = daemon::within(self.timeout, move || identity.read()).await?;
         settings.timeout = self.timeout;
         settings.events = terminal::events();
+        settings.is_attended = terminal::is_attended();
         Ok(project.with_settings(settings))
     }
 }

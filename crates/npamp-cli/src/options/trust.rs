@@ -14,6 +14,9 @@ pub(crate) struct Trust {
     /// Require a signature by this public key: its file or its handle [env: NPAMP_TRUST, with colons between]
     #[arg(long, value_name = "PUB")]
     trust: Vec<PathBuf>,
+    /// Require an OMS signature by a certificate under a root in this file
+    #[arg(long, env = "NPAMP_TRUST_CERT", value_name = "PEM")]
+    trust_cert: Option<PathBuf>,
     /// Require a Sigstore bundle by exactly this identity, such as a workflow's URL
     #[arg(long, env = "NPAMP_TRUST_IDENTITY", value_name = "ID")]
     trust_identity: Option<String>,
@@ -35,6 +38,7 @@ impl Trust {
     pub(crate) fn requirement(&self) -> Requirement {
         let mut requirement = Requirement::default();
         requirement.keys = or_list(&self.trust, TRUST);
+        requirement.roots = self.trust_cert.clone();
         requirement.identity = self.trust_identity.clone();
         requirement.issuer = self.trust_issuer.clone();
         requirement.sigstore_root = self.sigstore_root.clone();

@@ -106,7 +106,7 @@ pub(super) fn escaped(text: &str, script: Script) -> String {
     out
 }
 
-fn is_visible(c: char) -> bool {
+pub(crate) fn is_visible(c: char) -> bool {
     // The standard library knows controls, format characters, odd spaces and unassigned code
     // points. It leaves a combining mark alone if it follows something.
     let is_printable = format!("a{c}").escape_debug().count() == 2;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use npamp_model::Class;
 use serde::Serialize;
 
+use super::Note;
 use super::line::{Script, counted, escaped};
 use crate::Change;
 use crate::hosts::Mention;
@@ -15,7 +16,9 @@ use crate::overview::{Overview, Turnover};
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Summary<'a> {
     counts: BTreeMap<Class, usize>,
+    execution: Vec<Named<'a>>,
     hosts: Vec<Host<'a>>,
+    hidden: Vec<Named<'a>>,
     gone: Vec<Named<'a>>,
     moved: Vec<Named<'a>>,
     new: Vec<Named<'a>>,
@@ -53,8 +56,14 @@ impl<'a> Summary<'a> {
                     destination: *mention == Mention::Destination,
                 });
             }
+            summary
+                .hidden
+                .extend(overview.hidden.iter().map(|name| Named { pin, name: name.clone() }));
             summary.add(pin, &overview.callables, "");
         }
+        let mut listed = HashSet::new();
+        let runs = changes.iter().filter(|it| it.class == Class::Execution).map(Named::of);
+        summary.execution.extend(runs.filter(|it| listed.insert((it.pin, it.name.clone()))));
         summary.hosts.sort_by_key(|host| !host.destination);
         let named: HashSet<_> = summary.gone.iter().map(|it| (it.pin, it.name.clone())).collect();
         let removals =
@@ -64,6 +73,11 @@ impl<'a> Summary<'a> {
         );
         overviews.iter().for_each(|&(pin, overview)| summary.add(pin, &overview.files, "file "));
         summary
+    }
+
+    fn host_lines(&self, destination: bool) -> Vec<String> {
+        let hosts = self.hosts.iter().filter(|host| host.destination == destination);
+        hosts.map(|host| line(host.pin, host.name, Script::Ascii)).collect()
     }
 
     fn add(&mut self, pin: Option<&'a str>, turnover: &Turnover, kind: &str) {
@@ -112,33 +126,67 @@ impl Section {
     }
 }
 
-/// The lists that are not empty. Each gets a few lines, and the earlier ones get the rest.
-pub(super) fn sections(changes: &[Change], failures: &[String]) -> Vec<Section> {
-    let Summary { hosts, gone, moved, new, .. } = Summary::of(changes);
-    let hosts = |destination| {
-        let hosts = hosts.iter().filter(|host| host.destination == destination);
-        hosts.map(|host| line(host.pin, host.name, Script::Ascii)).collect()
+pub(super) fn sections(changes: &[Change], failures: &[String], notes: &[Note]) -> Vec<Section> {
+    let summary = Summary::of(changes);
+    let notes = |is_grave| {
+        let notes = notes.iter().filter(move |note| note.is_grave == is_grave);
+        notes.map(move |note| section(note.title, is_grave, all_escaped(&note.lines)))
     };
-    let unreadable =
-        changes.iter().filter(|change| change.class == Class::Unreadable).map(|change| {
-            let why = if change.note.is_empty() { &change.label } else { &change.note };
-            line(change.pin.as_deref(), &format!("{}: {why}", change.file), Script::Any)
-        });
-    let section = |title, is_grave, lines| Section { title, lines, shown: 0, is_grave };
-    let mut sections = vec![
-        section("Not compared", true, failures.iter().map(|it| escaped(it, Script::Any)).collect()),
-        section("New hosts that requests or credentials go to", true, hosts(true)),
-        section("Unreadable", true, unreadable.collect()),
-        section("New hosts that a text names", false, hosts(false)),
-        section("Gone", false, gone.iter().map(Named::line).collect()),
+    let mut sections = vec![section("Not compared", true, all_escaped(failures))];
+    sections.extend(notes(true));
+    sections.extend([
+        section("Changes to what runs", true, lines(&summary.execution)),
+        section("New hosts that requests or credentials go to", true, summary.host_lines(true)),
+        section("Unreadable", true, unreadable(changes)),
+        section("New hidden text", true, lines(&summary.hidden)),
+        section("New hosts that a text names", false, summary.host_lines(false)),
+        section("Gone", false, lines(&summary.gone)),
         section("Pins", false, pins(changes)),
-        section("Moved", false, moved.iter().map(Named::line).collect()),
-        section("New", false, new.iter().map(Named::line).collect()),
-    ];
-    sections.retain(|section| !section.lines.is_empty());
+        section("Moved", false, lines(&summary.moved)),
+        section("New", false, lines(&summary.new)),
+    ]);
+    sections.extend(notes(false));
+    fitted(sections)
+}
 
-    let least = |section: &Section| section.lines.len().min(MIN_LINES);
-    let mut spare = MAX_LINES - sections.iter().map(|section| 1 + least(section)).sum::<usize>();
+pub(super) fn inventory(changes: &[Change]) -> Vec<Section> {
+    let summary = Summary::of(changes);
+    fitted(vec![
+        section("What runs", true, lines(&summary.execution)),
+        section("Hosts that requests or credentials go to", true, summary.host_lines(true)),
+        section("Unreadable", true, unreadable(changes)),
+        section("Hidden text", true, lines(&summary.hidden)),
+        section("Hosts that a text names", false, summary.host_lines(false)),
+    ])
+}
+
+fn section(title: &'static str, is_grave: bool, lines: Vec<String>) -> Section {
+    Section { title, lines, shown: 0, is_grave }
+}
+
+fn lines(names: &[Named<'_>]) -> Vec<String> {
+    names.iter().map(Named::line).collect()
+}
+
+fn all_escaped(texts: &[String]) -> Vec<String> {
+    texts.iter().map(|text| escaped(text, Script::Any)).collect()
+}
+
+fn unreadable(changes: &[Change]) -> Vec<String> {
+    let describe = |change: &Change| {
+        let why = if change.note.is_empty() { &change.label } else { &change.note };
+        line(change.pin.as_deref(), &format!("{}: {why}", change.file), Script::Any)
+    };
+    changes.iter().filter(|change| change.class == Class::Unreadable).map(describe).collect()
+}
+
+/// The lists that are not empty. Each gets a few lines, and the earlier ones get the rest.
+fn fitted(mut sections: Vec<Section>) -> Vec<Section> {
+    sections.retain(|section| !section.lines.is_empty());
+    let share = (MAX_LINES / sections.len().max(1)).saturating_sub(1).clamp(1, MIN_LINES);
+
+    let least = |section: &Section| section.lines.len().min(share);
+    let mut spare = MAX_LINES.saturating_sub(sections.iter().map(|it| 1 + least(it)).sum());
     for section in &mut sections {
         let room = section.lines.len().min(least(section) + spare);
         spare -= room - least(section);

@@ -7,6 +7,7 @@ use npamp_model::Class;
 use super::Report;
 use super::entry::{Entries, Entry};
 use super::line::{Line, Mark, Sign};
+use super::summary::Section;
 
 /// Whether text has ANSI colours.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -21,11 +22,7 @@ pub(super) fn write(report: &Report<'_>, colour: Colour) -> String {
     let mut page = Page { out: String::new(), colour };
     page.styled(BOLD, &report.headline());
     page.out.push('\n');
-    for section in report.sections() {
-        page.styled(if section.is_grave { BOLD_RED } else { BOLD }, section.title);
-        page.out.push_str(":\n");
-        section.fitting().for_each(|line| _ = writeln!(page.out, "  {line}"));
-    }
+    report.sections().iter().for_each(|section| page.section(section));
     page.out.extend(report.filtered().map(|filtered| filtered + "\n"));
 
     let mut entries = Entries::default();
@@ -48,12 +45,24 @@ pub(super) fn write(report: &Report<'_>, colour: Colour) -> String {
     page.out
 }
 
+pub(super) fn of_sections(sections: &[Section]) -> String {
+    let mut page = Page { out: String::new(), colour: Colour::Never };
+    sections.iter().for_each(|section| page.section(section));
+    page.out
+}
+
 struct Page {
     out: String,
     colour: Colour,
 }
 
 impl Page {
+    fn section(&mut self, section: &Section) {
+        self.styled(if section.is_grave { BOLD_RED } else { BOLD }, section.title);
+        self.out.push_str(":\n");
+        section.fitting().for_each(|line| _ = writeln!(self.out, "  {line}"));
+    }
+
     fn entry(&mut self, entry: &Entry) {
         let indent = 2 + 4 * entry.depth;
         self.out.push_str(&" ".repeat(indent));
@@ -109,7 +118,7 @@ impl Page {
 
 fn class_style(class: Class) -> &'static str {
     match class {
-        Class::Unreadable | Class::Destination => BOLD_RED,
+        Class::Unreadable | Class::Execution | Class::Destination => BOLD_RED,
         Class::Instruction => BOLD_YELLOW,
         Class::Capability | Class::Removal => CYAN,
         _ => DIM,

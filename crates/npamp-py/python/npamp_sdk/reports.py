@@ -214,7 +214,7 @@ class Change:
     label: str
     """The tool or operation."""
     class_: Literal[
-        "unreadable", "destination", "instruction", "capability", "removal", "other", "format"
+        "unreadable", "execution", "destination", "instruction", "capability", "removal", "other", "format"
     ]
     old: Any
     new: Any

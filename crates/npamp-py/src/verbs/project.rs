@@ -25,6 +25,7 @@ pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
     let external = external(arguments)?;
     let keep_query = arguments.flag("keep_query")?;
     let ignore = arguments.texts("ignore")?;
+    let into = arguments.paths("into")?.unwrap_or_default();
     Ok(Work::once(async move {
         let origin = within(place.reaching.timeout(), move || origin.read()).await?;
         let mut pin = npamp_sdk::Pin::from(PinSource::From(origin));
@@ -36,6 +37,7 @@ pub(super) fn add(arguments: &Arguments<'_>) -> Read<Work> {
         pin.external = external;
         pin.keep_query = keep_query;
         pin.ignore = ignore;
+        pin.into = into.iter().map(|path| place.start.join(path)).collect();
         pin.tls_ca = fetching.tls_ca;
         pin.any_peer = fetching.any_peer;
         pin.max_size = fetching.max_size;

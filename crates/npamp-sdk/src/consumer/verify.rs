@@ -7,7 +7,7 @@ use npamp_cc_doc::Role;
 use npamp_crypto::{ProofAlg, PublicKey};
 use npamp_model::Listing;
 use npamp_store::{Finding, Folder, Layout, Loaded, Loader, Trees};
-use npamp_trust::{Context, Policy, Refusal, Verdict, Verified};
+use npamp_trust::{Context, Policy, Refusal, Verdict, Verified, npamp_oms};
 
 use crate::acceptor::Acceptor;
 use crate::origin::LocalFolder;
@@ -83,7 +83,8 @@ pub(super) fn verify(path: &Path, acceptor: &Acceptor, valid_for: Duration) -> R
 fn stands_alone(role: &Role, loaded: &Loaded, settings: &Settings) -> bool {
     let is_leaf =
         *role != Role::Main && loaded.found(&[Finding::Uncovered, Finding::Referenced]).is_empty();
-    !has_released_tree(loaded) && (is_leaf || settings.external == External::Keep)
+    let has_oms = loaded.bundle.main.proofs().iter().any(|proof| proof.alg == ProofAlg::OMS);
+    !has_oms && !has_released_tree(loaded) && (is_leaf || settings.external == External::Keep)
 }
 
 fn check_one(
@@ -101,10 +102,18 @@ fn check_one(
 fn check_all(loaded: &Loaded, policy: &Policy, context: &Context<'_>) -> Result<Checked, Refusal> {
     let mut bundle = loaded.bundle.clone();
     // A listing that no release names agrees with any files.
-    if loaded.release.is_none() {
+    let has_oms = bundle.main.proofs().iter().any(|proof| proof.alg == ProofAlg::OMS);
+    if loaded.release.is_none() && !(has_oms && policy.checks_authors()) {
         bundle.tree = None;
     }
     let all = policy.verify_bundle(bundle, context)?;
+    // Whoever can add a file can add a `.gitignore` that names it.
+    if let Some(manifest) = all.main().manifest() {
+        let is_read = |path: &String| !manifest.ignores(path) && !path.ends_with(".gitattributes");
+        if let Some(path) = loaded.found(&[Finding::LeftOut]).into_iter().find(is_read) {
+            return Err(npamp_oms::Error::Unsigned(path).into());
+        }
+    }
     let listing = all.references().tree().map(|tree| tree.listing());
     let documents = all.documents().map(|(role, verified)| stored(loaded, role, verified, listing));
     Ok(Checked {

@@ -11,7 +11,7 @@ use npamp_trust::{Policy, Refusal, TrustedKey, explain_resave};
 
 use super::Reached;
 use crate::report::Via;
-use crate::{Error, Misuse, Result, Settings, task};
+use crate::{Error, Misuse, Result, Settings, mappings, task};
 
 /// What a folder held at one moment.
 pub(crate) struct LocalFolder {
@@ -19,6 +19,7 @@ pub(crate) struct LocalFolder {
     pub(crate) loaded: Loaded,
     /// The keys with which to tell how a file changed.
     policy: Policy,
+    via: Via,
 }
 
 impl LocalFolder {
@@ -26,7 +27,11 @@ impl LocalFolder {
     pub(crate) fn read(path: &Path, policy: &Policy, settings: &Settings) -> Result<Self> {
         let path = &settings.whole_of(path);
         let loader = settings.loader_for(path)?;
-        let loaded = loader.load_path(path)?;
+        let mut folder = Folder::holding(path)?.0;
+        let origin_at = |below: &str| Some(path.join(below).display().to_string());
+        let loaded =
+            mappings::or_choices(loader.load_path(path), &mut folder, origin_at, settings)?;
+        mappings::warn_of_catalog(&*loader.mapping, &mut folder, settings);
         check_named_file(path, &loader, &loaded)?;
         Self::new(&loader, loaded, policy)
     }
@@ -40,7 +45,17 @@ impl LocalFolder {
         if loaded.release.is_none() {
             Error::if_ambiguous(&loaded)?;
         }
-        Ok(Self { mapping: loader.mapping.clone(), loaded, policy: policy.clone() })
+        Ok(Self {
+            mapping: loader.mapping.clone(),
+            loaded,
+            policy: policy.clone(),
+            via: Via::Folder,
+        })
+    }
+
+    /// For files that are not those of a local folder.
+    pub(super) fn reached(self, via: Via) -> Self {
+        Self { via, ..self }
     }
 
     /// Adds which file changed, and whether saving it again accounts for that.
@@ -101,7 +116,7 @@ impl npamp_origin::Origin for LocalFolder {
 
 impl Reached for LocalFolder {
     fn via(&self) -> Via {
-        Via::Folder
+        self.via.clone()
     }
 
     fn gaps(&self) -> Vec<String> {

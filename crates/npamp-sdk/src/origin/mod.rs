@@ -1,6 +1,7 @@
 //! Where a consumer's documents come from, and how each kind is reached.
 
 mod folder;
+pub(crate) mod git;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use npamp_cc_doc::Incomplete;
+use npamp_git::Address;
 use npamp_model::Format;
 use npamp_net::{Locator, Remote};
 use npamp_origin::{Feed, Subject, Update, Verifier};
@@ -33,6 +35,8 @@ pub enum Origin {
     Web(Url),
     /// A local folder, published or exported, or the main document in it.
     Folder(PathBuf),
+    /// A folder of a git repository, or the main document in it.
+    Git(Address),
 }
 
 /// Text with a scheme is a URL or a locator, and any other a path, which must exist.
@@ -41,6 +45,9 @@ impl FromStr for Origin {
 
     fn from_str(text: &str) -> Result<Self> {
         let trimmed = text.trim_start_matches('\u{feff}').trim();
+        if Address::is_meant(trimmed) {
+            return Ok(Self::Git(trimmed.parse()?));
+        }
         let scheme = trimmed.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
         if let Some("https" | "http") = scheme.as_deref() {
             let url =
@@ -67,6 +74,7 @@ impl Origin {
             }
             Self::Web(url) => npamp_web::shown(url),
             Self::Folder(path) => place_of(path),
+            Self::Git(address) => format!("git+{}#{}", address.url(), address.path()),
         }
     }
 }
@@ -83,6 +91,7 @@ impl fmt::Display for Origin {
             Self::Server(locator) => locator.fmt(f),
             Self::Web(url) => url.fmt(f),
             Self::Folder(path) => path.display().fmt(f),
+            Self::Git(address) => address.fmt(f),
         }
     }
 }
@@ -102,6 +111,12 @@ impl From<&Locator> for Origin {
 impl From<Url> for Origin {
     fn from(url: Url) -> Self {
         Self::Web(url)
+    }
+}
+
+impl From<Address> for Origin {
+    fn from(address: Address) -> Self {
+        Self::Git(address)
     }
 }
 
@@ -192,6 +207,10 @@ impl Origin {
                 let folder = task::blocking_within(settings.timeout, read).await?;
                 folder.arrival(subject.fetch(verifier, &folder).await?, settings)
             }
+            Self::Git(address) => {
+                let folder = git::read(address, verifier.policy.clone(), settings.clone()).await?;
+                folder.arrival(subject.fetch(verifier, &folder).await?, settings)
+            }
         }
     }
 
@@ -218,6 +237,12 @@ impl Origin {
             }
             Self::Folder(path) => {
                 let feed = FolderFeed::new(path, &verifier.policy, settings);
+                arrivals(feed, subject, verifier, settings.clone())
+            }
+            Self::Git(address) => {
+                let policy = verifier.policy.clone();
+                let feed =
+                    git::GitFeed { address, policy, settings: settings.clone(), has_asked: false };
                 arrivals(feed, subject, verifier, settings.clone())
             }
         })

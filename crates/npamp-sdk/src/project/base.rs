@@ -15,6 +15,7 @@ use toml_edit::DocumentMut;
 use super::lock::{Entry, Lock, Released};
 use super::manifest::Manifest;
 use super::pin::Declared;
+use super::places::{self, Place};
 use super::session::Session;
 use super::version::Version;
 use super::{pinned, review, toml_file};
@@ -71,6 +72,15 @@ impl Base {
         base.declared = Manifest::pins_in(shown(Manifest::NAME).as_ref(), manifest)?;
         let lock = base.document(Lock::NAME, &shown(Lock::NAME))?;
         base.approved = Lock::of(shown(Lock::NAME).as_ref(), lock)?.pins;
+        let kept_in: Vec<_> = base
+            .approved
+            .values()
+            .flat_map(|it| &it.policy.into)
+            .map(|it| it.trim_end_matches('/'))
+            .collect();
+        if !kept_in.is_empty() {
+            base.files.extend(base.repository.files(&commit, &kept_in)?);
+        }
         Ok(base)
     }
 
@@ -98,18 +108,22 @@ impl Base {
             return Ok(changes);
         }
 
-        let dir = pinned::dir(&session.root, name);
+        let dir = session.own_folder(name);
         let rebuilt = here.rebuilt(&session.root, &dir, &session.settings)?;
         changes.extend(unaccounted_files(&here, &rebuilt));
         // A folder may hold a renewal, of which the lock says nothing.
-        if here.entry.files == entry.files {
+        if here.entry.files == entry.files || entry.executable != rebuilt.entry.executable {
             changes.extend(unproven_claim(name, entry, &rebuilt.entry));
         }
         here.entry.release = rebuilt.entry.release;
         let mut baseline = None;
         if let Some(earlier) = earlier {
-            let files = self.pinned_files(name, earlier, session.room(name))?;
-            baseline = pinned::baseline(earlier, &files, &here, &session.settings);
+            let files = self.pinned_files(
+                &places::of(&session.root, name, earlier),
+                earlier,
+                session.room(name),
+            )?;
+            baseline = pinned::baseline(earlier, &[&files], &here, &session.settings);
             if baseline.is_none() {
                 session.settings.events.warn(Warning::BaseLost(name.into()));
             }
@@ -126,33 +140,47 @@ impl Base {
 
     /// What an editor leaves counts for nothing on one machine. In a commit it would reach everyone unseen.
     fn tracked_litter(&self, root: &Path, name: &str, here: &Version) -> Result<Vec<Change>> {
-        let folder = format!("{}/{name}/", pinned::FOLDER);
         let mut changes = Vec::new();
-        for tracked in self.repository.tracked(&folder)? {
-            let path = tracked.strip_prefix(&folder).unwrap_or(&tracked);
-            if here.files.get(path).is_none() && root.join(&tracked).symlink_metadata().is_ok() {
-                let label = "a file that git has, and the lock has not";
-                changes.push(Change::new(path, "", label, Class::Unreadable, None, Some(path)));
+        for place in places::of(root, name, &here.entry) {
+            let own: BTreeSet<_> = here
+                .files
+                .iter()
+                .filter(|(path, _)| place.takes(path))
+                .map(|(path, _)| place.locate(path))
+                .collect();
+            for tracked in self.repository.tracked(&place.path)? {
+                if !own.contains(&tracked) && root.join(&tracked).symlink_metadata().is_ok() {
+                    let label = "a file that git has, and the lock has not";
+                    changes.push(Change::new(
+                        &tracked,
+                        "",
+                        label,
+                        Class::Unreadable,
+                        None,
+                        Some(&tracked),
+                    ));
+                }
             }
         }
         Ok(changes)
     }
 
     /// Those that `entry` names, as far as `room` goes.
-    fn pinned_files(&self, name: &str, entry: &Entry, mut room: u64) -> Result<FileSet> {
-        let folder = format!("{}/{name}/", pinned::FOLDER);
+    fn pinned_files(&self, places: &[Place], entry: &Entry, mut room: u64) -> Result<FileSet> {
+        let located =
+            |path: &String| Some(places.iter().find(|place| place.takes(path))?.locate(path));
+        let paths: BTreeMap<_, _> =
+            entry.files.keys().filter_map(|path| Some((located(path)?, path))).collect();
         let mut wanted = Vec::new();
-        for file in &self.files {
-            let is_named =
-                file.path.strip_prefix(&folder).is_some_and(|path| entry.files.contains_key(path));
-            if is_named && let Some(left) = room.checked_sub(file.size) {
+        for file in self.files.iter().filter(|file| paths.contains_key(&file.path)) {
+            if let Some(left) = room.checked_sub(file.size) {
                 room = left;
                 wanted.push(file.clone());
             }
         }
         let mut files = FileSet::default();
         for (file, octets) in wanted.iter().zip(self.repository.read(&wanted)?) {
-            files.insert(file.path[folder.len()..].into(), octets.into())?;
+            files.insert(paths[&file.path].clone(), octets.into())?;
         }
         Ok(files)
     }
@@ -213,10 +241,10 @@ fn no_successor(name: &str, old: &Entry, new: &Entry) -> Change {
 /// A lower serial would let a rollback in, and other signers would outlast a revocation.
 fn unproven_claim(name: &str, claimed: &Entry, proven: &Entry) -> Option<Change> {
     let [claimed, proven] = [claimed, proven].map(|entry| {
-        let Entry { signers, valid_until, release, .. } = entry.clone();
-        toml_file::to_text(&Entry { signers, valid_until, release, ..Entry::default() })
+        let Entry { signers, valid_until, release, executable, .. } = entry.clone();
+        toml_file::to_text(&Entry { signers, valid_until, release, executable, ..Entry::default() })
     });
-    let label = "the lock's serial, expiry or signers, which are not those of the proofs";
+    let label = "the lock's serial, expiry, signers or modes, which are not those of the proofs";
     let pointer = format!("/pin/{name}");
     (claimed != proven).then(|| {
         Change::new(Lock::NAME, pointer, label, Class::Destination, Some(&proven), Some(&claimed))

@@ -95,6 +95,13 @@ impl Needs {
                     format!("{}:{}", locator.host, locator.port)
                 ));
             }
+            // A repository's own settings can have git run a program, so one inside the project counts too.
+            PinOrigin::Documents(Origin::Git(address)) if address.url().scheme() == "file" => {
+                needs.add(format!("read the repository {:?}", address.url().as_str()));
+            }
+            PinOrigin::Documents(Origin::Git(address)) if is_private(address.url()) => {
+                needs.add(format!("reach the private address {:?}", address.url().as_str()));
+            }
             PinOrigin::Documents(Origin::Folder(_)) => needs.add_path(pin.from.as_deref(), root),
             _ => {}
         }

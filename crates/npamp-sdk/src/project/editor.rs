@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use npamp_diff::Side;
+use npamp_git::History;
 use npamp_mcp::Server;
 
 use npamp_store::{FileSet, Locked};
@@ -15,18 +17,21 @@ use super::choice::{self, Now};
 use super::consent::{self, Commands};
 use super::forms::{self, Joined, Part};
 use super::hosts::{self, Plan};
+use super::inspection::is_as_approved;
 use super::lock::{Entry, Lock, is_view};
 use super::manifest::{Manifest, check_name};
 use super::offer::{Offer, Purpose, Request};
-use super::pin::{Declared, Pin, PinOrigin};
-use super::pinned::{self, is_as_approved};
+use super::pin::{Declared, Pin, PinOrigin, PinSource};
+use super::pinned;
+use super::places::{self, Place};
 use super::review::{Compared, Comparison};
 use super::session::Session;
 use super::state::State;
 use super::version::Version;
-use crate::report::{Approved, Failed, Guarded, Outcome, Synced};
+use crate::origin::git;
+use crate::report::{Approved, Changes, Commits, Failed, Guarded, Outcome, Synced};
 use crate::task::Waiter;
-use crate::{ErrorKind, Event, PinError, Result, Settings, Url, Warning};
+use crate::{Error, ErrorKind, Event, Origin, PinError, Result, Settings, Url, Warning};
 
 pub(super) struct Editor {
     pub(super) session: Session,
@@ -43,20 +48,36 @@ enum Mending {
 }
 
 impl Editor {
-    pub(super) fn add(&mut self, name: &str, pin: Pin) -> Result<Approved> {
+    /// A pin from git is read at `commit`, if there is one.
+    pub(super) fn add(
+        &mut self,
+        name: &str,
+        mut pin: Pin,
+        commit: Option<&str>,
+    ) -> Result<Approved> {
         self.session.check_is_free(name)?;
+        if let PinSource::From(Origin::Git(address)) = &mut pin.source {
+            *address = self
+                .waiter
+                .wait_for(git::settle(address.clone(), self.session.settings.clone()))?;
+        }
         let keep_query = pin.keep_query;
         let pin = Declared::new(pin, &self.session.root)?;
         pin.check(&self.session.root).map_err(PinError::invalid(name))?;
         pin.check_no_secret(name, keep_query)?;
 
         let Offer { version, main, data } =
-            self.fetch(name, &pin, Commands::Allow, Purpose::Adding)?;
+            self.fetch(name, &pin, Commands::Allow, Purpose::Adding, commit)?;
+        let taken =
+            npamp_diff::compare(&*version.format, &Side::default(), &Side::from(&version.snapshot));
+        let floating =
+            pin.floating_package().map(|package| format!("its server runs {package:.200?}"));
         let _writing = self.lock_and_refresh()?;
         let approved = self.add_approved(name, pin, version)?;
         data.into_iter()
             .for_each(|it| self.session.settings.events.warn(Warning::DataReference(it)));
-        Ok(Approved { main, ..approved })
+        self.warn_of_floating(name, floating);
+        Ok(Approved { main, taken: Some(Changes::new(taken)), ..approved })
     }
 
     pub(super) fn sync(
@@ -108,16 +129,35 @@ impl Editor {
 
     /// Pins each server of `plan`, and only then puts the guard in front of it.
     pub(super) fn init(&mut self, plan: Plan, program: &Path) -> Result<Outcome<Vec<Guarded>>> {
-        let Plan { servers, mut failures, .. } = plan;
+        let Plan { servers, skills, mut failures, .. } = plan;
+        let count = servers.len() + skills.len();
         let events = self.session.settings.events.clone();
         let mut guarded = Vec::new();
         for (server, number) in servers.iter().zip(1..) {
             self.waiter.check_is_waiting()?;
             let pin = server.name.clone();
-            events.emit(Event::PinStarted { name: pin.clone(), number, count: servers.len() });
-            let added = server.new_pin.clone().map(|new| self.add(&pin, new)).transpose();
+            events.emit(Event::PinStarted { name: pin.clone(), number, count });
+            let added = server.new_pin.clone().map(|new| self.add(&pin, new, None)).transpose();
             match added.and_then(|_| server.guard(&self.session, program)) {
-                Ok(files) => guarded.push(Guarded { pin, files }),
+                Ok(files) => guarded.push(Guarded { pin, files, kept_in: Vec::new() }),
+                Err(error) => failures.push(Failed { pin, error }),
+            }
+        }
+        for (skill, number) in skills.into_iter().zip(servers.len() + 1..) {
+            self.waiter.check_is_waiting()?;
+            let pin = skill.name.clone();
+            events.emit(Event::PinStarted { name: pin.clone(), number, count });
+            let commit = skill.commit.as_deref();
+            let added = self.add(&pin, skill.pin.clone(), commit).or_else(|error| {
+                match skill.narrowed(&error) {
+                    Some(narrowed) => self.add(&pin, narrowed, commit),
+                    None => Err(error),
+                }
+            });
+            match added {
+                Ok(_) => {
+                    guarded.push(Guarded { pin, files: Vec::new(), kept_in: skill.declared.into })
+                }
                 Err(error) => failures.push(Failed { pin, error }),
             }
         }
@@ -200,7 +240,7 @@ impl Editor {
     }
 
     fn review_one(&mut self, name: &str, pin: &Declared, commands: Commands) -> Result<Compared> {
-        let offer = self.fetch(name, pin, commands, Purpose::Review);
+        let offer = self.fetch(name, pin, commands, Purpose::Review, None);
         // The fetch may have brought a revocation, even if it then failed.
         if let Some(signer) = self.session.revoked_signer(name)? {
             self.session.settings.events.warn(Warning::PinRevoked { name: name.into(), signer });
@@ -208,12 +248,43 @@ impl Editor {
         let Offer { version, main, .. } = offer?;
         if !pin.is_captured() {
             forms::warn_of_unpublished(&self.session, name, &version)?;
-            return Compared::new(&self.session, name, version, main);
+            let offered = version.entry.commit.clone();
+            let mut compared = Compared::new(&self.session, name, version, main)?;
+            compared.offered.commits = offered.and_then(|offered| self.commits(name, pin, offered));
+            return Ok(compared);
         }
         let Joined { version, offer } = forms::join(&self.session, name, version)?;
         let mut compared = Compared::new(&self.session, name, version, main)?;
         compared.offer = Some(offer);
         Ok(compared)
+    }
+
+    /// `None` unless another commit is approved.
+    fn commits(&self, name: &str, pin: &Declared, to: String) -> Option<Commits> {
+        let from = self.session.lock.pins.get(name)?.commit.clone().filter(|from| *from != to)?;
+        let history = git::history(
+            pin.address()?,
+            [from.clone(), to.clone()],
+            self.session.settings_of(name),
+        );
+        Some(match self.waiter.wait_for(history) {
+            Ok(History { descends, commits, .. }) => {
+                Commits { from, to, descends, between: commits, failure: None }
+            }
+            Err(error) => Commits {
+                from,
+                to,
+                descends: false,
+                between: Vec::new(),
+                failure: Some(error.to_string()),
+            },
+        })
+    }
+
+    fn warn_of_floating(&self, name: &str, remarks: impl IntoIterator<Item = String>) {
+        for what in remarks {
+            self.session.settings.events.warn(Warning::Floats { name: name.into(), what });
+        }
     }
 
     fn narrow(&self, name: &str, version: Version, part: &Part) -> Result<Version> {
@@ -234,13 +305,14 @@ impl Editor {
         pin: &Declared,
         commands: Commands,
         purpose: Purpose,
+        commit: Option<&str>,
     ) -> Result<Offer> {
         let Self { session, state, waiter } = self;
         let mut settings = session.settings.clone();
         settings.is_public_only = !consent::obtain(name, pin, commands, session, state)?.is_private;
         let approved = session.lock.pins.get(name).filter(|_| !matches!(purpose, Purpose::Adding));
-        let offer =
-            Request { root: &session.root, name, pin, approved, purpose, waiter }.fetch(settings);
+        let offer = Request { root: &session.root, name, pin, approved, purpose, commit, waiter }
+            .fetch(settings);
         self.refresh()?;
         offer
     }
@@ -251,22 +323,32 @@ impl Editor {
             return Ok(mended);
         }
         let pin = self.session.declared(name)?.clone();
-        let offer = match (
-            self.fetch(name, &pin, commands, Purpose::Restoring(None)),
+        let mut fetch = |commit| match (
+            self.fetch(name, &pin, commands, Purpose::Restoring(None), commit),
             entry.expired_at(),
         ) {
             (Err(error), Some(expiry)) if error.kind() == ErrorKind::NotTrusted => {
                 let while_valid = expiry - Duration::from_secs(1);
-                self.fetch(name, &pin, commands, Purpose::Restoring(Some(while_valid)))?
+                self.fetch(name, &pin, commands, Purpose::Restoring(Some(while_valid)), commit)
             }
-            (offer, _) => offer?,
+            (offer, _) => offer,
         };
+        // History that was rewritten may still have the same files.
+        let (offer, lost) = match fetch(entry.commit.as_deref()) {
+            Err(Error::Git(npamp_git::Error::CommitGone(commit))) => {
+                (fetch(None), Some(format!("commit {commit}")))
+            }
+            offer => (offer, None),
+        };
+        let gone = |file| PinError::Gone { name: name.into(), file };
+        let offer =
+            offer.map_err(|error| lost.clone().map_or(error, |commit| gone(commit).into()))?;
         self.session.check_not_revoked(name)?;
         let mut files = offer.version.files;
         files.retain(|path| !is_view(path) || entry.has_views());
         match self.mend(name, entry, Some(files))? {
             Mending::Done(mended) => Ok(mended),
-            Mending::Lacks(file) => Err(PinError::Gone { name: name.into(), file }.into()),
+            Mending::Lacks(file) => Err(gone(lost.unwrap_or(file)).into()),
         }
     }
 
@@ -279,7 +361,7 @@ impl Editor {
         let inspection = self.session.inspect(name, entry)?;
         if !inspection.faults.is_empty() {
             let more = offered.map_or_else(|| self.state.unfinished_install(name), Ok)?;
-            let files = match pinned::restore(entry, inspection.files(), &more) {
+            let files = match pinned::restore(entry, &inspection.files(), &more) {
                 Ok(files) => files,
                 Err(_)
                     if is_as_approved(root, entry, &more, &Entry::digests_of(&more), settings) =>
@@ -288,10 +370,13 @@ impl Editor {
                 }
                 Err(file) => return Ok(Mending::Lacks(file)),
             };
-            pinned::install(root, name, &files, Some(entry), settings)?;
+            pinned::install(root, name, (entry, &files), Some(entry), settings)?;
         }
+        inspection.remove_bytecode()?;
         self.state.end_install(name)?;
-        FileSet::recover(&pinned::dir(root, name))?;
+        places::of(root, name, entry)
+            .iter()
+            .try_for_each(|place| FileSet::recover(&root.join(&place.path)))?;
         pinned::write_attributes(root)?;
         Ok(Mending::Done(inspection.faults))
     }
@@ -362,12 +447,13 @@ impl Editor {
 
     /// The lock is written before the folder, so whenever this is killed, `sync` can do the rest.
     fn install(&mut self, name: &str, mut version: Version) -> Result<Approved> {
-        let dir = pinned::dir(&self.session.root, name);
-        pinned::require_no_link(&self.session.root)?;
-        if dir.is_symlink() {
-            return Err(PinError::Link(dir).into());
-        }
-        let entry = dir.join(version.entry_file());
+        let places_of = |entry: &Entry| places::of(&self.session.root, name, entry);
+        let (before, now) = (
+            self.session.lock.pins.get(name).map(places_of).unwrap_or_default(),
+            places_of(&version.entry),
+        );
+        self.check_places(name, &version, &before, &now)?;
+        let (dir, entry) = self.session.locate(name, &version);
         let digest = version.entry.digest();
         version.entry.values = version.entry.values_of(&version.files);
         let had_lock = self.session.root.join(Lock::NAME).exists();
@@ -377,7 +463,7 @@ impl Editor {
             pinned::install(
                 &self.session.root,
                 name,
-                &version.files,
+                (&version.entry, &version.files),
                 earlier.as_ref(),
                 &self.session.settings,
             )
@@ -390,22 +476,56 @@ impl Editor {
             return Err(error);
         }
         pinned::write_attributes(&self.session.root)?;
+        places::write_attributes(&self.session.root, &before, &now)?;
         self.state.end_install(name)?;
         self.state.forget_shown(name)?;
         forms::settle_withheld(&self.session, name, Some(&version))?;
         self.session.warn_if_ignored(name);
-        Ok(Approved { pin: name.into(), dir, entry: Some(entry), digest: Some(digest), main: None })
+        self.warn_of_floating(name, version.format.beyond_pin(&version.snapshot));
+        Ok(Approved {
+            pin: name.into(),
+            dir,
+            entry: Some(entry),
+            digest: Some(digest),
+            main: None,
+            taken: None,
+        })
+    }
+
+    /// Refuses a version that cannot be kept where it says.
+    fn check_places(
+        &self,
+        name: &str,
+        version: &Version,
+        before: &[Place],
+        now: &[Place],
+    ) -> Result<()> {
+        let others = self.session.lock.pins.iter().filter(|(other, _)| *other != name);
+        places::check_apart(others.chain([(&name.into(), &version.entry)]))
+            .map_err(PinError::invalid(name))?;
+        for place in now {
+            place.require_no_link()?;
+            if place.is_misnamed(version.snapshot.entry()) {
+                let reason = format!("it needs a folder, and into {:?} names a file", place.path);
+                return Err(PinError::invalid(name)(reason).into());
+            }
+            if place.is_named() && before.iter().all(|earlier| earlier.path != place.path) {
+                pinned::check_adoptable(name, place, version, &self.session.settings_of(name))?;
+            }
+        }
+        Ok(())
     }
 
     fn remove(&mut self, name: &str) -> Result<Approved> {
         pinned::require_no_link(&self.session.root)?;
         let earlier = self.session.lock.pins.remove(name);
+        let dir =
+            places::of(&self.session.root, name, &earlier.clone().unwrap_or_default())[0].dir();
         self.session.lock.write(&self.session.root)?;
         pinned::remove(&self.session.root, name, earlier.as_ref(), &self.session.settings)?;
         self.state.forget_shown(name)?;
         forms::settle_withheld(&self.session, name, None)?;
-        let dir = pinned::dir(&self.session.root, name);
-        Ok(Approved { pin: name.into(), dir, entry: None, digest: None, main: None })
+        Ok(Approved { pin: name.into(), dir, entry: None, digest: None, main: None, taken: None })
     }
 
     fn restore_lock(&mut self, name: &str, earlier: Option<Entry>, had_lock: bool) -> Result<()> {

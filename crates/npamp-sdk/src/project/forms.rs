@@ -185,7 +185,7 @@ pub(super) fn settle_withheld(
 fn approved_version(session: &Session, name: &str, offered: &Version) -> Option<Version> {
     let entry = session.lock.pins.get(name).filter(|entry| entry.mapping == McpTools.name())?;
     let inspection = session.inspect(name, entry).ok()?;
-    super::pinned::baseline(entry, inspection.files(), offered, &session.settings)
+    super::pinned::baseline(entry, &inspection.files(), offered, &session.settings)
 }
 
 fn sole_item<'a>(name: &str, text: &str, differing: &[&'a Item]) -> Result<&'a Item, PinError> {

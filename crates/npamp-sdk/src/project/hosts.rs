@@ -12,6 +12,7 @@ use npamp_store::{PrivateFile, read_file, write_file};
 use serde::{Deserialize, Serialize};
 
 use super::Project;
+use super::adoption::{Adoption, Found};
 use super::manifest::name_like;
 use super::pin::{Declared, Pin, PinSource, canonical, portable};
 use super::session::Session;
@@ -22,6 +23,7 @@ use crate::{PinError, Result, Warning, secret};
 /// What `init` would do. Making one runs nothing and changes nothing.
 pub struct Plan {
     pub(super) servers: Vec<Planned>,
+    pub(super) skills: Vec<Adoption>,
     /// The files and entries that stay as they are.
     pub(super) failures: Vec<Failed>,
     guarded: usize,
@@ -55,17 +57,22 @@ impl Plan {
     /// The name of each new pin, with what capturing it would run or reach. It is a stranger's text.
     pub fn actions(&self) -> Vec<(&str, String)> {
         let new = self.servers.iter().filter(|server| server.new_pin.is_some());
-        new.map(|server| (&server.name[..], server.declared.action_in_words())).collect()
+        let servers = new.map(|server| (&server.name[..], server.declared.action_in_words()));
+        let adopting = |it: &'_ Adoption| {
+            format!("{}, and keep it in {:?}", it.declared.action_in_words(), it.declared.into)
+        };
+        servers.chain(self.skills.iter().map(|skill| (&skill.name[..], adopting(skill)))).collect()
     }
 
-    /// How many entries have the guard in front already.
+    /// How many entries have the guard in front already, and how many skills are pinned.
     pub fn guarded(&self) -> usize {
         self.guarded
     }
 
     pub(super) fn new(session: &Session, given: &[PathBuf]) -> Result<Self> {
         let given = given.iter().map(|path| canonical(path)).collect::<Result<_>>()?;
-        let mut plan = Self { servers: Vec::new(), failures: Vec::new(), guarded: 0 };
+        let Found { adoptions: skills, failures, pinned } = Found::in_project(session);
+        let mut plan = Self { servers: Vec::new(), skills, failures, guarded: pinned };
         for file in HostFile::all(session, given)? {
             match file.read(&session.root) {
                 Ok(config) => {
@@ -74,7 +81,11 @@ impl Plan {
                 Err(error) => plan.failures.push(Failed { pin: file.shown.clone(), error }),
             }
         }
-        if plan.servers.is_empty() && plan.failures.is_empty() && plan.guarded == 0 {
+        if plan.servers.is_empty()
+            && plan.skills.is_empty()
+            && plan.failures.is_empty()
+            && plan.guarded == 0
+        {
             return Err(PinError::NoServers(session.root.clone()).into());
         }
         Ok(plan)

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest::check_name;
 use super::terms::Terms;
-use super::toml_file;
+use super::{places, toml_file};
 use crate::Result;
 
 #[derive(Deserialize, Serialize)]
@@ -32,6 +32,8 @@ pub(super) struct Entry {
     pub(super) mapping: String,
     /// Where it was fetched from.
     pub(super) origin: Option<String>,
+    /// The commit that it was read from, if its origin is a git repository.
+    pub(super) commit: Option<String>,
     /// The keys whose signatures counted.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) signers: BTreeSet<SignerId>,
@@ -41,6 +43,9 @@ pub(super) struct Entry {
     pub(super) served_at: Option<String>,
     /// What its JSON and YAML documents say, by which a formatter's work is told from an edit.
     pub(super) values: Option<String>,
+    /// The paths of the files that can be run.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) executable: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Terms::is_empty")]
     pub(super) policy: Terms,
     /// The release, if one met the policy.
@@ -77,6 +82,8 @@ impl Lock {
                 .check()
                 .map_err(|reason| toml_file::malformed(path, &format!("pin {name}: {reason}")))?;
         }
+        places::check_apart(lock.pins.iter())
+            .map_err(|reason| toml_file::malformed(path, &reason))?;
         Ok(lock)
     }
 
@@ -119,6 +126,7 @@ impl Entry {
             signers: BTreeSet::new(),
             valid_until: None,
             origin: None,
+            commit: None,
             values: None,
             release: None,
             files: self.documents(),
@@ -190,6 +198,13 @@ impl Entry {
         if self.files.is_empty() {
             return Err("it has no files".into());
         }
+        if self.commit.as_ref().is_some_and(|commit| !npamp_git::is_id(commit)) {
+            return Err("its commit is not a whole id".into());
+        }
+        if let Some(path) = self.executable.iter().find(|path| !self.files.contains_key(*path)) {
+            return Err(format!("the executable {path:.200?} is not among its files"));
+        }
+        self.policy.into.iter().try_for_each(|path| places::check(path))?;
         for (path, sha256) in &self.files {
             if !FileSet::allows(path) {
                 return Err(format!("the path {path:.200?} is not inside the pin's folder"));

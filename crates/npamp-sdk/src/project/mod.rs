@@ -1,16 +1,19 @@
 //! Pinning what an agent reads: `npamp.toml`, `npamp.lock` and `pinned/`.
 
+mod adoption;
 mod base;
 mod choice;
 mod consent;
 mod editor;
 mod forms;
 mod hosts;
+mod inspection;
 mod lock;
 mod manifest;
 mod offer;
 mod pin;
 mod pinned;
+mod places;
 mod review;
 mod session;
 mod state;
@@ -41,6 +44,7 @@ use self::session::Session;
 use self::state::State;
 pub use self::status::status;
 pub(crate) use self::withheld::Sighting;
+use crate::origin::git::Shared;
 use crate::report::{Approved, Changes, Failed, Guarded, Outcome, Synced, Updated};
 use crate::task::Waiter;
 use crate::{Error, PinError, Result, Settings, Url, capture, task};
@@ -117,10 +121,10 @@ impl Project {
     pub async fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
         check_name(name)?;
         let (name, pin) = (name.to_owned(), pin.into());
-        self.edit(move |editor| editor.add(&name, pin)).await
+        self.edit(move |editor| editor.add(&name, pin, None)).await
     }
 
-    /// Finds the MCP servers in the hosts' files of this project, and in the files `more`.
+    /// Finds the MCP servers in the hosts' files of this project and in the files `more`, and the skills in installers' locks.
     pub async fn plan(&self, more: &[PathBuf]) -> Result<Plan> {
         let more = more.to_vec();
         self.read(move |session| Plan::new(session, &more)).await
@@ -162,7 +166,9 @@ impl Project {
         self.edit(move |editor| editor.sync(names, commands)).await
     }
 
-    /// Checks each file of `pinned/` against the lock, and that no other has been added. It is offline.
+    /// Checks each pinned file against the lock, and that no other has been added. It is offline.
+    ///
+    /// All that it changes is to remove Python's bytecode from a pin.
     pub async fn check(&self) -> Result<Vec<Synced>> {
         self.check_pins(&[]).await?.whole(&self.settings.events)
     }
@@ -176,7 +182,7 @@ impl Project {
                 if names.is_empty() { session.stray_failures()? } else { Vec::new() };
             let mut checked = Vec::new();
             for pin in session.select(names)? {
-                match session.check(&pin) {
+                match session.check(&pin).and_then(|intact| intact.remove_bytecode()) {
                     Ok(()) => checked.push(Synced { pin, mended: Vec::new() }),
                     Err(error) => failures.push(Failed { pin, error }),
                 }
@@ -308,7 +314,9 @@ impl Project {
         Waiter::of(move |waiter| {
             let state = State::lock(&root, &settings)?;
             waiter.check_is_waiting()?;
-            edit(&mut Editor { session: Session::read(root, settings)?, state, waiter })
+            let mut session = Session::read(root, settings)?;
+            session.settings.shared = Some(Shared::of(session.git_folders()).into());
+            edit(&mut Editor { session, state, waiter })
         })
         .await
     }

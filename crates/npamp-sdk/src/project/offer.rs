@@ -1,6 +1,7 @@
 //! Getting what a pin's origin offers now.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use npamp_cc_doc::Role;
@@ -9,13 +10,13 @@ use npamp_store::{Layout, stripped_revocations};
 use super::lock::Entry;
 use super::pin::{Declared, PinOrigin};
 use super::version::Version;
-use super::{forms, pinned};
+use super::{forms, places};
 use crate::acceptor::Memory;
 use crate::capture::capture;
 use crate::coverage::Covered;
-use crate::report::Document;
+use crate::report::{Document, Via};
 use crate::task::{self, Waiter};
-use crate::{Consumer, Error, External, Origin, PinError, Result, Settings, views};
+use crate::{Consumer, Error, External, Format, Origin, PinError, Result, Settings, views};
 
 pub(super) struct Offer {
     pub(super) version: Version,
@@ -42,13 +43,20 @@ pub(super) struct Request<'a> {
     pub(super) pin: &'a Declared,
     pub(super) approved: Option<&'a Entry>,
     pub(super) purpose: Purpose,
+    /// The commit to read in place of the one that the pin's reference names now.
+    pub(super) commit: Option<&'a str>,
     pub(super) waiter: &'a Waiter,
 }
 
 impl Request<'_> {
     /// It blocks.
     pub(super) fn fetch(&self, base: Settings) -> Result<Offer> {
-        let origin = self.pin.origin(self.root).map_err(PinError::invalid(self.name))?;
+        let mut origin = self.pin.origin(self.root).map_err(PinError::invalid(self.name))?;
+        if let (PinOrigin::Documents(Origin::Git(address)), Some(commit)) =
+            (&mut origin, self.commit)
+        {
+            *address = address.with_reference(commit)?;
+        }
         let (pin, name, root) = (self.pin.clone(), self.name.to_owned(), self.root.to_owned());
         // A file of CAs may be a pipe.
         let read = task::blocking_within(base.timeout, move || pin.settings(&name, &root, &base));
@@ -61,7 +69,11 @@ impl Request<'_> {
         if let Some(approved) = self.approved
             && !matches!(origin, PinOrigin::Documents(Origin::Server(_)))
         {
-            settings.mappings.retain(|it| !it.carries_any_file() || it.name() == approved.mapping);
+            settings.mappings.retain(|it| !it.takes_folders() || it.name() == approved.mapping);
+            // A skill stays one, whatever other document it gains.
+            let is_skill = |it: &&Arc<dyn Format>| !it.entry_files().is_empty();
+            settings.mapping =
+                settings.mapping.take().or(settings.mappings.iter().find(is_skill).cloned());
         }
         let mut offer = match origin {
             PinOrigin::Mcp(server) => self.capture(&server, &settings),
@@ -86,11 +98,16 @@ impl Request<'_> {
             Purpose::Review => consumer.remembering(Memory::Releases, None),
             Purpose::Restoring(as_of) => consumer.remembering(Memory::Revocations, as_of),
         };
-        let dir = pinned::dir(self.root, self.name);
+        let dir = self
+            .root
+            .join(places::own_folder(self.name, self.approved.map_or(&terms, |it| &it.policy)));
         let (arrival, Covered { snapshot, coverage }) =
             self.waiter.wait_for(consumer.collect(origin.clone(), &dir))?;
 
         let mut entry = Entry::vouching_for(&arrival.verified, terms);
+        if let Via::Git { commit } = &arrival.via {
+            entry.commit = Some(commit.clone());
+        }
         // A redirect may lead through a token, so the URL that counts is the one that the pin names.
         if let (Origin::Web(url), Some(_)) = (&origin, arrival.via.plain_url())
             && coverage.findings.outlines.values().any(|outline| outline.is_relative)

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use data_encoding::BASE64;
 use npamp_crypto::PeerHandle;
+use npamp_git::Address;
 use npamp_mcp::{Header, Server, Variable};
 use npamp_net::Tls;
 use npamp_store::read_file;
@@ -11,6 +13,7 @@ use npamp_web::Url;
 use serde::{Deserialize, Serialize};
 use toml_edit::Item;
 
+use super::places;
 use super::terms::{SigstoreRoot, Terms};
 use crate::secret::{self, Secret};
 use crate::{External, Origin, PinError, Requirement, Result, Settings};
@@ -27,6 +30,8 @@ pub struct Pin {
     pub mapping: Option<String>,
     /// For a local document, a folder above its own, any file of which its references may reach.
     pub within: Option<PathBuf>,
+    /// Where to keep it in place of `pinned/NAME`: folders of the project, or files for a pin of one file.
+    pub into: Vec<PathBuf>,
     /// Further origins for a web document's sources and references.
     pub allowed_origins: Vec<Url>,
     /// Headers for the origin of its URL. Only the names of their variables are kept.
@@ -51,7 +56,7 @@ pub struct Pin {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum PinSource {
-    /// A server, a web host or a folder.
+    /// A server, a web host, a git repository or a folder.
     From(Origin),
     /// The MCP server that this command starts, in the project's folder.
     McpCommand(Vec<String>),
@@ -75,7 +80,12 @@ pub(super) struct Declared {
     mapping: Option<String>,
     pub(super) within: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) into: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     trust: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    trust_cert: Vec<String>,
+    trust_ecdsa: Option<String>,
     threshold: Option<u32>,
     release: Option<String>,
     trust_identity: Option<String>,
@@ -106,6 +116,7 @@ impl From<PinSource> for Pin {
             requirement: Requirement::default(),
             mapping: None,
             within: None,
+            into: Vec::new(),
             allowed_origins: Vec::new(),
             headers: Vec::new(),
             variables: Vec::new(),
@@ -127,7 +138,18 @@ impl Declared {
             Some(value) => format!("{}={value}", variable.name()),
             None => variable.name().to_owned(),
         };
+        let oms_signer = |is_key| {
+            let signer = policy.oms_signer().filter(|signer| signer.is_key() == is_key);
+            signer.into_iter().flat_map(|signer| signer.ders()).map(|der| BASE64.encode(der))
+        };
         let mut declared = Self {
+            trust_cert: oms_signer(false).collect(),
+            trust_ecdsa: oms_signer(true).next(),
+            into: pin
+                .into
+                .iter()
+                .map(|path| places::declared(path, root))
+                .collect::<Result<_>>()?,
             header: pin.headers.iter().map(ToString::to_string).collect(),
             env: pin.variables.iter().map(written).collect(),
             keep_external: pin.external == External::Keep,
@@ -180,8 +202,9 @@ impl Declared {
             && (terms != Terms::default()
                 || self.mapping.as_ref().is_some_and(|name| name != MCP_TOOLS))
         {
-            return Err("an MCP server signs nothing and has one mapping, so it takes no trust, threshold, release, keep-external, ignore or mapping, from a flag or an NPAMP_* variable".into());
+            return Err("an MCP server signs nothing and has one mapping, so it takes no trust, threshold, release, keep-external, ignore, into or mapping, from a flag or an NPAMP_* variable".into());
         }
+        self.into.iter().try_for_each(|path| places::check(path))?;
         let has_url =
             self.mcp_url.is_some() || matches!(origin, PinOrigin::Documents(Origin::Web(_)));
         if !self.headers()?.is_empty() && !has_url {
@@ -200,6 +223,17 @@ impl Declared {
             return Err("max-size must be above zero".into());
         }
         self.origins().map(drop)
+    }
+
+    /// Its repository, if it is from git.
+    pub(super) fn address(&self) -> Option<Address> {
+        self.from.as_ref()?.parse().ok()
+    }
+
+    /// The package that its server's command runs, if that has no exact version.
+    pub(super) fn floating_package(&self) -> Option<&str> {
+        let argv: Vec<_> = self.mcp.iter().flatten().map(String::as_str).collect();
+        npamp_map_skill::floating_package(&argv)
     }
 
     /// Whether its document is made by asking an MCP server.
@@ -224,6 +258,9 @@ impl Declared {
     pub(super) fn action_in_words(&self) -> String {
         let (action, given) = match &self.mcp {
             Some(argv) => (format!("run {argv:?}"), &self.env),
+            None if !self.into.is_empty() => {
+                (format!("fetch {:?}", self.origin_in_words()), &self.header)
+            }
             None => (format!("reach {:?}", self.origin_in_words()), &self.header),
         };
         if given.is_empty() { action } else { format!("{action} with {given:?}") }
@@ -241,6 +278,9 @@ impl Declared {
         let sigstore_root = self.sigstore_root.as_ref().map(|path| SigstoreRoot::at(root, path));
         Ok(Terms {
             trust,
+            trust_cert: self.trust_cert.iter().cloned().collect(),
+            trust_ecdsa: self.trust_ecdsa.clone(),
+            into: self.into.clone(),
             threshold: self.threshold,
             release: self.release.clone(),
             trust_identity: self.trust_identity.clone(),
@@ -292,6 +332,9 @@ impl Declared {
             .expect("it has only strings, small integers and lists");
         let terms = [
             "trust",
+            "trust-cert",
+            "trust-ecdsa",
+            "into",
             "threshold",
             "release",
             "trust-identity",

@@ -8,8 +8,9 @@ use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::session::Session;
 use super::state::State;
+use super::terms::Terms;
 use super::version::Version;
-use super::{forms, pinned};
+use super::{forms, pinned, places};
 use crate::report::{Changes, Document, Failed, Offered, Outcome};
 use crate::{Result, Warning};
 
@@ -68,7 +69,7 @@ impl Compared {
             session.check_successor(name, approved, &version.entry)?;
             baseline = pinned::baseline(
                 approved,
-                session.inspect(name, approved)?.files(),
+                &session.inspect(name, approved)?.files(),
                 &version,
                 &session.settings,
             );
@@ -102,8 +103,14 @@ impl Compared {
         let is_stale =
             |approved: &Entry| Entry { values: None, ..approved.clone() } != version.entry;
         let is_renewal = changes.is_empty() && !is_ignored && approved.is_some_and(is_stale);
-        let offered =
-            Offered { pin: name.into(), digest, changes: changes.len(), is_renewal, main };
+        let offered = Offered {
+            pin: name.into(),
+            digest,
+            changes: changes.len(),
+            is_renewal,
+            commits: None,
+            main,
+        };
         Ok(Self { offered, offer: None, changes, version: (!is_ignored).then_some(version), base })
     }
 }
@@ -193,7 +200,14 @@ fn of_terms(name: &str, old: &Entry, new: &Entry) -> Vec<Change> {
         )
     };
     let mut found = Vec::new();
-    if old.policy != new.policy {
+    let [old_places, new_places] = [old, new].map(|entry| match &entry.policy.into[..] {
+        [] => places::own_folder(name, &entry.policy),
+        places => places.join(" and "),
+    });
+    if old_places != new_places {
+        found.push(change("into", "where it is kept", &old_places, &new_places));
+    }
+    if old.policy != (Terms { into: old.policy.into.clone(), ..new.policy.clone() }) {
         found.push(change(
             "trust",
             "the trust policy",

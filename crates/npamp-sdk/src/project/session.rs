@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 
 use npamp_cc_doc::Mapping;
-use npamp_git::{Ignored, Repository};
+use npamp_git::{Address, Ignored, Repository};
 use npamp_store::revocations_in;
 use npamp_trust::{Revocations, SignerId};
 
+use super::inspection::Inspection;
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::pin::Declared;
-use super::pinned::{self, Inspection, Pinned};
+use super::pinned::{self, Pinned};
+use super::places;
+use super::version::Version;
 use crate::mappings::McpTools;
 use crate::report::Failed;
 use crate::{PinError, Result, Settings, Warning};
@@ -66,16 +69,54 @@ impl Session {
         Ok(entry)
     }
 
-    /// Fails unless an agent may read the pin's folder as it is.
-    pub(super) fn check(&self, name: &str) -> Result<()> {
-        let faults = self.inspect(name, self.usable(name)?)?.faults;
-        if faults.is_empty() { Ok(()) } else { Err(pinned::mismatch(faults).into()) }
+    /// Fails unless the pin's places hold what was approved.
+    pub(super) fn check(&self, name: &str) -> Result<Inspection<'_>> {
+        let inspection = self.inspect(name, self.usable(name)?)?;
+        if inspection.faults.is_empty() {
+            Ok(inspection)
+        } else {
+            Err(pinned::mismatch(inspection.faults).into())
+        }
+    }
+
+    /// The folder with the marker and the proofs of what is approved.
+    pub(super) fn own_folder(&self, name: &str) -> PathBuf {
+        let terms = self.lock.pins.get(name).map(|entry| entry.policy.clone());
+        self.root.join(places::own_folder(name, &terms.unwrap_or_default()))
+    }
+
+    /// Where `version` has its files, and the one to give a loader.
+    pub(super) fn locate(&self, name: &str, version: &Version) -> (PathBuf, PathBuf) {
+        let first = &places::of(&self.root, name, &version.entry)[0];
+        (first.dir(), self.root.join(first.locate(&version.entry_file())))
+    }
+
+    /// The folders of repositories that pins take whole.
+    pub(super) fn git_folders(&self) -> Vec<Address> {
+        let is_whole = |name: &String| {
+            let mapping =
+                self.lock.pins.get(name).map(|entry| self.settings.mapping_named(&entry.mapping));
+            mapping.is_some_and(|it| it.is_ok_and(|it| it.takes_folders()))
+        };
+        let whole = self.manifest.pins.iter().filter(|(name, _)| is_whole(name));
+        let at_commits = whole
+            .filter_map(|(name, pin)| Some((pin.address()?, self.lock.pins[name].commit.as_ref())));
+        let both = |(address, commit): (Address, Option<&String>)| {
+            commit
+                .and_then(|commit| address.with_reference(commit).ok())
+                .into_iter()
+                .chain([address])
+        };
+        at_commits.flat_map(both).collect()
     }
 
     /// Says so if git would leave part of a pin out of a commit. Outside a repository there is nothing to say.
     pub(super) fn warn_if_ignored(&self, name: &str) {
         let Some(entry) = self.lock.pins.get(name) else { return };
-        let files = entry.files.keys().map(|path| format!("{}/{name}/{path}", pinned::FOLDER));
+        let places = places::of(&self.root, name, entry);
+        let files = places.iter().flat_map(|place| {
+            entry.files.keys().filter(|path| place.takes(path)).map(|path| place.locate(path))
+        });
         let records = [Manifest::NAME, Lock::NAME].map(String::from);
         let ignored = Repository::at(&self.root).ignored(records.into_iter().chain(files));
         if let Ok([Ignored { path, rule, .. }, more @ ..]) = ignored.as_deref() {
@@ -110,7 +151,7 @@ impl Session {
             return Ok(Revocations::default());
         }
         let mut known = self.settings.revocations()?;
-        known.learn(&revocations_in(&pinned::dir(&self.root, name))?);
+        known.learn(&revocations_in(&self.own_folder(name))?);
         Ok(known)
     }
 
@@ -130,7 +171,7 @@ impl Session {
     /// A new pin's folder is replaced whole, so it must hold nothing of the user's.
     pub(super) fn check_is_free(&self, name: &str) -> Result<()> {
         self.manifest.check_is_free(name)?;
-        let dir = pinned::dir(&self.root, name);
+        let dir = self.own_folder(name);
         if self.lock.pins.contains_key(name) || !dir.exists() || pinned::is_ours(&dir) {
             return Ok(());
         }
@@ -141,8 +182,9 @@ impl Session {
 
     /// What is in `pinned/` and belongs to no pin of either file.
     fn strays(&self) -> Result<Vec<String>> {
-        pinned::strays(&self.root, |name| {
-            self.lock.pins.contains_key(name) || self.manifest.pins.contains_key(name)
+        pinned::strays(&self.root, |name| match self.lock.pins.get(name) {
+            Some(entry) => entry.policy.into.is_empty(),
+            None => self.manifest.pins.contains_key(name),
         })
     }
 
@@ -157,7 +199,7 @@ impl Session {
     /// Removes the folders of pins that the project no longer has. Anything else there is the user's to remove.
     pub(super) fn remove_strays(&self) -> Result<()> {
         for name in self.strays()? {
-            if pinned::is_ours(&pinned::dir(&self.root, &name)) {
+            if pinned::is_ours(&self.root.join(pinned::FOLDER).join(&name)) {
                 pinned::remove(&self.root, &name, None, &self.settings)?;
             }
         }
@@ -173,7 +215,7 @@ impl Session {
         pinned::room(&self.settings_of(name))
     }
 
-    fn settings_of(&self, name: &str) -> Settings {
+    pub(super) fn settings_of(&self, name: &str) -> Settings {
         let mut settings = self.settings.clone();
         if let Some(pin) = self.manifest.pins.get(name) {
             settings.max_size = pin.max_size(&self.settings);
@@ -185,8 +227,8 @@ impl Session {
         self.declared(name)?;
         let entry = self.usable(name)?;
         let version = self.inspect(name, entry)?.into_version(&self.settings)?;
-        let dir = pinned::dir(&self.root, name);
-        Ok(Pinned { digest: entry.digest(), entry: dir.join(version.entry_file()), dir, version })
+        let (dir, file) = self.locate(name, &version);
+        Ok(Pinned { digest: entry.digest(), entry: file, dir, version })
     }
 
     pub(super) fn warn_of(&self, name: &str, entry: &Entry) {

@@ -90,13 +90,17 @@ fn of_pin(session: &Session, project: &Path, name: String) -> PinStatus {
     let release = entry.and_then(|entry| entry.release.as_ref());
     let roots = entry.iter().flat_map(|entry| &entry.signers).map(|signer| signer.root.to_string());
     let identity = entry.and_then(|entry| entry.policy.trust_identity.clone());
+    let oms_signers = entry.and_then(|entry| entry.policy.oms_signers().ok()).unwrap_or_default();
+    let oms_signer = oms_signers.first().map(ToString::to_string);
     PinStatus {
         project: project.into(),
         origin: declared.map(|pin| pin.origin_in_words()).or_else(|| entry?.origin.clone()),
         digest: entry.map(|entry| entry.digest()),
+        commit: entry.and_then(|entry| entry.commit.clone()),
+        into: entry.map(|entry| entry.policy.into.clone()).unwrap_or_default(),
         release: release.map(|release| release.name.clone()),
         serial: release.map(|release| release.serial),
-        signers: BTreeSet::from_iter(roots).into_iter().chain(identity).collect(),
+        signers: BTreeSet::from_iter(roots).into_iter().chain(identity).chain(oms_signer).collect(),
         valid_until: entry.and_then(|entry| entry.valid_until.clone()),
         state,
         fault: fault.map(|fault| fault.to_string()),

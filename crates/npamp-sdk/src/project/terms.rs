@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use data_encoding::BASE64;
 use npamp_crypto::{Digest, PeerHandle};
 use npamp_store::read_file;
+use npamp_trust::npamp_oms::Signer;
 use npamp_trust::{Policy, TrustedKey};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +18,11 @@ use crate::requirement::{MAX_SIGSTORE_ROOT_LEN, Resolved};
 pub(super) struct Terms {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) trust: BTreeSet<String>,
+    /// Root certificates for an OMS signature, each as DER in base64.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) trust_cert: BTreeSet<String>,
+    /// The key for one, likewise.
+    pub(super) trust_ecdsa: Option<String>,
     pub(super) threshold: Option<u32>,
     pub(super) release: Option<String>,
     pub(super) trust_identity: Option<String>,
@@ -26,6 +33,9 @@ pub(super) struct Terms {
     /// JSON pointers into the main document.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) ignore: BTreeSet<String>,
+    /// Where it is kept in place of `pinned/NAME`, from the project's top.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) into: Vec<String>,
 }
 
 /// Whoever can change this file can sign as anyone, so its digest is part of the policy.
@@ -44,6 +54,7 @@ impl Terms {
         };
         let resolved = Resolved {
             keys: self.trust.iter().map(key).collect::<Result<_, _>>()?,
+            oms_signers: self.oms_signers()?,
             release: self.release.as_deref(),
             threshold: self.threshold.map(|needed| needed as usize),
             identity: self.trust_identity.as_deref(),
@@ -53,6 +64,24 @@ impl Terms {
         resolved.policy()
     }
 
+    pub(super) fn oms_signers(&self) -> Result<Vec<Signer>, Misuse> {
+        let der = |text: &String| BASE64.decode(text.as_bytes()).unwrap_or_default();
+        let unfit = |key: &'static str| {
+            move |cause| Misuse::OmsSigner {
+                what: format!("{key}, which must be DER in base64,"),
+                cause,
+            }
+        };
+        let key = self
+            .trust_ecdsa
+            .as_ref()
+            .map(|key| Signer::key(der(key)).map_err(unfit("trust-ecdsa")));
+        let roots = || {
+            Signer::roots(self.trust_cert.iter().map(der).collect()).map_err(unfit("trust-cert"))
+        };
+        key.into_iter().chain((!self.trust_cert.is_empty()).then(roots)).collect()
+    }
+
     /// Whether the value at `pointer` is under one that is ignored.
     pub(super) fn ignores(&self, pointer: &str) -> bool {
         let below = |ignored: &String| pointer.strip_prefix(ignored);
@@ -60,7 +89,8 @@ impl Terms {
     }
 
     pub(super) fn checks_authors(&self) -> bool {
-        !self.trust.is_empty() || self.trust_identity.is_some()
+        let has_oms_signer = !self.trust_cert.is_empty() || self.trust_ecdsa.is_some();
+        !self.trust.is_empty() || self.trust_identity.is_some() || has_oms_signer
     }
 
     pub(super) fn shares_an_author(&self, other: &Self) -> bool {
@@ -93,6 +123,7 @@ impl Terms {
                 .map(|root| format!(" under {:?}, sha256:{}", root.path, root.sha256));
             authors.push(format!("{identity:?} of {issuer:?}{}", root.unwrap_or_default()));
         }
+        authors.extend(self.oms_signers().unwrap_or_default().iter().map(ToString::to_string));
         if authors.is_empty() {
             return "no signature is required".into();
         }

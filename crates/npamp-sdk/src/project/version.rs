@@ -44,14 +44,19 @@ impl Version {
             Some(Layout::Usual) => FileSet::with_second_copy(&*format, &snapshot)?,
             _ => FileSet::of(&snapshot)?,
         };
-        let entry =
-            Entry { mapping: format.name().into(), files: Entry::digests_of(&files), ..entry };
+        let entry = Entry {
+            mapping: format.name().into(),
+            executable: snapshot.executables(),
+            files: Entry::digests_of(&files),
+            ..entry
+        };
         Ok(Self { entry, files, format, snapshot })
     }
 
     /// Reads the documents from the very `files` whose digests were checked against `entry`.
     pub(super) fn read(entry: Entry, mut files: FileSet, settings: &Settings) -> Result<Self> {
         let format = settings.mapping_named(&entry.mapping)?;
+        files.set_executables(entry.executable.clone());
         let mut loader = settings.loader(format.clone());
         loader.source_files.clear();
         // They are in memory already.

@@ -1,12 +1,12 @@
 //! What a diff found, and the forms in which it is shown.
 
-use npamp_diff::{Change, Class, Colour, Report, Step, Summary};
+use npamp_diff::{Change, Class, Colour, Note, Report, Step, Summary};
 use serde::{Serialize, Serializer};
 
 use super::{Document, Outcome};
 
 /// What differs, ranked. It serialises to `diff --json`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Changes {
     /// Each difference, the gravest class first.
@@ -27,9 +27,29 @@ pub struct Offered {
     pub changes: usize,
     /// Whether it has no changes, but approving it would bring the lock up to date.
     pub is_renewal: bool,
+    /// How its commit follows the approved one, if it is from git and that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
     /// Its main document, unless it came from an MCP server.
     #[serde(skip)]
     pub main: Option<Document>,
+}
+
+/// The way from an approved commit to the one that is offered.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Commits {
+    /// The approved one's id.
+    pub from: String,
+    /// The offered one's.
+    pub to: String,
+    /// Whether the second is known to descend from the first.
+    pub descends: bool,
+    /// If so, each commit after the first as its short id and its subject, the latest first. They are a stranger's text.
+    pub between: Vec<String>,
+    /// Why the history could not be fetched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 /// How much of a diff to show. By default, all of it.
@@ -74,11 +94,42 @@ impl Changes {
         Self { changes: changes.cloned().collect(), candidates: candidates.cloned().collect() }
     }
 
-    fn report(&self, showing: &Showing) -> Report<'_> {
+    /// For changes from nothing: what runs, which hosts are named, and what text is hidden.
+    pub fn inventory(&self) -> String {
+        npamp_diff::inventory(&self.changes)
+    }
+
+    /// The changes and the commits that brought them, to be shown in any form.
+    pub fn report(&self, showing: &Showing) -> Report<'_> {
         let mut report = Report::new(&self.changes);
+        report.notes = self.notes();
         report.classes.clone_from(&showing.classes);
         report.is_summary = showing.is_summary;
         report
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        let mut broken =
+            Note { title: "History that does not lead on", lines: Vec::new(), is_grave: true };
+        let mut between = Note { title: "Commits", lines: Vec::new(), is_grave: false };
+        for Offered { pin, changes, commits, .. } in &self.candidates {
+            let Some(Commits { from, to, descends, between: listed, failure }) = commits else {
+                continue;
+            };
+            match failure {
+                Some(cause) => broken
+                    .lines
+                    .push(format!("{pin}: how {to:.7} follows {from:.7} is unknown: {cause}")),
+                None if !descends => broken
+                    .lines
+                    .push(format!("{pin}: {to:.7} does not descend from the approved {from:.7}")),
+                None if *changes > 0 => {
+                    between.lines.extend(listed.iter().map(|commit| format!("{pin}: {commit}")))
+                }
+                None => {}
+            }
+        }
+        vec![broken, between]
     }
 
     fn json(&self, showing: &Showing) -> Json<'_> {

@@ -31,6 +31,7 @@ pub struct Document {
 pub(crate) enum Backing {
     Peer,
     Folder,
+    Git,
     Tls,
     /// Plain HTTP on loopback.
     Nothing,
@@ -43,6 +44,7 @@ impl From<&Via> for Backing {
             Via::Web { url, .. } if url.starts_with("https:") => Self::Tls,
             Via::Web { .. } => Self::Nothing,
             Via::Folder => Self::Folder,
+            Via::Git { .. } => Self::Git,
         }
     }
 }
@@ -54,6 +56,7 @@ impl Backing {
             Self::Folder => {
                 "only that the files agree with each other; pass --trust to check who signed"
             }
+            Self::Git => "no signature, so only the repository's host vouches for it",
             Self::Tls => "no signature, so only TLS vouches for it",
             Self::Nothing => {
                 "no signature, so only TLS could vouch for it, and this was plain HTTP"
@@ -64,6 +67,7 @@ impl Backing {
     fn name(self) -> &'static str {
         match self {
             Self::Peer | Self::Folder => "digest",
+            Self::Git => "git",
             Self::Tls => "tls",
             Self::Nothing => "nothing",
         }
@@ -89,6 +93,7 @@ impl Document {
     pub fn checked(&self) -> String {
         let mut signers: Vec<_> = self.verified.signers().iter().map(describe).collect();
         signers.extend(self.verified.identity().map(ToString::to_string));
+        signers.extend(self.verified.oms_signer().map(ToString::to_string));
         let signers = signers.join(" and ");
         let until = self.verified.valid_until();
         match self.verified.assurance() {
@@ -101,6 +106,11 @@ impl Document {
                     release.name(),
                     release.serial(),
                     time(until)
+                )
+            }
+            Assurance::Signature if self.verified.manifest().is_some() => {
+                format!(
+                    "OMS signature of each file by {signers}, which proves neither their modes nor that they are current"
                 )
             }
             Assurance::Signature => {
@@ -263,6 +273,7 @@ pub(super) fn kind(proof: &Proof) -> String {
         ProofAlg::REVOCATION => "revocation".into(),
         ProofAlg::SIGSTORE => "sigstore".into(),
         ProofAlg::RELEASE_SIGSTORE => "release-sigstore".into(),
+        ProofAlg::OMS => "oms".into(),
         ProofAlg::PUBLIC_KEY => "public-key".into(),
         ProofAlg::TREE_LISTING => "tree-listing".into(),
         ProofAlg::CONTENT_DIGEST => "content-digest".into(),
@@ -287,6 +298,12 @@ pub enum Via {
     },
     /// From a local folder.
     Folder,
+    /// From a git repository.
+    #[non_exhaustive]
+    Git {
+        /// The commit's whole id.
+        commit: String,
+    },
 }
 
 /// The other end of an association, and what was negotiated with it.

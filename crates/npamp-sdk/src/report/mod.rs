@@ -7,7 +7,7 @@ mod fetched;
 mod pins;
 mod published;
 
-pub use self::changes::{Changes, Form, Offered, Showing};
+pub use self::changes::{Changes, Commits, Form, Offered, Showing};
 pub use self::claims::Claims;
 pub(crate) use self::document::Backing;
 pub use self::document::{Document, Peer, Via};

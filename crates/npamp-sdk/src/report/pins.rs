@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 
 use super::fetched::path_as_text;
-use super::{Document, Failure};
+use super::{Changes, Document, Failure};
 use crate::{Error, Events, Result, Warning};
 
 /// What came of a verb that goes on after a pin has failed.
@@ -37,7 +37,7 @@ pub struct Failed {
 pub struct Approved {
     /// The pin's name.
     pub pin: String,
-    /// Its folder.
+    /// Its folder, or the first of those that it is kept in.
     pub dir: PathBuf,
     /// The file to give a loader, from which its sources and references resolve; `None` if it was removed.
     pub entry: Option<PathBuf>,
@@ -45,6 +45,8 @@ pub struct Approved {
     pub digest: Option<String>,
     /// Its main document, if it was fetched just now from anything but an MCP server.
     pub main: Option<Document>,
+    /// If it was added just now, all of it as changes from nothing. See [`Changes::inventory`].
+    pub taken: Option<Changes>,
 }
 
 /// What `update` was told of each pin that had changed.
@@ -92,6 +94,10 @@ pub struct PinStatus {
     pub origin: Option<String>,
     /// Names its approved documents and policy exactly.
     pub digest: Option<String>,
+    /// The commit that it was approved from.
+    pub commit: Option<String>,
+    /// The places that it is kept in, unless that is `pinned/NAME`.
+    pub into: Vec<String>,
     /// The name of its release.
     pub release: Option<String>,
     /// That release's serial.
@@ -118,7 +124,7 @@ pub struct Withheld {
     pub at: String,
 }
 
-/// A server that `init` has put behind the guard.
+/// A server that `init` has put behind the guard, or a skill that it has adopted.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Guarded {
@@ -126,6 +132,8 @@ pub struct Guarded {
     pub pin: String,
     /// The hosts' files that were edited for it.
     pub files: Vec<String>,
+    /// The folders that the skill is kept in. A server has none.
+    pub kept_in: Vec<String>,
 }
 
 /// The first three let an agent read the pin.

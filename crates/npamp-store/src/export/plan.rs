@@ -120,6 +120,7 @@ impl Plan {
                     continue;
                 }
                 ProofAlg::RELEASE => layout::release_name(main),
+                ProofAlg::OMS => path::OMS_SIGNATURE.into(),
                 ProofAlg::RELEASE_SIGSTORE => layout::sigstore_name(&layout::release_name(main)),
                 ProofAlg::KEY_BINDING | ProofAlg::REVOCATION => {
                     match loaded.proof_files.iter().find(|(_, octets)| **octets == proof.octets) {

@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     pub(crate) drop: BTreeSet<String>,
     /// If it replaces the main document, the layout that the folder gets.
     pub(crate) layout: Option<Layout>,
+    /// If what it writes has modes, the paths of the files that can be run.
+    pub(crate) executables: Option<BTreeSet<String>>,
 }
 
 #[derive(Debug)]
@@ -77,7 +79,8 @@ impl Plan {
     }
 
     /// Gives `writer` the files, of which some may be copies of those in `dir`.
-    pub(crate) fn carry_out(&self, dir: &Path, mut writer: Writer<'_>) -> io::Result<()> {
+    pub(crate) fn carry_out(&self, dir: &Path, writer: Writer<'_>) -> io::Result<()> {
+        let mut writer = writer.with_modes(self.executables.as_ref());
         for (path, content) in &self.write {
             match content {
                 Content::Octets(octets) => writer.write(path, &octets[..])?,

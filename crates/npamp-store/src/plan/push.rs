@@ -91,7 +91,8 @@ impl<'a> Push<'a> {
 
     /// Puts the tree in place, with the proofs that came with its sources.
     fn plan_tree(&self, held: &Contents, listing: &Listing) -> Plan {
-        let mut plan = Plan { layout: Some(Layout::Listed), ..Plan::default() };
+        let executables = self.mapping.takes_folders().then(|| listing.executables());
+        let mut plan = Plan { layout: Some(Layout::Listed), executables, ..Plan::default() };
         plan.drop.extend(held.current.files.keys().cloned());
         if let Some(room) = self.room(held) {
             plan.drop.insert(room_name(room.number));

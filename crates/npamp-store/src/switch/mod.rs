@@ -9,7 +9,7 @@ mod predecessor;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
@@ -46,11 +46,15 @@ impl Switch<'_> {
 }
 
 /// Makes `dir` hold `files` and no other. Where folders cannot be exchanged, a crash may leave none.
-pub(crate) fn replace(dir: &Path, files: &BTreeMap<String, Bytes>) -> io::Result<()> {
+pub(crate) fn replace(
+    dir: &Path,
+    files: &BTreeMap<String, Bytes>,
+    executables: &BTreeSet<String>,
+) -> io::Result<()> {
     let next = staging_of(dir);
     let build_and_switch = || {
         create_folders(parent(dir), Readers::Anyone)?;
-        let mut writer = Writer::beside(dir, &next, files.len())?;
+        let mut writer = Writer::beside(dir, &next, files.len())?.with_modes(Some(executables));
         files.iter().try_for_each(|(path, octets)| writer.write(path, &octets[..]))?;
         writer.finish()?;
         if npamp_os::files::exchange(&next, dir).is_err() {

@@ -129,7 +129,7 @@ impl Plain {
             bundle.sources.insert(id, source);
         }
         if let Some(crawl) = self.mapping.crawl() {
-            bundle.tree = walk.follow(crawl, self.mapping.carries_any_file()).await?.map(Arc::new);
+            bundle.tree = walk.follow(crawl, self.mapping.takes_folders()).await?.map(Arc::new);
         }
         Ok(bundle)
     }
