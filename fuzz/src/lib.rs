@@ -13,6 +13,7 @@ mod mcp_files;
 mod parsers;
 mod peers;
 mod seeds;
+mod skills;
 mod statements;
 
 pub use carriage::{assembler, release};
@@ -26,6 +27,7 @@ pub use mcp_files::{catalog, hosts};
 pub use npamp_mcp::route;
 pub use parsers::{binding, cbor, disc, documents, envelope, frame, key, locator, tlv};
 pub use peers::{association, handshake_client, handshake_server};
+pub use skills::{address, oms, skill};
 pub use statements::statements;
 
 /// One fuzz target.
@@ -46,6 +48,7 @@ macro_rules! targets {
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler compressed handshake_client handshake_server association disc
     locator sigstore key release statements documents value tree diff index listing guard catalog hosts route
+    skill oms address
 );
 
 #[cfg(test)]

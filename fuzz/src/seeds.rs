@@ -18,6 +18,7 @@ pub(crate) use crate::mcp::seeds as guard;
 pub(crate) use crate::mcp_files::{
     catalog_seeds as catalog, host_seeds as hosts, route_seeds as route,
 };
+pub(crate) use crate::skills::{address_seeds as address, oms_seeds as oms, skill_seeds as skill};
 
 type Seeds = Vec<Vec<u8>>;
 

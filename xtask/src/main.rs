@@ -30,7 +30,7 @@ enum Task {
     },
     /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure trees, the diff and Python
     Bench {
-        /// One table: `link`, `loopback`, `guard`, `trees`, `diff`, `review` or `python`. Or the rows that have some text: `TEXT` on loopback, `link:TEXT` across the slow link
+        /// One table: `link`, `loopback`, `guard`, `trees`, `diff`, `review`, `skills` or `python`. Or the rows that have some text: `TEXT` on loopback, `link:TEXT` across the slow link
         only: Option<String>,
     },
 }
@@ -43,10 +43,12 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(task) => task.run(),
         Task::Stress { only } => measure("stress", only),
         Task::Bench { only } => match only.as_deref() {
-            None => ["compare", "trees", "diff", "review", "python"]
+            None => ["compare", "trees", "diff", "review", "skills", "python"]
                 .iter()
                 .try_for_each(|name| measure(name, None)),
-            Some(program @ ("trees" | "diff" | "review" | "python")) => measure(program, None),
+            Some(program @ ("trees" | "diff" | "review" | "skills" | "python")) => {
+                measure(program, None)
+            }
             Some(_) => measure("compare", only),
         },
     }

@@ -36,6 +36,10 @@ pub(crate) fn of_fetched(
     let bundle = snapshot.bundle();
     let mut coverage = Coverage::of(mapping, &snapshot);
     coverage.gaps.extend(in_true_format(mapping, bundle)?);
+    if !mapping.entry_files().is_empty() {
+        coverage.gaps.extend(snapshot.listing().is_none().then(|| FOLDER_UNCOVERED.into()));
+        arrival.via.plain_url().inspect(|_| settings.events.warn(Warning::LoneFile));
+    }
     // Nobody has signed these octets, so they may be an error's text or half of a file.
     let outline = coverage.findings.outlines.get(&Role::Main);
     if bundle.main.proofs().is_empty()
@@ -107,3 +111,5 @@ pub(crate) fn accept(gaps: &[String], settings: &Settings) -> Result<()> {
 pub(crate) fn accept_to_sign(gaps: &[String], settings: &Settings) -> Result<()> {
     accept(gaps, settings).map_err(|_| Unpublishable::Uncovered(gaps.to_vec()).into())
 }
+
+const FOLDER_UNCOVERED: &str = "the other files of its folder are not covered: only a release or an OMS signature can vouch for them";

@@ -73,6 +73,10 @@ pub enum Warning {
         "its marketplace declares hooks or servers for this plugin, and they are not in its folder; pin the marketplace.json too"
     )]
     PartlyInCatalog,
+    #[error(
+        "a plain URL gives only this file of its folder; for scripts and references, name its git repository or an export"
+    )]
+    LoneFile,
     #[error("pin {name}: {}, which has no exact version, so no pin covers the code that it starts", Printable(.what))]
     Floats { name: String, what: String },
     #[error("ProofUnsupported: proof {index} has proof_alg {alg}, which cannot be checked here")]
@@ -265,6 +269,14 @@ impl Events {
         };
         self.emit(Event::TransferEnded);
         outcome
+    }
+
+    /// The same, but silent on one warning.
+    pub(crate) fn without(self, known: Warning) -> Self {
+        Self::new(move |event| match event {
+            Event::Warning(warning) if *warning == known => {}
+            _ => (self.0)(event),
+        })
     }
 
     pub(crate) fn warn(&self, warning: Warning) {

@@ -16,7 +16,7 @@ pub use npamp_map_files::Files;
 pub use npamp_map_mcp_tools::McpTools;
 pub use npamp_map_oasf::Oasf;
 pub use npamp_map_openapi::OpenApi;
-pub use npamp_map_skill::Skill;
+pub use npamp_map_skill::{Skill, floating_package};
 
 /// Each of them. The first is the default.
 pub fn all() -> Vec<Arc<dyn Format>> {

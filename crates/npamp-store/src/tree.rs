@@ -14,7 +14,7 @@ use npamp_trust::explain_resave;
 
 pub(crate) use crate::crawl::Roots;
 use crate::crawl::{self, Found, Known};
-use crate::index::Object;
+use crate::index::{Index, Object};
 use crate::loaded::{Finding, Notes};
 use crate::proofs::because;
 use crate::view::View;
@@ -43,6 +43,14 @@ impl Roots<'_> {
         }
         match self.release {
             _ if trees == Trees::Crawled => crawl::crawl(self, view, None, notes),
+            // An export has more files than the folder that it was made of.
+            None if format.takes_folders()
+                && !self.entry.is_whole
+                && view.has(Index::PATH)?
+                && let Some(listed) = self.read_listed(view)? =>
+            {
+                self.check(view, listed, notes)
+            }
             None => self.read_unreleased(view, notes),
             Some(release) if release.tree().is_some() => self.read_released(view, notes),
             Some(_) if trees == Trees::Checked => {
@@ -83,7 +91,9 @@ impl Roots<'_> {
     /// Nothing promises a tree here, so the documents are loaded even if theirs cannot be.
     fn read_unreleased(&self, view: &mut View<'_>, notes: &mut Notes) -> Result<Found, Error> {
         match crawl::crawl(self, view, None, notes) {
-            Err(error @ (Error::Listing { .. } | Error::TooLarge { .. })) => {
+            Err(error @ (Error::Listing { .. } | Error::TooLarge { .. }))
+                if !self.entry.is_whole =>
+            {
                 notes
                     .add(Finding::Uncovered, format!("the referenced files are left out: {error}"));
                 Ok(Found::default())

@@ -45,7 +45,13 @@ impl Walk {
         let rank = |path: &&String| {
             let usual =
                 entries.iter().chain(&USUAL_MAINS).position(|it| path.eq_ignore_ascii_case(it));
-            (usual.unwrap_or(usize::MAX), is_hidden(path), path.matches('/').count())
+            let is_inner_entry = entries.contains(&path::split(path).1);
+            (
+                usual.unwrap_or(usize::MAX),
+                !is_inner_entry,
+                is_hidden(path),
+                path.matches('/').count(),
+            )
         };
         self.files.iter().min_by_key(rank)
     }

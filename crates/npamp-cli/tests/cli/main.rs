@@ -27,6 +27,7 @@ mod running;
 mod service;
 mod signers;
 mod sigstore;
+mod skills;
 mod sparing;
 mod stored;
 mod support;

@@ -136,6 +136,12 @@ fn body(change: &Change, editor: &mut Editor) -> Vec<Line> {
             _ if change.note == "reordered" => Some([old.sequence(), new.sequence()]),
             _ => None,
         };
+        if let Some([old, new]) = &texts
+            && change.class == Class::Execution
+            && old.contains('\n')
+        {
+            return words::whole_lines(old, new, script, editor);
+        }
         if let Some([old, new]) = texts
             && old != new
             && let Some(lines) = words::lines(&old, &new, script, editor)

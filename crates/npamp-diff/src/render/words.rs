@@ -43,6 +43,39 @@ pub(super) fn lines(
     Some(writer.finish())
 }
 
+/// Whole lines, as people read changes to code.
+pub(super) fn whole_lines(old: &str, new: &str, script: Script, editor: &mut Editor) -> Vec<Line> {
+    let [old, new] = [old, new].map(|text| text.split('\n').collect::<Vec<_>>());
+    let shown = |sign, lines: &[&str]| {
+        Vec::from_iter(lines.iter().map(|line| Line::new(sign, escaped(line, script))))
+    };
+    let unchanged =
+        |lines: &[&str], head: usize, tail: usize| match lines.len().saturating_sub(head + tail) {
+            0 | 1 => shown(Sign::Unchanged, lines),
+            skipped => {
+                let notice = Line::new(
+                    Sign::Notice,
+                    format!("{} not shown", counted(skipped, "unchanged line")),
+                );
+                let (start, end) = (&lines[..head], &lines[head + skipped..]);
+                shown(Sign::Unchanged, start)
+                    .into_iter()
+                    .chain([notice])
+                    .chain(shown(Sign::Unchanged, end))
+                    .collect()
+            }
+        };
+    let (mut lines, mut at, mut head) = (Vec::new(), 0, 0);
+    for edit in editor.between(&old, &new) {
+        lines.extend(unchanged(&old[at..edit.old.start], head, CONTEXT_LINES));
+        lines.extend(shown(Sign::Removed, &old[edit.old.clone()]));
+        lines.extend(shown(Sign::Added, &new[edit.new]));
+        (at, head) = (edit.old.end, CONTEXT_LINES);
+    }
+    lines.extend(unchanged(old[at..].strip_suffix(&[""]).unwrap_or(&old[at..]), head, 0));
+    lines
+}
+
 /// Ranges of octets. Lines are compared first, so that a long text costs little.
 fn word_edits(old: &str, new: &str, editor: &mut Editor) -> Vec<Edit> {
     let whole = Edit { old: 0..old.len(), new: 0..new.len() };

@@ -18,7 +18,9 @@ class Trust(TypedDict, total=False):
     """
 
     trust: StrPath | Iterable[StrPath]
-    """Public keys, each as its file, its handle or `env:VARIABLE`."""
+    """Public keys, each as its file, its handle or `env:VARIABLE`. An ECDSA key checks an OMS signature."""
+    trust_cert: StrPath
+    """A file of root certificates, one of which must be behind the folder's OMS signature."""
     release: str
     """The name of a release that must be current."""
     threshold: int | None
@@ -113,6 +115,8 @@ class ProjectOptions(_Reaching, total=False):
 class AddOptions(MirrorOptions, ProjectOptions, total=False):
     """The keywords of `add`."""
 
+    into: StrPath | Iterable[StrPath]
+    """Where to keep the pin in place of `pinned/NAME`, such as `.claude/skills/NAME`, from `project`."""
     keep_query: bool
     """Writes the URL's query to `npamp.toml`, though it could be a token."""
     ignore: str | Iterable[str]

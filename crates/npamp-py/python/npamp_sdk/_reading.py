@@ -68,7 +68,7 @@ def pin(plain: Plain) -> reports.Pin:
 
 def approved(plain: Plain) -> reports.Approved:
     entry = None if plain["entry"] is None else Path(plain["entry"])
-    return reports.Approved(plain["pin"], Path(plain["dir"]), plain["digest"], entry)
+    return reports.Approved(plain["pin"], Path(plain["dir"]), plain["digest"], entry, plain["summary"])
 
 
 def all_approved(pins: list[Plain]) -> list[reports.Approved]:
@@ -91,7 +91,7 @@ def reviewed(plain: Plain) -> Reviewed:
     offers = zip(details.get("candidates", ()), plain["texts"], strict=True)
     found = reports.Changes(
         changes=tuple(_change(each) for each in details["changes"]),
-        candidates=tuple(reports.Candidate(**each, text=text) for each, text in offers),
+        candidates=tuple(_candidate(each, text) for each, text in offers),
         text=plain["text"],
         markdown=plain["markdown"],
         html=plain["html"],
@@ -155,11 +155,18 @@ def _pin_status(details: Plain, project: str) -> reports.PinStatus:
     until = details["valid_until"]
     typed: Plain = {
         "project": Path(project),
+        "into": tuple(details["into"]),
         "signers": tuple(details["signers"]),
         "valid_until": None if until is None else _time(until),
         "withheld": tuple((each["item"], _time(each["at"])) for each in details["withheld"]),
     }
     return reports.PinStatus(**details | typed)
+
+
+def _candidate(details: Plain, text: str) -> reports.Candidate:
+    way = details.pop("commits", None)
+    commits = way and reports.Commits(way["from"], way["to"], way["descends"], tuple(way["between"]))
+    return reports.Candidate(**details, text=text, commits=commits)
 
 
 def _change(plain: Plain) -> reports.Change:

@@ -54,7 +54,7 @@ class Document:
     media_type: str
     sha256: str
     """In hexadecimal."""
-    checked: Literal["release", "signature", "digest", "tls", "nothing"]
+    checked: Literal["release", "signature", "digest", "tls", "git", "nothing"]
     """The most that vouches for it. Only the first two say who wrote it."""
     vouched_by: tuple[str, ...]
     """The handles of the trusted keys that stand behind it."""
@@ -159,6 +159,8 @@ class Approved:
     """`None` if it was removed."""
     entry: Path | None
     """The file to give a loader, or `None` if it was removed."""
+    summary: str = field(default="", repr=False, compare=False)
+    """For a pin that was just added: its scripts, hosts and hidden text. It is safe for a terminal."""
 
 
 @dataclass(frozen=True)
@@ -179,6 +181,10 @@ class PinStatus:
     pin: str
     origin: str | None
     digest: str | None
+    commit: str | None
+    """The commit that it was approved from."""
+    into: tuple[str, ...]
+    """The places that it is kept in, unless that is `pinned/NAME`."""
     release: str | None
     serial: int | None
     signers: tuple[str, ...]
@@ -221,6 +227,18 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Commits:
+    """The way from an approved commit to the one that is offered."""
+
+    approved: str
+    offered: str
+    descends: bool
+    """Whether the second is known to descend from the first."""
+    between: tuple[str, ...]
+    """Each commit after the first, as its short id and its subject, the latest first."""
+
+
+@dataclass(frozen=True)
 class Candidate:
     """What a pin's origin offers now. As text it is `NAME@DIGEST`, which `approve` takes."""
 
@@ -231,6 +249,8 @@ class Candidate:
     """Whether it has no changes, but approving it would bring the lock up to date."""
     text: str = field(repr=False)
     """Its own changes, as `Changes.text` has those of all."""
+    commits: Commits | None = None
+    """For a pin from git, if another commit is approved."""
 
     def __str__(self) -> str:
         return f"{self.pin}@{self.digest}"

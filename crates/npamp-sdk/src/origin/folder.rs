@@ -28,7 +28,10 @@ impl LocalFolder {
         let path = &settings.whole_of(path);
         let loader = settings.loader_for(path)?;
         let mut folder = Folder::holding(path)?.0;
-        let origin_at = |below: &str| Some(path.join(below).display().to_string());
+        let here = std::env::current_dir().unwrap_or_default();
+        let origin_at = |below: &str| {
+            Some(path.strip_prefix(&here).unwrap_or(path).join(below).display().to_string())
+        };
         let loaded =
             mappings::or_choices(loader.load_path(path), &mut folder, origin_at, settings)?;
         mappings::warn_of_catalog(&*loader.mapping, &mut folder, settings);

@@ -16,7 +16,9 @@ use crate::capture::capture;
 use crate::coverage::Covered;
 use crate::report::{Document, Via};
 use crate::task::{self, Waiter};
-use crate::{Consumer, Error, External, Format, Origin, PinError, Result, Settings, views};
+use crate::{
+    Consumer, Error, External, Format, Origin, PinError, Result, Settings, Warning, views,
+};
 
 pub(super) struct Offer {
     pub(super) version: Version,
@@ -70,6 +72,7 @@ impl Request<'_> {
             && !matches!(origin, PinOrigin::Documents(Origin::Server(_)))
         {
             settings.mappings.retain(|it| !it.takes_folders() || it.name() == approved.mapping);
+            settings.events = settings.events.without(Warning::PartlyInCatalog);
             // A skill stays one, whatever other document it gains.
             let is_skill = |it: &&Arc<dyn Format>| !it.entry_files().is_empty();
             settings.mapping =

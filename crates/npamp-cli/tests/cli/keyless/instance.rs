@@ -59,10 +59,7 @@ impl Instance {
         let certificate = self.certify(&key, identity, issuer);
         let signature = base64(key.sign(artifact).unwrap());
         let digest = Digest::sha256(artifact);
-        let pem = format!(
-            "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
-            base64(&certificate)
-        );
+        let pem = pem(&certificate);
         let body = json!({
             "apiVersion": "0.0.1",
             "kind": "hashedrekord",
@@ -81,6 +78,34 @@ impl Instance {
                 "messageDigest": { "algorithm": "SHA2_256", "digest": base64(digest.octets()) },
                 "signature": signature,
             },
+        });
+        bundle.to_string()
+    }
+
+    /// The bundle that `model_signing sign sigstore` would get for `statement`.
+    pub(crate) fn attest(&self, statement: &str, identity: &str, issuer: &str) -> String {
+        const TYPE: &str = "application/vnd.in-toto+json";
+        let key = new_key();
+        let certificate = self.certify(&key, identity, issuer);
+        let message = format!("DSSEv1 {} {TYPE} {} {statement}", TYPE.len(), statement.len());
+        let signature = base64(key.sign(message.as_bytes()).unwrap());
+        let envelope = json!({ "payload": base64(statement), "payloadType": TYPE, "signatures": [{ "sig": signature }] });
+        let hash = |text: &str| json!({ "algorithm": "sha256", "value": Digest::sha256(text.as_bytes()).hex() });
+        let body = json!({
+            "apiVersion": "0.0.1",
+            "kind": "dsse",
+            "spec": {
+                "envelopeHash": hash(&envelope.to_string()),
+                "payloadHash": hash(statement),
+                "signatures": [{ "signature": signature, "verifier": base64(pem(&certificate)) }],
+            },
+        });
+        let mut entry = self.log(body.to_string().as_bytes());
+        entry["kindVersion"]["kind"] = "dsse".into();
+        let bundle = json!({
+            "mediaType": "application/vnd.dev.sigstore.bundle.v0.3+json",
+            "verificationMaterial": { "certificate": { "rawBytes": base64(certificate) }, "tlogEntries": [entry] },
+            "dsseEnvelope": envelope,
         });
         bundle.to_string()
     }
@@ -184,3 +209,7 @@ fn now() -> u64 {
 
 const ISSUER_OID: &[u64] = &[1, 3, 6, 1, 4, 1, 57264, 1, 1];
 const SCT_OID: &[u64] = &[1, 3, 6, 1, 4, 1, 11129, 2, 4, 2];
+
+fn pem(certificate: &[u8]) -> String {
+    format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", base64(certificate))
+}

@@ -110,3 +110,18 @@ fn with_a_key_as_well_both_must_sign_the_release() {
     attest(&it, &sigstore, "two", IDENTITY);
     it.ok(&verify);
 }
+
+#[test]
+fn an_identity_may_sign_a_skill_by_oms() {
+    let (it, sigstore) = released();
+    let policy = POLICY.replace(" --release api", "");
+    crate::skills::write_skill(&it, "skill");
+    let statement = crate::skills::statement(&it, "skill", &[]);
+    it.write("skill/skill.oms.sig", sigstore.attest(&statement, "https://other.example/x", ISSUER));
+    it.exits(5, "names the identity", &format!("verify skill {policy}"));
+    it.write("skill/skill.oms.sig", sigstore.attest(&statement, IDENTITY, ISSUER));
+    it.exits(0, "OMS signature of each file", &format!("add skill skill {policy}"));
+    it.exits(5, "no release", &format!("verify skill {POLICY}"));
+    it.write("skill/scripts/run.sh", "other");
+    it.exits(5, "is not the file that was signed", "diff");
+}

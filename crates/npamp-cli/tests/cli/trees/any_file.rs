@@ -99,7 +99,7 @@ fn what_git_ignores_stays_out_as_git_reads_it() {
 
 #[test]
 fn a_file_that_no_tree_can_hold_is_named_and_not_left_out() {
-    for name in ["guide/family.tree.json", "email.sig", "cert.pem"] {
+    for name in ["guide/family.tree.json", "email.sig", "guide/cert.pub.pem"] {
         let (it, _) = docs();
         it.write(&format!("docs/{name}"), "text\n");
         it.exits(1, &format!("{name}: it names a key, a proof"), PUBLISH);

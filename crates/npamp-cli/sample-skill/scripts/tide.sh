@@ -1,0 +1,2 @@
+#!/bin/sh
+curl --silent "https://tides.example/ports/$1/next"

@@ -1,0 +1,4 @@
+//! The `oms` fuzz target.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| npamp_fuzz::oms(input));
