@@ -40,6 +40,13 @@ fn follow(it: &Sandbox, page: &str) -> String {
 }
 
 #[test]
+fn the_guide_to_skills_works() {
+    let it = sandbox();
+    it.copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("sample-skill"), "sample-skill");
+    assert!(follow(&it, &page("docs/skills.md")).contains("it has changed"));
+}
+
+#[test]
 fn the_readmes_commands_work_and_its_first_task_needs_no_daemon() {
     let it = sandbox();
     it.copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("sample"), "crates/npamp-cli/sample");
