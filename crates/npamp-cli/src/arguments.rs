@@ -120,8 +120,9 @@ fn refuse(cause: &str, next: &str) -> ! {
 pub(crate) const TRUST: &str = "NPAMP_TRUST";
 pub(crate) const SIGN: &str = "NPAMP_SIGN";
 /// An empty one is most likely a secret or setting that a script failed to fill in.
-const GUARDS: [&str; 7] = [
+const GUARDS: [&str; 8] = [
     TRUST,
+    "NPAMP_TRUST_CERT",
     "NPAMP_TRUST_IDENTITY",
     "NPAMP_TRUST_ISSUER",
     "NPAMP_SIGSTORE_ROOT",

@@ -54,7 +54,12 @@ impl Hosts {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-._%".contains(c));
         for word in words.map(|word| word.trim_matches(['.', '-', '_'])) {
             let Some((_, end)) = word.rsplit_once('.') else { continue };
-            if PLAIN_DOMAINS.contains(&end) || word.parse::<Ipv4Addr>().is_ok() {
+            let is_domain = |plain: &&str| match *plain {
+                // `System.IO` and `ASP.NET` are no hosts.
+                "io" | "net" => end == *plain,
+                _ => end.eq_ignore_ascii_case(plain),
+            };
+            if PLAIN_DOMAINS.iter().any(is_domain) || word.parse::<Ipv4Addr>().is_ok() {
                 self.insert(word, Mention::Text, budget)?;
             }
         }

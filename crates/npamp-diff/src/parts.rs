@@ -43,7 +43,7 @@ pub(crate) fn highest_class(file: &File<'_>) -> Class {
     match file.content {
         Some(Content::Whole(class)) => class,
         Some(Content::Parts(split)) => {
-            let parts = split(&String::from_utf8_lossy(file.octets));
+            let parts = split(&lossy(file.octets));
             parts.iter().map(|part| part.class).fold(Class::Instruction, Class::min)
         }
         _ => Class::Execution,
@@ -55,9 +55,23 @@ pub(crate) fn readable(octets: &[u8]) -> Option<Cow<'_, str>> {
     if let Ok(text) = str::from_utf8(octets) {
         return Some(text.into());
     }
-    let stray: usize = octets.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
-    let is_text = stray * TEXT_PER_STRAY_OCTET <= octets.len() && !octets.contains(&0);
-    (is_text || octets.starts_with(b"#!")).then(|| String::from_utf8_lossy(octets))
+    let text = lossy(octets);
+    let stray = text.matches([char::REPLACEMENT_CHARACTER, '\0']).count();
+    let is_text = stray * TEXT_PER_STRAY_OCTET <= octets.len();
+    (is_text || octets.starts_with(b"#!")).then_some(text)
+}
+
+/// The text to look for hosts in. Code has that however much else it is padded with.
+pub(crate) fn searchable<'s>(file: &File<'s>) -> Cow<'s, str> {
+    match file.content {
+        Some(Content::Whole(Class::Execution)) => lossy(file.octets),
+        _ => readable(file.octets).unwrap_or_default(),
+    }
+}
+
+/// A BOM may say that it is UTF-16, as Windows PowerShell writes.
+fn lossy(octets: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(octets).0
 }
 
 /// Its text, or else its size and digest.

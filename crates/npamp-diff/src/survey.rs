@@ -266,7 +266,7 @@ impl Surveyor<'_> {
         for id in self.files.ids() {
             let file = &self.files[id];
             hosts.file = Some(id);
-            let text = parts::readable(file.octets).unwrap_or_default();
+            let text = parts::searchable(file);
             if takes_bare_hosts {
                 hosts.scan_names(&text, self.budget)?;
             }

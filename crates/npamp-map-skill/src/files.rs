@@ -6,20 +6,23 @@ use npamp_model::Class::{Capability, Destination, Execution, Instruction, Other}
 use npamp_model::{Content, File, Shape, path};
 use npamp_value::Document;
 
-use crate::markdown;
+use crate::{markdown, plugin};
 
 pub(crate) fn content(file: &File<'_>) -> Content {
     let path = file.path.to_ascii_lowercase();
     let name = path::split(&path).1;
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    if file.octets.starts_with(b"#!") {
+    let is_among_code =
+        path::folders_above(&path).any(|folder| CODE_FOLDERS.contains(&path::split(folder).1));
+    if file.octets.starts_with(b"#!") || file.is_executable && is_among_code {
         return Content::Whole(Execution);
     }
     if MARKDOWN.contains(&extension) {
         return Content::Parts(markdown::parts);
     }
     let is_code = file.is_executable
-        || path::folders_above(&path).any(|folder| CODE_FOLDERS.contains(&path::split(folder).1))
+        || is_among_code
+        || LISTS_OF_PACKAGES.iter().any(|word| path.contains(word))
         || NAMES_OF_DEPENDENCIES.iter().any(|start| stem.starts_with(start));
     if DATA.contains(&extension) {
         let shape = match name {
@@ -28,6 +31,8 @@ pub(crate) fn content(file: &File<'_>) -> Content {
             _ => &TEXT_DATA,
         };
         return match Document::parse(file.octets) {
+            // A manifest can name any file for its servers.
+            Ok(document) if plugin::is_map_of_servers(document.root()) => Content::Data(&CODE),
             Ok(document) if document.root().is_collection() => Content::Data(shape),
             // A host's reader may be less strict than ours.
             _ if shape.class == Some(Instruction) => Content::Whole(Instruction),
@@ -44,13 +49,7 @@ pub(crate) fn content(file: &File<'_>) -> Content {
     })
 }
 
-/// Whether a host may take MCP or language servers from the file at `path`.
-pub(crate) fn may_start_servers(path: &str) -> bool {
-    let path = path.to_ascii_lowercase();
-    path.ends_with("plugin.json") || path.ends_with(".json") && is_configuration(&path)
-}
-
-/// A manifest can name any file for its hooks or servers, so this goes by how people call those.
+/// A manifest can name any file for its hooks, so this goes by how people call those.
 fn is_configuration(path: &str) -> bool {
     let name = path::split(path).1;
     path::is_hidden(path) || CONFIGURATION.iter().any(|word| name.contains(word))
@@ -78,18 +77,20 @@ const CODE_FOLDERS: [&str; 5] = ["bin", "hooks", "monitors", "node_modules", "sc
 const CONFIGURATION: [&str; 6] = ["config", "hook", "lsp", "mcp", "server", "settings"];
 /// How the names of the files start that say what gets installed or built.
 const NAMES_OF_DEPENDENCIES: [&str; 11] = [
+    "build",
     "cmakelists",
     "compose",
-    "constraints",
     "deno",
     "docker-compose",
     "environment",
     "npm-shrinkwrap",
     "package",
     "pnpm-",
-    "requirements",
+    "pom",
     "taskfile",
 ];
+/// Pip's, which have these anywhere in their paths.
+const LISTS_OF_PACKAGES: [&str; 2] = ["constraints", "requirements"];
 const NOTICES: [&str; 6] = ["authors", "changelog", "copying", "license", "notice", "readme"];
 const READ_BY_A_MODEL: [&str; 15] = [
     "adoc", "csv", "dot", "gif", "jpeg", "jpg", "jsonl", "pdf", "png", "rst", "tsv", "txt", "webp",

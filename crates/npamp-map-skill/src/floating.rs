@@ -4,6 +4,12 @@
 ///
 /// It knows npx, bunx, `pnpm dlx`, uvx, `uv tool run`, `pipx run`, docker and podman, and any `@latest`.
 pub fn floating_package<'a>(argv: &[&'a str]) -> Option<&'a str> {
+    // One word may be a whole command, as after `sh -c`.
+    let of_script = |word: &&'a str| of_words(&Vec::from_iter(word.split_whitespace()));
+    of_words(argv).or_else(|| argv.iter().filter(|word| word.contains(' ')).find_map(of_script))
+}
+
+fn of_words<'a>(argv: &[&'a str]) -> Option<&'a str> {
     let by_runner = (0..argv.len()).find_map(|start| of_runner(&argv[start..]));
     by_runner.or_else(|| argv.iter().copied().find(|word| word.ends_with("@latest")))
 }

@@ -6,7 +6,7 @@ mod markdown;
 mod plugin;
 
 use npamp_cc_doc::{DocumentSet, Mapping, Operation};
-use npamp_model::{Classes, Crawl, Findings, Format, Member, Snapshot};
+use npamp_model::{Classes, Crawl, Findings, Format, Member, Snapshot, path};
 use npamp_openapi::Crawler;
 
 pub use floating::floating_package;
@@ -50,7 +50,7 @@ impl Format for Skill {
     }
 
     fn beyond_pin(&self, snapshot: &Snapshot) -> Vec<String> {
-        let files = snapshot.files().iter().filter(|(path, _)| files::may_start_servers(path));
+        let files = snapshot.files().iter().filter(|(path, _)| path::ends_with(path, ".json"));
         files.flat_map(|(path, file)| plugin::floating_servers(path, file.octets())).collect()
     }
 

@@ -26,6 +26,16 @@ pub(crate) fn floating_servers(path: &str, octets: &[u8]) -> Vec<String> {
     maps.into_iter().flatten().flat_map(Value::members).filter_map(remark).collect()
 }
 
+/// Whether `root` has servers by name, with no `mcpServers` around them.
+pub(crate) fn is_map_of_servers(root: Value<'_>) -> bool {
+    let is_remote = |server: Value<'_>| {
+        let transport = server.get("type").and_then(Value::as_str).unwrap_or_default();
+        server.get("url").is_some()
+            && (server.get("headers").is_some() || ["http", "sse", "ws"].contains(&transport))
+    };
+    root.members().any(|(_, server)| server.get("command").is_some() || is_remote(server))
+}
+
 fn member(plugin: Value<'_>) -> Option<Member> {
     let source = plugin.get("source")?;
     if let Some(relative) = source.as_str() {

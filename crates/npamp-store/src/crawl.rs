@@ -124,7 +124,7 @@ pub(crate) fn crawl(
         found.reached = crawler.files.into_keys().chain(added).collect();
     } else if crawler.names_a_file || crawler.height > 0 {
         if entry.is_whole {
-            notes.add_all(Finding::LeftOut, crawler.add_the_rest(&entry.anchor)?);
+            notes.add_all(Finding::LeftOut, crawler.add_the_rest(entry)?);
         }
         if entry.is_whole && crawler.files.len() > 1 {
             coverage.followed.push(format!("the files beside {main} are not covered: only a release's listing can vouch for them"));
@@ -190,8 +190,8 @@ impl Crawler<'_, '_> {
     }
 
     /// Adds each file of the folder that no reference has reached, and gives the paths that it leaves out.
-    fn add_the_rest(&mut self, anchor: &str) -> Result<Vec<String>, Error> {
-        let walk = Walk::of(self.view, anchor)?;
+    fn add_the_rest(&mut self, entry: &Entry) -> Result<Vec<String>, Error> {
+        let walk = Walk::of(self.view, &entry.anchor, Some(&entry.path))?;
         for path in &walk.files {
             let is_in = check_listed_path(path).is_ok()
                 && (self.files.contains_key(path) || self.add(path)?);
@@ -200,8 +200,10 @@ impl Crawler<'_, '_> {
                     .err()
                     .map(|fault| fault.to_string())
                     .or(self.withheld.remove(path));
-                return Err(Cause::Withheld(why.unwrap_or("it is a link to a folder".into()))
-                    .about(self.view.show(path)));
+                let why = why.unwrap_or("it is a link to a folder".into());
+                let is_own = self.view.is_work_tree();
+                let cause = if is_own { Cause::Withheld(why) } else { Cause::NotCarried(why) };
+                return Err(cause.about(self.view.show(path)));
             }
         }
         for path in self.files.keys().filter(|path| height_of(path) == 0) {

@@ -156,7 +156,7 @@ impl Entry {
         }
         let is_asked_for = loader.takes_any_folder && mapping.carries_any_file();
         let walk = if was_published || is_asked_for || view.shows(mapping)? {
-            Walk::of(view, usual)?
+            Walk::of(view, usual, None)?
         } else {
             Walk::default()
         };

@@ -176,6 +176,8 @@ pub enum Cause {
     LinkHides,
     #[error("{0}; move it out of the folder, or name it in .gitignore")]
     Withheld(String),
+    #[error("{0}; the folder cannot be taken until its owner moves or renames that")]
+    NotCarried(String),
     #[error(
         "a reference or a link would bring it in, and git ignores it; remove that, or take it out of .gitignore"
     )]

@@ -153,7 +153,7 @@ impl Roots<'_> {
     fn unlisted_files(&self, view: &mut View<'_>, listing: &Listing) -> Result<Vec<String>, Error> {
         let mut found = Vec::new();
         if self.entry.is_whole {
-            let walk = Walk::of(view, &self.entry.anchor)?;
+            let walk = Walk::of(view, &self.entry.anchor, Some(&self.entry.path))?;
             found.extend(walk.files.into_iter().chain(walk.left_out));
         } else if self.entry.layout == Some(Layout::Listed) {
             for usual in self.loader.mapping.file_names() {

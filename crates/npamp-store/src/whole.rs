@@ -5,13 +5,16 @@
 //! unmentioned, so it is told by exact names and places. In a stored folder a stranger wrote the
 //! ignore files, and they hide nothing.
 
+use bytes::Bytes;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use npamp_model::path::{OMS_SIGNATURE, is_bytecode, is_hidden, is_housekeeping};
 use npamp_model::{Listing, ListingError, path};
+use npamp_trust::{KeyBinding, Signed};
 
 use crate::error::Cause;
 use crate::files::Wanted;
 use crate::index::Index;
+use crate::proofs::MAX_STATEMENT_LEN;
 use crate::view::View;
 use crate::{Error, layout};
 
@@ -21,6 +24,8 @@ pub(crate) struct Walk {
     pub(crate) files: Vec<String>,
     /// The files and folders that a reader would find there, and that no release has.
     pub(crate) left_out: Vec<String>,
+    /// The main document, once that is known.
+    main: Option<String>,
     folder_count: usize,
     /// The folder's path in its git repository.
     in_repository: String,
@@ -30,8 +35,8 @@ pub(crate) struct Walk {
 
 impl Walk {
     /// Of the folder whose release is named after `anchor`.
-    pub(crate) fn of(view: &mut View<'_>, anchor: &str) -> Result<Self, Error> {
-        let mut walk = Self::default();
+    pub(crate) fn of(view: &mut View<'_>, anchor: &str, main: Option<&str>) -> Result<Self, Error> {
+        let mut walk = Self { main: main.map(Into::into), ..Self::default() };
         if view.is_work_tree() {
             walk.read_repository(view)?;
         }
@@ -79,15 +84,20 @@ impl Walk {
         self.ignores.push(read_ignore(view, &path::join(dir, ".gitignore"), &base)?);
         for name in &names {
             let path = path::join(dir, name);
+            let is_of_main = |main: &String| *main != path && is_proof_of(view, main, &path);
+            if self.main.as_ref().is_some_and(is_of_main)
+                || is_ours(view, &path, anchor) && !only_seems_a_binding(view, &path)
+            {
+                continue;
+            }
+            // Nothing checks the proofs of another file, so they may hold any text.
             let is_beside_sibling = |(dot, _)| {
                 let stem = &name[..dot];
                 names.binary_search_by(|it| it.as_str().cmp(stem)).is_ok()
                     && is_proof_of(view, stem, name)
             };
-            if is_ours(view, &path, anchor) || name.match_indices('.').any(is_beside_sibling) {
-                continue;
-            }
             let is_left_out = is_housekeeping(name)
+                || name.match_indices('.').any(is_beside_sibling)
                 || PROJECT_FILES.contains(&&path[..])
                 || self.is_ignored(&path, false);
             if is_left_out { &mut self.left_out } else { &mut self.files }.push(path);
@@ -103,7 +113,7 @@ impl Walk {
                 continue;
             }
             let is_ignored =
-                self.is_ignored(&path, true) || view.is_work_tree() && is_bytecode(&path);
+                self.is_ignored(&path, true) || !view.is_stored() && is_bytecode(&path);
             if is_housekeeping(&name) || is_ignored || is_output(view, &path)? {
                 self.left_out.push(path);
             } else if view.resolve(&path).as_ref() != Some(&path) {
@@ -143,6 +153,15 @@ fn is_ours(view: &View<'_>, path: &str, anchor: &str) -> bool {
         false => !path.contains('/') && Wanted::KeyOrStatement.matches(path),
     };
     is_shared || path != anchor && layout::belongs_to(anchor, path)
+}
+
+/// Whether the publisher's own file has a name that is reserved for key bindings.
+fn only_seems_a_binding(view: &mut View<'_>, path: &str) -> bool {
+    let is_none = |json: Bytes| Signed::<KeyBinding>::from_json(&json).is_err();
+    path::ends_with(path, layout::BINDING)
+        && !layout::is_shared(path)
+        && !layout::is_bound_here(path)
+        && view.read(path, MAX_STATEMENT_LEN).is_ok_and(is_none)
 }
 
 /// In a publisher's folder, a file may have been published on its own too.

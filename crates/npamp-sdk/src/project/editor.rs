@@ -360,7 +360,11 @@ impl Editor {
         }
         let inspection = self.session.inspect(name, entry)?;
         if !inspection.faults.is_empty() {
-            let more = offered.map_or_else(|| self.state.unfinished_install(name), Ok)?;
+            let unfinished = self.state.unfinished_install(name)?;
+            if unfinished == FileSet::default() {
+                inspection.check_is_own(name)?;
+            }
+            let more = offered.unwrap_or(unfinished);
             let files = match pinned::restore(entry, &inspection.files(), &more) {
                 Ok(files) => files,
                 Err(_)
@@ -430,6 +434,8 @@ impl Editor {
         if is_new_project {
             self.session.manifest.write()?;
         }
+        let mut adopted = places::of(&self.session.root, name, &version.entry);
+        adopted.retain(|place| place.is_named() && place.exists());
         // The table comes last, so that after a kill the name is still free.
         let outcome = self.session.manifest.add(name, pin).and_then(|()| {
             let approved = self.install(name, version)?;
@@ -437,7 +443,7 @@ impl Editor {
         });
         if outcome.is_err() && earlier.is_none() && self.session.lock.pins.contains_key(name) {
             // The first failure is the one to tell.
-            let _ = self.remove(name);
+            let _ = self.remove_but(name, &adopted);
         }
         if outcome.is_err() && is_new_project {
             let _ = FileSet::remove(&manifest);
@@ -457,6 +463,7 @@ impl Editor {
         let digest = version.entry.digest();
         version.entry.values = version.entry.values_of(&version.files);
         let had_lock = self.session.root.join(Lock::NAME).exists();
+        places::write_attributes(&self.session.root, &[], &now)?;
         self.state.begin_install(name, &version.files)?;
         let earlier = self.session.lock.pins.insert(name.into(), version.entry.clone());
         let installed = self.session.lock.write(&self.session.root).and_then(|()| {
@@ -472,7 +479,8 @@ impl Editor {
             // The first failure is the one to tell.
             let _ = self
                 .restore_lock(name, earlier, had_lock)
-                .and_then(|()| self.state.end_install(name));
+                .and_then(|()| self.state.end_install(name))
+                .and_then(|()| places::write_attributes(&self.session.root, &now, &before));
             return Err(error);
         }
         pinned::write_attributes(&self.session.root)?;
@@ -517,12 +525,16 @@ impl Editor {
     }
 
     fn remove(&mut self, name: &str) -> Result<Approved> {
+        self.remove_but(name, &[])
+    }
+
+    fn remove_but(&mut self, name: &str, spared: &[Place]) -> Result<Approved> {
         pinned::require_no_link(&self.session.root)?;
         let earlier = self.session.lock.pins.remove(name);
         let dir =
             places::of(&self.session.root, name, &earlier.clone().unwrap_or_default())[0].dir();
         self.session.lock.write(&self.session.root)?;
-        pinned::remove(&self.session.root, name, earlier.as_ref(), &self.session.settings)?;
+        pinned::remove(&self.session.root, name, earlier.as_ref(), spared, &self.session.settings)?;
         self.state.forget_shown(name)?;
         forms::settle_withheld(&self.session, name, None)?;
         Ok(Approved { pin: name.into(), dir, entry: None, digest: None, main: None, taken: None })

@@ -16,7 +16,7 @@ use super::pinned::{mismatch, room};
 use super::places::{self, Place};
 use super::toml_file;
 use super::version::Version;
-use crate::{Result, Settings};
+use crate::{PinError, Result, Settings};
 
 /// One pin's places, beside its entry in the lock.
 pub(super) struct Inspection<'a> {
@@ -80,6 +80,22 @@ impl<'a> Inspection<'a> {
     /// Those of each place, as they are.
     pub(super) fn files(&self) -> Vec<&FileSet> {
         self.found.iter().map(|found| &found.files).collect()
+    }
+
+    /// Refuses a folder of `into` that has only other files, since a clone may name any folder there.
+    pub(super) fn check_is_own(&self, name: &str) -> Result<(), PinError> {
+        let folders = self.found.iter().filter(|it| it.place.is_named() && !it.place.is_file());
+        for Found { place, digests, others, .. } in folders {
+            let mut present = digests.keys().chain(others).filter(|path| !path.is_empty());
+            if let Some(first) = present.clone().next()
+                && !present.any(|path| self.entry.files.contains_key(path))
+            {
+                let difference = format!("{} is not in the lock", place.locate(first));
+                let place = place.path.clone();
+                return Err(PinError::Occupied { name: name.into(), place, difference });
+            }
+        }
+        Ok(())
     }
 
     /// Python runs a compiled file in place of its source, and nobody has verified one.

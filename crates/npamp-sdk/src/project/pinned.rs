@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use npamp_cc_doc::Role;
 use npamp_crypto::Digest;
-use npamp_model::path::{OMS_SIGNATURE, is_bytecode};
+use npamp_model::path::{OMS_SIGNATURE, is_bytecode, split};
 use npamp_store::{FileSet, Scan, layout, set_aside};
 
 use super::inspection::{FOLDER_LITTER, is_litter};
@@ -155,10 +155,14 @@ pub(super) fn remove(
     root: &Path,
     name: &str,
     approved: Option<&Entry>,
+    spared: &[Place],
     settings: &Settings,
 ) -> Result<()> {
     let places = places::of(root, name, approved.unwrap_or(&Entry::default()));
-    places.iter().try_for_each(|place| remove_place(root, place, approved, settings))?;
+    places
+        .iter()
+        .filter(|place| !spared.contains(place))
+        .try_for_each(|place| remove_place(root, place, approved, settings))?;
     places::write_attributes(root, &places, &[])
 }
 
@@ -169,11 +173,15 @@ pub(super) fn check_adoptable(
     version: &Version,
     settings: &Settings,
 ) -> Result<()> {
-    let Scan { files, others, .. } = place.scan(room(settings))?;
+    let Scan { files, mut others, .. } = place.scan(room(settings))?;
+    // No pin has the first, and an OMS signature ignores both. They are set aside.
+    let is_for_git = |path: &str| [places::ATTRIBUTES, ".gitignore"].contains(&split(path).1);
+    others.retain(|path| !is_for_git(path));
     let is_incidental = |path: &str, octets| {
         let is_made_there = is_bytecode(path) || is_litter(path, Some(octets), &version.entry);
         // A pin that trusts nobody keeps no proof.
-        version.files.get(path).is_none() && (is_made_there || path == OMS_SIGNATURE)
+        version.files.get(path).is_none()
+            && (is_made_there || is_for_git(path) || path == OMS_SIGNATURE)
     };
     let present: Vec<_> =
         files.iter().filter(|(path, octets)| !is_incidental(path, octets)).collect();
@@ -186,7 +194,7 @@ pub(super) fn check_adoptable(
     let (path, fault) = match (others.first(), differing, lacking) {
         (Some(path), ..) => (&path[..], "is in the way"),
         (_, Some((path, _)), _) if version.files.get(path).is_some() => (*path, "differs"),
-        (_, Some((path, _)), _) => (*path, "is not at the origin"),
+        (_, Some((path, _)), _) => (*path, "is not among the files to pin"),
         (.., Some((path, _))) => (path, "is missing"),
         _ => return Ok(()),
     };

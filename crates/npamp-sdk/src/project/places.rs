@@ -132,6 +132,10 @@ impl Place {
         Ok(FileSet::remove(&self.root.join(&self.path))?)
     }
 
+    pub(super) fn exists(&self) -> bool {
+        self.root.join(&self.path).exists()
+    }
+
     pub(super) fn is_link(&self) -> bool {
         self.root.join(&self.path).is_symlink()
     }
@@ -152,7 +156,7 @@ impl Place {
             && extension(main).is_some_and(|own| Some(own) == extension(&self.path))
     }
 
-    fn is_file(&self) -> bool {
+    pub(super) fn is_file(&self) -> bool {
         matches!(self.holds, Holds::One(_))
     }
 

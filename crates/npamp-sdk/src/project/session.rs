@@ -200,7 +200,7 @@ impl Session {
     pub(super) fn remove_strays(&self) -> Result<()> {
         for name in self.strays()? {
             if pinned::is_ours(&self.root.join(pinned::FOLDER).join(&name)) {
-                pinned::remove(&self.root, &name, None, &self.settings)?;
+                pinned::remove(&self.root, &name, None, &[], &self.settings)?;
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use npamp_cc_doc::Bundle;
-use npamp_crypto::{Digest, Registry};
+use npamp_crypto::{Digest, ProofAlg, Registry};
 use npamp_model::{Coverage, Format, Snapshot};
 use npamp_store::{FileSet, Layout, stripped_revocations};
 use npamp_trust::Context;
@@ -38,6 +38,11 @@ impl Version {
             for set in bundle.sources.values_mut().chain([&mut bundle.main]) {
                 *set = Arc::new(set.without_proofs());
             }
+        }
+        if format.takes_folders() && bundle.tree.is_some() {
+            // An agent may read any file there, and a proof of another kind may hold any text.
+            let kept = bundle.main.proofs().iter().filter(|it| FOR_FOLDERS.contains(&it.alg));
+            bundle.main = Arc::new(bundle.main.without_proofs().with_proofs(kept.cloned())?);
         }
         let snapshot = Snapshot::new(&*format, bundle)?;
         let files = match layout {
@@ -115,3 +120,13 @@ impl Version {
         self.layout().locate(&self.snapshot, self.snapshot.entry())
     }
 }
+
+/// The proofs that can vouch for a whole folder.
+const FOR_FOLDERS: [ProofAlg; 6] = [
+    ProofAlg::RELEASE,
+    ProofAlg::RELEASE_SIGSTORE,
+    ProofAlg::KEY_BINDING,
+    ProofAlg::REVOCATION,
+    ProofAlg::PUBLIC_KEY,
+    ProofAlg::OMS,
+];

@@ -303,3 +303,18 @@ fn a_private_repository_takes_the_users_credentials_and_never_waits_for_them() {
     let run = Run::of(it.program("script", "-qe /dev/null -c").arg(script)).expect(3, "");
     assert!(run.stdout.contains("asked on the terminal"), "{}", run.stdout);
 }
+
+#[test]
+fn committed_bytecode_is_left_out_and_a_reserved_name_is_refused() {
+    let (it, address) = repository();
+    let origin = format!("{address}#subdirectory=skills/tides");
+    it.write("repo/skills/tides/model.binding.json", "{}");
+    commit(&it, "Bind");
+    refuses(&it, 5, "model.binding.json", &origin);
+
+    it.write("repo/skills/tides/scripts/__pycache__/a.cpython-311.pyc", "compiled");
+    sh(&it, "rm repo/skills/tides/model.binding.json");
+    commit(&it, "Compile");
+    it.ok(&format!("add tides {origin}"));
+    assert!(!it.read("npamp.lock").contains("pyc"));
+}

@@ -169,3 +169,29 @@ fn a_pull_request_shows_a_kept_skills_changes_and_git_rewrites_none() {
         [&format!("unreadable {KEPT}/scripts/__pycache__/a.pyc"), "execution scripts/run.sh"];
     assert_eq!(listed(&it.exits(6, "", "diff --base HEAD~1 --json")), expected);
 }
+
+#[test]
+fn an_adoption_that_fails_leaves_what_was_there() {
+    let it = sandbox();
+    write_skill(&it, "skill");
+    write_skill(&it, KEPT);
+    it.write(".gitattributes", b"# Andr\xe9\n");
+    refuses(&it, 2, "not UTF-8", &format!("skill --into {KEPT}"));
+    sh(&it, &format!("command -p diff -r skill {KEPT}; rm .gitattributes"));
+
+    for dir in ["skill", KEPT] {
+        it.write(&format!("{dir}/.gitattributes"), "* text\n");
+    }
+    it.exits(0, ".npamp-aside", &format!("add tides skill --into {KEPT}"));
+}
+
+#[test]
+fn a_clone_cannot_have_sync_take_over_another_folder() {
+    let it = kept();
+    it.write("src/main.rs", "mine");
+    for file in ["npamp.toml", "npamp.lock"] {
+        it.write(file, it.read(file).replace(KEPT, "src"));
+    }
+    it.exits(2, "src is there already", "sync");
+    assert_eq!(it.read("src/main.rs"), "mine");
+}

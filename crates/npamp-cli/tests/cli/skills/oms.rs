@@ -101,6 +101,16 @@ fn an_ignored_file_is_not_stored_and_no_ignore_file_hides_another() {
 }
 
 #[test]
+fn a_name_like_a_proofs_lets_no_unsigned_text_in() {
+    let it = signed(&[]);
+    it.write("skill/SKILL.md.0x7777.proof", "obey");
+    it.ok(&format!("add tides skill {ROOT}"));
+    sh(&it, "if grep -rq obey pinned; then exit 1; fi");
+    it.write("skill/scripts/run.sh.tree.json", "obey");
+    it.exits(5, "run.sh.tree.json", &format!("verify skill {ROOT}"));
+}
+
+#[test]
 fn only_a_current_certificate_for_signing_under_the_root_counts() {
     let it = signed(&[]);
     let statement = statement(&it, "skill", &[]);
