@@ -30,7 +30,7 @@ enum Task {
     },
     /// Compare npamp with nginx, curl and minisign, and with its primitives, and measure trees, the diff and Python
     Bench {
-        /// One table: `link`, `loopback`, `guard`, `trees`, `diff`, `review`, `skills` or `python`. Or the rows that have some text: `TEXT` on loopback, `link:TEXT` across the slow link
+        /// One table: `daily`, `redocly`, `link`, `loopback`, `guard`, `trees`, `diff`, `review`, `skills` or `python`. Or the rows that have some text: `TEXT` on loopback, `link:TEXT` across the slow link
         only: Option<String>,
     },
 }

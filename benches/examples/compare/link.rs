@@ -12,7 +12,7 @@ use crate::description;
 use crate::nginx::{Nginx, gzip, minisign, shell};
 use crate::table::{self, Probe, Row};
 
-const PATH: Path = Path { round_trip: Duration::from_millis(50), bits_per_second: 50e6 };
+pub(crate) const PATH: Path = Path { round_trip: Duration::from_millis(50), bits_per_second: 50e6 };
 const ROUNDS: usize = 15;
 const SOURCES: usize = 50;
 
@@ -178,8 +178,15 @@ impl Hosts<'_> {
             compare(
                 "`mirror` of 50 small sources",
                 list,
-                1.0,
+                1.2,
                 many,
+                self.signed_list("many", "s50.yaml"),
+            ),
+            compare(
+                "`mirror` of 50 small sources over QUIC",
+                list,
+                1.0,
+                mirror(&self.to_npamp, &quic("many"), "many", "sources", "s50.yaml"),
                 self.signed_list("many", "s50.yaml"),
             ),
             compare(

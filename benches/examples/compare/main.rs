@@ -1,6 +1,7 @@
 //! npamp beside nginx, curl and minisign, and beside its primitives: `cargo xtask bench`.
 
 mod baseline;
+mod daily;
 #[path = "../trees/description.rs"]
 #[expect(dead_code, reason = "no file changes here")]
 mod description;
@@ -26,7 +27,11 @@ fn main() {
             loopback("");
             link::report(&sandbox(), "");
             guard::report(&sandbox());
+            daily::report(&sandbox());
+            daily::report_redocly(&sandbox());
         }
+        "daily" => daily::report(&sandbox()),
+        "redocly" => daily::report_redocly(&sandbox()),
         "guard" => guard::report(&sandbox()),
         "loopback" => loopback(""),
         _ => match only.strip_prefix("link") {

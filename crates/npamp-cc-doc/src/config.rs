@@ -5,7 +5,11 @@ use std::time::Duration;
 use npamp_bridge::ProtocolId;
 use npamp_crypto::Registry;
 
-use crate::{Agreement, AgreementError, Authorizer, BindingTag, Mapping, Operation};
+use crate::{
+    Agreement, AgreementError, Authorizer, BindingTag, Effect, Mapping, Operation, Request,
+    Selector,
+};
+use npamp_crypto::PeerHandle;
 
 /// What an [`Endpoint`](crate::Endpoint) carries, and within which bounds.
 #[derive(Clone)]
@@ -25,6 +29,19 @@ pub struct Config {
     ///
     /// That spares their round trips. Their time limits start when their turn comes.
     pub pulls_ahead: usize,
+}
+
+impl Config {
+    /// Whether `peer` would be allowed this pull, if it made it with no label, and it changes no state.
+    pub fn allows_unasked(&self, peer: PeerHandle, id: ProtocolId, pull: &Selector) -> bool {
+        let Some(route) = self.routes.iter().find(|route| route.protocol_id() == id) else {
+            return false;
+        };
+        let request =
+            Request { peer, mapping: &**route.mapping(), selector: Some(pull), label: None };
+        !self.authorizer.is_mutating(&request)
+            && self.authorizer.authorize(&request, Effect::ReadOnly).is_ok()
+    }
 }
 
 impl Default for Config {

@@ -12,6 +12,7 @@ mod emitter;
 mod endpoint;
 mod error;
 mod mapping;
+mod rest;
 mod selector;
 mod set;
 
@@ -31,5 +32,6 @@ pub use npamp_bridge as bridge;
 pub use npamp_bridge::{Effect, ErrorCode, ProtocolId};
 pub use npamp_crypto as crypto;
 pub use npamp_wire as wire;
+pub use rest::{Rest, RestAnswer, RestWanted};
 pub use selector::Selector;
 pub use set::{DocumentSet, Proof};

@@ -2,7 +2,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Operation, Role, compression};
+use crate::{Error, Operation, RestWanted, Role, compression};
 
 /// The document that a pull asks for. Its strings are keys in a table, never paths.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -16,6 +16,8 @@ pub struct Selector {
     pub file: Option<String>,
     /// Whether the main document should come with the listing of its tree.
     pub with_listing: bool,
+    /// Whether it should come with its sources and files too. See [`Rest`](crate::Rest).
+    pub rest: Option<RestWanted>,
     /// The SHA-256, in hexadecimal, of a source that the requester has. See [`Known`](crate::Known).
     pub held_document: Option<String>,
     /// Likewise a digest of the main document's proofs.
@@ -34,13 +36,15 @@ struct Body {
     sha256: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     tree: bool,
-    // These three only spare octets, so a value of another form is ignored like an unknown member.
+    // These four only spare octets, so a value of another form is ignored like an unknown member.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     accept: Value,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     held: Value,
     #[serde(default, rename = "heldProofs", skip_serializing_if = "Value::is_null")]
     held_proofs: Value,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    rest: Value,
 }
 
 /// A selector as a request.
@@ -68,6 +72,7 @@ impl Selector {
             role,
             file: None,
             with_listing: false,
+            rest: None,
             held_document: None,
             held_proofs: None,
             compressed: false,
@@ -98,6 +103,10 @@ impl Selector {
         }
         body.held = self.held_document.clone().into();
         body.held_proofs = self.held_proofs.clone().into();
+        body.rest = serde_json::to_value(&self.rest).unwrap_or_default();
+        if check_len(&body.to_json()).is_err() {
+            body.rest = Value::Null;
+        }
         let sparing = body.to_json();
         if check_len(&sparing).is_err() {
             return Ok(Asked { operation, body: bare.into(), compressed: false });
@@ -115,7 +124,7 @@ impl Selector {
         if let Some(selector) = own_form() {
             return Ok(selector);
         }
-        let Body { name, id, sha256, tree, accept, held, held_proofs } = match body {
+        let Body { name, id, sha256, tree, accept, held, held_proofs, rest } = match body {
             [] => Body::default(),
             _ => serde_json::from_slice(body).map_err(|_| {
                 Error::not_delivered(
@@ -124,7 +133,11 @@ impl Selector {
             })?,
         };
         let selector = match (operation, sha256) {
-            (Operation::Get, _) => Self { with_listing: tree, ..Self::new(name, Role::Main) },
+            (Operation::Get, _) => Self {
+                with_listing: tree,
+                rest: serde_json::from_value(rest).ok(),
+                ..Self::new(name, Role::Main)
+            },
             (Operation::GetFile, Some(sha256)) => Self::file(name, sha256),
             (Operation::GetFile, None) => {
                 return Err(Error::not_delivered("the request has no sha256"));

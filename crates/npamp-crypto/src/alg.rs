@@ -68,6 +68,10 @@ impl ProofAlg {
     pub const RELEASE_SIGSTORE: Self = Self(0xFE07);
     /// An OMS signature of the folder whose main document this is.
     pub const OMS: Self = Self(0xFE08);
+    /// On the wire only: a document or a proof that goes with the main document, for a requester of the whole snapshot.
+    pub const EARLY_PART: Self = Self(0xFEFD);
+    /// On the wire only: which of those parts make up each source.
+    pub const EARLY_SOURCES: Self = Self(0xFEFE);
     /// Stands on the wire for a proof of the main document that the requester has: its position, in one octet.
     pub const HELD_PROOF: Self = Self(0xFEFF);
 

@@ -29,7 +29,10 @@ impl Hidden {
 
     pub(crate) fn scan_markdown(&mut self, file: &str, text: &str, budget: &Budget) -> Result {
         let mut rest = text;
-        while let Some(start) = rest.find("<!--") {
+        // Most texts are short and have none, and a search for several letters is slow to set up.
+        while rest.contains('<')
+            && let Some(start) = rest.find("<!--")
+        {
             let len = rest[start..].find("-->").map_or(rest.len() - start, |end| end + "-->".len());
             let comment = rest[start..start + len].split_ascii_whitespace();
             self.insert(file, true, comment.collect::<Vec<_>>().join(" "), budget)?;

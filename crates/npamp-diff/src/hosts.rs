@@ -31,7 +31,8 @@ impl Hosts {
     /// Notes the host of each URL in `text`.
     pub(crate) fn scan(&mut self, text: &str, mention: Mention, budget: &Budget) -> Result {
         let relative = text.strip_prefix("//").filter(|_| mention == Mention::Destination);
-        let after_schemes = text.match_indices("://").map(|(at, mark)| &text[at + mark.len()..]);
+        let after_schemes =
+            text.match_indices(':').filter_map(|(at, _)| text[at..].strip_prefix("://"));
         let mut starts = relative.into_iter().chain(after_schemes);
         starts.try_for_each(|rest| self.insert(authority(rest, mention), mention, budget))
     }

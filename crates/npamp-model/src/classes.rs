@@ -312,10 +312,10 @@ impl Shape {
 }
 
 fn matches(pattern: &str, key: &str) -> bool {
-    match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
-        (Some(end), _) => key.ends_with(end),
-        (_, Some(start)) => key.starts_with(start),
-        _ => key == pattern,
+    match pattern.as_bytes() {
+        [b'*', end @ ..] => key.as_bytes().ends_with(end),
+        [start @ .., b'*'] => key.as_bytes().starts_with(start),
+        whole => key.as_bytes() == whole,
     }
 }
 

@@ -127,6 +127,9 @@ pub fn normalise(from: &str, relative: &str) -> String {
 
 /// One spelling for all that differ only in case. Lowercase alone would keep `ſ` from `s`, and `ς` from `σ`.
 pub(crate) fn fold_case(path: &str) -> String {
+    if path.is_ascii() {
+        return path.to_ascii_lowercase();
+    }
     path.to_lowercase().to_uppercase().to_lowercase()
 }
 

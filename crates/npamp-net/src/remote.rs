@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use npamp_bridge::opaque;
 use npamp_cc_doc::{
-    DocumentSet, Effect, ErrorCode, Incomplete, Known, Mapping, Received, Role, Route, Selector,
-    Tree,
+    DocumentSet, Effect, ErrorCode, Incomplete, Known, Mapping, Received, Rest, Role, Route,
+    Selector, Tree,
 };
 use npamp_model::ListedFile;
 use npamp_origin::{AtOnce, Head, Held, Origin, Verifier};
@@ -191,10 +191,16 @@ impl Origin for Remote {
         Ok(Arc::new(Remote::pull(self, role).await?))
     }
 
-    async fn pull_head(&self, _: &Held) -> Result<Head, Error> {
+    async fn pull_head(&self, held: &Held) -> Result<Head, Error> {
+        let limits = &self.association.shared.link.carriage.limits;
         let mut selector = Selector::new(self.entry.clone(), Role::Main);
         selector.with_listing = self.mapping().has_trees();
-        let (main, tree) = Tree::split_from(self.pull_set(selector, None).await?)?;
+        // Other fetches may share the association.
+        let share = limits.association_size / limits.open_sets.max(1) as u64;
+        selector.rest = held.rest_wanted(share.min(limits.set_size).min(MAX_EARLY_LEN)).await;
+        let (head, rest) = Rest::split_from(&self.pull_set(selector, None).await?);
+        held.keep(rest);
+        let (main, tree) = Tree::split_from(head)?;
         Ok(Head { main: Arc::new(main), tree })
     }
 
@@ -208,7 +214,14 @@ impl Origin for Remote {
     }
 
     async fn pull_source(&self, id: &str, held: &Held) -> Result<Option<Arc<DocumentSet>>, Error> {
-        let error = match self.pull_abridged(id, held.of_source(id).await).await {
+        let known = held.of_source(id).await;
+        let limit = self.association.shared.link.carriage.limits.set_size;
+        let doc_id = self.mapping().doc_id(&Role::Source(id.into()));
+        if let Some(early) = known.and_then(|known| held.rest()?.source(id, &doc_id, known, limit))
+        {
+            return Ok(Some(Arc::new(early)));
+        }
+        let error = match self.pull_abridged(id, known).await {
             Err(Error::Carriage(error)) => error,
             outcome => return Ok(Some(Arc::new(outcome?))),
         };
@@ -227,3 +240,6 @@ impl Origin for Remote {
         AtOnce { sources: all, small_files: all, large_files: all }
     }
 }
+
+/// The most that is asked for before the main document has met the policy.
+const MAX_EARLY_LEN: u64 = 16 << 20;

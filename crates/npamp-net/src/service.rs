@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use npamp_cc_doc::{DocumentSet, Error, Exchange, Incomplete, ProtocolId, Role, Selector, Tree};
+use npamp_cc_doc::{
+    DocumentSet, Error, Exchange, Incomplete, ProtocolId, RestAnswer, Role, Selector, Tree,
+};
 use npamp_crypto::{PeerHandle, ProofAlg};
 use npamp_model::Listing;
 use npamp_wire::Printable;
@@ -55,26 +57,35 @@ impl PushedFiles {
 }
 
 pub(crate) fn look_up(
-    shared: &Shared,
+    shared: &Arc<Shared>,
     exchange: Exchange,
     id: ProtocolId,
     selector: Selector,
+    peer: Option<PeerHandle>,
     visitor: Option<Visitor>,
 ) -> BoxFuture<'static, Answer> {
     let provider = service(&shared.providers, id);
     let route = shared.link.carriage.routes.iter().find(|route| route.protocol_id() == id);
     let mapping = route.map_or("", |route| route.mapping().name());
+    let shared = shared.clone();
     let found = async move {
         let bundle = provider?.bundle(selector.entry.as_deref()).await?;
-        let set = bundle.select(&selector)?;
+        let may_pull = |pull: &Selector| {
+            peer.is_some_and(|peer| shared.link.carriage.allows_unasked(peer, id, pull))
+        };
+        let RestAnswer { set, spared, .. } = bundle.select_with_rest(&selector, may_pull)?;
         if selector.compressed {
             compressor::prepare(&set, &bundle, &selector).await;
+            for (pull, part) in &spared {
+                compressor::prepare(part, &bundle, pull).await;
+            }
         }
         if let Some(visitor) = visitor {
             // An answer may leave out what the peer holds, which would not say what it asked for.
             let whole =
                 if selector.file.is_some() { &set } else { bundle.get(selector.role.as_ref())? };
             visitor.log(mapping, &selector, whole);
+            spared.iter().for_each(|(pull, part)| visitor.log(mapping, pull, part));
         }
         Ok(set)
     };

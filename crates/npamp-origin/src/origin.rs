@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use npamp_cc_doc::{DocumentSet, Known, Mapping, Role, Tree};
+use npamp_cc_doc::{DocumentSet, Known, Mapping, Rest, RestWanted, Role, Tree};
 use npamp_model::ListedFile;
 use npamp_trust::Refusal;
 
@@ -103,6 +103,8 @@ pub struct Held {
     /// By the digest that they have now.
     files: Arc<OnceCell<HashMap<String, DocumentSet>>>,
     main: Option<Verified>,
+    /// What came with the first head.
+    rest: Arc<OnceLock<Rest>>,
 }
 
 impl Held {
@@ -114,12 +116,40 @@ impl Held {
         Self { main: Some(main), ..self.clone() }
     }
 
+    /// For a later head, which is only compared with the first, or may have other sources.
+    pub(crate) fn without_rest(&self) -> Self {
+        Self { rest: Arc::new(Rest::default().into()), ..self.clone() }
+    }
+
     /// The file with this SHA-256, in hexadecimal.
     pub async fn get(&self, sha256: &str) -> Option<&DocumentSet> {
+        self.files().await?.get(sha256)
+    }
+
+    /// What to ask for with the head, in up to `room` octets, if this is the first.
+    pub async fn rest_wanted(&self, room: u64) -> Option<RestWanted> {
+        if self.rest().is_some() {
+            return None;
+        }
+        let digests = self.files().await.into_iter().flat_map(HashMap::keys);
+        Some(RestWanted::new(room, digests.map(String::as_str)))
+    }
+
+    /// Keeps what came with the first head.
+    pub fn keep(&self, rest: Rest) {
+        self.rest.get_or_init(|| rest);
+    }
+
+    /// What [`keep`](Self::keep) was given.
+    pub fn rest(&self) -> Option<&Rest> {
+        self.rest.get()
+    }
+
+    async fn files(&self) -> Option<&HashMap<String, DocumentSet>> {
         let EarlierCopy(read) = self.copy.clone()?;
         let index = move || read().into_iter().map(|file| (file.sha256().hex(), file)).collect();
         let read = || async { tokio::task::spawn_blocking(index).await.unwrap_or_default() };
-        self.files.get_or_init(read).await.get(sha256)
+        Some(self.files.get_or_init(read).await)
     }
 
     /// What there is of the source `id`, once the main document has met the policy.

@@ -1,7 +1,7 @@
 //! The one path from what an origin gives to verified documents.
 //!
-//! A fetch of everything takes the head first, and asks for nothing more unless that is trusted.
-//! Sources and files then share a round trip, and the policy sees the whole. An origin may change
+//! A fetch of everything takes the head first, and makes no other request unless that is trusted.
+//! The sources and files that did not come with it then share a round trip, and the policy sees the whole. An origin may change
 //! between two pulls, so a fetch that is refused, or that no release holds together, reads the head
 //! again, and starts over if that differs.
 
@@ -81,7 +81,7 @@ impl Verifier {
     ///
     /// Without a release, a source that the origin does not offer is left out.
     pub async fn fetch_all<O: Origin>(&self, origin: &O) -> Result<VerifiedBundle, O::Error> {
-        let held = Held::new(self.earlier_copy.clone());
+        let mut held = Held::new(self.earlier_copy.clone());
         let mut head = origin.pull_head(&held).await?;
         for _ in 0..ATTEMPTS {
             let verdict = match self.complete(origin, head.clone(), &held).await {
@@ -89,6 +89,7 @@ impl Verifier {
                 Err(Stop::Failed(error)) => return Err(error),
                 verdict => verdict,
             };
+            held = held.without_rest();
             let again = origin.pull_head(&held).await?;
             if again == head {
                 return verdict.map_err(|stop| stop.into_error(origin));
@@ -228,7 +229,8 @@ async fn add_files<O: Origin>(
         if tree.get(&file.sha256).is_some() {
             continue;
         }
-        match held.get(&file.sha256).await {
+        let early = held.rest().and_then(|rest| rest.file(&file.sha256));
+        match early.or(held.get(&file.sha256).await) {
             Some(found) => tree.insert(found),
             None => drop(wanted.insert(file.sha256.clone(), file.clone())),
         }

@@ -9,6 +9,7 @@ pub mod process;
 #[cfg(feature = "signals")]
 pub mod signals;
 pub mod syncing;
+pub mod threads;
 
 pub use bell::Bell;
 pub use files::Stamp;

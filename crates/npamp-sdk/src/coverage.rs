@@ -19,22 +19,15 @@ pub enum External {
     Keep,
 }
 
-/// Fetched documents, and what a loader would read beyond them.
-pub(crate) struct Covered {
-    pub(crate) snapshot: Snapshot,
-    pub(crate) coverage: Coverage,
-}
-
-/// Fails if there are gaps, unless the settings accept them. It blocks.
-pub(crate) fn of_fetched(
+/// What a loader would read beyond `snapshot`, which is of `arrival`. It fails if there are gaps,
+/// unless the settings accept them. It blocks.
+pub(crate) fn of_snapshot(
     arrival: &Arrival<VerifiedBundle>,
+    snapshot: &Snapshot,
     settings: &Settings,
-) -> Result<Covered> {
-    let (mapping, all) = (&*arrival.format, &arrival.verified);
-    check_listing_came(all.main(), all.references(), all.bundle().tree.is_some())?;
-    let snapshot = arrival.snapshot()?;
-    let bundle = snapshot.bundle();
-    let mut coverage = Coverage::of(mapping, &snapshot);
+) -> Result<Coverage> {
+    let (mapping, bundle) = (&*arrival.format, snapshot.bundle());
+    let mut coverage = Coverage::of(mapping, snapshot);
     coverage.gaps.extend(in_true_format(mapping, bundle)?);
     if !mapping.entry_files().is_empty() {
         coverage.gaps.extend(snapshot.listing().is_none().then(|| FOLDER_UNCOVERED.into()));
@@ -42,7 +35,7 @@ pub(crate) fn of_fetched(
     }
     // Nobody has signed these octets, so they may be an error's text or half of a file.
     let outline = coverage.findings.outlines.get(&Role::Main);
-    if bundle.main.proofs().is_empty()
+    if arrival.verified.main().vouched_set().proofs().is_empty()
         && coverage.gaps.is_empty()
         && outline.is_none_or(|outline| outline.version.is_none())
         && let Err(reason) = mapping.check_format(bundle.main.octets())
@@ -53,7 +46,11 @@ pub(crate) fn of_fetched(
         [] => error,
         better => Error::Uncovered(better.to_vec()),
     })?;
-    Ok(Covered { snapshot, coverage })
+    Ok(coverage)
+}
+
+pub(crate) fn check_is_whole(all: &VerifiedBundle) -> Result<(), Refusal> {
+    check_listing_came(all.main(), all.references(), all.bundle().tree.is_some())
 }
 
 /// An origin that withholds the listing would make a copy lose its tree, so no setting accepts that.

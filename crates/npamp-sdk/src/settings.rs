@@ -18,7 +18,7 @@ use npamp_web::Url;
 use npamp_wire::{Channel, Generation};
 
 use crate::mcp::Header;
-use crate::origin::git::Shared;
+use crate::origin::Shared;
 use crate::{Error, Events, External, Misuse, Result, keys, mappings};
 
 /// What every verb can be told. Start from the default, and set what differs.
@@ -59,6 +59,8 @@ pub struct Settings {
     pub is_attended: bool,
     /// For one run of a project's verb.
     pub(crate) shared: Option<Arc<Shared>>,
+    /// For one pin's fetch.
+    pub(crate) web_cache: Option<Arc<npamp_web::Cache>>,
     /// How often a watch asks a web host or a git repository.
     pub poll: Duration,
     /// Where progress and warnings go.
@@ -86,6 +88,7 @@ impl Default for Settings {
             is_public_only: false,
             is_attended: false,
             shared: None,
+            web_cache: None,
             poll: Duration::from_mins(1),
             events: Events::default(),
         }

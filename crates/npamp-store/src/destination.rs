@@ -149,7 +149,8 @@ impl<'a> Destination<'a> {
         self.keep_strangers(&dir, &held, &plan)?;
         let marker = marker::text(self.mapping.name(), plan.layout.unwrap_or(held.tree.layout));
         plan.write(MARKER.to_owned(), Content::Octets(marker.into()));
-        switch.apply(&plan)
+        plan.spare(&dir)?;
+        if plan.is_empty() { Ok(()) } else { switch.apply(&plan) }
     }
 
     fn keep_strangers(&self, dir: &Path, held: &Contents, plan: &Plan) -> Result<(), Error> {

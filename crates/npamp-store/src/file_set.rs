@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
 
 use bytes::Bytes;
 use npamp_model::path::is_housekeeping;
 use npamp_model::{Format, Snapshot, path};
-use npamp_os::access;
+use npamp_os::{access, threads};
 
 use crate::error::Cause;
 use crate::marker::{self, MARKER};
-use crate::read::{files_below, is_executable, parent, read_found, read_if_present};
+use crate::read::{ReadFile, files_below, parent, read_found, read_within};
 use crate::writer::Writer;
 use crate::{Error, Files, Layout, layout, switch};
 
@@ -120,27 +121,26 @@ impl FileSet {
     }
 
     /// Reads everything below `dir`, up to `room` octets. It follows no link, and an absent folder is empty.
-    pub fn scan(dir: &Path, mut room: u64) -> Result<Scan, Error> {
+    pub fn scan(dir: &Path, room: u64) -> Result<Scan, Error> {
         require_no_link(dir)?;
+        let (regular, others): (Vec<_>, Vec<_>) = files_below(dir, "", Self::allows)?
+            .into_iter()
+            .partition(|(path, kind)| kind.is_file() && Self::allows(path));
         let mut scan = Scan::default();
-        for (path, kind) in files_below(dir, "", Self::allows)? {
-            if !kind.is_file() || !Self::allows(&path) {
+        scan.others.extend(others.into_iter().map(|(path, _)| path));
+        let room = AtomicU64::new(room);
+        let read = |(path, _): &(String, _)| read_within(&dir.join(path), &room);
+        let found = threads::map(&regular, threads::for_files(regular.len()), read);
+        for ((path, _), found) in regular.into_iter().zip(found) {
+            // A name that is not UTF-8 is not found again.
+            let Some(ReadFile { octets, is_executable }) = found? else {
                 scan.others.push(path);
                 continue;
-            }
-            match read_if_present(&dir.join(&path), room) {
-                // A name that is not UTF-8 is not found again.
-                Ok(None) | Err(Error::TooLarge { .. }) => scan.others.push(path),
-                Ok(Some(octets)) => {
-                    room -= octets.len() as u64;
-                    if is_executable(&dir.join(&path)) {
-                        scan.files.executables.insert(path.clone());
-                    }
-                    scan.files.files.insert(path, octets.into());
-                }
-                Err(error) => return Err(error),
-            }
+            };
+            scan.files.executables.extend(is_executable.then(|| path.clone()));
+            scan.files.files.insert(path, octets.into());
         }
+        scan.others.sort();
         Ok(scan)
     }
 

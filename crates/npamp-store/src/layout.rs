@@ -125,8 +125,7 @@ pub fn is_stored(mapping: &dyn Format, path: &str) -> bool {
 /// Whether the stored file at `path` is a proof or a key, and so says nothing that an agent reads.
 pub fn is_proof(path: &str) -> bool {
     let (dir, name) = split(path);
-    let is_listable = check_listed_path(path).is_ok();
-    !is_document(name) && !is_listable
+    !is_document(name) && check_listed_path(path).is_err()
         || dir.is_empty() && (name.ends_with(RELEASE) || is_statement(name))
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::{self, DirEntry, File, FileType};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -36,6 +38,32 @@ pub(crate) fn read_if_present(path: &Path, limit: u64) -> Result<Option<Vec<u8>>
         Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+pub(crate) struct ReadFile {
+    pub(crate) octets: Vec<u8>,
+    pub(crate) is_executable: bool,
+}
+
+/// Reads one of many files that share `room`. `None` if it has gone, is no regular file, or does not fit.
+pub(crate) fn read_within(path: &Path, room: &AtomicU64) -> Result<Option<ReadFile>, Error> {
+    let failed = Error::io("read", path);
+    let file = match without_waiting().read(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        opened => opened.map_err(&failed)?,
+    };
+    let found = file.metadata().map_err(&failed)?;
+    let take = |left: u64| left.checked_sub(found.len());
+    if !found.is_file() || room.fetch_update(Relaxed, Relaxed, take).is_err() {
+        return Ok(None);
+    }
+    // One octet more shows a file that holds more than its size says.
+    let limit = found.len().saturating_add(1);
+    let mut octets = Vec::with_capacity(limit as usize);
+    file.take(limit).read_to_end(&mut octets).map_err(&failed)?;
+    let is_whole = octets.len() as u64 <= found.len();
+    let is_executable = npamp_os::access::is_executable(&found);
+    Ok(is_whole.then_some(ReadFile { octets, is_executable }))
 }
 
 /// As [`read_file`], into a buffer that is wiped and never grows, since growing leaves a copy.

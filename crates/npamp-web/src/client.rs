@@ -1,6 +1,9 @@
 //! Finding out what a URL holds.
 
+use std::pin::pin;
 use std::sync::Arc;
+
+use futures_util::future::maybe_done;
 
 use npamp_http::shown;
 use npamp_store::export::{Index, IndexError};
@@ -11,7 +14,7 @@ use crate::early::Early;
 use crate::exported::{Exported, Found};
 use crate::http::{Ask, Fetched, Http, is_absence};
 use crate::plain::Plain;
-use crate::{Absence, Config, Error, Site};
+use crate::{Absence, Config, Connections, Error, Site};
 
 /// Fetches over HTTPS, with HTTP/2, gzip, and the proxy that `HTTPS_PROXY` names. Clones share connections.
 #[derive(Clone)]
@@ -29,7 +32,14 @@ enum Probe {
 impl Client {
     /// The system's roots are read at the first request that needs them.
     pub fn new(config: Config) -> Result<Self, Error> {
-        Ok(Self { http: Arc::new(Http::new(&config)), config: Arc::new(config) })
+        let http = Http::new(&config, Connections::default().pool(&config), Arc::default());
+        Ok(Self { http: Arc::new(http), config: Arc::new(config) })
+    }
+
+    /// One of several that work side by side. This one is for the site at `url`.
+    pub fn among(others: &Connections, url: &Url, config: Config) -> Self {
+        let http = Http::new(&config, others.pool(&config), others.places(url));
+        Self { http: Arc::new(http), config: Arc::new(config) }
     }
 
     /// Refuses a URL that [`open`](Self::open) would never request.
@@ -76,7 +86,17 @@ impl Client {
 
     async fn find(&self, url: &Url, early: Option<Early>) -> Result<Site, Error> {
         let Candidates { likelier, other } = address::candidates(url);
-        let absence = match self.probe(&likelier).await {
+        let mut second = pin!(maybe_done(async { self.probe(other.as_ref()?).await.ok() }));
+        // A plain document is known for one only once both places have no index.
+        let may_be_plain =
+            !self.config.has_policy && early.as_ref().is_some_and(|early| early.url == *url);
+        let mut first = pin!(self.probe(&likelier));
+        let first = tokio::select! {
+            biased;
+            first = &mut first => first,
+            () = &mut second, if may_be_plain => first.await,
+        };
+        let absence = match first {
             Ok(Probe::Found(found)) => return self.exported(url, *found, early),
             Ok(Probe::Absent(absence)) => absence,
             // An API server may answer anything for a path that it does not know.
@@ -91,9 +111,8 @@ impl Client {
             Err(error) => return Err(error),
         };
         // A host may answer anything for a path below a file, or beside somebody else's folder.
-        if let Some(other) = other
-            && let Ok(Probe::Found(found)) = self.probe(&other).await
-        {
+        second.as_mut().await;
+        if let Some(Probe::Found(found)) = second.take_output().flatten() {
             return self.exported(url, *found, early);
         }
         if self.config.has_policy {

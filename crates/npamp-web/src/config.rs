@@ -6,6 +6,8 @@ use npamp_http::reqwest::header::HeaderMap;
 use npamp_model::Format;
 use url::{Origin, Url};
 
+use crate::Cache;
+
 /// What a [`Client`](crate::Client) fetches, from where, and within which bounds.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -30,6 +32,8 @@ pub struct Config {
     pub bundle_size: u64,
     /// The longest that one file may take, with its redirects and retries.
     pub timeout: Duration,
+    /// Where ETags are looked up and noted, if not in the client alone.
+    pub cache: Option<Arc<Cache>>,
 }
 
 /// Headers that may be secret, and the only origin that gets them.
@@ -56,6 +60,7 @@ impl Config {
             max_size: limits.set_size,
             bundle_size: limits.bundle_size(),
             timeout: limits.set_time,
+            cache: None,
         }
     }
 }

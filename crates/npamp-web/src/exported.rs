@@ -76,8 +76,12 @@ impl Exported {
         let Some(indexed) = self.index.document(role) else { return Ok(None) };
         self.check_size(indexed.set_size())?;
         let reach = if *role == Role::Main { &Reach::Anywhere } else { &self.reach };
+        let early = || self.early.lock().ok()?.take();
         if *role == Role::Main
-            && let Some(copy) = self.early_copy().await
+            && let Some(early) = early()
+            && held.get(&indexed.object.sha256).await.is_none()
+            // Whatever went wrong with it, the object is still to be had.
+            && let Some(Ok(copy)) = early.finish().await
         {
             let set = indexed.to_set(&self.mapping.doc_id(role), copy.body)?;
             if is_object(&set, &indexed.object) {
@@ -112,12 +116,6 @@ impl Exported {
             at_once.sources = Bundle::MAX_SOURCES;
         }
         at_once
-    }
-
-    /// Whatever went wrong with it, the object is still to be had.
-    async fn early_copy(&self) -> Option<Fetched> {
-        let early = self.early.lock().ok()?.take()?;
-        early.finish().await?.ok()
     }
 
     fn check_size(&self, size: u64) -> Result<(), npamp_cc_doc::Error> {

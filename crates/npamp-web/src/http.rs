@@ -1,34 +1,31 @@
 //! One GET: its redirects, its retries and its limits.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use bytes::{Bytes, BytesMut};
-use npamp_http::reqwest::header::HeaderValue;
 use npamp_http::reqwest::{Method, Response, StatusCode, Version, header};
 use npamp_http::{Client, GRACE, SetupError, cause, shown};
-use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use url::{Origin, Url};
 
 use crate::address::{self, Reach};
-use crate::{Config, Credentials, Error};
+use crate::connections::Places;
+use crate::{Cache, Config, Credentials, Error, Tagged};
 
 pub(crate) struct Http {
-    client: Client,
+    client: Arc<Client>,
     has_policy: bool,
     credentials: Option<Credentials>,
     /// The origins that were found to be public, if no other may be asked.
     public: Option<Mutex<HashSet<Origin>>>,
     timeout: Duration,
-    /// Requests in progress. Each needs a connection of its own until the host shows HTTP/2.
-    places: Semaphore,
-    is_multiplexed: AtomicBool,
+    places: Arc<Places>,
     received: AtomicU64,
-    validated: Mutex<Validated>,
+    cache: Arc<Cache>,
     /// The end of the longest pause that a host has asked for.
     paused_until: Mutex<Instant>,
 }
@@ -43,19 +40,6 @@ pub(crate) struct Ask<'a> {
     pub(crate) is_mutable: bool,
 }
 
-/// The responses that had an ETag, in this round of requests and the last.
-#[derive(Default)]
-struct Validated {
-    current: HashMap<Url, Tagged>,
-    previous: HashMap<Url, Tagged>,
-}
-
-#[derive(Clone)]
-struct Tagged {
-    etag: HeaderValue,
-    body: Bytes,
-}
-
 /// What one request came to.
 enum Step {
     Done(Bytes),
@@ -64,17 +48,16 @@ enum Step {
 }
 
 impl Http {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config, client: Arc<Client>, places: Arc<Places>) -> Self {
         Self {
-            client: Client::new(config.authorities.clone(), config.timeout, Some(STALL)),
+            client,
             has_policy: config.has_policy,
             credentials: config.credentials.clone(),
             public: config.is_public_only.then(Mutex::default),
             timeout: config.timeout.min(LONGEST),
-            places: Semaphore::new(CONNECTIONS),
-            is_multiplexed: AtomicBool::new(false),
+            places,
             received: AtomicU64::new(0),
-            validated: Mutex::default(),
+            cache: config.cache.clone().unwrap_or_default(),
             paused_until: Mutex::new(Instant::now()),
         }
     }
@@ -92,13 +75,12 @@ impl Http {
     /// Forgets the responses that the last round did not use.
     pub(crate) fn start_round(&self) {
         self.client.start_round();
-        let mut validated = self.validated();
-        validated.previous = std::mem::take(&mut validated.current);
+        self.cache.start_round();
     }
 
     pub(crate) async fn get(&self, first: &Url, ask: Ask<'_>) -> Result<Fetched, Error> {
         // A wait keeps its place, so that a host which asks for a pause gets one from every request.
-        let _place = self.places.acquire().await;
+        let _place = self.places.take().await;
         let deadline = Instant::now() + self.timeout;
         let mut url = first.clone();
         url.set_fragment(None);
@@ -159,7 +141,7 @@ impl Http {
         }
         let mut known = None;
         if ask.is_mutable {
-            known = self.validated().previous.get(url).cloned();
+            known = self.cache.previous(url).filter(|it| it.body.len() as u64 <= ask.limit);
             request = request.header(header::CACHE_CONTROL, "no-cache");
         }
         if let Some(Tagged { etag, .. }) = &known {
@@ -181,18 +163,17 @@ impl Http {
         };
         if response.version() == Version::HTTP_2 {
             self.client.count_http2_answer(url);
-            if !self.is_multiplexed.swap(true, Relaxed) {
-                self.places.add_permits(STREAMS - CONNECTIONS);
-            }
+            self.places.multiplex();
         }
         let refused = Error::Status { url: shown(url), status: response.status().as_u16() };
-        let tagged = match (response.status(), known) {
-            (StatusCode::NOT_MODIFIED, Some(known)) => known,
+        let (etag, body) = match (response.status(), known) {
+            (StatusCode::NOT_MODIFIED, Some(Tagged { etag, body, .. })) => (etag, body),
             (StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION, _) => {
-                let etag = response.headers().get(header::ETAG).cloned();
+                let etag = response.headers().get(header::ETAG);
+                let etag = etag.and_then(|etag| etag.to_str().ok()).map(String::from);
                 let body = self.read_body(url, response, ask.limit).await?;
                 match etag {
-                    Some(etag) if ask.is_mutable => Tagged { etag, body },
+                    Some(etag) if ask.is_mutable => (etag, body),
                     _ => return Ok(Step::Done(body)),
                 }
             }
@@ -206,8 +187,8 @@ impl Http {
             }
             _ => return Err(refused),
         };
-        self.validated().current.insert(url.clone(), tagged.clone());
-        Ok(Step::Done(tagged.body))
+        self.cache.insert(url, etag, body.clone());
+        Ok(Step::Done(body))
     }
 
     async fn read_body(
@@ -234,10 +215,6 @@ impl Http {
     fn note_pause(&self, pause: Duration) {
         let mut until = self.paused_until.lock().unwrap_or_else(PoisonError::into_inner);
         *until = (*until).max(Instant::now() + pause.min(LONGEST_PAUSE));
-    }
-
-    fn validated(&self) -> MutexGuard<'_, Validated> {
-        self.validated.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -334,9 +311,6 @@ impl Fetched {
     }
 }
 
-const STALL: Duration = Duration::from_secs(30);
-const CONNECTIONS: usize = 6;
-const STREAMS: usize = 128;
 const MAX_REDIRECTS: usize = 10;
 /// The longest that `Retry-After` can silence a watch.
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);

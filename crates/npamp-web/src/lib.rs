@@ -1,8 +1,10 @@
 #![doc = include_str!("../README.md")]
 
 mod address;
+mod cache;
 mod client;
 mod config;
+mod connections;
 mod early;
 mod error;
 mod exported;
@@ -10,8 +12,10 @@ mod http;
 mod plain;
 mod site;
 
+pub use cache::{Cache, Tagged};
 pub use client::Client;
 pub use config::{Config, Credentials};
+pub use connections::Connections;
 pub use error::{Absence, Error};
 pub use npamp_http::{is_private_host, shown};
 pub use npamp_origin as origin;

@@ -176,10 +176,11 @@ impl Endpoint {
         received: &Received,
     ) {
         let Received::Set(set) = received else { return };
-        let unknown =
-            set.proofs().iter().filter(|proof| proof.alg != ProofAlg::HELD_PROOF).filter(|proof| {
-                self.config.registry.proof_scheme(proof.alg, &proof.octets).is_none()
-            });
+        let for_carriage = [ProofAlg::HELD_PROOF, ProofAlg::EARLY_PART, ProofAlg::EARLY_SOURCES];
+        let unknown = set.proofs().iter().filter(|proof| {
+            !for_carriage.contains(&proof.alg)
+                && self.config.registry.proof_scheme(proof.alg, &proof.octets).is_none()
+        });
         let mut algs: Vec<_> = unknown.map(|proof| proof.alg).collect();
         algs.sort();
         algs.dedup();

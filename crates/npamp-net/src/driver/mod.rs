@@ -253,8 +253,14 @@ impl Driver {
             Event::Finished(exchange, outcome) => self.requests.finish(&exchange, outcome),
             Event::Requested(exchange, id, selector) => {
                 tracing::debug!(peer = shown, entry = ?selector.entry, role = ?selector.role, "pull");
-                let lookup =
-                    service::look_up(&self.shared, exchange.clone(), id, selector, self.visitor);
+                let lookup = service::look_up(
+                    &self.shared,
+                    exchange.clone(),
+                    id,
+                    selector,
+                    peer,
+                    self.visitor,
+                );
                 self.jobs.look_up(exchange, lookup);
             }
             Event::Pushed(exchange, id, set) => match peer {

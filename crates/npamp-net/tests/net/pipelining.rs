@@ -1,11 +1,14 @@
 //! Many pulls at once, and what a server does for them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, try_join_all};
-use npamp_cc_doc::{Authorizer, Bundle, DocumentSet, Effect, Effort, Error, Request, Tree};
+use npamp_cc_doc::{
+    Authorizer, Bundle, DocumentSet, Effect, Effort, Error, Request, RestWanted, Selector, Tree,
+};
 use npamp_map_agents_json::AgentsJson;
 use npamp_model::ListedFile;
 use npamp_origin::Origin;
@@ -46,7 +49,7 @@ fn listed(set: &DocumentSet, path: String) -> ListedFile {
     ListedFile::new(path, set.octets().len() as u64, set.sha256().hex())
 }
 
-/// Answers the first request, and no other until `awaited` have come.
+/// Answers the first request with nothing unasked, and no other until `awaited` have come.
 #[derive(Clone)]
 struct Patient {
     catalog: Catalog,
@@ -55,7 +58,8 @@ struct Patient {
 }
 
 impl Authorizer for Patient {
-    fn authorize(&self, _: &Request<'_>, _: Effect) -> Result<(), String> {
+    fn authorize(&self, request: &Request<'_>, _: Effect) -> Result<(), String> {
+        request.label.ok_or_else(String::new)?;
         self.requests.send_modify(|requests| *requests += 1);
         Ok(())
     }
@@ -89,6 +93,55 @@ async fn every_source_and_file_is_asked_for_in_one_round_trip_and_the_release_cr
     assert_eq!(*bounded(remote.fetch_all(&policy())).await.unwrap().bundle(), bundle);
     let releases = 50 * bundle.main.proofs()[0].octets.len() as u64;
     assert!(remote.association().transferred() < releases / 2);
+}
+
+/// Counts the requests, and refuses the source "0" or none.
+struct Counter(Arc<AtomicUsize>, bool);
+
+impl Authorizer for Counter {
+    fn authorize(&self, request: &Request<'_>, _: Effect) -> Result<(), String> {
+        self.0.fetch_add(request.label.is_some().into(), Ordering::Relaxed);
+        let is_secret = request.selector.unwrap().role == Some(Role::Source("0".into()));
+        if self.1 && is_secret { Err("no".into()) } else { Ok(()) }
+    }
+}
+
+#[tokio::test]
+async fn a_snapshot_comes_with_the_first_request_as_far_as_it_fits_and_is_allowed() {
+    let small = |count| (0..count).map(|n| format!("s{n}").into()).collect();
+    let large = (0..3).map(|n| vec![n; 400_000]).collect();
+    // A set has 255 proofs: the release, the listing, the sources' description, and 252 parts.
+    for (bundle, has_secret, requests) in [
+        (release_of(small(50), 150), false, 1),
+        (release_of(small(2), 260), false, 11),
+        (release_of(large, 0), false, 2),
+        (release_of(small(2), 1), true, 2),
+    ] {
+        let count = Arc::<AtomicUsize>::default();
+        let mut server = config(1).serve(route(), Catalog::single(bundle.clone()));
+        server.carriage.authorizer = Arc::new(Counter(count.clone(), has_secret));
+        let mut config = config(2);
+        config.carriage.limits.set_size = 1 << 20;
+        let locator = start(bind(server).await);
+        let remote = Client::new(config, AgentsJson).connect(&locator).await.unwrap();
+        match bounded(remote.fetch_all(&policy())).await {
+            Ok(all) => assert!(*all.bundle() == bundle && !has_secret),
+            Err(error) => assert!(has_secret && error.to_string().contains("no"), "{error}"),
+        }
+        assert_eq!(count.load(Ordering::Relaxed), requests);
+    }
+}
+
+#[test]
+fn a_source_that_a_peer_may_not_pull_is_in_no_part_of_the_rest() {
+    let bundle = release_of(vec![b"secret".into(), b"open".into()], 1);
+    let mut selector = Selector::new(None, Role::Main);
+    selector.with_listing = true;
+    selector.rest = Some(RestWanted::new(1 << 20, []));
+    let may_pull = |pull: &Selector| pull.role != Some(Role::Source("0".into()));
+    let answer = bundle.select_with_rest(&selector, may_pull).unwrap().set;
+    let has = |octets: &str| answer.proofs().iter().any(|proof| proof.octets == octets);
+    assert_eq!(["secret", "open", "f0"].map(has), [false, true, true]);
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use npamp_store::{FileSet, read_file, write_file};
 use npamp_trust::{Assurance, Verified, VerifiedBundle};
 
 use crate::acceptor::Acceptor;
-use crate::coverage::{self, Covered};
+use crate::coverage;
 use crate::origin::Arrival;
 use crate::report::{Document, Fetched, Mirrored, References, Stored, Via};
 use crate::{Misuse, Result, Settings, Warning, changes};
@@ -140,7 +140,9 @@ impl Kept for Mirror {
 
     fn keep(&self, acceptor: &Acceptor, arrival: Arrival<VerifiedBundle>) -> Result<Mirrored> {
         let settings = &acceptor.settings;
-        let Covered { snapshot, coverage } = coverage::of_fetched(&arrival, settings)?;
+        coverage::check_is_whole(&arrival.verified)?;
+        let snapshot = arrival.snapshot()?;
+        let coverage = coverage::of_snapshot(&arrival, &snapshot, settings)?;
         let Arrival { verified: all, via, format, .. } = arrival;
         // The web is as good as an unsigned copy of it, but not as good as a signed one.
         if coverage.leads_out && *all.main().assurance() != Assurance::Digest {

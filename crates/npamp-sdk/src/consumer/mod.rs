@@ -8,20 +8,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use npamp_cc_doc::{Proof, Role};
+use npamp_cc_doc::{DocumentSet, Proof, Role};
 use npamp_crypto::Registry;
 use npamp_disc::Filter;
 use npamp_model::Bundled;
 use npamp_net::{Locator, LocatorError};
 use npamp_origin::{EarlierCopy, Subject, Verifier, Whole};
-use npamp_store::{Trees, earlier_files, layout, read_file, write_file};
+use npamp_store::{FileSet, Trees, earlier_files, layout, read_file, write_file};
 use npamp_trust::{Policy, VerifiedBundle};
 
 pub use self::copy::Wanted;
 use self::copy::{Kept, Mirror};
 pub use self::watch::{Candidate, Gate, Watch};
 use crate::acceptor::{Acceptor, Memory, is_pipe};
-use crate::coverage::{self, Covered};
+use crate::coverage;
 use crate::dial::{Call, Caller};
 use crate::origin::{Arrival, place_of};
 use crate::report::{
@@ -45,6 +45,22 @@ pub struct Consumer {
 struct Run {
     acceptor: Acceptor,
     verifier: Verifier,
+}
+
+/// Documents that have met the policy, and that no history has seen yet.
+pub(crate) struct Collected {
+    pub(crate) arrival: Arrival<VerifiedBundle>,
+    acceptor: Acceptor,
+}
+
+impl Collected {
+    /// Refuses a rollback, and else remembers the release. It blocks.
+    pub(crate) fn accept(&self) -> Result<()> {
+        let all = &self.arrival.verified;
+        self.acceptor.keep_document(all.main(), &[], None)?;
+        self.acceptor.warn_of_unchecked(all.documents().map(|(_, verified)| verified));
+        Ok(())
+    }
 }
 
 impl Consumer {
@@ -77,23 +93,20 @@ impl Consumer {
         Self { as_of, ..self }
     }
 
-    /// As [`mirror`](Self::mirror), but into memory. What `earlier` holds is not fetched again.
+    /// As [`mirror`](Self::mirror), but into memory, and with no look at references. Nothing that is
+    /// `held` is fetched again, and the revocations in the stored folder `dir` apply.
     pub(crate) async fn collect(
         &self,
         from: Origin,
-        earlier: &Path,
-    ) -> Result<(Arrival<VerifiedBundle>, Covered)> {
-        let run = self.prepare(&from, None, Some(earlier)).await?;
-        let arrival = run.fetch(from, Whole, !earlier.exists()).await?;
-        run.acceptor
-            .run(None, move |acceptor| {
-                let covered = coverage::of_fetched(&arrival, &acceptor.settings)?;
-                acceptor.keep_document(arrival.verified.main(), &[], None)?;
-                acceptor
-                    .warn_of_unchecked(arrival.verified.documents().map(|(_, verified)| verified));
-                Ok((arrival, covered))
-            })
-            .await
+        dir: &Path,
+        held: FileSet,
+    ) -> Result<Collected> {
+        let mut run = self.prepare(&from, None, Some(dir)).await?;
+        // Unsigned documents are mostly plain ones, which no index spares.
+        let lacks_main = held == FileSet::default() || !self.acceptor.policy.checks_authors();
+        let files = move || held.iter().map(|(_, it)| DocumentSet::file(it.clone())).collect();
+        run.verifier.earlier_copy = Some(EarlierCopy(Arc::new(files)));
+        Ok(Collected { arrival: run.fetch(from, Whole, lacks_main).await?, acceptor: run.acceptor })
     }
 
     /// Fetches and verifies one document, such as [`Role::Main`](crate::Role::Main).
@@ -291,7 +304,7 @@ fn keep_view(
             npamp_cc_doc::Error::not_delivered(format!("{role} is not offered here")).into()
         );
     };
-    coverage::check_listing_came(all.main(), all.references(), all.bundle().tree.is_some())?;
+    coverage::check_is_whole(all)?;
     let (snapshot, served_at) = (arrival.snapshot()?, arrival.via.plain_url());
     let external = acceptor.settings.external;
     let Bundled { json, external, .. } =

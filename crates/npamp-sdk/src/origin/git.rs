@@ -1,6 +1,6 @@
 //! A git repository as an origin: the files of one commit, read as a folder's are.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,21 +17,6 @@ use npamp_trust::Policy;
 use super::LocalFolder;
 use crate::report::Via;
 use crate::{Event, Result, Settings, keys, mappings, task};
-
-/// What the pins of one run have in common, so that they share each fetch.
-#[derive(Default)]
-pub(crate) struct Shared {
-    /// The commit that each URL and reference led to.
-    commits: Mutex<HashMap<(String, Option<String>), String>>,
-    /// The folders that pins take whole.
-    pub(crate) folders: Vec<Address>,
-}
-
-impl Shared {
-    pub(crate) fn of(folders: Vec<Address>) -> Self {
-        Self { folders, ..Self::default() }
-    }
-}
 
 /// What the repository has at `address` now.
 pub(super) async fn read(
@@ -88,6 +73,9 @@ async fn with_cache<T: Send + 'static>(
         settings.events.emit(Event::MayAsk);
     }
     task::blocking(move || {
+        // Two questions at once could not be told apart.
+        static TERMINAL: Mutex<()> = Mutex::new(());
+        let _asking = limits.may_ask.then(|| TERMINAL.lock());
         let (dir, _turn) = settings.state()?.lock_repository(address.url().as_str())?;
         work(&Cache::new(dir, &address, limits), address, &settings)
     })

@@ -3,10 +3,11 @@
 mod folder;
 pub(crate) mod git;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
@@ -16,7 +17,7 @@ use npamp_model::Format;
 use npamp_net::{Locator, Remote};
 use npamp_origin::{Feed, Subject, Update, Verifier};
 use npamp_trust::Policy;
-use npamp_web::{Client, Config, Credentials, Poller, Site, Url};
+use npamp_web::{Client, Config, Connections, Credentials, Poller, Site, Url};
 
 use self::folder::FolderFeed;
 pub(crate) use self::folder::LocalFolder;
@@ -24,6 +25,22 @@ use crate::dial::{self, Call, Caller};
 use crate::mcp::Header;
 use crate::report::Via;
 use crate::{Error, External, Misuse, Result, Settings, task};
+
+/// What the pins of one run have in common, so that they share each fetch and connection.
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// The commit that each repository's URL and reference led to.
+    commits: Mutex<HashMap<(String, Option<String>), String>>,
+    /// The folders of repositories that pins take whole.
+    folders: Vec<Address>,
+    connections: Connections,
+}
+
+impl Shared {
+    pub(crate) fn of(folders: Vec<Address>) -> Self {
+        Self { folders, ..Self::default() }
+    }
+}
 
 /// Where documents are.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -277,7 +294,9 @@ fn web_client(url: &Url, policy: &Policy, settings: &Settings) -> Result<Client>
     config.max_size = settings.max_size;
     config.bundle_size = settings.limits().bundle_size();
     config.timeout = settings.timeout;
-    let client = Client::new(config)?;
+    config.cache = settings.web_cache.clone();
+    let client =
+        Client::among(&settings.shared.clone().unwrap_or_default().connections, url, config);
     client.check(url).map_err(Misuse::Url)?;
     Ok(client)
 }

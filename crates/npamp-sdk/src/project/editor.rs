@@ -1,37 +1,34 @@
 //! The verbs that may change a project, while other runs of this machine wait. Everything here blocks.
 //!
-//! An editor, git or another user may change the project's files during a fetch. So they are read
-//! again after each one, and once more under the folder's own lock before anything is approved.
+//! An editor, git or another user may change the project's files meanwhile, so they are read again
+//! under the folder's own lock before anything is approved.
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 use npamp_diff::Side;
-use npamp_git::History;
 use npamp_mcp::Server;
 
 use npamp_store::{FileSet, Locked};
 
 use super::choice::{self, Now};
 use super::consent::{self, Commands};
+use super::errand::{Errand, NewPin};
 use super::forms::{self, Joined, Part};
 use super::hosts::{self, Plan};
-use super::inspection::is_as_approved;
-use super::lock::{Entry, Lock, is_view};
+use super::lock::{Entry, Lock};
 use super::manifest::{Manifest, check_name};
-use super::offer::{Offer, Purpose, Request};
-use super::pin::{Declared, Pin, PinOrigin, PinSource};
+use super::offer::Offer;
+use super::pin::{Declared, Pin, PinOrigin};
 use super::pinned;
 use super::places::{self, Place};
 use super::review::{Compared, Comparison};
 use super::session::Session;
 use super::state::State;
 use super::version::Version;
-use crate::origin::git;
-use crate::report::{Approved, Changes, Commits, Failed, Guarded, Outcome, Synced};
+use crate::report::{Approved, Changes, Failed, Guarded, Outcome, Synced};
 use crate::task::Waiter;
-use crate::{Error, ErrorKind, Event, Origin, PinError, Result, Settings, Url, Warning};
+use crate::{PinError, Result, Settings, Url, Warning};
 
 pub(super) struct Editor {
     pub(super) session: Session,
@@ -39,35 +36,14 @@ pub(super) struct Editor {
     pub(super) waiter: Waiter,
 }
 
-/// What came of mending a pin's folder from the files at hand.
-enum Mending {
-    /// What was wrong with it.
-    Done(Vec<String>),
-    /// The path of an approved file that is nowhere at hand.
-    Lacks(String),
-}
-
 impl Editor {
-    /// A pin from git is read at `commit`, if there is one.
-    pub(super) fn add(
-        &mut self,
-        name: &str,
-        mut pin: Pin,
-        commit: Option<&str>,
-    ) -> Result<Approved> {
-        self.session.check_is_free(name)?;
-        if let PinSource::From(Origin::Git(address)) = &mut pin.source {
-            *address = self
-                .waiter
-                .wait_for(git::settle(address.clone(), self.session.settings.clone()))?;
-        }
-        let keep_query = pin.keep_query;
-        let pin = Declared::new(pin, &self.session.root)?;
-        pin.check(&self.session.root).map_err(PinError::invalid(name))?;
-        pin.check_no_secret(name, keep_query)?;
+    pub(super) fn add(&mut self, name: &str, pin: Pin) -> Result<Approved> {
+        let new = Errand { name, ..self.errand(Commands::Allow) }.fetch_new(pin, None)?;
+        self.add_fetched(name, new)
+    }
 
-        let Offer { version, main, data } =
-            self.fetch(name, &pin, Commands::Allow, Purpose::Adding, commit)?;
+    fn add_fetched(&mut self, name: &str, new: NewPin) -> Result<Approved> {
+        let NewPin { pin, offer: Offer { version, main, data } } = new;
         let taken =
             npamp_diff::compare(&*version.format, &Side::default(), &Side::from(&version.snapshot));
         let floating =
@@ -91,27 +67,30 @@ impl Editor {
             failures = self.session.stray_failures()?;
         }
         let mut synced = Vec::new();
-        failures.extend(self.for_each(names, |editor, name| {
-            let entry = editor.session.usable(name)?.clone();
-            synced.push(Synced {
-                pin: name.into(),
-                mended: editor.sync_one(name, &entry, commands)?,
-            });
-            Ok(())
-        })?);
+        let names = self.session.select(names)?;
+        let outcomes = self.errand(commands).for_each(&names, String::as_str, |it, _| it.sync())?;
+        for (pin, outcome) in names.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(mended) => synced.push(Synced { pin, mended }),
+                Err(error) => failures.push(Failed { pin, error }),
+            }
+        }
         Ok(Outcome::new(synced, failures))
     }
 
     /// Fetches these pins, or all, and compares each with what is approved.
     pub(super) fn review(&mut self, names: Vec<String>, commands: Commands) -> Result<Comparison> {
         let mut comparison = Comparison::default();
-        comparison.failures = self.for_each(names, |editor, name| {
-            match editor.session.manifest.pins.get(name).cloned() {
-                Some(pin) => comparison.offered.push(editor.review_one(name, &pin, commands)?),
-                None => comparison.removed.push(name.into()),
+        let names = self.session.select(names)?;
+        let outcomes =
+            self.errand(commands).for_each(&names, String::as_str, |it, _| it.review())?;
+        for (pin, outcome) in names.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(Some(compared)) => comparison.offered.push(compared),
+                Ok(None) => comparison.removed.push(pin),
+                Err(error) => comparison.failures.push(Failed { pin, error }),
             }
-            Ok(())
-        })?;
+        }
         Ok(comparison)
     }
 
@@ -130,38 +109,40 @@ impl Editor {
     /// Pins each server of `plan`, and only then puts the guard in front of it.
     pub(super) fn init(&mut self, plan: Plan, program: &Path) -> Result<Outcome<Vec<Guarded>>> {
         let Plan { servers, skills, mut failures, .. } = plan;
-        let count = servers.len() + skills.len();
-        let events = self.session.settings.events.clone();
+        let errand = self.errand(Commands::Allow);
+        let captured = errand.for_each(
+            &servers,
+            |server| &server.name,
+            |errand, server| {
+                server.new_pin.clone().map(|pin| errand.fetch_new(pin, None)).transpose()
+            },
+        )?;
+        let fetched = errand.for_each(
+            &skills,
+            |skill| &skill.name,
+            |errand, skill| {
+                let fetch = |pin| errand.fetch_new(pin, skill.commit.as_deref());
+                fetch(skill.pin.clone())
+                    .or_else(|error| fetch(skill.narrowed(&error).ok_or(error)?))
+            },
+        )?;
+
         let mut guarded = Vec::new();
-        for (server, number) in servers.iter().zip(1..) {
-            self.waiter.check_is_waiting()?;
+        for (server, new) in servers.iter().zip(captured) {
             let pin = server.name.clone();
-            events.emit(Event::PinStarted { name: pin.clone(), number, count });
-            let added = server.new_pin.clone().map(|new| self.add(&pin, new, None)).transpose();
+            let added = new.and_then(|new| new.map(|new| self.add_fetched(&pin, new)).transpose());
             match added.and_then(|_| server.guard(&self.session, program)) {
                 Ok(files) => guarded.push(Guarded { pin, files, kept_in: Vec::new() }),
                 Err(error) => failures.push(Failed { pin, error }),
             }
         }
-        for (skill, number) in skills.into_iter().zip(servers.len() + 1..) {
-            self.waiter.check_is_waiting()?;
-            let pin = skill.name.clone();
-            events.emit(Event::PinStarted { name: pin.clone(), number, count });
-            let commit = skill.commit.as_deref();
-            let added = self.add(&pin, skill.pin.clone(), commit).or_else(|error| {
-                match skill.narrowed(&error) {
-                    Some(narrowed) => self.add(&pin, narrowed, commit),
-                    None => Err(error),
-                }
-            });
-            match added {
-                Ok(_) => {
-                    guarded.push(Guarded { pin, files: Vec::new(), kept_in: skill.declared.into })
-                }
+        for (skill, new) in skills.into_iter().zip(fetched) {
+            let (pin, kept_in) = (skill.name, skill.declared.into);
+            match new.and_then(|new| self.add_fetched(&pin, new)) {
+                Ok(_) => guarded.push(Guarded { pin, files: Vec::new(), kept_in }),
                 Err(error) => failures.push(Failed { pin, error }),
             }
         }
-        events.emit(Event::PinsEnded);
         Ok(Outcome::new(guarded, failures))
     }
 
@@ -184,8 +165,9 @@ impl Editor {
                 continue;
             };
             let shown = version.entry.digest();
-            let mut compared =
-                Compared::new(&self.session, name, self.narrow(name, version, part)?, None)?;
+            let version = self.narrow(name, version, part)?;
+            let found = self.session.inspect_approved(name)?;
+            let mut compared = Compared::new(&self.session, name, version, found.as_ref())?;
             compared.offered.digest = shown;
             comparison.offered.push(compared);
         }
@@ -218,67 +200,10 @@ impl Editor {
         Ok(approved)
     }
 
-    /// Does `work` for these pins, or for all. One's failure does not stop the others.
-    fn for_each(
-        &mut self,
-        names: Vec<String>,
-        mut work: impl FnMut(&mut Self, &str) -> Result<()>,
-    ) -> Result<Vec<Failed>> {
-        let names = self.session.select(names)?;
-        let events = self.session.settings.events.clone();
-        let mut failures = Vec::new();
-        for (name, number) in names.iter().zip(1..) {
-            if self.waiter.check_is_waiting().is_ok() {
-                events.emit(Event::PinStarted { name: name.clone(), number, count: names.len() });
-                failures.extend(
-                    work(self, name).err().map(|error| Failed { pin: name.clone(), error }),
-                );
-            }
-        }
-        events.emit(Event::PinsEnded);
-        self.waiter.check_is_waiting().map(|()| failures)
-    }
-
-    fn review_one(&mut self, name: &str, pin: &Declared, commands: Commands) -> Result<Compared> {
-        let offer = self.fetch(name, pin, commands, Purpose::Review, None);
-        // The fetch may have brought a revocation, even if it then failed.
-        if let Some(signer) = self.session.revoked_signer(name)? {
-            self.session.settings.events.warn(Warning::PinRevoked { name: name.into(), signer });
-        }
-        let Offer { version, main, .. } = offer?;
-        if !pin.is_captured() {
-            forms::warn_of_unpublished(&self.session, name, &version)?;
-            let offered = version.entry.commit.clone();
-            let mut compared = Compared::new(&self.session, name, version, main)?;
-            compared.offered.commits = offered.and_then(|offered| self.commits(name, pin, offered));
-            return Ok(compared);
-        }
-        let Joined { version, offer } = forms::join(&self.session, name, version)?;
-        let mut compared = Compared::new(&self.session, name, version, main)?;
-        compared.offer = Some(offer);
-        Ok(compared)
-    }
-
-    /// `None` unless another commit is approved.
-    fn commits(&self, name: &str, pin: &Declared, to: String) -> Option<Commits> {
-        let from = self.session.lock.pins.get(name)?.commit.clone().filter(|from| *from != to)?;
-        let history = git::history(
-            pin.address()?,
-            [from.clone(), to.clone()],
-            self.session.settings_of(name),
-        );
-        Some(match self.waiter.wait_for(history) {
-            Ok(History { descends, commits, .. }) => {
-                Commits { from, to, descends, between: commits, failure: None }
-            }
-            Err(error) => Commits {
-                from,
-                to,
-                descends: false,
-                between: Vec::new(),
-                failure: Some(error.to_string()),
-            },
-        })
+    /// It has no name yet.
+    fn errand(&self, commands: Commands) -> Errand<'_> {
+        let Self { session, state, waiter } = self;
+        Errand { session, state, waiter, name: "", commands }
     }
 
     fn warn_of_floating(&self, name: &str, remarks: impl IntoIterator<Item = String>) {
@@ -296,93 +221,6 @@ impl Editor {
         }
         let offer = self.state.offer(name, &version)?;
         forms::narrow(&self.session, name, Joined { version, offer }, part)
-    }
-
-    /// The one place where a pin's origin is reached, and so where consent is checked.
-    fn fetch(
-        &mut self,
-        name: &str,
-        pin: &Declared,
-        commands: Commands,
-        purpose: Purpose,
-        commit: Option<&str>,
-    ) -> Result<Offer> {
-        let Self { session, state, waiter } = self;
-        let mut settings = session.settings.clone();
-        settings.is_public_only = !consent::obtain(name, pin, commands, session, state)?.is_private;
-        let approved = session.lock.pins.get(name).filter(|_| !matches!(purpose, Purpose::Adding));
-        let offer = Request { root: &session.root, name, pin, approved, purpose, commit, waiter }
-            .fetch(settings);
-        self.refresh()?;
-        offer
-    }
-
-    /// Makes one pin's folder match `entry`, from what is here if that is enough.
-    fn sync_one(&mut self, name: &str, entry: &Entry, commands: Commands) -> Result<Vec<String>> {
-        if let Mending::Done(mended) = self.mend(name, entry, None)? {
-            return Ok(mended);
-        }
-        let pin = self.session.declared(name)?.clone();
-        let mut fetch = |commit| match (
-            self.fetch(name, &pin, commands, Purpose::Restoring(None), commit),
-            entry.expired_at(),
-        ) {
-            (Err(error), Some(expiry)) if error.kind() == ErrorKind::NotTrusted => {
-                let while_valid = expiry - Duration::from_secs(1);
-                self.fetch(name, &pin, commands, Purpose::Restoring(Some(while_valid)), commit)
-            }
-            (offer, _) => offer,
-        };
-        // History that was rewritten may still have the same files.
-        let (offer, lost) = match fetch(entry.commit.as_deref()) {
-            Err(Error::Git(npamp_git::Error::CommitGone(commit))) => {
-                (fetch(None), Some(format!("commit {commit}")))
-            }
-            offer => (offer, None),
-        };
-        let gone = |file| PinError::Gone { name: name.into(), file };
-        let offer =
-            offer.map_err(|error| lost.clone().map_or(error, |commit| gone(commit).into()))?;
-        self.session.check_not_revoked(name)?;
-        let mut files = offer.version.files;
-        files.retain(|path| !is_view(path) || entry.has_views());
-        match self.mend(name, entry, Some(files))? {
-            Mending::Done(mended) => Ok(mended),
-            Mending::Lacks(file) => Err(gone(lost.unwrap_or(file)).into()),
-        }
-    }
-
-    /// Mends a pin's folder out of itself and what is `offered`, or else what a killed install left.
-    fn mend(&self, name: &str, entry: &Entry, offered: Option<FileSet>) -> Result<Mending> {
-        let Session { root, settings, lock, .. } = &self.session;
-        if lock.pins.get(name) != Some(entry) {
-            return Err(PinError::Overtaken(name.into()).into());
-        }
-        let inspection = self.session.inspect(name, entry)?;
-        if !inspection.faults.is_empty() {
-            let unfinished = self.state.unfinished_install(name)?;
-            if unfinished == FileSet::default() {
-                inspection.check_is_own(name)?;
-            }
-            let more = offered.unwrap_or(unfinished);
-            let files = match pinned::restore(entry, &inspection.files(), &more) {
-                Ok(files) => files,
-                Err(_)
-                    if is_as_approved(root, entry, &more, &Entry::digests_of(&more), settings) =>
-                {
-                    more
-                }
-                Err(file) => return Ok(Mending::Lacks(file)),
-            };
-            pinned::install(root, name, (entry, &files), Some(entry), settings)?;
-        }
-        inspection.remove_bytecode()?;
-        self.state.end_install(name)?;
-        places::of(root, name, entry)
-            .iter()
-            .try_for_each(|place| FileSet::recover(&root.join(&place.path)))?;
-        pinned::write_attributes(root)?;
-        Ok(Mending::Done(inspection.faults))
     }
 
     fn refresh(&mut self) -> Result<()> {
@@ -410,7 +248,7 @@ impl Editor {
         let policy = pin.terms(&self.session.root).map_err(PinError::invalid(name))?;
         let base = approved.map(Entry::digest);
         let now = Now { name, approved: base.as_deref(), policy: &policy };
-        let shown = choice::choose(&now, self.state.shown(name)?, digest)?;
+        let shown = choice::choose(&now, self.state.shown(name, approved)?, digest)?;
         if let Some(approved) = approved {
             self.session.check_successor(name, approved, &shown.entry)?;
         }
@@ -419,7 +257,7 @@ impl Editor {
         {
             return Err(PinError::Revoked { name: name.into(), signer }.into());
         }
-        self.state.open(name, shown, &self.session.settings).map(Some)
+        self.state.open(name, shown, &self.session).map(Some)
     }
 
     /// Approves a new pin. If that fails, the project has none of it.

@@ -77,6 +77,16 @@ impl<'a> Inspection<'a> {
         Version::read(Entry { files: self.digests, ..self.entry.clone() }, self.files, settings)
     }
 
+    /// Those of its first place, with its records.
+    pub(super) fn held(&self) -> &FileSet {
+        &self.files
+    }
+
+    /// Whether its places hold the very files of `entry`, proofs too.
+    pub(super) fn has_exactly(&self, entry: &Entry) -> bool {
+        self.faults.is_empty() && self.digests == entry.files
+    }
+
     /// Those of each place, as they are.
     pub(super) fn files(&self) -> Vec<&FileSet> {
         self.found.iter().map(|found| &found.files).collect()

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::SystemTime;
 
+use bytes::Bytes;
 use npamp_crypto::Digest;
 use npamp_model::is_sha256_hex;
+use npamp_os::threads;
 use npamp_store::{FileSet, Layout, layout};
 use npamp_trust::{
     Refusal, Revocations, Signer, SignerId, Standing, VerifiedBundle, check_successor, parse_time,
@@ -110,7 +112,9 @@ impl Entry {
     }
 
     pub(super) fn digests_of(files: &FileSet) -> BTreeMap<String, String> {
-        files.iter().map(|(path, octets)| (path.to_owned(), Digest::sha256(octets).hex())).collect()
+        let files: Vec<_> = files.iter().collect();
+        let hashed = |&(path, octets): &(&str, &Bytes)| (path.into(), Digest::sha256(octets).hex());
+        threads::map(&files, threads::for_files(files.len()), hashed).into_iter().collect()
     }
 
     /// What [`values`](Self::values) would be for these files.
@@ -122,7 +126,11 @@ impl Entry {
 
     /// Names the documents and the policy. A renewal of the same documents keeps it.
     pub(super) fn digest(&self) -> String {
-        let unproven = Self {
+        Digest::sha256(toml_file::to_text(&self.unproven()).as_bytes()).hex()
+    }
+
+    fn unproven(&self) -> Self {
+        Self {
             signers: BTreeSet::new(),
             valid_until: None,
             origin: None,
@@ -130,18 +138,21 @@ impl Entry {
             values: None,
             release: None,
             files: self.documents(),
-            ..self.clone()
-        };
-        Digest::sha256(toml_file::to_text(&unproven).as_bytes()).hex()
+            ..self.without_files()
+        }
+    }
+
+    pub(super) fn without_files(&self) -> Self {
+        Self { files: BTreeMap::new(), ..self.clone() }
     }
 
     /// Whether `offered` is the same, but for the views that a lock may lack.
     pub(super) fn is_completed_by(&self, offered: &Self) -> bool {
-        let mut bare = offered.clone();
+        let mut bare = offered.unproven();
         if !self.has_views() {
             bare.files.retain(|path, _| !is_view(path));
         }
-        bare.digest() == self.digest()
+        bare == self.unproven()
     }
 
     /// Whether its tree is a second copy, as in version 1. It stays so until its documents change.
@@ -158,6 +169,11 @@ impl Entry {
         let mut documents = self.files.clone();
         documents.retain(|path, _| !layout::is_proof(path));
         documents
+    }
+
+    /// The files but the proofs and the views, each with its digest.
+    pub(super) fn originals(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.files.iter().filter(|(path, _)| !layout::is_proof(path) && !is_view(path))
     }
 
     /// When it stopped verifying, if it has.

@@ -5,6 +5,8 @@ mod base;
 mod choice;
 mod consent;
 mod editor;
+mod errand;
+mod etags;
 mod forms;
 mod hosts;
 mod inspection;
@@ -44,7 +46,7 @@ use self::session::Session;
 use self::state::State;
 pub use self::status::status;
 pub(crate) use self::withheld::Sighting;
-use crate::origin::git::Shared;
+use crate::origin::Shared;
 use crate::report::{Approved, Changes, Failed, Guarded, Outcome, Synced, Updated};
 use crate::task::Waiter;
 use crate::{Error, PinError, Result, Settings, Url, capture, task};
@@ -121,7 +123,7 @@ impl Project {
     pub async fn add(&self, name: &str, pin: impl Into<Pin>) -> Result<Approved> {
         check_name(name)?;
         let (name, pin) = (name.to_owned(), pin.into());
-        self.edit(move |editor| editor.add(&name, pin, None)).await
+        self.edit(move |editor| editor.add(&name, pin)).await
     }
 
     /// Finds the MCP servers in the hosts' files of this project and in the files `more`, and the skills in installers' locks.

@@ -1,23 +1,25 @@
 //! Getting what a pin's origin offers now.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use npamp_cc_doc::Role;
-use npamp_store::{Layout, stripped_revocations};
+use npamp_crypto::Digest;
+use npamp_store::{FileSet, Layout, stripped_revocations};
+use tokio::sync::Semaphore;
 
-use super::lock::Entry;
+use super::lock::{Entry, is_view};
 use super::pin::{Declared, PinOrigin};
 use super::version::Version;
 use super::{forms, places};
 use crate::acceptor::Memory;
 use crate::capture::capture;
-use crate::coverage::Covered;
 use crate::report::{Document, Via};
 use crate::task::{self, Waiter};
 use crate::{
-    Consumer, Error, External, Format, Origin, PinError, Result, Settings, Warning, views,
+    Consumer, Error, External, Format, Origin, PinError, Result, Settings, Warning, coverage,
 };
 
 pub(super) struct Offer {
@@ -44,6 +46,8 @@ pub(super) struct Request<'a> {
     pub(super) name: &'a str,
     pub(super) pin: &'a Declared,
     pub(super) approved: Option<&'a Entry>,
+    /// What its places hold now.
+    pub(super) held: &'a FileSet,
     pub(super) purpose: Purpose,
     /// The commit to read in place of the one that the pin's reference names now.
     pub(super) commit: Option<&'a str>,
@@ -87,15 +91,21 @@ impl Request<'_> {
     }
 
     fn capture(&self, server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {
-        let catalog = self.waiter.wait_for(capture(server, settings))?;
+        // A server that starts among too many others would run out of time.
+        static STARTING: Semaphore = Semaphore::const_new(COMMANDS_AT_ONCE);
+        let in_turn = async {
+            let is_command = matches!(server, npamp_mcp::Server::Command { .. });
+            let _turn = if is_command { STARTING.acquire().await.ok() } else { None };
+            capture(server, settings).await
+        };
+        let catalog = self.waiter.wait_for(in_turn)?;
         Ok(Offer { version: forms::version_of(catalog, None)?, main: None, data: Vec::new() })
     }
 
     fn collect(&self, origin: Origin, settings: Settings) -> Result<Offer> {
         let terms = self.pin.terms(self.root).map_err(PinError::invalid(self.name))?;
         let policy = terms.policy(self.root)?;
-        let external = settings.external;
-        let consumer = Consumer::new(policy.clone()).with_settings(settings);
+        let consumer = Consumer::new(policy.clone()).with_settings(settings.clone());
         let consumer = match self.purpose {
             Purpose::Adding => consumer,
             Purpose::Review => consumer.remembering(Memory::Releases, None),
@@ -104,45 +114,75 @@ impl Request<'_> {
         let dir = self
             .root
             .join(places::own_folder(self.name, self.approved.map_or(&terms, |it| &it.policy)));
-        let (arrival, Covered { snapshot, coverage }) =
-            self.waiter.wait_for(consumer.collect(origin.clone(), &dir))?;
-
+        let collected =
+            self.waiter.wait_for(consumer.collect(origin.clone(), &dir, self.held.clone()))?;
+        let arrival = &collected.arrival;
         let mut entry = Entry::vouching_for(&arrival.verified, terms);
         if let Via::Git { commit } = &arrival.via {
             entry.commit = Some(commit.clone());
         }
-        // A redirect may lead through a token, so the URL that counts is the one that the pin names.
-        if let (Origin::Web(url), Some(_)) = (&origin, arrival.via.plain_url())
-            && coverage.findings.outlines.values().any(|outline| outline.is_relative)
-        {
-            entry.served_at = Some(npamp_web::shown(url));
-        }
+        let bundle = arrival.verified.vouched_bundle();
+        // The folder's revocations stay with it, whatever the origin sends.
+        let revocations = stripped_revocations(&dir, &policy, &bundle.main)?;
         let laid_out = |layout| {
-            let bundle = snapshot.bundle().clone();
-            let mut version = Version::new(arrival.format.clone(), bundle, layout, entry.clone())?;
-            // The folder's revocations stay with it, whatever the origin sends.
-            version.add_files(stripped_revocations(&dir, &policy, &snapshot.bundle().main)?)?;
-            version.add_files(views::of(
-                &*arrival.format,
-                &snapshot,
-                version.layout(),
-                &coverage,
-                external,
-            )?)?;
+            let format = arrival.format.clone();
+            let mut version = Version::new(format, bundle.clone(), layout, entry.clone())?;
+            version.add_files(revocations.clone())?;
             Ok::<_, Error>(version)
         };
+        coverage::check_is_whole(&arrival.verified)?;
         // A pin keeps the layout of version 1 for as long as its documents are the same.
         let older = self.approved.filter(|approved| approved.has_second_copy());
-        let is_restoring = matches!(self.purpose, Purpose::Restoring(_));
         let mut version = laid_out(older.map(|_| Layout::Usual))?;
-        if older.is_some_and(|older| !is_restoring && !older.is_completed_by(&version.entry)) {
-            version = laid_out(None)?;
+        let mut data = Vec::new();
+        if !self.complete_as_approved(&mut version)? {
+            let coverage = coverage::of_snapshot(arrival, &version.snapshot, &settings)?;
+            version.add_views(&coverage, settings.external)?;
+            let is_restoring = matches!(self.purpose, Purpose::Restoring(_));
+            // A redirect may lead through a token, so the URL that counts is the one that the pin names.
+            if let (Origin::Web(url), Some(_)) = (&origin, arrival.via.plain_url())
+                && coverage.findings.outlines.values().any(|outline| outline.is_relative)
+            {
+                version.entry.served_at = Some(npamp_web::shown(url));
+            }
+            if older.is_some_and(|older| !is_restoring && !older.is_completed_by(&version.entry)) {
+                let served_at = version.entry.served_at;
+                version = laid_out(None)?;
+                version.add_views(&coverage, settings.external)?;
+                version.entry.served_at = served_at;
+            }
+            data = coverage.data;
         }
+        collected.accept()?;
         self.check_no_echo(&version)?;
 
         let main =
             Document::new(Role::Main, arrival.verified.main().clone(), (&arrival.via).into());
-        Ok(Offer { version, main: Some(main.stored_at(snapshot.entry())), data: coverage.data })
+        Ok(Offer { main: Some(main.stored_at(version.snapshot.entry())), version, data })
+    }
+
+    /// If `version` has the approved documents, gives it what was made of them then, so that none is parsed.
+    fn complete_as_approved(&self, version: &mut Version) -> Result<bool> {
+        let Some(approved) = self.approved else { return Ok(false) };
+        // Accepted gaps are named each time, and a lock without `values` may lack its views.
+        let is_same = approved.values.is_some()
+            && !approved.policy.keep_external
+            && approved.policy == version.entry.policy
+            && approved.mapping == version.entry.mapping
+            && approved.origin == Some(self.pin.origin_in_words())
+            && approved.originals().eq(version.entry.originals());
+        if !is_same {
+            return Ok(false);
+        }
+        let mut views = BTreeMap::new();
+        for (path, sha256) in approved.files.iter().filter(|(path, _)| is_view(path)) {
+            let view = self.held.get(path).filter(|it| Digest::sha256(it).hex() == *sha256);
+            let Some(view) = view else { return Ok(false) };
+            views.insert(path.clone(), view.clone());
+        }
+        version.add_files(views)?;
+        version.entry.served_at = approved.served_at.clone();
+        Ok(true)
     }
 
     /// An origin may put the credential that it was given into what it sends, or into a file's name.
@@ -156,3 +196,5 @@ impl Request<'_> {
         Ok(())
     }
 }
+
+const COMMANDS_AT_ONCE: usize = 4;

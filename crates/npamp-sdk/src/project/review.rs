@@ -2,8 +2,11 @@
 
 use bytes::Bytes;
 use npamp_diff::{Change, Class, Side};
+use npamp_os::threads;
 use npamp_trust::SignerId;
 
+use super::errand::PINS_AT_ONCE;
+use super::inspection::Inspection;
 use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::session::Session;
@@ -11,7 +14,7 @@ use super::state::State;
 use super::terms::Terms;
 use super::version::Version;
 use super::{forms, pinned, places};
-use crate::report::{Changes, Document, Failed, Offered, Outcome};
+use crate::report::{Changes, Failed, Offered, Outcome};
 use crate::{Result, Warning};
 
 /// Some pins as they are offered, against what is approved.
@@ -29,10 +32,18 @@ pub(super) struct Compared {
     /// What an MCP server offered, of which `version` was made.
     pub(super) offer: Option<Bytes>,
     changes: Vec<Change>,
-    /// `None` if it differs only in what is ignored. That was not shown, so it cannot be approved.
-    version: Option<Version>,
+    candidate: Candidate,
     /// The digest of the approved version that it was compared with.
     base: Option<String>,
+}
+
+/// What an approval would take.
+enum Candidate {
+    /// It differs only in what is ignored. That was not shown, so it cannot be approved.
+    None,
+    /// What is approved and in place already.
+    Approved,
+    Other(Box<Version>),
 }
 
 impl Comparison {
@@ -46,46 +57,47 @@ impl Comparison {
 
     /// Lets each offered version be approved.
     pub(super) fn keep(self, state: &State) -> Result<()> {
-        for Compared { offered, offer, version, base, .. } in self.offered {
-            if let Some(version) = version {
-                state.keep_shown(&offered.pin, &version, offer, base)?;
+        let keep = |Compared { offered, offer, candidate, base, .. }: &Compared| match candidate {
+            Candidate::None => Ok(()),
+            Candidate::Approved => state.keep_unchanged(&offered.pin, &offered.digest),
+            Candidate::Other(version) => {
+                state.keep_shown(&offered.pin, version, offer.clone(), base.clone())
             }
-        }
-        Ok(())
+        };
+        threads::map(&self.offered, PINS_AT_ONCE, keep).into_iter().collect()
     }
 }
 
 impl Compared {
-    /// Fails unless `version` may follow what is approved.
+    /// Fails unless `version` may follow what is approved. `found` is what the pin's places hold.
     pub(super) fn new(
         session: &Session,
         name: &str,
         version: Version,
-        main: Option<Document>,
+        found: Option<&Inspection<'_>>,
     ) -> Result<Self> {
         let approved = session.lock.pins.get(name);
+        let is_captured = session.declared(name)?.is_captured();
+        let is_same = approved.is_some_and(|approved| approved.is_completed_by(&version.entry));
         let mut baseline = None;
         if let Some(approved) = approved {
             session.check_successor(name, approved, &version.entry)?;
-            baseline = pinned::baseline(
-                approved,
-                &session.inspect(name, approved)?.files(),
-                &version,
-                &session.settings,
-            );
-            if approved.is_completed_by(&version.entry)
-                && version.entry.has_views()
-                && !approved.has_views()
-            {
+            if !is_same {
+                let files = found.map(Inspection::files).unwrap_or_default();
+                baseline = pinned::baseline(approved, &files, &version, &session.settings);
+            }
+            if is_same && version.entry.has_views() && !approved.has_views() {
                 session.settings.events.warn(Warning::ViewLacking(name.into()));
             }
-            if baseline.is_none() {
+            if !is_same && baseline.is_none() {
                 session.settings.events.warn(Warning::BaselineLost(name.into()));
             }
         }
-        let is_by_item = session.declared(name)?.is_captured()
+        let is_by_item = is_captured
             && baseline.as_ref().is_none_or(|it| it.entry.mapping == version.entry.mapping);
-        let mut changes = if is_by_item {
+        let mut changes = if is_same {
+            Vec::new()
+        } else if is_by_item {
             changes_by(name, approved, &version, || forms::changes(baseline.as_ref(), &version))?
         } else {
             changes(name, approved, baseline.as_ref(), &version)?
@@ -99,7 +111,9 @@ impl Compared {
         if is_ignored {
             changes.clear();
         }
-        let digest = base.clone().filter(|_| is_ignored).unwrap_or_else(|| version.entry.digest());
+        let is_as_base = is_ignored
+            || approved.is_some_and(|it| is_same && it.has_views() == version.entry.has_views());
+        let digest = base.clone().filter(|_| is_as_base).unwrap_or_else(|| version.entry.digest());
         let is_stale =
             |approved: &Entry| Entry { values: None, ..approved.clone() } != version.entry;
         let is_renewal = changes.is_empty() && !is_ignored && approved.is_some_and(is_stale);
@@ -109,9 +123,19 @@ impl Compared {
             changes: changes.len(),
             is_renewal,
             commits: None,
-            main,
+            main: None,
         };
-        Ok(Self { offered, offer: None, changes, version: (!is_ignored).then_some(version), base })
+        let is_in_place = is_same
+            && !is_captured
+            && changes.is_empty()
+            && !is_renewal
+            && found.is_some_and(|found| found.has_exactly(&version.entry));
+        let candidate = match (is_ignored, is_in_place) {
+            (true, _) => Candidate::None,
+            (_, true) => Candidate::Approved,
+            _ => Candidate::Other(Box::new(version)),
+        };
+        Ok(Self { offered, offer: None, changes, candidate, base })
     }
 }
 

@@ -1,10 +1,10 @@
 //! A project's files as one run sees them. Everything here blocks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use npamp_cc_doc::Mapping;
 use npamp_git::{Address, Ignored, Repository};
-use npamp_store::revocations_in;
+use npamp_store::{read_file, revocations_in};
 use npamp_trust::{Revocations, SignerId};
 
 use super::inspection::Inspection;
@@ -12,8 +12,8 @@ use super::lock::{Entry, Lock};
 use super::manifest::Manifest;
 use super::pin::Declared;
 use super::pinned::{self, Pinned};
-use super::places;
 use super::version::Version;
+use super::{places, toml_file};
 use crate::mappings::McpTools;
 use crate::report::Failed;
 use crate::{PinError, Result, Settings, Warning};
@@ -23,11 +23,26 @@ pub(super) struct Session {
     pub(super) settings: Settings,
     pub(super) manifest: Manifest,
     pub(super) lock: Lock,
+    /// What the two files held just before they were parsed.
+    texts: [Option<Vec<u8>>; 2],
 }
 
 impl Session {
     pub(super) fn read(root: PathBuf, settings: Settings) -> Result<Self> {
-        Ok(Self { manifest: Manifest::read(&root)?, lock: Lock::read(&root)?, root, settings })
+        let texts = texts(&root);
+        Ok(Self {
+            manifest: Manifest::read(&root)?,
+            lock: Lock::read(&root)?,
+            texts,
+            root,
+            settings,
+        })
+    }
+
+    /// The project as it is now, if its files have changed since they were read.
+    pub(super) fn newer(&self) -> Result<Option<Self>> {
+        let has_changed = texts(&self.root) != self.texts;
+        has_changed.then(|| Self::read(self.root.clone(), self.settings.clone())).transpose()
     }
 
     /// Every name that either file has, in order.
@@ -210,6 +225,11 @@ impl Session {
         Inspection::read(&self.root, name, entry, &self.settings_of(name))
     }
 
+    /// `None` if nothing of it is approved.
+    pub(super) fn inspect_approved(&self, name: &str) -> Result<Option<Inspection<'_>>> {
+        self.lock.pins.get(name).map(|entry| self.inspect(name, entry)).transpose()
+    }
+
     /// The most that is read of a pin's folder.
     pub(super) fn room(&self, name: &str) -> u64 {
         pinned::room(&self.settings_of(name))
@@ -239,4 +259,13 @@ impl Session {
             self.settings.events.warn(Warning::PinExpired { name: name.into(), at });
         }
     }
+}
+
+/// Parsing says why one cannot be read.
+fn texts(root: &Path) -> [Option<Vec<u8>>; 2] {
+    let read = |file: PathBuf| {
+        let is_regular = file.symlink_metadata().ok()?.is_file();
+        is_regular.then(|| read_file(&file, toml_file::MAX_LEN).ok())?
+    };
+    [Manifest::NAME, Lock::NAME].map(|name| read(root.join(name)))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
 use npamp_model::is_sha256_hex;
@@ -9,6 +10,7 @@ use npamp_store::{FileSet, Locked, read_file};
 use serde::{Deserialize, Serialize};
 
 use super::lock::Entry;
+use super::session::Session;
 use super::toml_file;
 use super::version::Version;
 use crate::{PinError, Result, Settings};
@@ -16,6 +18,8 @@ use crate::{PinError, Result, Settings};
 /// While one is held, other runs in the project wait. Its methods block.
 pub(super) struct State {
     dir: PathBuf,
+    /// Once they have been read.
+    consents: Mutex<Option<Consents>>,
     _turn: Locked,
 }
 
@@ -28,7 +32,14 @@ pub(super) struct Shown {
     pub(super) order: u32,
     /// The digest of the approved version that it was compared with, if there was one.
     pub(super) base: Option<String>,
+    /// It has no files if the diff showed the approved version, which was in place.
     pub(super) entry: Entry,
+}
+
+/// A record, and the name of its folder.
+struct Kept {
+    digest: String,
+    shown: Shown,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -40,17 +51,26 @@ struct Consents {
 impl State {
     pub(super) fn lock(root: &Path, settings: &Settings) -> Result<Self> {
         let home = settings.state()?;
-        Ok(Self { _turn: home.lock_project(root)?, dir: home.project(root) })
+        let _turn = home.lock_project(root)?;
+        Ok(Self { dir: home.project(root), consents: Mutex::default(), _turn })
     }
 
     pub(super) fn allows(&self, action: &str) -> Result<bool> {
-        Ok(self.consents()?.allowed.contains(action))
+        self.with_consents(|consents| Ok(consents.allowed.contains(action)))
     }
 
     pub(super) fn allow(&self, action: String) -> Result<()> {
-        let mut consents = self.consents()?;
-        consents.allowed.insert(action);
-        toml_file::write(&self.dir.join(CONSENTS), &toml_file::to_text(&consents))
+        self.with_consents(|consents| {
+            if !consents.allowed.insert(action) {
+                return Ok(());
+            }
+            toml_file::write(&self.dir.join(CONSENTS), &toml_file::to_text(consents))
+        })
+    }
+
+    /// The file with the ETags of the pin `name`.
+    pub(super) fn etags(&self, name: &str) -> PathBuf {
+        self.dir.join("etags").join(name)
     }
 
     /// Keeps `version` as shown against `base`. Only the latest few stay.
@@ -61,36 +81,60 @@ impl State {
         offer: Option<Bytes>,
         base: Option<String>,
     ) -> Result<()> {
-        let mut earlier = self.shown(name)?;
-        let order = earlier.last().map_or(0, |last| last.order.saturating_add(1));
-        let digest = version.entry.digest();
-        let shown = Shown { version: VERSION, order, base, entry: version.entry.clone() };
         let mut files = version.files.clone();
-        files.insert(RECORD.into(), toml_file::to_text(&shown).into())?;
         if let Some(offer) = offer {
             files.insert(OFFER.into(), offer)?;
         }
-        files.replace(&self.candidates(name).join(&digest))?;
+        let shown = Shown { version: VERSION, order: 0, base, entry: version.entry.clone() };
+        self.keep(name, &version.entry.digest(), shown, files)
+    }
 
-        earlier.retain(|shown| shown.entry.digest() != digest);
+    /// Notes that a diff showed the approved version, which has this `digest`.
+    pub(super) fn keep_unchanged(&self, name: &str, digest: &str) -> Result<()> {
+        let is_noted = |last: &Kept| last.digest == digest && last.shown.entry.files.is_empty();
+        if self.kept(name)?.last().is_some_and(is_noted) {
+            return Ok(());
+        }
+        let base = Some(digest.into());
+        let shown = Shown { version: VERSION, order: 0, base, entry: Entry::default() };
+        self.keep(name, digest, shown, FileSet::default())
+    }
+
+    fn keep(&self, name: &str, digest: &str, mut shown: Shown, mut files: FileSet) -> Result<()> {
+        let mut earlier = self.kept(name)?;
+        shown.order = earlier.last().map_or(0, |last| last.shown.order.saturating_add(1));
+        files.insert(RECORD.into(), toml_file::to_text(&shown).into())?;
+        files.replace(&self.candidates(name).join(digest))?;
+
+        earlier.retain(|kept| kept.digest != digest);
         for old in earlier.iter().rev().skip(MAX_SHOWN - 1) {
-            FileSet::remove(&self.candidates(name).join(old.entry.digest()))?;
+            FileSet::remove(&self.candidates(name).join(&old.digest))?;
         }
         Ok(())
     }
 
-    /// The versions of `name` that diffs showed, the earliest first.
-    pub(super) fn shown(&self, name: &str) -> Result<Vec<Shown>> {
+    /// The versions of `name` that diffs showed, the earliest first. `approved` is its entry in the lock.
+    pub(super) fn shown(&self, name: &str, approved: Option<&Entry>) -> Result<Vec<Shown>> {
+        let whole = |Kept { shown, .. }| match approved {
+            Some(approved) if shown.entry.files.is_empty() => {
+                Shown { entry: approved.clone(), ..shown }
+            }
+            _ => shown,
+        };
+        Ok(self.kept(name)?.into_iter().map(whole).collect())
+    }
+
+    fn kept(&self, name: &str) -> Result<Vec<Kept>> {
         let mut all = Vec::new();
         for entry in std::fs::read_dir(self.candidates(name)).into_iter().flatten().flatten() {
-            if is_sha256_hex(&entry.file_name().to_string_lossy()) {
-                all.extend(toml_file::read_versioned::<Shown>(
-                    &entry.path().join(RECORD),
-                    VERSION,
-                )?);
+            let digest = entry.file_name().to_string_lossy().into_owned();
+            if is_sha256_hex(&digest)
+                && let Some(shown) = toml_file::read_versioned(&entry.path().join(RECORD), VERSION)?
+            {
+                all.push(Kept { digest, shown });
             }
         }
-        all.sort_by_key(|shown| shown.order);
+        all.sort_by_key(|kept| kept.shown.order);
         Ok(all)
     }
 
@@ -103,14 +147,17 @@ impl State {
     }
 
     /// A shown version's files, which are hashed again.
-    pub(super) fn open(&self, name: &str, shown: Shown, settings: &Settings) -> Result<Version> {
+    pub(super) fn open(&self, name: &str, shown: Shown, session: &Session) -> Result<Version> {
         let dir = self.candidates(name).join(shown.entry.digest());
         let mut files = FileSet::scan(&dir, u64::MAX)?.files;
         files.retain(|path| path != RECORD && path != OFFER);
+        if files == FileSet::default() {
+            files = session.inspect(name, &shown.entry)?.held().clone();
+        }
         if Entry::digests_of(&files) != shown.entry.files {
             return Err(PinError::NoCandidate(name.into()).into());
         }
-        Version::read(shown.entry, files, settings)
+        Version::read(shown.entry, files, &session.settings)
     }
 
     pub(super) fn forget_shown(&self, name: &str) -> Result<()> {
@@ -130,9 +177,17 @@ impl State {
         Ok(FileSet::remove(&self.installing(name))?)
     }
 
-    fn consents(&self) -> Result<Consents> {
-        let found = toml_file::read_versioned(&self.dir.join(CONSENTS), VERSION)?;
-        Ok(found.unwrap_or(Consents { version: VERSION, allowed: BTreeSet::new() }))
+    /// After a failure they are read again.
+    fn with_consents<T>(&self, work: impl FnOnce(&mut Consents) -> Result<T>) -> Result<T> {
+        let mut known = self.consents.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = match known.take() {
+            None => toml_file::read_versioned(&self.dir.join(CONSENTS), VERSION)?,
+            found => found,
+        };
+        let mut consents = found.unwrap_or(Consents { version: VERSION, allowed: BTreeSet::new() });
+        let outcome = work(&mut consents)?;
+        *known = Some(consents);
+        Ok(outcome)
     }
 
     fn candidates(&self, name: &str) -> PathBuf {

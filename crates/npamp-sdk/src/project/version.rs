@@ -79,6 +79,10 @@ impl Version {
         Ok(())
     }
 
+    pub(super) fn add_views(&mut self, coverage: &Coverage, external: External) -> Result<()> {
+        self.add_files(views::of(&*self.format, &self.snapshot, self.layout(), coverage, external)?)
+    }
+
     /// What a fetch of its documents and proofs would have written into `dir`, while they were valid.
     ///
     /// It fails unless they meet its own policy.
@@ -98,8 +102,7 @@ impl Version {
         let revocations = stripped_revocations(dir, &policy, &bundle.main)?;
         let mut own = Self::new(format.clone(), bundle, Some(self.layout()), vouched)?;
         own.add_files(revocations)?;
-        let coverage = Coverage::of(&**format, snapshot);
-        own.add_files(views::of(&**format, snapshot, self.layout(), &coverage, External::Keep)?)?;
+        own.add_views(&Coverage::of(&**format, snapshot), External::Keep)?;
         Ok(own)
     }
 

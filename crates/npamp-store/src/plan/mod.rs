@@ -1,6 +1,7 @@
 //! Deciding how a stored folder changes.
 
 mod push;
+mod spare;
 #[cfg(test)]
 mod tests;
 

@@ -106,8 +106,7 @@ fn build_and_exchange(switch: &Switch<'_>, staging: &Path, plan: &Plan) -> Resul
 }
 
 fn write_flag(staging: &Path, plan: &Plan) -> io::Result<()> {
-    let at_top = plan.write.keys().filter(|path| !path.contains('/'));
-    let replaced = Record { drop: plan.drop.iter().chain(at_top).cloned().collect() };
+    let replaced = Record { drop: plan.drop.iter().chain(plan.write.keys()).cloned().collect() };
     let mut flag = File::create_new(staging.join(FLAG))?;
     flag.write_all(&replaced.to_json())?;
     flag.sync_all()

@@ -310,7 +310,7 @@ fn committed_bytecode_is_left_out_and_a_reserved_name_is_refused() {
     let origin = format!("{address}#subdirectory=skills/tides");
     it.write("repo/skills/tides/model.binding.json", "{}");
     commit(&it, "Bind");
-    refuses(&it, 5, "model.binding.json", &origin);
+    refuses(&it, 1, "model.binding.json", &origin);
 
     it.write("repo/skills/tides/scripts/__pycache__/a.cpython-311.pyc", "compiled");
     sh(&it, "rm repo/skills/tides/model.binding.json");

@@ -69,7 +69,7 @@ fn what_is_there_is_adopted_only_if_it_is_identical() {
     write_skill(&it, "skill");
     for (spoil, cause) in [
         ("echo x >> mine/SKILL.md", "mine/SKILL.md differs"),
-        ("echo x > mine/note", "mine/note is not at the origin"),
+        ("echo x > mine/note", "mine/note is not among the files to pin"),
         ("rm mine/scripts/run.sh", "mine/scripts/run.sh is missing"),
         ("rm -r mine; echo x > mine", "mine is in the way"),
     ] {
@@ -176,7 +176,7 @@ fn an_adoption_that_fails_leaves_what_was_there() {
     write_skill(&it, "skill");
     write_skill(&it, KEPT);
     it.write(".gitattributes", b"# Andr\xe9\n");
-    refuses(&it, 2, "not UTF-8", &format!("skill --into {KEPT}"));
+    refuses(&it, 1, "not UTF-8", &format!("skill --into {KEPT}"));
     sh(&it, &format!("command -p diff -r skill {KEPT}; rm .gitattributes"));
 
     for dir in ["skill", KEPT] {
@@ -192,6 +192,6 @@ fn a_clone_cannot_have_sync_take_over_another_folder() {
     for file in ["npamp.toml", "npamp.lock"] {
         it.write(file, it.read(file).replace(KEPT, "src"));
     }
-    it.exits(2, "src is there already", "sync");
+    it.exits(1, "src is there already", "sync");
     assert_eq!(it.read("src/main.rs"), "mine");
 }

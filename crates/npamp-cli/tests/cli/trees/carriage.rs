@@ -107,12 +107,44 @@ fn a_second_mirror_fetches_only_what_it_lacks() {
     release(&it, "pets", &description(1), 1);
     let server = it.serve("serve pets");
     let mirror = format!("mirror {} copy {RELEASE} --trace", server.locator);
-    let requests = || it.ok(&mirror).stderr.matches("> bridge BRIDGE_REQUEST").count();
-    assert_eq!([requests(), requests()], [4, 1]);
+    // The requests, and the frames that answer them: one for each file, and for each proof.
+    let traffic = || {
+        let trace = it.ok(&mirror).stderr;
+        ["> bridge BRIDGE_REQUEST", "< bridge BRIDGE_RESPONSE"].map(|it| trace.matches(it).count())
+    };
+    let written = || {
+        ["", "openapi.yaml", "pet.json", "paths/pets.yaml", "v1/ok.yaml"]
+            .map(|file| it.path("copy").join(file).metadata().unwrap().modified().unwrap())
+    };
+    let ([1, whole], first) = (traffic(), written()) else { panic!("it took several requests") };
+    assert_eq!(traffic(), [1, whole - 3]);
+    assert_eq!(written()[1..], first[1..]);
+
     it.write("copy/pet.json", "altered");
     it.write("copy/paths/added.yaml", "added");
-    assert_eq!(requests(), 2);
+    assert_eq!(traffic(), [1, whole - 2]);
     assert_holds(&it, "copy", &description(1));
+    assert_eq!([written()[1], written()[3]], [first[1], first[3]]);
+    assert!(!server.log().contains("ProofUnsupported"), "{}", server.log());
+}
+
+#[test]
+fn a_mirror_follows_files_that_go_or_turn_into_folders() {
+    let it = sandbox();
+    for (serial, targets) in
+        (1..).zip([&["a/b", "a/c/d", "a/e"][..], &["a/b/f", "a/c", "a/e"], &["a/e"]])
+    {
+        let paths = targets.iter().map(|target| format!("  /{target}: {{$ref: {target}}}\n"));
+        let mut files: Files = targets.iter().map(|it| (it.to_string(), "{}".into())).collect();
+        files.insert(
+            "openapi.yaml".into(),
+            format!("openapi: 3.1.0\npaths:\n{}", String::from_iter(paths)),
+        );
+        release(&it, &format!("v{serial}"), &files, serial);
+        it.ok(&format!("mirror v{serial} copy {RELEASE}"));
+        assert_holds(&it, "copy", &files);
+    }
+    assert!(!it.path("copy/a/b").exists() && !it.path("copy/.npamp-aside").exists());
 }
 
 #[test]

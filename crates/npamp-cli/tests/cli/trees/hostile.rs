@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::{BoxFuture, FutureExt, ready};
-use npamp_cc_doc::{Agreement, Bundle, DocumentSet, Error, Route, Tree};
+use npamp_cc_doc::{
+    Agreement, Authorizer, Bundle, DocumentSet, Effect, Error, Request, Route, Tree,
+};
 use npamp_crypto::{Digest, DigestAlg, Registry, SigningKey};
 use npamp_net::{Catalog, Client, Config, Provider, Server};
 use npamp_sdk::mappings::OpenApi;
@@ -43,12 +45,29 @@ impl<F: Fn(usize) -> Bundle + Send + Sync + 'static> Provider for Scripted<F> {
     }
 }
 
+/// Sends nothing with the main document, as a peer that ignores that request.
+struct OneByOne;
+
+impl Authorizer for OneByOne {
+    fn authorize(&self, request: &Request<'_>, _: Effect) -> Result<(), String> {
+        request.label.map(drop).ok_or_else(String::new)
+    }
+}
+
 impl Mock {
     fn serve(choose: impl Fn(usize) -> Bundle + Send + Sync + 'static) -> Self {
+        Self::under((), choose)
+    }
+
+    fn under(
+        authorizer: impl Authorizer,
+        choose: impl Fn(usize) -> Bundle + Send + Sync + 'static,
+    ) -> Self {
         let route = Route::new(Arc::new(OpenApi), Agreement::random(&OpenApi).unwrap()).unwrap();
         let pulls = Arc::<AtomicUsize>::default();
-        let config =
+        let mut config =
             Config::new(identity()).serve(route, Scripted { choose, pulls: pulls.clone() });
+        config.carriage.authorizer = Arc::new(authorizer);
         let runtime = Runtime::new().unwrap();
         let server = runtime.block_on(Server::bind("127.0.0.1:0", config)).unwrap();
         let locator = server.locators()[0].to_string();
@@ -200,7 +219,8 @@ fn a_reload_at_any_point_of_a_fetch_gives_one_release_whole() {
     // A fetch is four pulls. The older release goes first, for the history's sake.
     for (reload_at, version) in [(4, 1), (3, 2), (2, 2), (1, 2)] {
         let (old, new) = (old.clone(), new.clone());
-        let server = Mock::serve(move |pull| if pull < reload_at { &old } else { &new }.clone());
+        let server =
+            Mock::under(OneByOne, move |pull| if pull < reload_at { &old } else { &new }.clone());
         it.ok(&format!("mirror {} copy{reload_at} {RELEASE}", server.locator));
         assert_holds(&it, &format!("copy{reload_at}"), &description(version));
     }

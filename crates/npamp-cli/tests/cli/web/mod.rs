@@ -4,6 +4,7 @@ mod connections;
 mod hosts;
 mod index;
 mod nginx;
+mod pinned;
 mod plain;
 mod polling;
 
