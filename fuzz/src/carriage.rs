@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use arbitrary::{Arbitrary, Unstructured};
 use npamp_bridge::{Effect, Message, MessageKind};
-use npamp_cc_doc::{Config, Endpoint, Event, Exchange, Proof, Received, Role, Selector};
+use npamp_cc_doc::{Config, DocumentSet, Endpoint, Event, Exchange, Known, Proof, Received, Rest, Role, Selector};
 use npamp_crypto::{Digest, ProofAlg, Registry};
 use npamp_map_agents_json::AgentsJson;
 use npamp_trust::{Context, History, Policy, Release, Signed};
@@ -34,6 +34,28 @@ enum Chunk {
     Tail,
     Other(Vec<u8>),
 }
+
+/// Whatever the descriptions say, a source is made of parts that came, and is within its limit.
+pub fn rest(input: &[u8]) {
+    const LIMIT: u64 = 16;
+    let parts = EARLY_PARTS.map(|part| Proof::new(ProofAlg::EARLY_PART, part));
+    let described = Proof::new(ProofAlg::EARLY_SOURCES, input.to_vec());
+    let answer = DocumentSet::file("main".into()).with_proofs(parts.into_iter().chain([described]));
+    let (main, rest) = Rest::split_from(&answer.unwrap());
+    assert!(main.proofs().is_empty());
+    let Some(source) = rest.source("a", "source/a", Known::new(&main, None), LIMIT) else { return };
+    assert!(source.size() <= LIMIT && source.sha256() == Digest::sha256(source.octets()));
+    let mut octets = source.proofs().iter().map(|proof| &proof.octets).chain([source.octets()]);
+    assert!(octets.all(|found| EARLY_PARTS.iter().any(|part| found == part)));
+}
+
+pub(crate) fn rest_seeds() -> Vec<Vec<u8>> {
+    let [document, proof] = EARLY_PARTS.map(|part| Digest::sha256(part.as_bytes()).hex());
+    let proofs = format!(r#"[{{"alg": 1, "sha256": "{proof}"}}]"#);
+    vec![format!(r#"{{"a": {{"type": "a/b", "sha256": "{document}", "proofs": {proofs}}}}}"#).into()]
+}
+
+const EARLY_PARTS: [&str; 2] = ["source", "proof"];
 
 /// Parts of several sets in any order, among pulls, pushes and timeouts. Each pull ends once.
 pub fn assembler(input: &[u8]) {

@@ -16,7 +16,7 @@ mod seeds;
 mod skills;
 mod statements;
 
-pub use carriage::{assembler, release};
+pub use carriage::{assembler, release, rest};
 pub use changes::diff;
 pub use compression::compressed;
 pub use descriptions::{tree, value};
@@ -48,7 +48,7 @@ macro_rules! targets {
 pub const TARGETS: &[Target] = targets!(
     frame tlv cbor envelope binding assembler compressed handshake_client handshake_server association disc
     locator sigstore key release statements documents value tree diff index listing guard catalog hosts route
-    skill oms address
+    skill oms address rest
 );
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use npamp_store::export::Index;
 use npamp_trust::KeyBinding;
 use npamp_wire::{Frame, FrameType, Generation};
 
+pub(crate) use crate::carriage::rest_seeds as rest;
 pub(crate) use crate::compression::seeds as compressed;
 use crate::fixtures::{self, DOCUMENT, KEYS, RELEASE};
 pub(crate) use crate::mcp::seeds as guard;
