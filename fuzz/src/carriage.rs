@@ -6,7 +6,9 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use arbitrary::{Arbitrary, Unstructured};
 use npamp_bridge::{Effect, Message, MessageKind};
-use npamp_cc_doc::{Config, DocumentSet, Endpoint, Event, Exchange, Known, Proof, Received, Rest, Role, Selector};
+use npamp_cc_doc::{
+    Config, DocumentSet, Endpoint, Event, Exchange, Known, Proof, Received, Rest, Role, Selector,
+};
 use npamp_crypto::{Digest, ProofAlg, Registry};
 use npamp_map_agents_json::AgentsJson;
 use npamp_trust::{Context, History, Policy, Release, Signed};
@@ -52,7 +54,9 @@ pub fn rest(input: &[u8]) {
 pub(crate) fn rest_seeds() -> Vec<Vec<u8>> {
     let [document, proof] = EARLY_PARTS.map(|part| Digest::sha256(part.as_bytes()).hex());
     let proofs = format!(r#"[{{"alg": 1, "sha256": "{proof}"}}]"#);
-    vec![format!(r#"{{"a": {{"type": "a/b", "sha256": "{document}", "proofs": {proofs}}}}}"#).into()]
+    vec![
+        format!(r#"{{"a": {{"type": "a/b", "sha256": "{document}", "proofs": {proofs}}}}}"#).into(),
+    ]
 }
 
 const EARLY_PARTS: [&str; 2] = ["source", "proof"];

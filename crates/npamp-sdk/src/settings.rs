@@ -61,6 +61,8 @@ pub struct Settings {
     pub(crate) shared: Option<Arc<Shared>>,
     /// For one pin's fetch.
     pub(crate) web_cache: Option<Arc<npamp_web::Cache>>,
+    /// Likewise.
+    pub(crate) lone: Option<npamp_web::Lone>,
     /// How often a watch asks a web host or a git repository.
     pub poll: Duration,
     /// Where progress and warnings go.
@@ -89,6 +91,7 @@ impl Default for Settings {
             is_attended: false,
             shared: None,
             web_cache: None,
+            lone: None,
             poll: Duration::from_mins(1),
             events: Events::default(),
         }

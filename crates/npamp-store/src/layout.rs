@@ -16,6 +16,8 @@ use npamp_model::path::{
 use npamp_model::{Format, Snapshot};
 use percent_encoding::percent_decode_str;
 
+pub use crate::marker::MARKER;
+
 /// Where a stored folder has its documents. The number is the version in its marker.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub enum Layout {
@@ -132,7 +134,7 @@ pub fn is_proof(path: &str) -> bool {
 /// Whether the stored file at `path` is there for npamp alone: the marker, the listing, or a proof in our formats.
 pub fn is_record(path: &str) -> bool {
     let is_listing = !path.contains('/') && path.ends_with(LISTING);
-    path == crate::marker::MARKER || is_listing || is_proof(path) && path != OMS_SIGNATURE
+    path == MARKER || is_listing || is_proof(path) && path != OMS_SIGNATURE
 }
 
 /// The kind of proof in the file `name`, if that is a release, a key binding or a revocation.

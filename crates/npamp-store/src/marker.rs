@@ -74,7 +74,8 @@ pub(crate) fn text(mapping: &str, layout: Layout) -> String {
     format!("{} {mapping}\n", layout as u8)
 }
 
-pub(crate) const MARKER: &str = ".npamp";
+/// The file that shows that npamp stored a folder.
+pub const MARKER: &str = ".npamp";
 pub(crate) const MAX_LEN: u64 = 256;
 
 #[cfg(test)]

@@ -40,7 +40,9 @@ pub fn fresh_certificate() -> [String; 2] {
 }
 
 fn self_signed() -> rcgen::CertifiedKey<rcgen::KeyPair> {
-    rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap()
+    let signing_key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+    let params = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    rcgen::CertifiedKey { cert: params.self_signed(&signing_key).unwrap(), signing_key }
 }
 
 fn to_pem(certified: &rcgen::CertifiedKey<rcgen::KeyPair>) -> [String; 2] {

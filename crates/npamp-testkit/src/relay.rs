@@ -2,10 +2,10 @@
 //!
 //! Each direction is one queue for all connections, which never drops. It charges each packet's IP and
 //! transport headers. The kernel completes TCP's handshake at once, so the relay holds a connection's
-//! first octets until a round trip after it. TCP's congestion window and acknowledgements end at the
-//! relay, and are not modelled. QUIC's pass through it.
+//! first octets until a round trip after it. TCP's own congestion window ends at the relay, which
+//! therefore keeps one for each connection and direction. QUIC's passes through it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::sync::{Arc, Mutex, mpsc};
@@ -46,6 +46,14 @@ struct State {
     /// When each direction has sent all that it was given.
     free_at: [Instant; 2],
     flights: Vec<Flight>,
+}
+
+/// TCP's slow start with no loss, as Linux has it (RFC 5681 /// Octets, and when they arrive.3.1 and RFC 6928).
+struct Window {
+    len: usize,
+    /// When each write is acknowledged, and its length.
+    unacknowledged: VecDeque<(Instant, usize)>,
+    most_in_flight: usize,
 }
 
 /// Octets, and when they arrive.
@@ -112,6 +120,36 @@ impl Link {
     }
 }
 
+impl Window {
+    fn new() -> Self {
+        Self { len: 10 * SEGMENT_LEN, unacknowledged: VecDeque::new(), most_in_flight: 0 }
+    }
+
+    /// Waits until `len` octets more may be in flight.
+    fn wait_for(&mut self, len: usize) {
+        while let Some(&(due, acknowledged)) = self.unacknowledged.front() {
+            if due > Instant::now() && self.in_flight() + len <= self.len {
+                return;
+            }
+            sleep(due.saturating_duration_since(Instant::now()));
+            self.unacknowledged.pop_front();
+            // A window that was not half used does not grow.
+            if self.len < 2 * self.most_in_flight {
+                self.len += acknowledged;
+            }
+        }
+    }
+
+    fn note(&mut self, len: usize, acknowledged: Instant) {
+        self.unacknowledged.push_back((acknowledged, len));
+        self.most_in_flight = self.most_in_flight.max(self.in_flight());
+    }
+
+    fn in_flight(&self) -> usize {
+        self.unacknowledged.iter().map(|(_, len)| len).sum()
+    }
+}
+
 fn relay_stream(
     client: TcpStream,
     server: SocketAddr,
@@ -136,13 +174,15 @@ fn forward(
         [] => to.shutdown(Shutdown::Write),
         _ => to.write_all(octets),
     });
-    let mut buffer = [0; 8 * SEGMENT_LEN];
+    let (mut buffer, mut window) = ([0; SEGMENT_LEN], Window::new());
     loop {
         let len = from.read(&mut buffer).unwrap_or(0);
+        window.wait_for(len);
         let due = match len {
             0 => Instant::now() + link.path.round_trip / 2,
-            _ => link.carry(from_server, len, len.div_ceil(SEGMENT_LEN) * TCP_HEADERS),
+            _ => link.carry(from_server, len, TCP_HEADERS),
         };
+        window.note(len, due + link.path.round_trip / 2);
         if queue.send((due, buffer[..len].to_vec())).is_err() || len == 0 {
             return Ok(());
         }

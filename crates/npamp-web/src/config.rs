@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use npamp_cc_doc::Limits;
 use npamp_http::reqwest::header::HeaderMap;
 use npamp_model::Format;
@@ -34,6 +35,17 @@ pub struct Config {
     pub timeout: Duration,
     /// Where ETags are looked up and noted, if not in the client alone.
     pub cache: Option<Arc<Cache>>,
+    /// A plain document that need not be parsed if it comes again.
+    pub lone: Option<Lone>,
+}
+
+/// A document that the caller has accepted before, and that refers to no other file.
+#[derive(Clone, Debug)]
+pub struct Lone {
+    /// The name of its mapping.
+    pub mapping: String,
+    /// All of it.
+    pub octets: Bytes,
 }
 
 /// Headers that may be secret, and the only origin that gets them.
@@ -61,6 +73,7 @@ impl Config {
             bundle_size: limits.bundle_size(),
             timeout: limits.set_time,
             cache: None,
+            lone: None,
         }
     }
 }

@@ -14,7 +14,7 @@ mod site;
 
 pub use cache::{Cache, Tagged};
 pub use client::Client;
-pub use config::{Config, Credentials};
+pub use config::{Config, Credentials, Lone};
 pub use connections::Connections;
 pub use error::{Absence, Error};
 pub use npamp_http::{is_private_host, shown};

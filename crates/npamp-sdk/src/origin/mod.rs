@@ -295,6 +295,7 @@ fn web_client(url: &Url, policy: &Policy, settings: &Settings) -> Result<Client>
     config.bundle_size = settings.limits().bundle_size();
     config.timeout = settings.timeout;
     config.cache = settings.web_cache.clone();
+    config.lone = settings.lone.clone();
     let client =
         Client::among(&settings.shared.clone().unwrap_or_default().connections, url, config);
     client.check(url).map_err(Misuse::Url)?;

@@ -5,9 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use bytes::Bytes;
 use npamp_cc_doc::Role;
 use npamp_crypto::Digest;
-use npamp_store::{FileSet, Layout, stripped_revocations};
+use npamp_store::{FileSet, Layout, layout, stripped_revocations};
+use npamp_web::Lone;
 use tokio::sync::Semaphore;
 
 use super::lock::{Entry, is_view};
@@ -82,6 +84,7 @@ impl Request<'_> {
             settings.mapping =
                 settings.mapping.take().or(settings.mappings.iter().find(is_skill).cloned());
         }
+        settings.lone = self.lone();
         let mut offer = match origin {
             PinOrigin::Mcp(server) => self.capture(&server, &settings),
             PinOrigin::Documents(origin) => self.collect(origin, settings),
@@ -161,24 +164,41 @@ impl Request<'_> {
         Ok(Offer { main: Some(main.stored_at(version.snapshot.entry())), version, data })
     }
 
+    /// What is approved, if a look at the same documents could find nothing new.
+    fn settled(&self) -> Option<&Entry> {
+        // Accepted gaps are named each time, and a lock without `values` may lack its views.
+        self.approved.filter(|approved| {
+            approved.values.is_some()
+                && !approved.policy.keep_external
+                && approved.origin == Some(self.pin.origin_in_words())
+        })
+    }
+
+    /// The approved document, if it is the only one.
+    fn lone(&self) -> Option<Lone> {
+        let approved = self.settled()?;
+        let mut files = approved.files.iter().filter(|(path, _)| *path != layout::MARKER);
+        let (Some((path, sha256)), None) = (files.next(), files.next()) else { return None };
+        Some(Lone { mapping: approved.mapping.clone(), octets: self.held_as(path, sha256)? })
+    }
+
+    fn held_as(&self, path: &str, sha256: &str) -> Option<Bytes> {
+        self.held.get(path).filter(|octets| Digest::sha256(octets).hex() == sha256).cloned()
+    }
+
     /// If `version` has the approved documents, gives it what was made of them then, so that none is parsed.
     fn complete_as_approved(&self, version: &mut Version) -> Result<bool> {
-        let Some(approved) = self.approved else { return Ok(false) };
-        // Accepted gaps are named each time, and a lock without `values` may lack its views.
-        let is_same = approved.values.is_some()
-            && !approved.policy.keep_external
-            && approved.policy == version.entry.policy
+        let Some(approved) = self.settled() else { return Ok(false) };
+        let is_same = approved.policy == version.entry.policy
             && approved.mapping == version.entry.mapping
-            && approved.origin == Some(self.pin.origin_in_words())
             && approved.originals().eq(version.entry.originals());
         if !is_same {
             return Ok(false);
         }
         let mut views = BTreeMap::new();
         for (path, sha256) in approved.files.iter().filter(|(path, _)| is_view(path)) {
-            let view = self.held.get(path).filter(|it| Digest::sha256(it).hex() == *sha256);
-            let Some(view) = view else { return Ok(false) };
-            views.insert(path.clone(), view.clone());
+            let Some(view) = self.held_as(path, sha256) else { return Ok(false) };
+            views.insert(path.clone(), view);
         }
         version.add_files(views)?;
         version.entry.served_at = approved.served_at.clone();

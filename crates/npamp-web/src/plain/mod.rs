@@ -45,34 +45,18 @@ impl Plain {
             Some(response) => response?,
             None => http.get(given, ask).await?,
         })?;
-        let Some(mapping) = format_of(&config.mappings, &last_name(given), &fetched.body) else {
-            return Err(Error::Mapping { url: shown(given), found: String::new() });
-        };
-        // An error text with a status of success must not replace a good copy.
-        let name = last_name(given).to_ascii_lowercase();
-        let is_named = config.mappings.len() == 1 || mapping.file_names().contains(&&name[..]);
-        let checked = if is_named {
-            mapping.check_format(&fetched.body)
-        } else {
-            npamp_model::review_alone(&*mapping, &fetched.body).map(drop)
-        };
-        if let Err(reason) = checked {
-            let url = shown(&fetched.base);
-            return Err(Error::NotADocument { url, mapping: mapping.name(), reason });
-        }
+        let lone = config.lone.as_ref().filter(|lone| lone.octets == fetched.body);
+        let known =
+            lone.and_then(|lone| config.mappings.iter().find(|it| it.name() == lone.mapping));
+        let mapping =
+            known.cloned().map_or_else(|| checked_format(&config, given, &fetched), Ok)?;
         let main = set(&*mapping, &Role::Main, fetched.body)?;
+        let whole = OnceCell::new_with(known.map(|_| Bundle::new(main.clone())));
         let reach = Reach::of(
             [given, &fetched.base, &fetched.url].into_iter().chain(&config.allowed_origins),
         );
         let fetcher = Fetcher { http, config, reach };
-        Ok(Self {
-            mapping,
-            main,
-            url: fetched.base,
-            given: given.clone(),
-            fetcher,
-            whole: OnceCell::new(),
-        })
+        Ok(Self { mapping, main, url: fetched.base, given: given.clone(), fetcher, whole })
     }
 
     /// The main document, its sources and every file that references reach. They are fetched once.
@@ -133,6 +117,27 @@ impl Plain {
         }
         Ok(bundle)
     }
+}
+
+/// An error text with a status of success must not replace a good copy.
+fn checked_format(
+    config: &Config,
+    given: &Url,
+    fetched: &Fetched,
+) -> Result<Arc<dyn Format>, Error> {
+    let Some(mapping) = format_of(&config.mappings, &last_name(given), &fetched.body) else {
+        return Err(Error::Mapping { url: shown(given), found: String::new() });
+    };
+    let name = last_name(given).to_ascii_lowercase();
+    let is_named = config.mappings.len() == 1 || mapping.file_names().contains(&&name[..]);
+    let checked = if is_named {
+        mapping.check_format(&fetched.body)
+    } else {
+        npamp_model::review_alone(&*mapping, &fetched.body).map(drop)
+    };
+    let url = shown(&fetched.base);
+    checked.map_err(|reason| Error::NotADocument { url, mapping: mapping.name(), reason })?;
+    Ok(mapping)
 }
 
 fn document(fetched: Fetched) -> Result<Fetched, Error> {
