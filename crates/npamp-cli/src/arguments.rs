@@ -29,7 +29,7 @@ fn holds_private_key(arguments: &[OsString]) -> bool {
     arguments.iter().any(|argument| looks_like_private_key(&argument.to_string_lossy()))
 }
 
-/// The values of a repeated flag, or else those of its variable, which has colons between.
+/// The values of a repeated flag, or else those of its variable, which is a list as `PATH` is.
 pub(crate) fn or_list(values: &[PathBuf], variable: &str) -> Vec<PathBuf> {
     match std::env::var_os(variable) {
         Some(list) if values.is_empty() && !list.is_empty() => split_keys(&list),

@@ -133,8 +133,8 @@ impl Script {
     ) -> io::Result<Self> {
         let group = Group::new()?;
         let mut command = npamp_sdk::keys::shell_without_secrets(script);
-        prepare(group.enrol(&mut command));
-        Ok(Self { shell: tokio::process::Command::from(command).spawn()?, group })
+        prepare(&mut command);
+        Ok(Self { shell: group.spawn_async(&mut command.into())?, group })
     }
 
     /// What a shell that ends by itself leaves running was meant to stay.

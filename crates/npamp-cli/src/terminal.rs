@@ -13,7 +13,10 @@ use crate::output::{self, Unwritable};
 
 pub(crate) fn colour(stream: &impl IsTerminal) -> Colour {
     let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    if stream.is_terminal() && !is_refused { Colour::Always } else { Colour::Never }
+    // Asking has a console of Windows's start to heed escape codes.
+    let is_heeded =
+        || !cfg!(windows) || console::colors_enabled() || console::colors_enabled_stderr();
+    if stream.is_terminal() && !is_refused && is_heeded() { Colour::Always } else { Colour::Never }
 }
 
 /// Prints `text`, through the user's pager if it is longer than the terminal.

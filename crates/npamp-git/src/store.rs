@@ -125,13 +125,15 @@ impl Store {
         // Only the terminal's own group may ask there.
         let group =
             if self.limits.may_ask { None } else { Some(Group::new().map_err(Error::Start)?) };
-        if let Some(group) = &group {
-            group.enrol(git.envs(NOBODY_TO_ASK));
-        }
         let room = self.size().saturating_add(self.limits.size);
         let deadline = Instant::now().checked_add(self.limits.time);
         // Whatever git starts has this pipe too, so it closes when the last of them ends.
-        let mut child = git.stdout(Stdio::piped()).spawn().map_err(Error::Start)?;
+        git.stdout(Stdio::piped());
+        let started = match &group {
+            Some(group) => group.spawn(git.envs(NOBODY_TO_ASK)),
+            None => git.spawn(),
+        };
+        let mut child = started.map_err(Error::Start)?;
         let (ended, has_ended) = mpsc::channel();
         let mut output = child.stdout.take().expect("it is piped");
         std::thread::Builder::new()
@@ -247,8 +249,9 @@ const FETCH: [&str; 7] = [
     "--no-auto-gc",
     "--stdin",
 ];
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",
+    "core.longPaths=true",
     "core.useReplaceRefs=false",
     "fetch.bundleURI=",
     // Everything arrives as a pack, whose size can be watched.

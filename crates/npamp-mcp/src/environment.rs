@@ -66,7 +66,12 @@ pub(crate) fn is_variable_name(name: &str) -> bool {
 fn is_needed(name: &str) -> bool {
     let is_proxy = PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name));
     let is_locale = name.strip_prefix("LC_").is_some_and(|rest| LOCALE_CATEGORIES.contains(&rest));
-    is_proxy || is_locale || NEEDED.contains(&name)
+    // There, a name has no letter case.
+    let mut on_windows = NEEDED.iter().chain(NEEDED_ON_WINDOWS).filter(|_| cfg!(windows));
+    is_proxy
+        || is_locale
+        || NEEDED.contains(&name)
+        || on_windows.any(|it| it.eq_ignore_ascii_case(name))
 }
 
 const NEEDED: &[&str] = &[
@@ -89,6 +94,22 @@ const NEEDED: &[&str] = &[
     "CURL_CA_BUNDLE",
     "NODE_EXTRA_CA_CERTS",
     "REQUESTS_CA_BUNDLE",
+];
+const NEEDED_ON_WINDOWS: &[&str] = &[
+    "APPDATA",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "USERNAME",
+    "USERPROFILE",
+    "WINDIR",
 ];
 const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
 /// Those of POSIX. People pass other values as `LC_*` too, since ssh forwards them.

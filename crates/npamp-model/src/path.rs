@@ -19,6 +19,8 @@ pub enum PathFault {
     Reserved,
     #[error("it is executable, in a format that has no modes")]
     Executable,
+    #[error("it has a name that Windows cannot store, or would take for another's")]
+    NotOnWindows,
 }
 
 /// Checks one path, with `/` separators, on its own. No reference may lead to a hidden file.
@@ -41,6 +43,25 @@ pub fn is_housekeeping(name: &str) -> bool {
     let name = fold_case(name);
     // A `.gitattributes` would have git rewrite, filter or hide the files of a pin that holds it.
     name == ".git" || name == ".gitattributes" || name.starts_with(".npamp")
+}
+
+/// Whether this system can give a file or a folder exactly this name.
+pub fn is_storable(name: &str) -> bool {
+    !cfg!(windows) || suits_windows(name)
+}
+
+/// Whether Windows can. It reads `C:x` as a drive, `nul.json` as a device, and both `.git.` and `GIT~1` as `.git`.
+pub fn suits_windows(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
+    let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
+    let is_device = ["AUX", "CON", "CONIN$", "CONOUT$", "NUL", "PRN"].contains(&&stem[..])
+        || port.is_some_and(|number| number.parse().is_ok_and(char::is_numeric));
+    let is_short_name = stem.len() <= "SHORTN~1".len()
+        && stem.rsplit_once('~').is_some_and(|(_, number)| number.parse::<u32>().is_ok());
+    !is_device
+        && !is_short_name
+        && !name.ends_with(['.', ' '])
+        && !name.contains(['<', '>', ':', '"', '|', '?', '*'])
 }
 
 /// Whether `path` is the folder in which Python keeps what it has compiled, or such a file in one.
@@ -142,6 +163,9 @@ fn check_name(name: &str) -> Result<(), PathFault> {
     }
     if name == "." || is_housekeeping(name) {
         return Err(PathFault::Hidden);
+    }
+    if !is_storable(name) {
+        return Err(PathFault::NotOnWindows);
     }
     if name.len() > MAX_NAME_LEN {
         return Err(PathFault::TooLong);

@@ -36,7 +36,7 @@ pub enum SnapshotError {
     NotInListing(Role),
     #[error("the referenced file {0:?} is missing, or is not the one that was listed")]
     MissingFile(String),
-    #[error("{0}: its id is too long for a file name, or climbs with ..")]
+    #[error("{0}: its id is too long for a file name, names a device, or climbs with ..")]
     UnfitId(Role),
 }
 
@@ -151,7 +151,7 @@ pub fn usual_path(
     let Role::Source(id) = role else { return Ok(usual_name(format, set).to_owned()) };
     let stem = utf8_percent_encode(id, ESCAPED).to_string();
     let climbs = id.split(['/', '\\']).any(|part| part == "..");
-    if climbs || stem.len() > MAX_STEM_LEN {
+    if climbs || stem.len() > MAX_STEM_LEN || !path::is_storable(&format!("{stem}.json")) {
         return Err(SnapshotError::UnfitId(role.clone()));
     }
     let media_type = set.media_type().to_ascii_lowercase();

@@ -1,22 +1,22 @@
 //! Waking another program's event loop.
 
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
+
+use crate::platform::sockets::{self, Stream};
 
 /// A socket that becomes readable when it is rung. No method blocks.
 ///
 /// It owns both ends, so a late ring can never raise SIGPIPE.
 #[derive(Debug)]
 pub struct Bell {
-    clapper: UnixStream,
-    ear: UnixStream,
+    clapper: Stream,
+    ear: Stream,
 }
 
 impl Bell {
     /// One that has not been rung.
     pub fn new() -> io::Result<Self> {
-        let (clapper, ear) = UnixStream::pair()?;
+        let (clapper, ear) = sockets::pair()?;
         clapper.set_nonblocking(true)?;
         ear.set_nonblocking(true)?;
         Ok(Self { clapper, ear })
@@ -24,7 +24,7 @@ impl Bell {
 
     /// What to wait on.
     pub fn descriptor(&self) -> i64 {
-        self.ear.as_raw_fd().into()
+        sockets::number(&self.ear)
     }
 
     /// Makes it readable. If the socket is full, it is so already.

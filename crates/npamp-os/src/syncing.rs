@@ -65,7 +65,7 @@ pub mod whole {
 pub const MAX_SINGLE_SYNCS: usize = 64;
 const THREADS: usize = 8;
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::os::fd::OwnedFd;
 

@@ -213,6 +213,9 @@ pub enum Warning {
         /// How many others there are.
         more: usize,
     },
+    /// The executable files of a pin that was approved where files have no modes.
+    #[error("this system cannot mark files as executable, so give these to `git add --chmod=+x`: {}", Printable(.0.join(" ")))]
+    ModesUnmarked(Vec<String>),
     /// A host's file may still have the guard of a pin that was removed.
     #[error("take any guard of the pin out by hand: {0}")]
     Unrestored(String),

@@ -99,7 +99,7 @@ pub fn secret_variables() -> Vec<String> {
     variables.push(PASSPHRASE_VARIABLE.into());
     for setting in PRIVATE_KEY_SETTINGS {
         let list = std::env::var(setting).unwrap_or_default();
-        let mut parts = list.split(':');
+        let mut parts = list.split([':', ';']);
         while parts.any(|part| part == "env") {
             variables.extend(parts.next().map(String::from));
         }

@@ -136,7 +136,7 @@ fn keep(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(parent(to))?;
     if from.symlink_metadata()?.is_file() {
         fs::copy(from, to)?;
-        fs::File::open(to)?.sync_all()?;
+        npamp_os::files::sync(to)?;
     } else {
         fs::rename(from, to)?;
     }

@@ -180,7 +180,7 @@ impl Crawler<'_, '_> {
         let mut relative = path.to_owned();
         if Path::new(path).is_absolute() {
             let folder = std::path::absolute(self.view.show("")).ok()?;
-            relative = Path::new(path).strip_prefix(folder).ok()?.to_str()?.to_owned();
+            relative = npamp_os::files::with_slashes(Path::new(path).strip_prefix(folder).ok()?);
         }
         let check =
             if self.loader.mapping.takes_folders() { check_listed_path } else { check_path };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role, Tree};
 use npamp_model::{Format, Snapshot};
-use npamp_os::files::Readers;
+use npamp_os::files::{Readers, real_path};
 use npamp_trust::Policy;
 use npamp_wire::Printable;
 
@@ -111,7 +111,7 @@ impl<'a> Destination<'a> {
     /// The canonical path of the folder, if it may be replaced.
     fn open(&self) -> Result<PathBuf, Error> {
         create_folders(self.dir, Readers::Anyone).map_err(Error::io("create", self.dir))?;
-        let dir = self.dir.canonicalize().map_err(Error::io("read", self.dir))?;
+        let dir = real_path(self.dir).map_err(Error::io("read", self.dir))?;
         marker::check_replaceable(&dir, self.dir, self.mapping)?;
         Ok(dir)
     }

@@ -69,6 +69,7 @@ impl FileSet {
     pub fn allows(path: &str) -> bool {
         let is_plain = |name: &str| {
             !matches!(name, "" | "." | "..")
+                && path::is_storable(name)
                 && !name.contains(|letter: char| letter == '\\' || letter.is_control())
         };
         // A source's id may start with a dot, and then so does its file, which has an extension too.
@@ -146,7 +147,7 @@ impl FileSet {
 
     /// Makes `dir` hold these files and **no other**. The caller keeps other writers away.
     ///
-    /// A crash leaves the old folder, the new one, or where folders cannot be exchanged, none.
+    /// A crash leaves the old folder, the new one, or where folders cannot be exchanged, a mix.
     pub fn replace(&self, dir: &Path) -> Result<(), Error> {
         require_no_link(dir)?;
         switch::replace(dir, &self.files, &self.executables).map_err(Error::io("write", dir))

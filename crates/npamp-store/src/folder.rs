@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use npamp_model::path;
+use npamp_os::files::{real_path, with_slashes};
 
 use crate::commit::COMMIT;
 use crate::error::{Cause, shown};
@@ -194,17 +195,11 @@ impl Files for Folder {
         if self.is_plainly_inside(path) {
             return Some(path.to_owned());
         }
-        Some(
-            self.real_path(path)?
-                .strip_prefix(self.real_path("")?)
-                .ok()?
-                .to_string_lossy()
-                .into_owned(),
-        )
+        Some(with_slashes(self.real_path(path)?.strip_prefix(self.real_path("")?).ok()?))
     }
 
     fn real_path(&self, path: &str) -> Option<PathBuf> {
-        self.path(path).canonicalize().ok()
+        real_path(self.path(path)).ok()
     }
 
     fn folders(&mut self, dir: &str) -> Result<Vec<String>, Error> {

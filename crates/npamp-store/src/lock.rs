@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use npamp_os::files::{FileId, without_waiting_or_link};
+use npamp_os::files::{is_named, stand_in_for_lock, without_waiting_or_link};
 use npamp_wire::Printable;
 
 use crate::Error;
@@ -36,6 +36,9 @@ impl Locked {
 
     /// Locks the folder `dir` itself, and leaves no file in it.
     pub fn folder(dir: &Path, timeout: Duration) -> Result<Self, Error> {
+        if let Some(file) = stand_in_for_lock(dir) {
+            return Self::file(&file, timeout);
+        }
         let failed = Error::io("lock", dir);
         wait(dir, timeout, || try_lock(File::open(dir).map_err(&failed)?, dir).map_err(&failed))
     }
@@ -83,12 +86,7 @@ pub(crate) fn try_lock(file: File, path: &Path) -> io::Result<Option<File>> {
         Err(TryLockError::WouldBlock) => return Ok(None),
         Err(TryLockError::Error(error)) => return Err(error),
     }
-    let locked = file.metadata()?;
-    let Ok(named) = fs::metadata(path) else { return Ok(None) };
-    if FileId::of(&named) != FileId::of(&locked) {
-        return Ok(None);
-    }
-    Ok(Some(file))
+    Ok(is_named(&file, path)?.then_some(file))
 }
 
 pub(crate) fn is_read_only(error: &io::Error) -> bool {

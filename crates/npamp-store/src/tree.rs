@@ -177,7 +177,12 @@ impl Roots<'_> {
             (view.is_executable(&path) != file.executable)
                 .then(|| format!("{} {mode} listed so", view.show(&path)))
         };
-        listing.files().filter_map(describe).take(Coverage::MAX_NAMED).collect()
+        listing
+            .files()
+            .filter(|_| npamp_os::access::HAS_MODES)
+            .filter_map(describe)
+            .take(Coverage::MAX_NAMED)
+            .collect()
     }
 
     /// A loader that is given a stored main document, and not its copy in the tree, looks beside that.

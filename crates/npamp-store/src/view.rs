@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use npamp_model::path::normalise;
 use npamp_model::{Format, path};
+use npamp_os::files::{real_path, with_slashes};
 
 use crate::commit::{self, COMMIT, Record};
 use crate::error::Cause;
@@ -72,7 +73,7 @@ impl<'a> View<'a> {
 
     /// Lets it read any file in `dir`, which must hold the folder.
     pub(crate) fn reach_to(&mut self, dir: &Path) -> Result<(), Error> {
-        let reach = dir.canonicalize().map_err(Error::io("read", dir))?;
+        let reach = real_path(dir).map_err(Error::io("read", dir))?;
         if self.files.real_path("").is_some_and(|folder| !folder.starts_with(&reach)) {
             return Err(Cause::NotAbove.about(dir.display()));
         }
@@ -100,7 +101,8 @@ impl<'a> View<'a> {
             return Some(String::new());
         }
         let folder = self.files.real_path("")?;
-        Some(folder.strip_prefix(folder.ancestors().nth(height)?).ok()?.to_str()?.to_owned())
+        let inner = folder.strip_prefix(folder.ancestors().nth(height)?).ok()?;
+        inner.to_str().map(|_| with_slashes(inner))
     }
 
     /// How far above the folder the top of its git repository is, if it is in one.
@@ -220,14 +222,7 @@ impl<'a> View<'a> {
     pub(crate) fn resolve(&self, path: &str) -> Option<String> {
         self.files.resolve(&self.place_of(path)).or_else(|| {
             let reach = self.reach.as_ref()?;
-            Some(
-                self.files
-                    .real_path(path)?
-                    .strip_prefix(reach)
-                    .ok()?
-                    .to_string_lossy()
-                    .into_owned(),
-            )
+            Some(with_slashes(self.files.real_path(path)?.strip_prefix(reach).ok()?))
         })
     }
 

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use npamp_os::access;
-use npamp_os::files::{Readers, create_new};
+use npamp_os::files::{Readers, create_new, real_path, rename};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::Error;
@@ -57,20 +57,24 @@ pub(crate) fn sync_folder(dir: &Path) -> io::Result<()> {
 
 pub(crate) fn replace(path: &Path, octets: &[u8]) -> io::Result<()> {
     let Ok(old) = fs::metadata(path) else {
-        stage(path, octets, Readers::Anyone, None)?.persist(path)?;
-        return sync_folder(parent(path));
+        return persist(stage(path, octets, Readers::Anyone, None)?, path);
     };
     if !old.is_file() {
         // A device or a pipe cannot be replaced.
         return announcing_wait(path, || fs::write(path, octets));
     }
-    let target = path.canonicalize()?;
-    stage(&target, octets, Readers::Owner, Some(&old))?.persist(&target)?;
-    sync_folder(parent(&target))
+    let target = real_path(path)?;
+    persist(stage(&target, octets, Readers::Heir, Some(&old))?, &target)
 }
 
 pub(crate) fn replace_privately(path: &Path, octets: &[u8]) -> io::Result<()> {
-    stage(path, octets, Readers::Owner, None)?.persist(path)?;
+    persist(stage(path, octets, Readers::Owner, None)?, path)
+}
+
+fn persist(mut staged: NamedTempFile, path: &Path) -> io::Result<()> {
+    rename(staged.path(), path)?;
+    staged.disable_cleanup(true);
+    drop(staged);
     sync_folder(parent(path))
 }
 

@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use npamp_os::access;
-use npamp_os::files::{Readers, create_new};
+use npamp_os::files::{Readers, create_new, open_folder, rename};
 use npamp_os::syncing::{self, MAX_SINGLE_SYNCS, whole};
 
 use crate::read::is_folder;
@@ -48,7 +48,7 @@ impl<'a> Writer<'a> {
         count: usize,
         last_mode: Option<Permissions>,
     ) -> io::Result<Self> {
-        let handle = File::open(root)?;
+        let handle = open_folder(root)?;
         let syncs_at_once = count > MAX_SINGLE_SYNCS && whole::is_reliable(&handle);
         let folders = BTreeMap::from([(PathBuf::new(), last_mode)]);
         Ok(Self {
@@ -101,7 +101,8 @@ impl<'a> Writer<'a> {
             if !self.syncs_at_once {
                 file.sync_all()?;
             }
-            fs::rename(&staged, target)
+            drop(file);
+            rename(&staged, &target)
         });
         written.inspect_err(|_| drop(remove(&staged)))
     }
@@ -132,7 +133,7 @@ impl<'a> Writer<'a> {
     /// Creates `file`, to stand for the original's `path`.
     fn create(&self, file: &Path, path: &str, mut content: impl Read) -> io::Result<File> {
         let old = self.replaced(path.as_ref()).filter(Metadata::is_file);
-        let readers = if old.is_some() { Readers::Owner } else { Readers::Anyone };
+        let readers = if old.is_some() { Readers::Heir } else { Readers::Anyone };
         let mut file = create_new(file, readers)?;
         io::copy(&mut content, &mut file)?;
         if let Some(old) = old {
@@ -161,7 +162,7 @@ pub(crate) fn not_a_folder(path: &Path) -> io::Error {
 fn create_folder(path: &Path, old: Option<Metadata>) -> io::Result<Option<Permissions>> {
     fs::create_dir(path)?;
     let Some(old) = old else { return Ok(None) };
-    access::inherit(&File::open(path)?, &old)?;
+    access::inherit(&open_folder(path)?, &old)?;
     access::open_to_owner(path)
 }
 

@@ -1,7 +1,7 @@
 //! What this workspace's tests and benchmarks share, starting with the public data in
 //! `../shared/data`.
 
-#[cfg(feature = "peers")]
+#[cfg(all(feature = "peers", unix))]
 pub mod process;
 #[cfg(feature = "peers")]
 pub mod raw;

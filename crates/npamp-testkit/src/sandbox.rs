@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 pub use rustix::process::Signal;
 use tempfile::{NamedTempFile, TempDir};
 
@@ -73,6 +74,10 @@ impl Sandbox {
             .env("PATH", path.unwrap())
             .env("NPAMP_HOME", self.path("home"))
             .env("HOME", self.path(""));
+        // No program of Windows's starts without these.
+        for name in ["SYSTEMROOT", "TEMP"].into_iter().filter(|_| cfg!(windows)) {
+            command.envs(std::env::var_os(name).map(|value| (name, value)));
+        }
         command.envs([
             ("AWS_ENDPOINT", "http://127.0.0.1:1"),
             ("AWS_ALLOW_HTTP", "true"),
@@ -224,6 +229,7 @@ impl Daemon {
     }
 
     /// Sends it a signal.
+    #[cfg(unix)]
     pub fn signal(&self, signal: Signal) {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)
             .unwrap();

@@ -42,12 +42,13 @@ impl Process {
         let failed = |cause| Error::Start { program: program.clone(), cause };
         let group = Group::new().map_err(failed)?;
         // Which folder a relative path starts from is otherwise up to the platform.
-        let mut command = match dir {
-            Some(dir) if program.contains('/') => {
-                Command::new(std::path::absolute(dir.join(program)).map_err(failed)?)
+        let named = match dir {
+            Some(dir) if program.contains(std::path::is_separator) => {
+                std::path::absolute(dir.join(program)).map_err(failed)?
             }
-            _ => Command::new(program),
+            _ => program.into(),
         };
+        let mut command = Command::new(npamp_os::process::program(&named));
         if let Some(dir) = dir {
             command.current_dir(dir);
         }
@@ -57,9 +58,9 @@ impl Process {
         for variable in &config.withheld_variables {
             command.env_remove(variable);
         }
-        group.enrol(command.args(arguments).kill_on_drop(true).as_std_mut());
+        command.args(arguments).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
-        let mut child = command.spawn().map_err(failed)?;
+        let mut child = group.spawn_async(&mut command).map_err(failed)?;
         let input = child.stdin.take().expect("it is piped");
         let output = child.stdout.take().expect("it is piped");
         Ok(Started { process: Self { child, group }, input, output })

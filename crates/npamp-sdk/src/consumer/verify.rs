@@ -204,7 +204,8 @@ fn load_around(file: &Path, settings: &Settings) -> Option<Asked> {
                 loaded,
             });
         }
-        let referenced = path_in_tree(&loaded, file.strip_prefix(root).ok()?.to_str()?)?;
+        let referenced =
+            path_in_tree(&loaded, &npamp_os::files::with_slashes(file.strip_prefix(root).ok()?))?;
         Some(Asked { root: root.into(), loader, loaded, only: None, referenced: Some(referenced) })
     };
     let whole = settings.whole_of(&file);

@@ -76,7 +76,7 @@ impl Run {
 
         let group = Group::new()?;
         let mut command = super::shell_without_secrets(script);
-        let shell = group.enrol(&mut command).stdin(input).stdout(Stdio::piped()).spawn()?;
+        let shell = group.spawn(command.stdin(input).stdout(Stdio::piped()))?;
         Ok(Self { shell, _group: group })
     }
 }

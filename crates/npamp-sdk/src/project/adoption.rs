@@ -81,7 +81,8 @@ impl Adoption {
             Pin::from(PinSource::From(address().map_err(|error| error.to_string())?.into()));
         // An installer links the other hosts' folders to one copy.
         let folders = skill.folders.iter().map(|folder| session.root.join(folder));
-        pin.into = folders.clone().filter_map(|folder| folder.canonicalize().ok()).collect();
+        pin.into =
+            folders.clone().filter_map(|folder| npamp_os::files::real_path(folder).ok()).collect();
         pin.into.sort();
         pin.into.dedup();
         if pin.into.is_empty() {

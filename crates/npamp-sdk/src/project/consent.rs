@@ -137,7 +137,7 @@ impl Needs {
     fn add_path(&mut self, path: Option<&str>, root: &Path) {
         let Some(path) = path else { return };
         let joined = root.join(path);
-        let target = joined.canonicalize().unwrap_or(joined);
+        let target = npamp_os::files::real_path(&joined).unwrap_or(joined);
         let is_plain = |part: Component<'_>| match part {
             Component::Normal(name) => {
                 name == ".well-known" || !name.as_encoded_bytes().starts_with(b".")

@@ -327,6 +327,7 @@ impl Editor {
         self.state.forget_shown(name)?;
         forms::settle_withheld(&self.session, name, Some(&version))?;
         self.session.warn_if_ignored(name);
+        self.session.warn_of_modes(name);
         self.warn_of_floating(name, version.format.beyond_pin(&version.snapshot));
         Ok(Approved {
             pin: name.into(),

@@ -209,13 +209,13 @@ impl HostFile {
         let mut seen = BTreeSet::new();
         let file = |path: PathBuf| {
             let inside = path.strip_prefix(root).ok();
-            let shown = inside.unwrap_or(&path).display().to_string();
+            let shown = npamp_os::files::with_slashes(inside.unwrap_or(&path));
             Self { is_in_project: inside.is_some(), shown, path }
         };
         let present = own.into_iter().chain(others).filter(|path| path.symlink_metadata().is_ok());
         // Hosts may share one file through a link.
-        let distinct = present
-            .filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+        let distinct =
+            present.filter(|path| seen.insert(canonical(path).unwrap_or_else(|_| path.clone())));
         Ok(distinct.map(file).collect())
     }
 
@@ -252,7 +252,7 @@ impl HostFile {
         let Some(dir) = guarded.project.as_deref().filter(|dir| !dir.contains('$')) else {
             return self.is_in_project.then(|| root.into());
         };
-        let dir = root.join(dir).canonicalize().ok()?;
+        let dir = canonical(&root.join(dir)).ok()?;
         if dir == root { Some(dir) } else { Project::find(dir).ok().map(|project| project.root) }
     }
 

@@ -60,7 +60,8 @@ impl<'a> Inspection<'a> {
         let expected = if is_approved { &digests } else { &entry.files };
         let says_the_same =
             LazyCell::new(|| entry.values.is_some() && entry.values == entry.values_of(&files));
-        let has_modes = settings.mapping_named(&entry.mapping).is_ok_and(|it| it.takes_folders());
+        let has_modes = npamp_os::access::HAS_MODES
+            && settings.mapping_named(&entry.mapping).is_ok_and(|it| it.takes_folders());
         let mut faults = Vec::new();
         for it in &found {
             faults.extend(it.faults(expected, || *says_the_same));

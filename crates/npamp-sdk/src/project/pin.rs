@@ -8,6 +8,7 @@ use npamp_crypto::PeerHandle;
 use npamp_git::Address;
 use npamp_mcp::{Header, Server, Variable};
 use npamp_net::Tls;
+use npamp_os::files::{real_path, with_slashes};
 use npamp_store::read_file;
 use npamp_web::Url;
 use serde::{Deserialize, Serialize};
@@ -439,7 +440,7 @@ impl Declared {
 pub(super) fn portable(word: &str, root: &Path) -> String {
     match Path::new(word).strip_prefix(root) {
         Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
-        Ok(inside) => format!("./{}", inside.display()),
+        Ok(inside) => format!("./{}", with_slashes(inside)),
         Err(_) => word.into(),
     }
 }
@@ -456,17 +457,13 @@ pub(super) fn relative(path: &Path, root: &Path) -> Result<String> {
     let shared = path.components().zip(root.components()).take_while(|(a, b)| a == b).count();
     let up = root.components().skip(shared).map(|_| Component::ParentDir);
     let relative: PathBuf = up.chain(path.components().skip(shared)).collect();
-    Ok(if relative.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        relative.to_string_lossy().into_owned()
-    })
+    Ok(if relative.as_os_str().is_empty() { ".".into() } else { with_slashes(&relative) })
 }
 
 pub(super) fn canonical(path: &Path) -> Result<PathBuf> {
     let failed =
         |cause| npamp_store::Error::Io { action: "read", path: path.display().to_string(), cause };
-    Ok(path.canonicalize().map_err(failed)?)
+    Ok(real_path(path).map_err(failed)?)
 }
 
 const MCP_TOOLS: &str = "mcp-tools";

@@ -186,10 +186,10 @@ pub(super) fn check(path: &str) -> Result<(), String> {
     let trimmed = path.strip_suffix('/').unwrap_or(path);
     let names = || trimmed.split('/');
     let top = path::top_name(trimmed).to_lowercase();
-    // Windows drops a final dot or space, and has a short name for `.git`. macOS passes over some invisible characters.
+    // Brackets would make a pattern of it for git. macOS passes over some invisible characters.
     let is_odd = |name: &str| {
-        name.ends_with(['.', ' '])
-            || name.contains(|c: char| "<>:\"|?*[]\\~".contains(c) || c.escape_debug().len() > 2)
+        !path::suits_windows(name)
+            || name.contains(|c: char| "[]\\~".contains(c) || c.escape_debug().len() > 2)
     };
     let reason = if names().any(|name| matches!(name, "" | "." | "..")) {
         "is not a place inside the project"

@@ -143,6 +143,21 @@ impl Session {
         }
     }
 
+    /// Git for Windows commits a new file as not executable, which would break the pin on other systems.
+    pub(super) fn warn_of_modes(&self, name: &str) {
+        let Some(entry) = self.lock.pins.get(name).filter(|_| !npamp_os::access::HAS_MODES) else {
+            return;
+        };
+        let mut paths = Vec::new();
+        for place in places::of(&self.root, name, entry) {
+            let own = entry.executable.iter().filter(|path| place.takes(path));
+            paths.extend(own.map(|path| place.locate(path)));
+        }
+        if !paths.is_empty() {
+            self.settings.events.warn(Warning::ModesUnmarked(paths));
+        }
+    }
+
     /// A signer of the approved version that has been revoked since.
     pub(super) fn revoked_signer(&self, name: &str) -> Result<Option<SignerId>> {
         let Some(entry) = self.lock.pins.get(name) else { return Ok(None) };

@@ -62,7 +62,7 @@ pub(super) fn export(
 }
 
 fn is_same_folder(one: &Path, other: &Path) -> bool {
-    let canonical = |path| Path::new(".").join(path).canonicalize().ok();
+    let canonical = |path| npamp_os::files::real_path(Path::new(".").join(path)).ok();
     canonical(one).is_some_and(|one| Some(one) == canonical(other))
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicU64;
 
 use npamp_model::path;
+use npamp_os::access::HAS_MODES;
 
 use super::{Content, Plan};
 use crate::Error;
@@ -50,7 +51,11 @@ impl Plan {
         let Ok(Some(found)) = read_within(file, &AtomicU64::new(wanted.len() as u64)) else {
             return false;
         };
-        let mode = self.executables.as_ref().map(|executables| executables.contains(path));
+        let mode = self
+            .executables
+            .as_ref()
+            .filter(|_| HAS_MODES)
+            .map(|executables| executables.contains(path));
         found.octets == *wanted && mode.is_none_or(|mode| mode == found.is_executable)
     }
 }

@@ -94,9 +94,9 @@ impl Stop {
 fn build_and_exchange(switch: &Switch<'_>, staging: &Path, plan: &Plan) -> Result<Linked, Stop> {
     let mut writer =
         Writer::beside(switch.dir, staging, plan.write.len()).map_err(Stop::of_step)?;
+    try_exchange(switch, staging).map_err(Stop::of_step)?;
     // The lock must stay the same file, or a second writer could start.
     fs::hard_link(switch.dir.join(LOCK), staging.join(LOCK)).map_err(Stop::of_step)?;
-    try_exchange(switch, staging).map_err(Stop::of_step)?;
 
     write_flag(staging, plan).map_err(Stop::Failed)?;
     let linked = link_kept(switch.dir, staging, plan, &mut writer).map_err(Stop::Failed)?;

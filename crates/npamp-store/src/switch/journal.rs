@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use npamp_model::path;
+use npamp_os::files::rename;
 
 use crate::Error;
 use crate::commit::{self, COMMIT, Record};
@@ -50,7 +51,7 @@ pub(super) fn commit(dir: &Path, plan: &Plan) -> io::Result<()> {
     if plan.write.contains_key(MARKER) && !dir.join(MARKER).exists() {
         fs::rename(files.join(MARKER), dir.join(MARKER))?;
     }
-    fs::rename(draft, dir.join(COMMIT))?;
+    rename(&draft, &dir.join(COMMIT))?;
     sync_folder(dir)
 }
 
@@ -82,7 +83,7 @@ fn move_files(from: &Path, to: &Path) -> io::Result<()> {
         if is_folder(&entry.path()) && is_folder(&target) {
             move_files(&entry.path(), &target)?;
         } else {
-            fs::rename(entry.path(), target)?;
+            rename(&entry.path(), &target)?;
         }
     }
     sync_folder(to)

@@ -10,16 +10,17 @@ mod predecessor;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use bytes::Bytes;
 use npamp_model::path;
-use npamp_os::files::Readers;
+use npamp_os::files::{Readers, rename};
 
 use self::exchange::Outcome;
 pub(crate) use self::exchange::{Switch, staging_of};
 use self::journal::{require_folder, require_folders_above};
+use crate::contents::Contents;
 use crate::plan::Plan;
 use crate::read::{is_folder, parent};
 use crate::write::{create_folders, remove, sync_folder};
@@ -45,7 +46,7 @@ impl Switch<'_> {
     }
 }
 
-/// Makes `dir` hold `files` and no other. Where folders cannot be exchanged, a crash may leave none.
+/// Makes `dir` hold `files` and no other. Where folders cannot be exchanged, a crash may leave a mix.
 pub(crate) fn replace(
     dir: &Path,
     files: &BTreeMap<String, Bytes>,
@@ -58,14 +59,32 @@ pub(crate) fn replace(
         files.iter().try_for_each(|(path, octets)| writer.write(path, &octets[..]))?;
         writer.finish()?;
         if npamp_os::files::exchange(&next, dir).is_err() {
+            if is_folder(dir) {
+                return replace_in_place(dir, files, executables);
+            }
             remove(dir)?;
-            fs::rename(&next, dir)?;
+            rename(&next, dir)?;
         }
         sync_folder(parent(dir))
     };
     remove(&next)?;
     // What is left there is the old folder, or half of a new one.
     build_and_switch().and(remove(&next))
+}
+
+/// Only the files that differ are touched, since on Windows a reader of any other would forbid that.
+fn replace_in_place(
+    dir: &Path,
+    files: &BTreeMap<String, Bytes>,
+    executables: &BTreeSet<String>,
+) -> io::Result<()> {
+    let mut plan = Plan::replace(&Contents::default(), files, Layout::default());
+    plan.executables = Some(executables.clone());
+    // The folder itself goes and comes back.
+    plan.drop.insert(String::new());
+    plan.spare(dir).map_err(io::Error::other)?;
+    plan.drop.iter().try_for_each(|path| remove(&dir.join(path)))?;
+    plan.carry_out(dir, Writer::in_place(dir, plan.write.len())?)
 }
 
 /// Refuses a plan that something else is in the way of, before any of it is done.

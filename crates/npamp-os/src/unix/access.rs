@@ -5,6 +5,9 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
+/// Whether a file can be marked as executable.
+pub const HAS_MODES: bool = true;
+
 /// Only root can give a file away. Anyone else keeps the group if they are in it.
 pub fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
     if fchown(new, Some(old.uid()), Some(old.gid())).is_err() {

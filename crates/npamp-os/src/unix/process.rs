@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -29,8 +30,22 @@ impl Group {
         Ok(Self { leader: leader.process_group(0).spawn()?, is_disbanded: false })
     }
 
-    /// Has `command` start as a member.
-    pub fn enrol<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+    /// Starts `command` as a member.
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        self.enrol(command).spawn()
+    }
+
+    /// As [`spawn`](Self::spawn), for a child that is awaited.
+    #[cfg(feature = "tokio")]
+    pub fn spawn_async(
+        &self,
+        command: &mut tokio::process::Command,
+    ) -> io::Result<tokio::process::Child> {
+        self.enrol(command.as_std_mut());
+        command.spawn()
+    }
+
+    fn enrol<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command.process_group(Pid::from_child(&self.leader).as_raw_nonzero().get())
     }
 
@@ -69,6 +84,11 @@ pub fn shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", script]);
     command
+}
+
+/// What to start for the program that a user calls `name`.
+pub fn program(name: &Path) -> PathBuf {
+    name.into()
 }
 
 /// Whether the child `id` has been stopped for reading or setting a terminal from the background.

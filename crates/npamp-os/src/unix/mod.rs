@@ -1,0 +1,8 @@
+//! Linux and macOS. Each public item has a twin in `windows`.
+
+pub mod access;
+pub(crate) mod files;
+pub mod process;
+#[cfg(feature = "tokio")]
+pub mod signals;
+pub(crate) mod sockets;
