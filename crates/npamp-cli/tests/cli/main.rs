@@ -33,3 +33,4 @@ mod stored;
 mod support;
 mod trees;
 mod web;
+mod wine;
