@@ -47,21 +47,30 @@ pub fn is_housekeeping(name: &str) -> bool {
 
 /// Whether this system can give a file or a folder exactly this name.
 pub fn is_storable(name: &str) -> bool {
-    !cfg!(windows) || suits_windows(name)
-}
-
-/// Whether Windows can. It reads `C:x` as a drive, `nul.json` as a device, and both `.git.` and `GIT~1` as `.git`.
-pub fn suits_windows(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
-    let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
-    let is_device = ["AUX", "CON", "CONIN$", "CONOUT$", "NUL", "PRN"].contains(&&stem[..])
-        || port.is_some_and(|number| number.parse().is_ok_and(char::is_numeric));
+    if !cfg!(windows) {
+        return true;
+    }
+    // `GIT~1` is another name of `.git`.
+    let stem = name.split('.').next().unwrap_or_default();
     let is_short_name = stem.len() <= "SHORTN~1".len()
         && stem.rsplit_once('~').is_some_and(|(_, number)| number.parse::<u32>().is_ok());
-    !is_device
-        && !is_short_name
-        && !name.ends_with(['.', ' '])
-        && !name.contains(['<', '>', ':', '"', '|', '?', '*'])
+    !is_short_name && why_not_on_windows(name).is_none()
+}
+
+/// Why Windows allows no such name, by "Naming Files, Paths, and Namespaces" in the Win32 documentation.
+pub fn why_not_on_windows(name: &str) -> Option<String> {
+    if let Some(letter) = name.chars().find(|letter| "<>:\"|?*".contains(*letter)) {
+        return Some(format!("Windows allows no {letter:?} in a name"));
+    }
+    if name.ends_with(['.', ' ']) {
+        return Some("Windows drops a final dot or space from a name".into());
+    }
+    let stem = name.split('.').next()?.trim_end().to_uppercase();
+    let number = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
+    let is_port =
+        number.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number));
+    (is_port || ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&&stem[..]))
+        .then(|| format!("on Windows, {stem} is a device"))
 }
 
 /// Whether `path` is the folder in which Python keeps what it has compiled, or such a file in one.

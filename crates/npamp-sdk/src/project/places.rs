@@ -186,9 +186,9 @@ pub(super) fn check(path: &str) -> Result<(), String> {
     let trimmed = path.strip_suffix('/').unwrap_or(path);
     let names = || trimmed.split('/');
     let top = path::top_name(trimmed).to_lowercase();
-    // Brackets would make a pattern of it for git. macOS passes over some invisible characters.
+    // Brackets would make a pattern of it for git, and Windows has a short name for `.git`. macOS passes over some invisible characters.
     let is_odd = |name: &str| {
-        !path::suits_windows(name)
+        path::why_not_on_windows(name).is_some()
             || name.contains(|c: char| "[]\\~".contains(c) || c.escape_debug().len() > 2)
     };
     let reason = if names().any(|name| matches!(name, "" | "." | "..")) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use npamp_model::Listing;
-use npamp_model::path::folders_above;
+use npamp_model::path::{folders_above, why_not_on_windows};
 
 use crate::Unpublishable;
 
@@ -26,20 +26,4 @@ pub(super) fn check(listing: &Listing) -> Result<(), Unpublishable> {
         }
     }
     Ok(())
-}
-
-/// By "Naming Files, Paths, and Namespaces" in the Win32 documentation.
-fn why_not_on_windows(name: &str) -> Option<String> {
-    if let Some(letter) = name.chars().find(|letter| "<>:\"|?*".contains(*letter)) {
-        return Some(format!("Windows allows no {letter:?} in a name"));
-    }
-    if name.ends_with(['.', ' ']) {
-        return Some("Windows drops a final dot or space from a name".into());
-    }
-    let stem = name.split('.').next()?.trim_end().to_uppercase();
-    let number = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
-    let is_port =
-        number.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number));
-    (is_port || ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&&stem[..]))
-        .then(|| format!("on Windows, {stem} is a device"))
 }
