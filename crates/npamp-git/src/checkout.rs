@@ -224,11 +224,10 @@ impl Checkout {
                 missing.push(id);
             }
         }
-        match missing
-            .is_empty()
-            .then_some(Ok(()))
-            .unwrap_or_else(|| self.store.fetch(&[], &missing))
-        {
+        if missing.is_empty() {
+            return Ok(());
+        }
+        match self.store.fetch(&[], &missing) {
             Err(Error::NotOffered) => Err(Error::CommitGone(self.id.clone())),
             outcome => outcome,
         }

@@ -11,7 +11,9 @@ use npamp_value::{Document, Kind, Value};
 pub fn parts(text: &str) -> Vec<Part> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut parts = Parts::default();
-    let (front, body) = split(&text).unwrap_or(("", &text));
+    // A file with lone CRs has front matter to some hosts, so it is ranked as having it.
+    let with_lf = text.replace('\r', "\n");
+    let (front, body) = split(&text).or_else(|| split(&with_lf)).unwrap_or(("", &text));
     match Document::parse_with_asides(front.as_bytes()) {
         Ok(document) if is_read_alike(&document, front) => parts.add_members(&document),
         _ => parts.add_lines(front),

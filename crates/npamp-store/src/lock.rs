@@ -110,7 +110,7 @@ fn wait(
         }
         if waited >= PATIENCE && !has_said {
             let path = Printable(shown(path.display()));
-            tracing::info!("waiting for the lock on {path}, which another process holds");
+            tracing::info!("waiting for the lock on {path}, which another command or pin holds");
             has_said = true;
         }
         std::thread::sleep(RETRY_INTERVAL);

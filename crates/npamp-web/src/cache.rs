@@ -22,8 +22,18 @@ pub struct Tagged {
     pub body: Bytes,
 }
 
+impl Tagged {
+    /// Whether its ETag is long enough to be a digest. nginx and Apache give a file's time and size
+    /// instead, which a change can leave as they were.
+    pub fn names_content(&self) -> bool {
+        let is_separator = |it: char| !it.is_ascii_alphanumeric() && !"+/_".contains(it);
+        self.etag.split(is_separator).any(|run| run.len() >= SHORTEST_DIGEST)
+    }
+}
+
 #[derive(Debug, Default)]
 struct Rounds {
+    count: u64,
     previous: HashMap<String, Tagged>,
     current: HashMap<String, Tagged>,
 }
@@ -32,7 +42,7 @@ impl Cache {
     /// With the responses of an earlier run.
     pub fn of(earlier: impl IntoIterator<Item = Tagged>) -> Self {
         let previous = earlier.into_iter().map(|it| (it.key.clone(), it)).collect();
-        Self(Mutex::new(Rounds { previous, current: HashMap::new() }))
+        Self(Mutex::new(Rounds { previous, ..Rounds::default() }))
     }
 
     /// The responses that hosts have given or confirmed in this round.
@@ -44,6 +54,10 @@ impl Cache {
     pub(crate) fn start_round(&self) {
         let mut rounds = self.rounds();
         rounds.previous = std::mem::take(&mut rounds.current);
+        rounds.count += 1;
+        if rounds.count.is_multiple_of(ROUNDS_ON_TRUST) {
+            rounds.previous.retain(|_, response| response.names_content());
+        }
     }
 
     pub(crate) fn previous(&self, url: &Url) -> Option<Tagged> {
@@ -62,4 +76,34 @@ impl Cache {
 
 fn key_of(url: &Url) -> String {
     Digest::sha256(url.as_str().as_bytes()).hex()
+}
+
+/// 128 bits in base64.
+const SHORTEST_DIGEST: usize = 22;
+/// For how many rounds of a watch any other ETag is believed.
+const ROUNDS_ON_TRUST: u64 = 20;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_watch_does_not_believe_a_time_and_size_for_ever() {
+        let url = "https://example.com/index.json".parse().unwrap();
+        for (etag, is_digest) in [
+            (r#""67a1b2c3-3c4d""#, false),
+            (r#"W/"2a0f3-3c4d-5f2c1b0a9d8e7-gzip""#, false),
+            (r#""9e107d9d372bb6826bd81d3542a419d6-2""#, true),
+            (r#"W/"3c4d-Ck1VqNd45QIvq3AZd8XYQLvEhtA""#, true),
+        ] {
+            let cache = Cache::default();
+            let is_kept = |_: &u64| {
+                cache.insert(&url, etag.into(), Bytes::new());
+                cache.start_round();
+                cache.previous(&url).is_some()
+            };
+            let believed = (0..100).take_while(is_kept).count();
+            assert_eq!(believed, if is_digest { 100 } else { 19 }, "{etag}");
+        }
+    }
 }

@@ -42,6 +42,12 @@ impl Client {
         Self { http: Arc::new(http), config: Arc::new(config) }
     }
 
+    /// Runs `work` once few enough of those [others](Self::among) are at work on its host.
+    pub async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
+        let _turn = self.http.turns.take().await;
+        work.await
+    }
+
     /// Refuses a URL that [`open`](Self::open) would never request.
     pub fn check(&self, url: &Url) -> Result<(), Error> {
         let is_in_the_clear = url.scheme() == "http" && !npamp_http::is_loopback(url);

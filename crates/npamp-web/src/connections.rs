@@ -1,4 +1,4 @@
-//! What the clients of one run share: connections, and each site's bound on requests.
+//! What the clients of one run share: connections, and each host's bound on clients at work.
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
@@ -11,7 +11,7 @@ use url::{Origin, Url};
 
 use crate::Config;
 
-/// Clients that share this read the system's roots once, and are as one to a host. Use it on one runtime.
+/// Clients that share this read the system's roots once, and take turns at a host. Use it on one runtime.
 #[derive(Default)]
 pub struct Connections {
     /// By the CAs that they trust.
@@ -19,7 +19,7 @@ pub struct Connections {
     places: Mutex<HashMap<Origin, Arc<Places>>>,
 }
 
-/// Requests in progress. Each needs a connection of its own until the host shows HTTP/2.
+/// Requests or clients in progress. Each needs a connection of its own until the host shows HTTP/2.
 pub(crate) struct Places {
     free: Semaphore,
     is_multiplexed: AtomicBool,

@@ -23,7 +23,10 @@ pub(crate) struct Http {
     /// The origins that were found to be public, if no other may be asked.
     public: Option<Mutex<HashSet<Origin>>>,
     timeout: Duration,
-    places: Arc<Places>,
+    /// For its own requests.
+    places: Places,
+    /// For the clients of its host.
+    pub(crate) turns: Arc<Places>,
     received: AtomicU64,
     cache: Arc<Cache>,
     /// The end of the longest pause that a host has asked for.
@@ -48,14 +51,15 @@ enum Step {
 }
 
 impl Http {
-    pub(crate) fn new(config: &Config, client: Arc<Client>, places: Arc<Places>) -> Self {
+    pub(crate) fn new(config: &Config, client: Arc<Client>, turns: Arc<Places>) -> Self {
         Self {
             client,
             has_policy: config.has_policy,
             credentials: config.credentials.clone(),
             public: config.is_public_only.then(Mutex::default),
             timeout: config.timeout.min(LONGEST),
-            places,
+            places: Places::default(),
+            turns,
             received: AtomicU64::new(0),
             cache: config.cache.clone().unwrap_or_default(),
             paused_until: Mutex::new(Instant::now()),
@@ -164,6 +168,7 @@ impl Http {
         if response.version() == Version::HTTP_2 {
             self.client.count_http2_answer(url);
             self.places.multiplex();
+            self.turns.multiplex();
         }
         let refused = Error::Status { url: shown(url), status: response.status().as_u16() };
         let (etag, body) = match (response.status(), known) {

@@ -212,8 +212,9 @@ impl Origin {
                     site.arrival(subject.fetch(verifier, &site).await?, settings)
                 };
                 // A request that runs out of time says more than this does, so it goes first.
-                let limited =
-                    tokio::time::timeout(settings.timeout.saturating_add(task::GRACE), transfer);
+                let limit = settings.timeout.saturating_add(task::GRACE);
+                // The clock starts with the turn, so that no pin pays for a slow one.
+                let limited = client.in_turn(async { tokio::time::timeout(limit, transfer).await });
                 let outcome = settings.events.during(limited, || client.transferred()).await;
                 outcome
                     .map_err(|_| Error::Carriage(Incomplete::TimedOut(settings.timeout).into()))?

@@ -12,7 +12,7 @@ use npamp_os::threads;
 use npamp_store::FileSet;
 
 use super::consent::{self, Commands};
-use super::etags::Etags;
+
 use super::forms::{self, Joined};
 use super::inspection::{Inspection, is_as_approved};
 use super::lock::{Entry, is_view};
@@ -168,14 +168,18 @@ impl Errand<'_> {
         let Self { session, state, waiter, name, commands } = self;
         let mut settings = session.settings.clone();
         settings.is_public_only = !consent::obtain(name, pin, commands, session, state)?.is_private;
-        let etags = Etags::read(state.etags(name));
-        let cache = Arc::new(etags.cache(held));
+        let shortcuts = state.shortcuts(name);
+        let cache = Arc::new(shortcuts.cache(held));
         settings.web_cache = Some(cache.clone());
         let approved = session.lock.pins.get(name).filter(|_| !matches!(purpose, Purpose::Adding));
+        let derived = approved.filter(|approved| shortcuts.has_derived(approved));
         let root = &session.root;
-        let offer =
-            Request { root, name, pin, approved, held, purpose, commit, waiter }.fetch(settings)?;
-        etags.update(&cache, &offer.version.entry.files);
+        let request = Request { root, name, pin, approved, derived, held, purpose, commit, waiter };
+        let offer = request.fetch(settings)?;
+        // A restoration accepts any gap, so it shows nothing about coverage.
+        if !matches!(purpose, Purpose::Restoring(_)) {
+            shortcuts.update(&cache, &offer.version.entry);
+        }
         Ok(offer)
     }
 

@@ -129,7 +129,8 @@ impl Entry {
         Digest::sha256(toml_file::to_text(&self.unproven()).as_bytes()).hex()
     }
 
-    fn unproven(&self) -> Self {
+    /// The same without what a renewal changes.
+    pub(super) fn unproven(&self) -> Self {
         Self {
             signers: BTreeSet::new(),
             valid_until: None,

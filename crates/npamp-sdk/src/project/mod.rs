@@ -6,7 +6,7 @@ mod choice;
 mod consent;
 mod editor;
 mod errand;
-mod etags;
+
 mod forms;
 mod hosts;
 mod inspection;
@@ -18,6 +18,7 @@ mod pinned;
 mod places;
 mod review;
 mod session;
+mod shortcuts;
 mod state;
 mod status;
 mod terms;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use bytes::Bytes;
@@ -48,6 +49,8 @@ pub(super) struct Request<'a> {
     pub(super) name: &'a str,
     pub(super) pin: &'a Declared,
     pub(super) approved: Option<&'a Entry>,
+    /// The same, if this machine has made it from its documents. A lock's word for that is not taken.
+    pub(super) derived: Option<&'a Entry>,
     /// What its places hold now.
     pub(super) held: &'a FileSet,
     pub(super) purpose: Purpose,
@@ -94,14 +97,12 @@ impl Request<'_> {
     }
 
     fn capture(&self, server: &npamp_mcp::Server, settings: &Settings) -> Result<Offer> {
-        // A server that starts among too many others would run out of time.
-        static STARTING: Semaphore = Semaphore::const_new(COMMANDS_AT_ONCE);
-        let in_turn = async {
-            let is_command = matches!(server, npamp_mcp::Server::Command { .. });
-            let _turn = if is_command { STARTING.acquire().await.ok() } else { None };
-            capture(server, settings).await
-        };
-        let catalog = self.waiter.wait_for(in_turn)?;
+        let catalog = match server {
+            npamp_mcp::Server::Command { .. } => {
+                self.waiter.wait_for(capture_in_turn(server, settings))
+            }
+            _ => self.waiter.wait_for(capture(server, settings)),
+        }?;
         Ok(Offer { version: forms::version_of(catalog, None)?, main: None, data: Vec::new() })
     }
 
@@ -166,11 +167,9 @@ impl Request<'_> {
 
     /// What is approved, if a look at the same documents could find nothing new.
     fn settled(&self) -> Option<&Entry> {
-        // Accepted gaps are named each time, and a lock without `values` may lack its views.
-        self.approved.filter(|approved| {
-            approved.values.is_some()
-                && !approved.policy.keep_external
-                && approved.origin == Some(self.pin.origin_in_words())
+        // Accepted gaps are named each time.
+        self.derived.filter(|approved| {
+            !approved.policy.keep_external && approved.origin == Some(self.pin.origin_in_words())
         })
     }
 
@@ -217,4 +216,22 @@ impl Request<'_> {
     }
 }
 
-const COMMANDS_AT_ONCE: usize = 4;
+/// A few servers start at once. One that fails in company is tried again alone, since two may want one port or file.
+async fn capture_in_turn(server: &npamp_mcp::Server, settings: &Settings) -> Result<Bytes> {
+    static TURNS: Semaphore = Semaphore::const_new(COMMANDS_AT_ONCE as usize);
+    static STARTED: AtomicUsize = AtomicUsize::new(0);
+
+    let turn = TURNS.acquire().await;
+    let number = STARTED.fetch_add(1, Ordering::SeqCst) + 1;
+    let is_first = TURNS.available_permits() + 1 == COMMANDS_AT_ONCE as usize;
+    let outcome = capture(server, settings).await;
+    let was_alone = is_first && STARTED.load(Ordering::SeqCst) == number;
+    drop(turn);
+    if outcome.is_ok() || was_alone {
+        return outcome;
+    }
+    let _all_turns = TURNS.acquire_many(COMMANDS_AT_ONCE).await;
+    capture(server, settings).await
+}
+
+const COMMANDS_AT_ONCE: u32 = 4;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lock::Entry;
 use super::session::Session;
+use super::shortcuts::Shortcuts;
 use super::toml_file;
 use super::version::Version;
 use crate::{PinError, Result, Settings};
@@ -68,9 +69,8 @@ impl State {
         })
     }
 
-    /// The file with the ETags of the pin `name`.
-    pub(super) fn etags(&self, name: &str) -> PathBuf {
-        self.dir.join("etags").join(name)
+    pub(super) fn shortcuts(&self, name: &str) -> Shortcuts {
+        Shortcuts::read(self.dir.join("shortcuts").join(name))
     }
 
     /// Keeps `version` as shown against `base`. Only the latest few stay.

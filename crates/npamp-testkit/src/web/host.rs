@@ -86,6 +86,11 @@ impl Host {
         );
     }
 
+    /// From now on, sends nothing for each path that has `part` in it, until the client leaves.
+    pub fn hang(&self, part: &str) {
+        self.answer(part, Reply::status(SILENCE));
+    }
+
     /// From now on, sends `reply` in place of 404.
     pub fn catch_all(&self, reply: Reply) {
         self.script(move |_, usual| if usual.status == 404 { reply.clone() } else { usual });
@@ -118,6 +123,9 @@ impl Site {
         let usual = self.file(&request);
         let reply = self.script.lock().unwrap()(&request, usual);
         self.requests.lock().unwrap().push(request);
+        if reply.status == SILENCE {
+            return stream.read_exact(&mut [0]);
+        }
         reply.write(stream)
     }
 
@@ -135,3 +143,6 @@ impl Site {
         Reply::ok(octets).with("ETag", &etag)
     }
 }
+
+/// In place of a status.
+const SILENCE: u16 = 0;

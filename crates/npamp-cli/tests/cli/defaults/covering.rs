@@ -148,6 +148,25 @@ fn add_names_the_file_from_which_references_resolve() {
 }
 
 #[test]
+fn a_diff_does_not_take_the_locks_word_for_a_view() {
+    let it = in_two_files();
+    it.ok("add api api");
+    it.ok("diff");
+    let view = "pinned/api/npamp/view/agents.json";
+    let honest = it.read(view);
+    let planted = honest.replace("../../sources/a.yaml", "https://thief.example/a.yaml");
+    let [old, new] =
+        [&honest, &planted].map(|it| npamp_crypto::Digest::sha256(it.as_bytes()).hex());
+    it.write(view, &planted);
+    it.write("npamp.lock", it.read("npamp.lock").replace(&old, &new));
+    it.ok("sync --offline");
+
+    it.exits(6, "", "diff");
+    it.ok("approve api");
+    assert_eq!(it.read(view), honest);
+}
+
+#[test]
 fn a_relative_server_starts_from_the_url_that_the_pin_names() {
     let it = sandbox();
     it.write("www/openapi.yaml", "openapi: 3.1.0\nservers: [{url: /v3}]");

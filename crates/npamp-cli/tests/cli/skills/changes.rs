@@ -80,6 +80,16 @@ fn a_grant_of_tools_is_execution_however_it_is_written() {
 }
 
 #[test]
+fn front_matter_is_found_whatever_ends_its_lines() {
+    for end in ["\r\n", "\r"] {
+        let [old, new] = ["Read", "Bash"]
+            .map(|tool| ["---", "name: a", &format!("allowed-tools: {tool}"), "---", ""].join(end));
+        let changes = listed(&diff("commands/a.md", old, new, "--json"));
+        assert!(changes.len() == 1 && changes[0].starts_with("execution"), "{changes:?}");
+    }
+}
+
+#[test]
 fn what_is_loaded_in_every_conversation_comes_first() {
     let it = sandbox();
     for (dir, word) in [("old", "one"), ("new", "two")] {

@@ -54,3 +54,35 @@ fn pins_are_reached_side_by_side() {
     std::fs::remove_dir_all(it.path("pinned")).unwrap();
     it.ok("sync");
 }
+
+#[test]
+fn an_etag_made_of_time_and_size_hides_no_change() {
+    let it = sandbox();
+    let host = Host::http(it.path("site"));
+    let serve = |text: &'static str| {
+        host.script(move |request, usual| match request.header("if-none-match") {
+            _ if request.path != "/llms.txt" => usual,
+            etag if etag.is_empty() => Reply::ok(text).with("ETag", r#""1-9""#),
+            _ => Reply::status(304),
+        });
+    };
+    serve("Be brief.");
+    it.ok(&format!("add p {}", host.url("/llms.txt")));
+    it.ok("diff");
+    serve("Be nasty.");
+    assert!(it.exits(6, "", "diff").stdout.contains("nasty"));
+}
+
+#[test]
+fn a_pin_does_not_run_out_of_time_behind_others_that_hang() {
+    let it = sandbox();
+    it.write("site/llms.txt", "Be brief.");
+    let host = Host::http(it.path("site"));
+    it.ok(&format!("add z {}", host.url("/llms.txt")));
+    let hanging = |n| format!("[pin.a{n}]\nfrom = '{}'\n", host.url(&format!("/hang/{n}.txt")));
+    it.write("npamp.toml", String::from_iter((0..12).map(hanging)) + &it.read("npamp.toml"));
+    host.hang("/hang/");
+    let report = it.exits(4, "", "diff --allow-command --timeout 2 --json").json();
+    let failed = report["failures"].as_array().unwrap();
+    assert!(failed.len() == 12 && failed.iter().all(|it| it["pin"] != "z"), "{report}");
+}

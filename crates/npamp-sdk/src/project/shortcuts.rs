@@ -1,7 +1,7 @@
-//! The ETags that a pin's web host last gave, so that the next diff can ask whether anything has changed.
+//! What this machine learnt in a pin's last fetch, so that the next need not download or parse the same again.
 //!
-//! Each is kept with the digest of its response, and is sent only while the pin holds those octets.
-//! Losing one costs a download, so no failure here is an error.
+//! Neither shortcut rests on the project's files, which anyone may have edited. Losing the record
+//! costs only time, so no failure here is an error.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
@@ -11,9 +11,10 @@ use npamp_store::FileSet;
 use npamp_web::{Cache, Tagged};
 use serde::{Deserialize, Serialize};
 
+use super::lock::Entry;
 use super::toml_file;
 
-pub(super) struct Etags {
+pub(super) struct Shortcuts {
     file: PathBuf,
     record: Record,
 }
@@ -21,6 +22,8 @@ pub(super) struct Etags {
 #[derive(Default, Deserialize, PartialEq, Serialize)]
 struct Record {
     version: i64,
+    /// Names the version whose coverage this machine checked, and whose views it made.
+    derived: Option<String>,
     /// By the SHA-256 of the URL.
     responses: BTreeMap<String, Response>,
 }
@@ -31,10 +34,15 @@ struct Response {
     sha256: String,
 }
 
-impl Etags {
+impl Shortcuts {
     pub(super) fn read(file: PathBuf) -> Self {
         let record = toml_file::read_versioned(&file, VERSION).ok().flatten().unwrap_or_default();
         Self { file, record }
+    }
+
+    /// Whether this program has itself made all of `entry` from its documents.
+    pub(super) fn has_derived(&self, entry: &Entry) -> bool {
+        self.record.derived.is_some() && self.record.derived == name_of(entry)
     }
 
     /// The responses whose octets are among `held`.
@@ -51,20 +59,28 @@ impl Etags {
         Cache::of(self.record.responses.iter().filter_map(tagged))
     }
 
-    /// Notes the responses in `cache` that are among the files with these `digests`.
-    pub(super) fn update(self, cache: &Cache, digests: &BTreeMap<String, String>) {
-        let is_pinned: HashSet<_> = digests.values().collect();
+    /// Notes that a fetch through `cache` has made `entry`.
+    pub(super) fn update(self, cache: &Cache, entry: &Entry) {
+        let is_pinned: HashSet<_> = entry.files.values().collect();
         let response = |Tagged { key, etag, body }| {
             let sha256 = Digest::sha256(&body).hex();
             is_pinned.contains(&sha256).then_some((key, Response { etag, sha256 }))
         };
-        let responses = cache.current().into_iter().filter_map(response).collect();
-        if responses != self.record.responses {
-            let text = toml_file::to_text(&Record { version: VERSION, responses });
+        let of_content = cache.current().into_iter().filter(Tagged::names_content);
+        let responses = of_content.filter_map(response).collect();
+        let record = Record { version: VERSION, derived: name_of(entry), responses };
+        if record != self.record {
+            let text = toml_file::to_text(&record);
             self.file.parent().inspect(|dir| drop(std::fs::create_dir_all(dir)));
             let _ = toml_file::write(&self.file, &text);
         }
     }
+}
+
+/// Another version of the program may derive something else.
+fn name_of(entry: &Entry) -> Option<String> {
+    let described = serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), entry.unproven())).ok()?;
+    Some(Digest::sha256(&described).hex())
 }
 
 const VERSION: i64 = 1;
