@@ -133,12 +133,12 @@ const GUARDS: [&str; 8] = [
 const KEY_HINT: &str = "save the key in a file that only you can read, and give that file's name; \
     or put it in a variable of your own, and give env:VARIABLE";
 
-struct Role {
-    purpose: &'static str,
-    commands: &'static [&'static str],
+pub(crate) struct Role {
+    pub(crate) purpose: &'static str,
+    pub(crate) commands: &'static [&'static str],
 }
 
-const ROLES: [Role; 6] = [
+pub(crate) const ROLES: [Role; 6] = [
     Role {
         purpose: "to pin what an agent reads",
         commands: &["init", "add", "status", "update", "diff", "approve", "sync", "remove", "mcp"],

@@ -13,15 +13,21 @@ use crate::{output, passphrase};
 
 /// Runs a client on this thread, which starts fastest.
 pub(crate) fn run_client(command: impl Future<Output = Result>) -> Result {
+    // Pins are written side by side, and macOS starts with 256.
+    allow_open_files(4096);
     run(Builder::new_current_thread(), command)
 }
 
 /// Runs a server on every core, with as many file descriptors as it may have.
 pub(crate) fn run_server(command: impl Future<Output = Result>) -> Result {
-    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+    allow_open_files(u64::MAX);
+    run(Builder::new_multi_thread(), command)
+}
+
+fn allow_open_files(count: u64) {
+    if let Err(error) = rlimit::increase_nofile_limit(count) {
         tracing::debug!("the limit on open files stays: {error}");
     }
-    run(Builder::new_multi_thread(), command)
 }
 
 fn run(mut builder: Builder, command: impl Future<Output = Result>) -> Result {

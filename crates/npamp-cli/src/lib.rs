@@ -11,6 +11,8 @@ mod logging;
 mod options;
 mod output;
 mod passphrase;
+#[cfg(test)]
+mod reference;
 mod script;
 mod terminal;
 

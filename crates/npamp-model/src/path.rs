@@ -40,7 +40,9 @@ pub fn is_hidden(path: &str) -> bool {
 
 /// Whether the file or folder `name` is git's or npamp's own, and so never a part of a tree.
 pub fn is_housekeeping(name: &str) -> bool {
-    let name = fold_case(name);
+    // HFS+ passes over these when it compares names (Apple's Technical Note 1150).
+    let is_ignored = |letter| matches!(letter, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let name = fold_case(name).replace(is_ignored, "");
     // A `.gitattributes` would have git rewrite, filter or hide the files of a pin that holds it.
     name == ".git" || name == ".gitattributes" || name.starts_with(".npamp")
 }

@@ -5,7 +5,7 @@ use std::{io, thread};
 
 /// Syncs each file. Many go side by side, so that the file system can flush once for several.
 pub fn each(files: &[File]) -> io::Result<()> {
-    let in_turn = |share: &[File]| share.iter().try_for_each(File::sync_all);
+    let in_turn = |share: &[File]| share.iter().try_for_each(crate::files::sync_open);
     if files.len() <= THREADS {
         return in_turn(files);
     }

@@ -4,10 +4,12 @@ import asyncio
 import fcntl
 import multiprocessing
 import os
+import selectors
 import signal
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -278,3 +280,20 @@ def test_a_panic_is_an_ordinary_error(tides, on_worker):
         pytest.skip("only a dev build can be made to panic")
     assert "a bug in npamp: on purpose" in str(raised.value)
     assert npamp.get("site", **tides.policy).checked == "release"
+
+
+def test_verbs_wait_with_only_what_windows_has(tides, monkeypatch):
+    class Proactor(asyncio.SelectorEventLoop):
+        def add_reader(self, *arguments):
+            asked.append(arguments)
+            raise NotImplementedError
+
+    asked = []
+    monkeypatch.setattr("npamp_sdk._call._Selector", selectors.SelectSelector)
+    expected = Path("tides/agents.json").read_bytes()
+    assert npamp.get("site", **tides.policy).octets == expected
+    with closing(Proactor()) as loop:
+        for _ in range(20):
+            fetched = loop.run_until_complete(npamp.aio.get("site", **tides.policy))
+            assert fetched.octets == expected
+    assert asked

@@ -8,6 +8,7 @@ import pickle
 import re
 import shutil
 import socket
+import sys
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -250,6 +251,7 @@ def test_a_bucket_is_no_folder(tides, monkeypatch):
     assert not Path("s3:").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has such names")
 def test_a_path_need_not_be_utf_8(tides):
     name = os.fsdecode(b"\xff")
     copy = npamp.mirror("site", name, **tides.policy)

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use npamp_os::access;
-use npamp_os::files::{Readers, create_new, real_path, rename};
+use npamp_os::files::{self, Readers, create_new, real_path, rename};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::Error;
@@ -47,11 +47,14 @@ pub(crate) fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
 
 /// Makes the names in `dir` outlast a crash.
 pub(crate) fn sync_folder(dir: &Path) -> io::Result<()> {
-    let Err(error) = File::open(dir).and_then(|dir| dir.sync_all()) else { return Ok(()) };
-    match error.kind() {
+    match File::open(dir).and_then(|dir| files::sync_open(&dir)) {
         // A folder that may only be written, or a file system that cannot sync one.
-        ErrorKind::PermissionDenied | ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
-        _ => Err(error),
+        Err(error)
+            if error.kind() == ErrorKind::PermissionDenied || files::is_unsupported(&error) =>
+        {
+            Ok(())
+        }
+        outcome => outcome,
     }
 }
 
@@ -95,7 +98,7 @@ fn stage(
     if let Some(old) = old {
         access::inherit(staged.as_file(), old)?;
     }
-    staged.as_file().sync_all()?;
+    files::sync_open(staged.as_file())?;
     Ok(staged)
 }
 

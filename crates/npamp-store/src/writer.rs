@@ -99,7 +99,7 @@ impl<'a> Writer<'a> {
         remove(&staged)?;
         let written = self.create(&staged, path, content).and_then(|file| {
             if !self.syncs_at_once {
-                file.sync_all()?;
+                npamp_os::files::sync_open(&file)?;
             }
             drop(file);
             rename(&staged, &target)

@@ -1,13 +1,14 @@
 //! Loading and storing real folders.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+
 use std::path::Path;
 
 use npamp_cc_doc::{Bundle, DocumentSet, Role};
 use npamp_crypto::{DigestAlg, KeyAlg, Registry, SigningKey};
 use npamp_map_agents_json::AgentsJson;
 use npamp_store::*;
+use npamp_testkit::unix::{mode, set_mode, symlink};
 use tempfile::TempDir;
 
 fn folder(files: &[(&str, &str)]) -> TempDir {
@@ -174,8 +175,7 @@ fn a_destination_keeps_other_files_and_refuses_a_publishers_folder() {
 fn a_replaced_file_keeps_its_link_and_mode_and_a_private_key_is_private() {
     let root = folder(&[("real", "old")]);
     let [real, link] = ["real", "link"].map(|name| root.path().join(name));
-    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    set_mode(&real, 0o640);
     symlink(&real, &link).unwrap();
     write_file(&link, b"new").unwrap();
     assert_eq!((fs::read(&real).unwrap(), mode(&real)), (b"new".to_vec(), 0o640));

@@ -9,6 +9,7 @@ pub mod raw;
 pub mod relay;
 #[cfg(feature = "peers")]
 pub mod sandbox;
+pub mod unix;
 #[cfg(feature = "peers")]
 pub mod web;
 
@@ -24,7 +25,7 @@ use serde_json::Value;
 #[track_caller]
 pub fn data(relative: &str) -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
-    assert!(root.is_dir(), "../shared/data is absent; docs/architecture.md lists its origins");
+    assert!(root.is_dir(), "../shared/data is absent; CONTRIBUTING.md lists its origins");
     root.join(relative)
 }
 
@@ -62,6 +63,6 @@ pub fn int<T: TryFrom<u64>>(value: &Value) -> T {
 
 /// Compiles and runs the manual's examples.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/library.md")]
-#[doc = include_str!("../../../docs/mappings.md")]
+#[doc = include_str!("../../../docs/guides/rust.md")]
+#[doc = include_str!("../../../docs/guides/own-format.md")]
 struct Manual;

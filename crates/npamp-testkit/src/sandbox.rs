@@ -18,6 +18,17 @@ pub const KEYS: &str = "--key ed.key.pem --key ml.key.pem";
 /// The flags that require them.
 pub const TRUST: &str = "--trust ed.pub.pem --trust ml.pub.pem";
 
+/// Windows has none to send. This lets a test that sends one show as ignored there.
+#[cfg(windows)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "they are the names of POSIX")]
+pub enum Signal {
+    HUP,
+    INT,
+    KILL,
+    TERM,
+}
+
 /// A scratch folder, which is the working directory and holds the state in `home`.
 pub struct Sandbox {
     binary: PathBuf,
@@ -229,8 +240,10 @@ impl Daemon {
     }
 
     /// Sends it a signal.
-    #[cfg(unix)]
     pub fn signal(&self, signal: Signal) {
+        #[cfg(windows)]
+        panic!("this test needs signals, such as {signal:?}");
+        #[cfg(unix)]
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)
             .unwrap();
     }

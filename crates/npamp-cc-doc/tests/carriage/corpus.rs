@@ -1,4 +1,4 @@
-//! Replays `conformance/corpus.json`. `docs/conformance.md` describes its steps.
+//! Replays `conformance/corpus.json`. The README beside it describes its steps.
 
 use std::collections::VecDeque;
 use std::time::SystemTime;

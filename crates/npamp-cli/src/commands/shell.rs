@@ -8,6 +8,7 @@ use crate::{Cli, output};
 
 #[derive(Args)]
 pub(crate) struct Completions {
+    /// The shell that will read it
     shell: Shell,
 }
 

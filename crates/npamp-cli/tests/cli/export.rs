@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, symlink};
+
+use npamp_os::Stamp;
+use npamp_testkit::unix::symlink;
 
 use crate::support::*;
 use crate::web::*;
@@ -52,8 +54,8 @@ fn earlier_objects_stay_until_prune_and_nothing_else_is_touched() {
         ["index.html", "schemas/mine.yaml", "mine.pub.pem", "npamp/mine", "npamp/sha256/mine"];
     others.iter().for_each(|file| it.write(&format!("site/api/{file}"), "mine"));
     release(&it, 1);
-    let inode = |file: &str| fs::metadata(it.path(&format!("site/api/{file}"))).unwrap().ino();
-    let unchanged = [inode(&object(MAIN)), inode("openapi.yaml")];
+    let stamp = |file: &str| Stamp::of(&it.path(&format!("site/api/{file}"))).unwrap();
+    let unchanged = [stamp(&object(MAIN)), stamp("openapi.yaml")];
 
     release(&it, 2);
     let old = format!("site/api/{}", object(&pet(1)));
@@ -61,7 +63,7 @@ fn earlier_objects_stay_until_prune_and_nothing_else_is_touched() {
     assert_eq!(it.read(&format!("site/api/{PET}")), pet(2));
     it.exits(0, "0 new, 2 pruned", "export pets site/api --prune");
     assert!(!it.path(&old).exists());
-    assert_eq!([inode(&object(MAIN)), inode("openapi.yaml")], unchanged);
+    assert_eq!([stamp(&object(MAIN)), stamp("openapi.yaml")], unchanged);
     others.iter().for_each(|file| assert_eq!(it.read(&format!("site/api/{file}")), "mine"));
     it.ok(&format!("verify site/api {POLICY}"));
 }

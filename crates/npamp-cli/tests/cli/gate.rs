@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const GATE: &str = r#"cat > diff.json; cp -r "$NPAMP_CANDIDATE" "seen$(ls -d seen* | wc -l)"; ! grep -rq '"v":2' "$NPAMP_CANDIDATE""#;
+const GATE: &str = r#"cat > diff.json; cp -r "$NPAMP_CANDIDATE" "seen$(($(ls -d seen* | wc -l)))"; ! grep -rq '"v":2' "$NPAMP_CANDIDATE""#;
 
 #[test]
 fn only_an_update_that_the_gate_passes_is_written() {

@@ -1,5 +1,6 @@
 //! The `npamp` command, run as its users run it.
 
+mod action;
 mod association;
 mod bad_input;
 mod buckets;
@@ -33,4 +34,5 @@ mod stored;
 mod support;
 mod trees;
 mod web;
+#[cfg(target_os = "linux")]
 mod wine;

@@ -1,4 +1,4 @@
-//! The commands in the README and the walkthroughs, run as they are written.
+//! The commands in the README and the guides, run as they are written.
 
 use std::path::Path;
 
@@ -42,54 +42,34 @@ fn follow(it: &Sandbox, page: &str) -> String {
 #[test]
 fn the_guide_to_skills_works() {
     let it = sandbox();
-    it.copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("sample-skill"), "sample-skill");
-    assert!(follow(&it, &page("docs/skills.md")).contains("it has changed"));
+    assert!(follow(&it, &page("docs/guides/skills.md")).contains("it has changed"));
 }
 
 #[test]
-fn the_readmes_commands_work_and_its_first_task_needs_no_daemon() {
+fn the_readmes_commands_work() {
     let it = sandbox();
     it.copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("sample"), "crates/npamp-cli/sample");
-    let readme = page("README.md");
-    assert!(
-        !readme
-            .split("```sh\n")
-            .nth(2)
-            .unwrap()
-            .split("```")
-            .next()
-            .unwrap()
-            .contains("npamp serve")
-    );
-    let printed = follow(&it, &readme);
-    assert!(printed.contains("DigestMismatch") && printed.contains("approved api@"));
+    let printed = follow(&it, &page("README.md"));
+    assert!(printed.contains("DigestMismatch") && printed.contains("copy/sources/tides.yaml\n"));
     assert!(printed.contains(&it.read("crates/npamp-cli/sample/agents.json")));
-    assert_eq!(printed.matches("tides\tcopy/sources/tides.yaml\n").count(), 2);
 }
 
 #[test]
-fn the_operators_walkthrough_works() {
-    follow(&sandbox(), &page("docs/walkthrough-operator.md"));
+fn the_guide_to_pinning_works() {
+    follow(&sandbox(), &page("docs/guides/pinning.md"));
 }
 
 #[test]
-fn the_publishers_walkthrough_works() {
-    follow(&Sandbox::new(env!("CARGO_BIN_EXE_npamp")), &page("docs/walkthrough-publisher.md"));
+fn the_guides_to_signing_and_serving_work() {
+    let guides = page("docs/guides/signing.md") + &page("docs/guides/serving.md");
+    follow(&Sandbox::new(env!("CARGO_BIN_EXE_npamp")), &guides);
 }
 
 #[test]
-fn every_command_has_a_role_and_a_row_in_the_manual() {
+fn every_command_has_a_role() {
     let it = sandbox();
     let help = it.ok("--help").stdout;
-    assert!(!help.contains("Commands:"), "{help}");
-    let groups = help.split("\n\n").filter(|section| section.starts_with("Commands"));
-    let commands: Vec<_> = groups.flat_map(|group| group.lines().skip(1)).collect();
-    assert!(commands.len() > 20);
-    let manual = page("docs/cli.md");
-    for line in commands {
-        let (name, about) = line.trim().split_once(' ').unwrap();
-        assert!(!about.trim().is_empty() && manual.contains(&format!("| `{name}")), "{name}");
-    }
+    assert!(help.contains("Commands to publish:") && !help.contains("Commands:"), "{help}");
     it.exits(2, "'mirror'", "miror");
 }
 
@@ -97,9 +77,11 @@ fn every_command_has_a_role_and_a_row_in_the_manual() {
 #[test]
 fn no_link_in_the_manual_is_broken() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let docs = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.filter(|path| path.extension().unwrap() == "md");
-    for path in pages.chain(["README.md", "SECURITY.md"].map(|name| root.join(name))) {
+    let docs = snapshot(&root.join("docs")).into_keys();
+    let pages = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let others =
+        ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md", "conformance/README.md"];
+    for path in pages.chain(others.map(|name| root.join(name))) {
         let text = std::fs::read_to_string(&path).unwrap();
         let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {

@@ -207,7 +207,7 @@ fn sighup_reloads_the_certificate_and_signs_nothing_again() {
 fn a_large_catalog_notices_each_kind_of_change() {
     let it = sandbox();
     (0..200).for_each(|n| write_api(&it, &format!("v1/api{n}"), 1));
-    std::os::unix::fs::symlink("v1", it.path("root")).unwrap();
+    npamp_testkit::unix::symlink("v1", it.path("root")).unwrap();
     let server = it.serve("serve root");
     let comes = |entry, version| soon(|| serves(&it, &server.entry(entry), &manifest(version)));
 
@@ -222,7 +222,7 @@ fn a_large_catalog_notices_each_kind_of_change() {
 
     it.copy(it.path("v1"), "v2");
     write_api(&it, "v2/api150", 5);
-    std::os::unix::fs::symlink("v2", it.path("link")).unwrap();
+    npamp_testkit::unix::symlink("v2", it.path("link")).unwrap();
     fs::rename(it.path("link"), it.path("root")).unwrap();
     assert!(comes("api150", 5));
     assert_eq!(server.log().matches("reloaded").count(), 4);

@@ -156,7 +156,7 @@ fn sync_restores_each_fault_that_the_offline_check_names() {
         ("pinned/old is not in the lock", &|| it.copy("pinned/api", "pinned/old")),
         ("a.yaml is a link", &|| {
             fs::remove_file(it.path(file)).unwrap();
-            std::os::unix::fs::symlink(it.path("api/a.yaml"), it.path(file)).unwrap();
+            npamp_testkit::unix::symlink(it.path("api/a.yaml"), it.path(file)).unwrap();
         }),
     ];
     let lock = it.read("npamp.lock");

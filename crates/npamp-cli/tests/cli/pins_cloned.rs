@@ -1,7 +1,8 @@
 //! A cloned project is untrusted input, and a run may be killed.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+
+use npamp_testkit::unix::symlink;
 
 use crate::support::*;
 

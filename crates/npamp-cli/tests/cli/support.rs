@@ -95,6 +95,13 @@ pub(crate) fn snapshot(dir: &Path) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
         .collect()
 }
 
+/// Whether the process whose number is in `file` has ended. Its parent may never reap it.
+pub(crate) fn has_ended(it: &Sandbox, file: &str) -> bool {
+    let id: u32 = it.read(file).trim().parse().unwrap();
+    let probe = Run::of(it.program("sh", "-c").arg(format!("kill -0 {id}")));
+    probe.status != Some(0) || it.read(&format!("/proc/{id}/stat")).contains(") Z ")
+}
+
 pub(crate) fn id(sandbox: &Sandbox, arguments: &str) -> String {
     sandbox.ok(&format!("id {arguments}")).stdout.trim().to_owned()
 }

@@ -50,7 +50,16 @@ pub fn stand_in_for_lock(_dir: &Path) -> Option<PathBuf> {
 
 /// Returns once the file at `path` is on disk.
 pub fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    sync_open(&File::open(path)?)
+}
+
+/// Returns once `file` is on disk.
+pub fn sync_open(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        // On macOS that is F_FULLFSYNC, which SMB lacks.
+        Err(error) if is_unsupported(&error) => Ok(rustix::fs::fsync(file)?),
+        outcome => outcome,
+    }
 }
 
 /// Renames a file or a folder. A file that is there is replaced in one step.

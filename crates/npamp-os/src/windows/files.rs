@@ -67,6 +67,11 @@ pub fn sync(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Returns once `file` is on disk.
+pub fn sync_open(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
 /// Renames a file or a folder. A file that is there is replaced in one step.
 ///
 /// Most readers forbid that while they have the file open, as a virus scanner does, so this waits a while for them.

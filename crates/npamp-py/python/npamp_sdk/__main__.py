@@ -12,9 +12,10 @@ def main() -> int:
     # Python's handler only sets a flag. It is not installed if the parent ignored the signal.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Python ignores this one and SIGPIPE, and Rust only SIGPIPE.
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    _open_standard_streams()
+    if sys.platform != "win32":
+        # Python ignores this one and SIGPIPE, and Rust only SIGPIPE.
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        _open_standard_streams()
     return _native.command(["npamp", *sys.argv[1:]])
 
 

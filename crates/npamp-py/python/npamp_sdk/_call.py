@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-import select
+import selectors
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,7 +19,9 @@ T = TypeVar("T")
 
 _LOGGER = logging.getLogger("npamp_sdk")
 # A signal that reaches another thread does not end the main thread's wait.
-_SIGNAL_CHECK_MS = 100
+_LONGEST_PAUSE_SECONDS = 0.1
+# Windows has no `poll`, and elsewhere `select` fails for a descriptor above 1023.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Pending(Exception):
@@ -28,6 +30,13 @@ class Pending(Exception):
 
 class Ended(Exception):
     """The verb has nothing more."""
+
+
+def pause(descriptor: int) -> None:
+    """Returns once the descriptor is readable, or a moment has passed."""
+    with _Selector() as selector:
+        selector.register(descriptor, selectors.EVENT_READ)
+        selector.select(_LONGEST_PAUSE_SECONDS)
 
 
 class Call(Generic[T]):
@@ -52,12 +61,11 @@ class Call(Generic[T]):
 
     def wait(self) -> T:
         """Gives the next report. Meanwhile the GIL is free, and signal handlers run."""
-        poller = select.poll()
-        poller.register(self.native.fileno(), select.POLLIN)
+        descriptor = self.native.fileno()
         while True:
             with suppress(Pending):
                 return self.take()
-            poller.poll(_SIGNAL_CHECK_MS)
+            pause(descriptor)
 
     def result(self) -> T:
         """Gives the only report, and cancels the verb if the wait is interrupted."""

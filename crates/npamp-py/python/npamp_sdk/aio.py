@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from . import _verbs
-from ._call import INHERITED, Call, Ended, Pending, Updates
+from ._call import INHERITED, Call, Ended, Pending, Updates, pause
 from ._options import ProjectOptions
 from .reports import Approved, Candidate
 
@@ -67,17 +68,24 @@ class Watch(Updates[_T]):
 
 
 async def _wait(call: Call[_T]) -> _T:
-    loop = asyncio.get_running_loop()
     descriptor = call.native.fileno()
+    while True:
+        with suppress(Pending):
+            return call.take()
+        await _readable(descriptor)
+
+
+async def _readable(descriptor: int) -> None:
+    loop = asyncio.get_running_loop()
     readable = asyncio.Event()
-    loop.add_reader(descriptor, readable.set)
     try:
-        while True:
-            try:
-                return call.take()
-            except Pending:
-                readable.clear()
-            await readable.wait()
+        loop.add_reader(descriptor, readable.set)
+    except NotImplementedError:
+        # The loop that Windows has by default cannot watch a socket.
+        await asyncio.to_thread(pause, descriptor)
+        return
+    try:
+        await readable.wait()
     finally:
         loop.remove_reader(descriptor)
 

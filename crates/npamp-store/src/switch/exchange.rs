@@ -109,7 +109,7 @@ fn write_flag(staging: &Path, plan: &Plan) -> io::Result<()> {
     let replaced = Record { drop: plan.drop.iter().chain(plan.write.keys()).cloned().collect() };
     let mut flag = File::create_new(staging.join(FLAG))?;
     flag.write_all(&replaced.to_json())?;
-    flag.sync_all()
+    npamp_os::files::sync_open(&flag)
 }
 
 /// An empty one lists nothing.

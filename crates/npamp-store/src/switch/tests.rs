@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use npamp_cc_doc::Bundle;
 use npamp_map_agents_json::AgentsJson;
 use npamp_model::path;
-use rustix::io::Errno;
+use npamp_testkit::unix::{mode, set_mode, symlink};
 use tempfile::TempDir;
 
 use super::exchange::Exchange;
@@ -162,32 +162,35 @@ fn after_a_crash_the_next_run_carries_over_what_was_written() {
 
 #[test]
 fn a_folder_that_cannot_be_exchanged_is_changed_in_place() {
-    let refusals: [Exchange; 5] = [
-        |_, _| Err(Errno::INVAL.into()),
-        |_, _| Err(Errno::NOSYS.into()),
-        |_, _| Err(Errno::NOTSUP.into()),
-        |_, dir| if dir.ends_with("copy") { Err(Errno::BUSY.into()) } else { Ok(()) },
-        |_, dir| if dir.ends_with("copy") { Err(Errno::PERM.into()) } else { Ok(()) },
+    let refusals: &[Exchange] = &[
+        |_, _| Err(ErrorKind::InvalidInput.into()),
+        |_, _| Err(ErrorKind::Unsupported.into()),
+        #[cfg(unix)]
+        |_, _| Err(rustix::io::Errno::NOTSUP.into()),
+        |_, dir| if dir.ends_with("copy") { Err(ErrorKind::ResourceBusy.into()) } else { Ok(()) },
+        |_, dir| {
+            if dir.ends_with("copy") { Err(ErrorKind::PermissionDenied.into()) } else { Ok(()) }
+        },
     ];
-    for refusal in refusals {
+    for &refusal in refusals {
         let stored = Stored::new();
         let source = stored.dir.join("sources/a.yaml");
-        fs::set_permissions(&source, fs::Permissions::from_mode(0o640)).unwrap();
+        set_mode(&source, 0o640);
         stored.switch(refusal).apply(&plan()).unwrap();
         assert_eq!(stored.sources(), NEW);
         assert_eq!(stored.others(), UNTOUCHED);
-        assert_eq!(fs::metadata(source).unwrap().mode() & 0o777, 0o640);
+        assert_eq!(mode(&source), 0o640);
     }
 }
 
 #[test]
 fn any_other_failure_changes_nothing() {
     let stored = Stored::new();
-    stored.switch(|_, _| Err(Errno::NOSPC.into())).apply(&plan()).unwrap_err();
+    stored.switch(|_, _| Err(ErrorKind::StorageFull.into())).apply(&plan()).unwrap_err();
     let mut unfit = plan();
     unfit.write("sources/d.yaml".into(), Content::CopyOf("absent".into()));
     stored.switch(npamp_os::files::exchange).apply(&unfit).unwrap_err();
-    stored.switch(|_, _| Err(Errno::INVAL.into())).apply(&unfit).unwrap_err();
+    stored.switch(|_, _| Err(ErrorKind::Unsupported.into())).apply(&unfit).unwrap_err();
     assert_eq!(stored.sources(), OLD);
     assert_eq!(stored.others(), UNTOUCHED);
 }
@@ -231,7 +234,8 @@ fn a_record_drops_nothing_outside_its_folder() {
 
 #[test]
 fn a_large_nested_tree_is_written_and_replaced_both_ways() {
-    let ways: [Exchange; 2] = [npamp_os::files::exchange, |_, _| Err(Errno::INVAL.into())];
+    let ways: [Exchange; 2] =
+        [npamp_os::files::exchange, |_, _| Err(ErrorKind::Unsupported.into())];
     for way in ways {
         let stored = Stored::new();
         for (text, count) in [("first", 100), ("second", 70)] {
@@ -298,7 +302,7 @@ fn a_tree_that_is_changed_in_place_is_read_whole_at_every_step() {
     let (old, new) = ("x.yaml", "x.yaml/y.yaml");
     for steps in 0..=moves.len() + 1 {
         let stored = Stored::new();
-        let in_place = stored.switch(|_, _| Err(Errno::INVAL.into()));
+        let in_place = stored.switch(|_, _| Err(ErrorKind::Unsupported.into()));
         let assert_has = |leaf: &str| {
             let tree = load_tree(&stored.dir).tree.expect("a tree");
             let summary = format!("summary: {leaf}");

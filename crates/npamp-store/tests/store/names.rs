@@ -86,6 +86,7 @@ fn an_id_gives_a_file_in_sources_or_is_refused() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "needs a path of over 1,024 bytes")]
 fn a_path_in_a_document_is_followed_only_inside_the_folder_and_within_bounds() {
     let long_name = "n".repeat(255);
     let deep = format!("{}/", "d".repeat(199)).repeat(5);

@@ -1,5 +1,5 @@
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -7,6 +7,8 @@ use npamp_cc_doc::{Bundle, DocumentSet, Proof, Role};
 use npamp_crypto::{DigestAlg, KeyAlg, Registry, SigningKey};
 use npamp_map_agents_json::AgentsJson;
 use npamp_store::{Destination, Error, Loaded, Loader};
+pub(crate) use npamp_testkit::unix::{access, symlink};
+use npamp_testkit::unix::{chown, set_mode};
 use npamp_trust::{KeyBinding, Release};
 
 pub(crate) fn key(seed: u8) -> SigningKey {
@@ -70,16 +72,10 @@ pub(crate) fn names(dir: &Path) -> Vec<String> {
     names
 }
 
-/// The mode, owner and group.
-pub(crate) fn access(path: &Path) -> [u32; 3] {
-    let found = fs::metadata(path).unwrap();
-    [found.mode() & 0o7777, found.uid(), found.gid()]
-}
-
 /// Gives `path` this mode and, if the tests run as root, another owner and group.
 pub(crate) fn give_away(path: &Path, mode: u32) -> [u32; 3] {
-    let _ = std::os::unix::fs::chown(path, Some(1234), Some(5678));
-    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    let _ = chown(path, Some(1234), Some(5678));
+    set_mode(path, mode);
     access(path)
 }
 

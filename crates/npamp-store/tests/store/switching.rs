@@ -1,7 +1,7 @@
 //! What a switch keeps.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use npamp_map_agents_json::AgentsJson;

@@ -63,14 +63,12 @@ fn a_pipe_in_the_place_of_one_of_our_files_is_refused() {
 
 /// How many lines of the log mention `path`. The first call starts the log.
 fn logged(path: &Path) -> usize {
-    static LOG: LazyLock<File> = LazyLock::new(|| {
-        let file = tempfile::tempfile().unwrap();
-        tracing_subscriber::fmt().with_writer(file.try_clone().unwrap()).init();
-        file
+    static LOG: LazyLock<tempfile::TempPath> = LazyLock::new(|| {
+        let (file, path) = tempfile::NamedTempFile::new().unwrap().into_parts();
+        tracing_subscriber::fmt().with_writer(file).init();
+        path
     });
-    let mut log = vec![0; LOG.metadata().unwrap().len() as usize];
-    std::os::unix::fs::FileExt::read_exact_at(&*LOG, &mut log, 0).unwrap();
-    String::from_utf8_lossy(&log).matches(path.to_str().unwrap()).count()
+    fs::read_to_string(&*LOG).unwrap().matches(path.to_str().unwrap()).count()
 }
 
 fn await_log(path: &Path, count: usize) {

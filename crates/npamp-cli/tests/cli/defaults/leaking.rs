@@ -56,7 +56,7 @@ fn a_clone_needs_consent_to_read_outside_itself_or_a_hidden_file() {
     let document = format!(r#"{{"sources": [], "token": "{SECRET}"}}"#);
     it.write("mine.json", &document);
     it.write("clone/.mine.json", &document);
-    std::os::unix::fs::symlink("../mine.json", it.path("clone/link.json")).unwrap();
+    npamp_testkit::unix::symlink("../mine.json", it.path("clone/link.json")).unwrap();
     let diff =
         |flags: &str| Run::of(it.command(&format!("diff {flags}")).current_dir(it.path("clone")));
     for from in ["../mine.json", "link.json", ".mine.json", it.path("mine.json").to_str().unwrap()]
@@ -88,7 +88,7 @@ fn no_link_makes_a_document_of_a_hidden_file() {
         let it = sandbox();
         it.write("api/.env", format!(r#"{{"sources": [], "a": "{SECRET}"}}"#));
         std::fs::remove_file(it.path(&format!("api/{link}"))).unwrap();
-        std::os::unix::fs::symlink(".env", it.path(&format!("api/{link}"))).unwrap();
+        npamp_testkit::unix::symlink(".env", it.path(&format!("api/{link}"))).unwrap();
         it.write("npamp.toml", "[pin.x]\nfrom = \"api\"\n");
         for line in ["diff", &format!("publish api {PUBLISH}")] {
             assert!(!it.exits(1, "a link to a hidden file", line).stdout.contains(SECRET));

@@ -12,12 +12,6 @@ fn signing(it: &Sandbox, line: &str, script: &str) -> Command {
     command
 }
 
-/// Whether the process whose number is in the file `pid` has ended.
-fn has_ended(it: &Sandbox) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", it.read("pid").trim()));
-    stat.is_err() || stat.is_ok_and(|stat| stat.contains(") Z"))
-}
-
 #[test]
 fn a_command_signs_beside_a_key() {
     let it = sandbox();
@@ -71,7 +65,7 @@ fn a_signer_that_hangs_is_killed_with_all_that_it_started() {
         let script = format!("{start}; sleep 100 2>&- & echo $! >pid; wait");
         Run::of(&mut signing(&it, "sign api --signer-timeout 1", &script))
             .expect(1, "did not finish within 1s");
-        assert!(!it.read("pid").is_empty() && soon(|| has_ended(&it)));
+        assert!(!it.read("pid").is_empty() && soon(|| has_ended(&it, "pid")));
     }
 }
 
@@ -81,7 +75,7 @@ fn a_signer_ends_when_npamp_is_killed() {
     let npamp = Daemon::start(&mut signing(&it, "sign api", "sleep 100 & echo $! >pid; wait"));
     assert!(soon(|| it.read("pid").ends_with('\n')));
     drop(npamp);
-    assert!(soon(|| has_ended(&it)));
+    assert!(soon(|| has_ended(&it, "pid")));
 }
 
 #[test]
@@ -127,7 +121,7 @@ fn a_key_that_never_leaves_softhsm_signs_a_release_and_a_binding() {
     assert!(made.stdout.contains("never extractable"), "{}", made.stdout);
     shell(&format!("{TOOL} --read-object --type pubkey --id 01 -o ed.pub.pem"));
 
-    let manual = include_str!("../../../../../docs/keys.md");
+    let manual = include_str!("../../../../../docs/guides/keys.md");
     it.write("sign.py", manual.split_once("```python\n").unwrap().1.split_once("```").unwrap().0);
     // So many sources make a message that is too long for pkcs11-tool.
     let mut sources = Vec::new();

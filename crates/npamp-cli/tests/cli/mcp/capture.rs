@@ -153,9 +153,22 @@ fn the_library_starts_a_program_in_its_folder_and_gives_the_public_catalog_back(
     it.write("page", public.replace('\n', ""));
     let greeting = r#"{"protocolVersion":"2025-06-18"}"#;
     it.write("hook", format!("[ $method = initialize ] && answer '{greeting}' && continue"));
-    std::os::unix::fs::symlink("/bin/sh", it.path("shell")).unwrap();
+    npamp_testkit::unix::symlink("/bin/sh", it.path("shell")).unwrap();
     let server = Server::command(vec!["./shell".into(), "server.sh".into()], Some(it.path("")));
     let captured = npamp_sdk::blocking::mcp::capture(&server, &Default::default()).unwrap();
     assert!(captured == public);
     assert!(!format!("{server:?}").contains("server.sh"));
+}
+
+#[test]
+fn servers_that_cannot_run_side_by_side_are_all_compared() {
+    let it = with_server();
+    // Only one at a time can have the folder, and it keeps it for long enough to meet the other.
+    it.write(
+        "hook",
+        "[ $method = tools/list ] && { mkdir taken || exit 1; sleep 1; rmdir taken; }",
+    );
+    it.ok("add one --mcp -- sh server.sh 1");
+    it.ok("add two --mcp -- sh server.sh 2");
+    it.ok("diff");
 }

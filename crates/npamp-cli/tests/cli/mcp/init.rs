@@ -121,6 +121,6 @@ fn a_file_of_this_machine_gets_whole_paths_and_is_remembered() {
     assert_eq!(elsewhere.read("desktop.json"), CLAUDE);
 
     std::fs::remove_file(it.path(".mcp.json")).unwrap();
-    std::os::unix::fs::symlink(elsewhere.path("server.sh"), it.path(".mcp.json")).unwrap();
+    npamp_testkit::unix::symlink(elsewhere.path("server.sh"), it.path(".mcp.json")).unwrap();
     init(&it, "--allow-command").expect(1, "leads out of the project");
 }

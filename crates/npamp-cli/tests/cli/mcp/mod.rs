@@ -34,11 +34,7 @@ fn ask(it: &Sandbox, command: &mut std::process::Command, requests: &[&str]) -> 
 /// A hook that starts a process which ignores SIGTERM, and records it.
 const START_HELPER: &str = "(trap '' TERM; exec sleep 100) & echo $! >helper";
 
-/// Whether the process that [`START_HELPER`] recorded ends. Its parent may never reap it.
+/// Whether the process that [`START_HELPER`] recorded ends.
 fn helper_ends(it: &Sandbox) -> bool {
-    let id: u32 = it.read("helper").trim().parse().unwrap();
-    soon(|| {
-        let probe = Run::of(it.program("sh", "-c").arg(format!("kill -0 {id}")));
-        probe.status != Some(0) || it.read(&format!("/proc/{id}/stat")).contains(") Z ")
-    })
+    soon(|| has_ended(it, "helper"))
 }

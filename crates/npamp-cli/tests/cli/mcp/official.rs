@@ -89,10 +89,7 @@ fn a_server_behind_oauth_is_pinned_changed_and_caught() {
         if String::from_utf8_lossy(&octets).contains(&it.read("valid")) && !path.ends_with("valid")
         {
             assert!(path.starts_with(it.path("home/logins")), "{path:?}");
-            assert_eq!(
-                std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777,
-                0o600
-            );
+            assert_eq!(npamp_testkit::unix::mode(&path), 0o600);
         }
     }
 }

@@ -192,13 +192,13 @@ fn what_finder_or_an_editor_leaves_changes_nothing() {
     ] {
         it.write(&format!("pinned/one/{name}"), "\0\x05\x16\x07litter");
     }
-    std::os::unix::fs::symlink("me@host.1", it.path("pinned/one/.#openapi.yaml")).unwrap();
+    npamp_testkit::unix::symlink("me@host.1", it.path("pinned/one/.#openapi.yaml")).unwrap();
     ["sync --offline", "status", "diff", "sync"].iter().for_each(|line| drop(it.ok(line)));
     assert!(it.path("pinned/one/.openapi.yaml.swp").exists());
     it.write("pinned/one/AGENTS.md~", "not a copy of anything pinned");
     it.exits(5, "AGENTS.md~ is not in the lock", "sync --offline");
     it.write("pinned/two/._openapi.yaml", "text that a pattern would find");
-    std::os::unix::fs::symlink("..", it.path("pinned/two/.DS_Store")).unwrap();
+    npamp_testkit::unix::symlink("..", it.path("pinned/two/.DS_Store")).unwrap();
     it.exits(5, "._openapi.yaml is not in", "sync two --offline").expect(5, ".DS_Store is not in");
 }
 

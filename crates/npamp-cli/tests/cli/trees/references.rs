@@ -136,6 +136,7 @@ fn a_link_inside_the_folder_is_followed_as_in_a_kubernetes_volume() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that differ only by letter case")]
 fn a_tree_that_cannot_be_listed_or_read_is_not_signed() {
     let it = sandbox();
     let publish = "publish pets --name api --key ed.key.pem";

@@ -102,5 +102,5 @@ pub(super) fn remove(it: &Sandbox, path: &str) {
 }
 
 pub(super) fn link(it: &Sandbox, path: &str, target: &str) {
-    std::os::unix::fs::symlink(target, it.path(path)).unwrap();
+    npamp_testkit::unix::symlink(target, it.path(path)).unwrap();
 }

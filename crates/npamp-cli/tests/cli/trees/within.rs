@@ -172,21 +172,54 @@ fn a_users_file_is_set_aside_whatever_its_name() {
 
 #[test]
 fn a_path_that_windows_or_macos_cannot_hold_is_not_published() {
-    for (names, cause) in [
-        (&["a/b:c.yaml"][..], "allows no ':'"),
-        (&["con.yaml"], "CON is a device"),
-        (&["Lpt1/a.yaml"], "LPT1 is a device"),
-        (&["a./b.yaml"], "a final dot"),
-        (&["caf\u{e9}.yaml", "cafe\u{301}.yaml"], "spells an accent"),
+    for (name, cause) in [
+        ("a/b:c.yaml", "allows no ':'"),
+        ("con.yaml", "CON is a device"),
+        ("Lpt1/a.yaml", "LPT1 is a device"),
+        ("a./b.yaml", "a final dot"),
+        ("cafe\u{301}.yaml", "spells an accent"),
     ] {
         let it = sandbox();
-        names.iter().for_each(|name| it.write(&format!("docs/{name}"), "type: string\n"));
+        it.write(&format!("docs/{name}"), "type: string\n");
         it.write("docs/README.md", "# Docs\n");
-        // macOS itself has made one file of the two.
-        if std::fs::read_dir(it.path("docs")).unwrap().count() > names.len() {
-            it.exits(1, cause, "publish docs --mapping files --name api --key ed.key.pem");
-        }
-        assert!(!it.path("docs/document.release.json").exists() || cfg!(target_os = "macos"));
+        it.exits(1, cause, "publish docs --mapping files --name api --key ed.key.pem");
+        assert!(!it.path("docs/document.release.json").exists());
+    }
+}
+
+#[test]
+fn a_file_and_a_folder_may_be_renamed_by_letter_case_alone() {
+    let it = sandbox();
+    let release = |paths: [&str; 2]| {
+        let _ = std::fs::remove_dir_all(it.path("docs"));
+        it.write("docs/README.md", "# Docs\n");
+        paths.iter().for_each(|path| it.write(&format!("docs/{path}"), "Text.\n"));
+        it.ok("publish docs --mapping files --name api --key ed.key.pem --serial 1");
+    };
+    release(["caf\u{e9}.md", "notes/a.md"]);
+    it.ok("add docs docs --mapping files");
+    it.ok("mirror docs copy");
+
+    let renamed = ["CAF\u{c9}.md", "Notes/a.md"];
+    release(renamed);
+    it.exits(6, "", "diff");
+    it.ok("approve docs");
+    it.ok("sync --offline");
+    it.ok("mirror docs copy");
+    it.ok("verify copy --trust ed.pub.pem");
+    for dir in ["pinned/docs", "copy"] {
+        let found = snapshot(&it.path(dir));
+        assert!(
+            renamed.iter().all(|path| found.contains_key(&it.path(dir).join(path))),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn no_spelling_of_gits_folder_is_a_path_of_a_tree() {
+    for name in [".git", ".GIT", ".g\u{200c}it", "\u{feff}.git"] {
+        assert!(npamp_sdk::model::path::check_listed_path(&format!("a/{name}/config")).is_err());
     }
 }
 

@@ -177,3 +177,56 @@ fn a_hook_runs_in_cmd() {
     let _watch = Daemon::start(watch.arg(r#"copy "%NPAMP_UPDATED%" "a copy.json""#));
     assert!(soon(|| it.read("a copy.json").starts_with(&manifest(1))));
 }
+
+/// Starts `holder.c` as a program of its own, and waits until it has opened `file`.
+fn hold(it: &Sandbox, file: &str) -> Daemon {
+    build_holder(it);
+    let holder = Daemon::start(&mut wine(it, &format!("holder.exe {file}")));
+    assert!(soon(|| it.path("holding").exists()));
+    holder
+}
+
+fn build_holder(it: &Sandbox) {
+    it.write("holder.c", include_str!("holder.c"));
+    Run::of(&mut it.program("x86_64-w64-mingw32-gcc", "holder.c -o holder.exe")).expect(0, "");
+}
+
+#[test]
+#[ignore = "needs Wine: run .ci/windows"]
+fn a_reader_holds_up_only_a_change_of_its_own_file_and_nothing_is_lost() {
+    let it = sandbox();
+    publish_pets(&it, 1);
+    let mirror = format!("mirror pets copy {FROM_PETS}");
+    ok(&it, &mirror);
+    let holder = hold(&it, "copy/openapi.yaml");
+    publish_pets(&it, 2);
+    ok(&it, &mirror);
+    drop(holder);
+
+    std::fs::remove_file(it.path("holding")).unwrap();
+    let holder = hold(&it, &format!("copy/{PET}"));
+    publish_pets(&it, 3);
+    exits(&it, 1, "close any program", &mirror);
+    assert_eq!(it.read(&format!("copy/{PET}")), pet(2));
+    ok(&it, &format!("verify copy {FROM_PETS}"));
+    drop(holder);
+    ok(&it, &mirror);
+    assert_eq!(it.read(&format!("copy/{PET}")), pet(3));
+}
+
+#[test]
+#[ignore = "needs Wine: run .ci/windows"]
+fn what_a_hook_started_ends_when_npamp_is_killed() {
+    let it = sandbox();
+    build_holder(&it);
+    let watch =
+        Daemon::start(exe(&it, "watch api -o agents.json --exec").arg(r".\holder.exe ed.pub.pem"));
+    assert!(soon(|| it.path("holding").exists()));
+    let is_free = || {
+        Run::of(&mut wine(&it, "cmd /c ren ed.pub.pem free")).status.is_some()
+            && it.path("free").exists()
+    };
+    assert!(!is_free());
+    drop(watch);
+    assert!(soon(is_free));
+}
