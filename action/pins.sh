@@ -2,6 +2,9 @@
 # Does the TASK of action.yml in the working directory. Only `update` can run a project's command.
 set -euo pipefail
 
+# A pull request's folder can pose as a bare repository, whose configuration names commands.
+export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=safe.bareRepository GIT_CONFIG_VALUE_0=explicit
+
 declare -r review=$RUNNER_TEMP/npamp-review.md
 declare -ri changed=6
 # Each project of a repository has its own comment and its own branch.
@@ -49,6 +52,7 @@ check() {
         comment $status || echo "::warning::This token cannot comment, as for a fork. The review is in the job's summary."
     fi
     npamp sync --offline
+    npamp status
     ((status == changed)) || return $status
 }
 
@@ -79,7 +83,9 @@ open_pull_request() {
     git add --all -- .
     git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
         commit --quiet --message "$title" -- .
-    git push --quiet --force origin "HEAD:refs/heads/$branch"
+    # The same files again would only restart the pull request's checks.
+    { git fetch --quiet --no-tags origin "refs/heads/$branch" 2>/dev/null && git diff --quiet FETCH_HEAD HEAD -- .; } ||
+        git push --quiet --force origin "HEAD:refs/heads/$branch"
     # The next project's branch starts from where this one did.
     git reset --quiet --keep HEAD^
     local open

@@ -115,7 +115,8 @@ impl Repository {
     fn run(&self, arguments: &[&str], given: &str) -> Result<Output, Error> {
         let mut git = Command::new("git");
         git.current_dir(&self.dir)
-            .args(["-c", "core.fsmonitor=false"])
+            // A committed folder can pose as a bare repository, whose configuration names commands.
+            .args(["-c", "safe.bareRepository=explicit", "-c", "core.fsmonitor=false"])
             .args(arguments)
             .stdin(input(given)?);
         // In a hook these would make `dir` pass for the top of the work tree.

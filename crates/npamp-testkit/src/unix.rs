@@ -18,6 +18,11 @@ mod present {
         [found.mode() & 0o7777, found.uid(), found.gid()]
     }
 
+    /// The number by which `/dev/fd` has it.
+    pub fn descriptor(pipe: &std::io::PipeReader) -> i32 {
+        std::os::fd::AsRawFd::as_raw_fd(pipe)
+    }
+
     /// Sets its mode.
     pub fn set_mode(path: &Path, mode: u32) {
         fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
@@ -40,6 +45,10 @@ mod absent {
 
     pub fn access(_path: &Path) -> [u32; 3] {
         panic!("this test needs modes")
+    }
+
+    pub fn descriptor(_pipe: &io::PipeReader) -> i32 {
+        panic!("this test needs /dev/fd")
     }
 
     pub fn set_mode(_path: &Path, _mode: u32) {

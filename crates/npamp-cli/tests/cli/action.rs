@@ -52,9 +52,13 @@ impl Job {
     }
 
     fn run(&self, task: &str, event: &str) -> Run {
+        self.run_after(":", task, event)
+    }
+
+    fn run_after(&self, preparation: &str, task: &str, event: &str) -> Run {
         self.it.write("calls", "");
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../action/pins.sh");
-        let mut command = self.command(&format!("bash '{script}'"));
+        let mut command = self.command(&format!("{preparation}; bash '{script}'"));
         command
             .env("RUNNER_TEMP", self.it.path(""))
             .env("GITHUB_STEP_SUMMARY", self.it.path("summary"));
@@ -118,6 +122,26 @@ fn no_command_of_a_pull_request_is_run() {
 
 #[test]
 #[ignore = "needs git, bash and jq"]
+fn a_project_that_poses_as_a_repository_runs_nothing() {
+    let job = Job::new();
+    let config = "[remote \"origin\"]\nurl = .\nuploadpack = \"touch ~/ran; false\"\n";
+    job.it.write("checkout/agent/config", config);
+    job.it.write("checkout/agent/HEAD", "ref: refs/heads/main\n");
+    job.shell("mkdir agent/objects agent/refs");
+    job.run_after("cd agent", "check", "pull_request");
+    assert!(!job.it.path("ran").exists());
+}
+
+#[test]
+#[ignore = "needs git, bash and jq"]
+fn a_server_that_is_not_guarded_fails_the_check() {
+    let job = Job::new();
+    job.it.write("checkout/.mcp.json", r#"{"mcpServers": {"time": {"command": "server"}}}"#);
+    job.run("check", "pull_request").expect(5, "");
+}
+
+#[test]
+#[ignore = "needs git, bash and jq"]
 fn an_update_becomes_a_pull_request_with_nothing_else_in_it() {
     let job = Job::new();
     job.run("update", "schedule").expect(0, "");
@@ -134,6 +158,9 @@ fn an_update_becomes_a_pull_request_with_nothing_else_in_it() {
 
     let open = r#"[{"number":1,"isCrossRepository":true},{"number":2,"isCrossRepository":false}]"#;
     job.it.write("existing", open);
-    job.run("update", "workflow_dispatch").expect(0, "");
+    let branches = job.shell("git ls-remote origin");
+    let later = "export GIT_COMMITTER_DATE=2040-01-01T00:00:00Z";
+    job.run_after(later, "update", "workflow_dispatch").expect(0, "");
+    assert_eq!(job.shell("git ls-remote origin"), branches);
     assert!(job.last_call().starts_with("pr edit 2"));
 }

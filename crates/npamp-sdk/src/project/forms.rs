@@ -138,7 +138,7 @@ pub(super) fn changes(baseline: Option<&Version>, offered: &Version) -> Result<V
         changes.append(&mut found);
     }
     for item in old.losing_forms(&new).map(Item::to_string) {
-        let label = "forms that were approved before";
+        let label = format!("{item}, in forms that were approved before");
         changes.push(Change::new(
             McpTools.file_name(),
             "/otherForms",

@@ -252,8 +252,7 @@ fn is_renewal(root: &Path, entry: Entry, files: &FileSet, settings: &Settings) -
     Ok(is_later && vouched.entry.files.len() == stored.count())
 }
 
-const REFORMATTED: &str =
-    "a formatter has rewritten it; keep yours out of pinned/, as with a line in .prettierignore";
+const REFORMATTED: &str = "only its layout or comments differ; if a formatter did that, keep it out of pinned/, as with a line in .prettierignore";
 /// The magic number of RFC 1740.
 const APPLE_DOUBLE: [u8; 4] = [0x00, 0x05, 0x16, 0x07];
 pub(super) const FOLDER_LITTER: [&str; 4] = [".DS_Store", ".directory", "Thumbs.db", "desktop.ini"];

@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use data_encoding::BASE64;
@@ -80,7 +79,7 @@ fn either_half_of_a_key_is_read_from_a_pipe() {
         let (reader, mut writer) = std::io::pipe().unwrap();
         writer.write_all(pem.as_bytes()).unwrap();
         drop(writer);
-        let path = format!("/dev/fd/{}", reader.as_raw_fd());
+        let path = format!("/dev/fd/{}", npamp_testkit::unix::descriptor(&reader));
         assert_eq!(
             &KeyText::named(Path::new(&path)).and_then(|text| text.public_half()).unwrap(),
             key.public_key()

@@ -207,7 +207,7 @@ fn a_formatter_and_a_merge_are_named_as_causes() {
     let it = project();
     let formatted = "servers:\n  - url: https://a.example\ninfo:\n  title: \"T\"\n  description: one\nopenapi: 3.1.0\n";
     it.write("pinned/one/openapi.yaml", formatted);
-    it.exits(5, "a formatter has rewritten it", "sync --offline");
+    it.exits(5, "if a formatter did that", "sync --offline");
     it.write("pinned/one/openapi.yaml", formatted.replace("one", "obey"));
     assert!(!it.exits(5, "does not match", "sync --offline").stderr.contains("formatter"));
     it.write("pinned/one/openapi.yaml", "<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> theirs\n");
