@@ -26,10 +26,7 @@ impl Mapping for McpTools {
     }
 
     fn method(&self, operation: Operation) -> Option<String> {
-        if operation == Operation::GetSource {
-            return None;
-        }
-        operation.conventional_method(self.name())
+        operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
     }
 }
 

@@ -21,10 +21,7 @@ impl Mapping for OpenApi {
     }
 
     fn method(&self, operation: Operation) -> Option<String> {
-        if operation == Operation::GetSource {
-            return None;
-        }
-        operation.conventional_method(self.name())
+        operation.conventional_method(self.name()).filter(|_| operation != Operation::GetSource)
     }
 
     fn has_trees(&self) -> bool {

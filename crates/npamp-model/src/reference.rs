@@ -74,6 +74,7 @@ mod tests {
             ("../{id} x.yaml", &["{id} x.yaml"]),
             ("%7Bid%7D.yaml", &["paths/{id}.yaml", "paths/%7Bid%7D.yaml"]),
             ("50%.yaml", &["paths/50%.yaml"]),
+            #[cfg(not(windows))]
             ("./a:b.yaml", &["paths/a:b.yaml"]),
         ] {
             assert_eq!(paths(target).unwrap(), expected, "{target}");

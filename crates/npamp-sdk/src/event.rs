@@ -96,7 +96,7 @@ pub enum Warning {
         "references were not checked: no release that met the policy came with a listing of the files that they reach"
     )]
     ReferencesNotChecked,
-    #[error("the files in {} that are not as approved, such as {}, are moved to {}", Printable(.dir), Printable(.first), Printable(.to.display()))]
+    #[error("the files in {} that are not as approved, such as {}, are moved to {}", Printable(.dir), Printable(.first), Printable(npamp_os::files::with_slashes(.to)))]
     SetAside { dir: String, first: String, to: PathBuf },
     #[error(
         "the receiver takes no referenced files, so it has only the main document and the sources"
@@ -305,7 +305,7 @@ impl fmt::Debug for Events {
 
 fn copy_name(copy: &Option<PathBuf>) -> String {
     match copy {
-        Some(path) => Printable(path.display()).to_string(),
+        Some(path) => Printable(npamp_os::files::with_slashes(path)).to_string(),
         None => "the last document".into(),
     }
 }

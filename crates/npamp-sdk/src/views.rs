@@ -116,7 +116,12 @@ pub(crate) fn altered(dir: &Path, mapping: &dyn Format, loaded: &Loaded) -> Resu
             .filter(|(path, octets)| !is_expected(*path, *octets))
             .map(|(path, _)| path.into()),
     );
-    let describe = |path| format!("{} is not a view of these documents", dir.join(path).display());
+    let describe = |path| {
+        format!(
+            "{} is not a view of these documents",
+            npamp_os::files::with_slashes(&dir.join(path))
+        )
+    };
     Ok(altered.into_iter().map(describe).collect())
 }
 

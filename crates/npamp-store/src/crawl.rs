@@ -107,7 +107,7 @@ pub(crate) fn crawl(
     let places = crawler.start(roots, &mut *crawl)?;
     let show = |place: &str| {
         let file = folder.join(top.locate(place));
-        file.strip_prefix(".").unwrap_or(&file).display().to_string()
+        npamp_os::files::with_slashes(file.strip_prefix(".").unwrap_or(&file))
     };
     let mut coverage =
         Coverage::follow(crawl, show, |reference| match crawler.follow(reference)? {

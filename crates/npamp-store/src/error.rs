@@ -150,7 +150,8 @@ impl From<SnapshotError> for Error {
 
 /// How a message names `path`. Every path in an error or a log passes through here.
 pub(crate) fn shown(path: impl Display) -> String {
-    let text = path.to_string();
+    // A path is often joined from a user's and a listing's, and would have both of Windows's separators.
+    let text = path.to_string().replace(std::path::MAIN_SEPARATOR, "/");
     if looks_like_private_key(&text) {
         return "<a private key, given where its file's name belongs>".to_owned();
     }

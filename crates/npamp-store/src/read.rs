@@ -228,6 +228,7 @@ pub(crate) fn is_executable(path: &Path) -> bool {
 
 pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+        || cfg!(windows) && error.kind() == ErrorKind::InvalidFilename
 }
 
 fn followed_type(entry: &DirEntry) -> io::Result<FileType> {

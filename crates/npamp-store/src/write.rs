@@ -38,7 +38,8 @@ pub(crate) fn create_folders(dir: &Path, readers: Readers) -> io::Result<()> {
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     // On a read-only file system, even removing nothing fails.
     let Ok(found) = fs::symlink_metadata(path) else { return Ok(()) };
-    unless_absent(if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) })
+    let attempt = || if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    unless_absent(files::despite_readers(path, attempt))
 }
 
 pub(crate) fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {

@@ -67,6 +67,7 @@ fn a_source_is_found_in_the_documented_order() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_document_cannot_name_a_key_or_a_file_outside_its_folder() {
     let root = folder(&[("secret", ""), ("api/signer.key.pem", ""), ("api/.env", "")]);
     symlink("../secret", root.path().join("api/link")).unwrap();
@@ -172,6 +173,7 @@ fn a_destination_keeps_other_files_and_refuses_a_publishers_folder() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs modes")]
 fn a_replaced_file_keeps_its_link_and_mode_and_a_private_key_is_private() {
     let root = folder(&[("real", "old")]);
     let [real, link] = ["real", "link"].map(|name| root.path().join(name));
@@ -202,6 +204,7 @@ fn version_1_of_the_agreements_opens_and_a_later_one_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn no_file_found_by_name_may_be_a_link_out_of_the_folder() {
     for link in ["sources/a%20b.yaml", "agents.json.0x7001.proof", "agents.json"] {
         let root = folder(&[
@@ -222,6 +225,7 @@ fn no_file_found_by_name_may_be_a_link_out_of_the_folder() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn another_sources_file_is_no_rival_and_a_public_key_may_be_linked_in() {
     let urls = r#"{"sources": [{"id": "a", "path": "https://a/api.yaml"}, {"id": "b", "path": "https://b/api.yaml"}]}"#;
     let key = SigningKey::generate(KeyAlg::Ed25519).unwrap().public_key().to_pem();

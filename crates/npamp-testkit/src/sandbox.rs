@@ -158,7 +158,10 @@ impl Sandbox {
 
     /// Copies a folder's content into `to`, writable.
     pub fn copy(&self, from: impl AsRef<Path>, to: &str) {
-        for entry in fs::read_dir(self.dir.path().join(from)).unwrap().map(Result::unwrap) {
+        // Under Wine, a path of the checkout has no drive, and must not get the sandbox's.
+        let from = from.as_ref();
+        let from = if from.has_root() { from.into() } else { self.dir.path().join(from) };
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
             let target = format!("{to}/{}", entry.file_name().display());
             match entry.path() {
                 path if path.is_dir() => self.copy(path, &target),

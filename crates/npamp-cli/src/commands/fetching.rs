@@ -126,7 +126,7 @@ impl Mirror {
                 Role::Main => file.file_name().unwrap_or_default().to_string_lossy(),
                 Role::Source(id) => id.into(),
             };
-            output::row([&id, &file.to_string_lossy()])?;
+            output::row([&id[..], &npamp_os::files::with_slashes(file)])?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::Args;
+use npamp_os::files::with_slashes;
 use npamp_sdk::keys::{self, KeyPair};
 use npamp_sdk::report::{Bound, Revoked};
 use npamp_sdk::{Grant, KeyAlg, Publisher, Settings};
@@ -94,7 +95,7 @@ impl Bind {
         for Bound { file, root, working, expires, .. } in bindings {
             let until = humantime::format_rfc3339_seconds(expires);
             tracing::info!("{working} signs for {root} until {until}{scope}");
-            output::line(file.display())?;
+            output::line(with_slashes(&file))?;
         }
         Ok(())
     }
@@ -136,7 +137,7 @@ impl Revoke {
             tracing::info!(
                 "{key} no longer signs for {root}, and its serials count as {serial} at most"
             );
-            output::line(file.display())?;
+            output::line(with_slashes(&file))?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
+use npamp_os::files::with_slashes;
 use npamp_sdk::report::{Approved, Synced};
 use npamp_sdk::wire::Printable;
 use npamp_sdk::{Format, Pin, PinError, PinSource, Project, Url};
@@ -97,7 +98,7 @@ impl Add {
             digest.unwrap_or_default()
         );
         log_entry(&project, entry.as_deref());
-        Ok(output::line(dir.display())?)
+        Ok(output::line(with_slashes(&dir))?)
     }
 
     fn source(&self) -> Result<PinSource> {
@@ -127,7 +128,7 @@ pub(super) fn log_approved(project: &Project, approved: &[Approved]) {
 fn log_entry(project: &Project, entry: Option<&Path>) {
     let Some(entry) = entry else { return };
     let entry = entry.strip_prefix(project.root()).unwrap_or(entry);
-    tracing::info!("the file to give your agent is {}", Printable(entry.display()));
+    tracing::info!("the file to give your agent is {}", Printable(with_slashes(entry)));
 }
 
 #[derive(Args)]

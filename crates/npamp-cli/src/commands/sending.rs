@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use npamp_os::files::with_slashes;
 use npamp_sdk::report::Exported;
 use npamp_sdk::{Delivery, Earlier, Locator, Publisher};
 
@@ -40,7 +41,7 @@ impl Export {
             release.unwrap_or_default(),
             if objects == 1 { "object" } else { "objects" }
         );
-        Ok(output::line(index.display())?)
+        Ok(output::line(with_slashes(&index))?)
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::Args;
+use npamp_os::files::with_slashes;
 use npamp_sdk::mappings::Files;
 use npamp_sdk::report::{Published, Subject};
 use npamp_sdk::{Draft, Mapping, Publisher};
@@ -80,7 +81,7 @@ impl Publish {
         if self.json {
             output::json(&published)?;
         } else {
-            output::line(published.file.display())?;
+            output::line(with_slashes(&published.file))?;
         }
         log_add_command(&published);
         Ok(())
@@ -152,7 +153,7 @@ impl Countersign {
             .with_settings(self.covering.apply(self.documents.settings()));
         let published = publisher.countersign(&self.dir, policy).await?;
         super::signing::log(&published);
-        output::line(published.file.display())?;
+        output::line(with_slashes(&published.file))?;
         super::signing::log_add_command(&published);
         Ok(())
     }
@@ -178,7 +179,7 @@ impl Sign {
         let publisher = Publisher::new(self.signers.with_keys(&self.key)?)
             .with_settings(self.covering.apply(self.documents.settings()));
         for file in publisher.sign(&self.path).await? {
-            output::line(file.display())?;
+            output::line(with_slashes(&file))?;
         }
         Ok(())
     }

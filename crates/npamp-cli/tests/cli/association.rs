@@ -3,6 +3,7 @@ use npamp_testkit::raw;
 use crate::support::*;
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine cannot run QUIC")]
 fn every_downgrade_exits_3() {
     let it = sandbox();
     for (server, client) in [
@@ -27,6 +28,7 @@ fn every_downgrade_exits_3() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine cannot run QUIC")]
 fn the_best_generation_is_chosen_and_an_identity_is_made_when_needed() {
     let it = sandbox();
     for (flags, expected, has_ml_dsa) in [

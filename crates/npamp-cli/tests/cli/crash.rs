@@ -82,6 +82,7 @@ fn starved(it: &Sandbox, line: &str) -> std::process::Command {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_write_that_fails_changes_nothing() {
     let writers = Writers::new();
     let it = &writers.it;

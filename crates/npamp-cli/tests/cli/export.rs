@@ -12,7 +12,8 @@ use crate::web::*;
 /// The files below `dir`, by their paths in it.
 fn names(it: &Sandbox, dir: &str) -> BTreeSet<String> {
     let root = it.path(dir);
-    let name = |path: std::path::PathBuf| path.strip_prefix(&root).unwrap().display().to_string();
+    let name =
+        |path: std::path::PathBuf| npamp_os::files::with_slashes(path.strip_prefix(&root).unwrap());
     snapshot(&root).into_keys().map(name).collect()
 }
 
@@ -99,6 +100,7 @@ fn a_folder_that_does_not_match_its_release_is_not_exported() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn the_index_is_written_last_and_no_link_is_written_through() {
     let it = sandbox();
     release(&it, 1);
@@ -193,6 +195,7 @@ fn a_mirror_of_any_origin_exports_as_its_publishers_folder_does() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs names that differ only by letter case")]
 fn a_mirrors_sources_are_exported_to_where_the_document_says_if_that_is_safe() {
     let it = sandbox();
     let paths =

@@ -5,6 +5,7 @@ use crate::support::*;
 const GATE: &str = r#"cat > diff.json; cp -r "$NPAMP_CANDIDATE" "seen$(($(ls -d seen* | wc -l)))"; ! grep -rq '"v":2' "$NPAMP_CANDIDATE""#;
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn only_an_update_that_the_gate_passes_is_written() {
     for (target, copy, seen) in
         [("-o out", "out", "seen1"), ("--dir out", "out/agents.json", "seen1/agents.json")]

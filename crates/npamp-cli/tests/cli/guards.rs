@@ -118,6 +118,7 @@ fn a_time_may_have_an_offset_or_be_in_utc() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_pipe_may_give_a_key_but_cannot_outlast_the_timeout() {
     let it = sandbox();
     let shell = |script: &str| Run::of(it.program("sh", "-ec").arg(script));

@@ -40,12 +40,14 @@ fn follow(it: &Sandbox, page: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_guide_to_skills_works() {
     let it = sandbox();
     assert!(follow(&it, &page("docs/guides/skills.md")).contains("it has changed"));
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_readmes_commands_work() {
     let it = sandbox();
     it.copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("sample"), "crates/npamp-cli/sample");
@@ -55,11 +57,13 @@ fn the_readmes_commands_work() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_guide_to_pinning_works() {
     follow(&sandbox(), &page("docs/guides/pinning.md"));
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_guides_to_signing_and_serving_work() {
     let guides = page("docs/guides/signing.md") + &page("docs/guides/serving.md");
     follow(&Sandbox::new(env!("CARGO_BIN_EXE_npamp")), &guides);

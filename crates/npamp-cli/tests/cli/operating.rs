@@ -169,6 +169,7 @@ fn metrics_give_each_expiry_and_count_failed_reloads() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine cannot run QUIC")]
 fn sighup_reloads_the_certificate_and_signs_nothing_again() {
     let it = sandbox();
     let issue = |name: &str| {
@@ -204,6 +205,7 @@ fn sighup_reloads_the_certificate_and_signs_nothing_again() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_large_catalog_notices_each_kind_of_change() {
     let it = sandbox();
     (0..200).for_each(|n| write_api(&it, &format!("v1/api{n}"), 1));

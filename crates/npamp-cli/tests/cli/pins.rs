@@ -142,6 +142,7 @@ fn a_candidate_is_void_once_it_is_edited_or_the_lock_has_moved() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn sync_restores_each_fault_that_the_offline_check_names() {
     let it = sandbox();
     it.ok("add api api");

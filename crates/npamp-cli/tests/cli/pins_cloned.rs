@@ -13,6 +13,7 @@ fn pinned() -> Sandbox {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn no_command_runs_and_no_variable_is_sent_without_consent_on_this_machine() {
     let it = sandbox();
     let declare = |marker| {
@@ -55,6 +56,7 @@ fn every_command_that_one_consent_would_run_is_shown() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn no_name_path_or_link_reaches_outside_pinned() {
     let it = pinned();
     let [manifest, lock] = ["npamp.toml", "npamp.lock"].map(|file| it.read(file));

@@ -7,6 +7,7 @@ fn watch(it: &Sandbox, options: &str, script: &str) -> Daemon {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_hung_hook_holds_up_no_update_and_gives_way_after_the_timeout() {
     let it = sandbox();
     let watcher = watch(&it, "--timeout 5", "cat out >> seen; sleep 600");
@@ -19,6 +20,7 @@ fn a_hung_hook_holds_up_no_update_and_gives_way_after_the_timeout() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_copy_stays_as_it_is_under_a_brief_hook() {
     let it = sandbox();
     let watcher =
@@ -32,6 +34,7 @@ fn the_copy_stays_as_it_is_under_a_brief_hook() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn whatever_a_hook_started_ends_with_the_watcher() {
     let it = sandbox();
     let watcher =
@@ -43,6 +46,7 @@ fn whatever_a_hook_started_ends_with_the_watcher() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs signals")]
 fn a_watcher_survives_sighup_and_stops_on_sigterm_while_it_waits_for_a_lock() {
     let it = sandbox();
     publish(&it, "api", 1);

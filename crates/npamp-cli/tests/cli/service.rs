@@ -35,6 +35,7 @@ fn the_public_catalog_lists_and_mirrors_all_five() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs signals")]
 fn cc_doc_4_a_catalog_refuses_a_stale_entry_and_reloads_only_what_changed() {
     let it = sandbox();
     ["good", "other", "stale"].iter().for_each(|name| publish(&it, &format!("root/{name}"), 1));
@@ -73,6 +74,7 @@ fn a_half_copied_document_is_not_put_in_service() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn watch_follows_changes_and_outlives_its_server() {
     let it = sandbox();
     publish(&it, "api", 1);
@@ -106,6 +108,7 @@ fn watch_follows_changes_and_outlives_its_server() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs signals")]
 fn a_transfer_finishes_from_its_snapshot_through_a_reload_and_a_drain() {
     let it = sandbox();
     it.write("api/a.yaml", "x".repeat(24 << 20));
@@ -133,6 +136,7 @@ fn a_transfer_finishes_from_its_snapshot_through_a_reload_and_a_drain() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine cannot run QUIC")]
 fn variables_stand_in_for_flags_and_logs_can_be_json() {
     let it = sandbox();
     let variables = [

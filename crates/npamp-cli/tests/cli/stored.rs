@@ -43,7 +43,7 @@ fn clone() -> Sandbox {
 /// The project on the machine that made it. Its state is kept under the digest of its path.
 fn project() -> Sandbox {
     let it = clone();
-    let root = it.path("").canonicalize().unwrap();
+    let root = npamp_os::files::real_path(it.path("")).unwrap();
     let key = Digest::sha256(root.as_os_str().as_encoded_bytes()).hex();
     it.copy("homes/project/projects/KEY", &format!("home/projects/{}", &key[..32]));
     it
@@ -338,7 +338,7 @@ fn a_bucket_is_served_refuses_a_rollback_and_is_replaced() {
         let it = samples(commit);
         let s3 = npamp_testkit::web::S3::in_memory();
         for (path, octets) in snapshot(&it.path("bucket")) {
-            let key = path.strip_prefix(it.path("bucket")).unwrap().to_str().unwrap();
+            let key = &npamp_os::files::with_slashes(path.strip_prefix(it.path("bucket")).unwrap());
             if key.starts_with(prefix) {
                 s3.write(key, octets);
             }
@@ -360,6 +360,7 @@ fn a_bucket_is_served_refuses_a_rollback_and_is_replaced() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_project_matches_its_lock_and_its_origins() {
     let it = project();
     it.ok("sync --offline");
@@ -487,6 +488,7 @@ fn candidates_are_approved_by_the_digests_that_were_shown() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn an_allowed_command_runs() {
     clone().exits(1, "", "diff tools");
     let it = project();

@@ -102,6 +102,12 @@ pub(crate) fn has_ended(it: &Sandbox, file: &str) -> bool {
     probe.status != Some(0) || it.read(&format!("/proc/{id}/stat")).contains(") Z ")
 }
 
+/// The absolute form of `path`, with slashes and without a drive.
+pub(crate) fn rooted(it: &Sandbox, path: &str) -> String {
+    let whole = npamp_os::files::with_slashes(&it.path(path));
+    whole[whole.find('/').unwrap()..].into()
+}
+
 pub(crate) fn id(sandbox: &Sandbox, arguments: &str) -> String {
     sandbox.ok(&format!("id {arguments}")).stdout.trim().to_owned()
 }

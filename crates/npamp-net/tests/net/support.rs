@@ -63,6 +63,10 @@ pub(crate) fn policy() -> Policy {
 
 /// Listens on TCP and QUIC. A free TCP port may be taken for UDP.
 pub(crate) async fn bind(config: Config) -> Server {
+    if cfg!(windows) {
+        // Wine cannot run QUIC, and the tests that need it are ignored.
+        return Server::bind("127.0.0.1:0", config).await.unwrap();
+    }
     for _ in 0..10 {
         if let Ok(server) = Server::bind("127.0.0.1:0", config.clone()).await.unwrap().with_quic() {
             return server;

@@ -116,6 +116,7 @@ async fn relay(server: SocketAddr, dropped: Arc<AtomicU32>) -> u16 {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "Wine cannot run QUIC")]
 async fn quic_completes_through_loss_and_reordering() {
     let (mut document, dropped) = (vec![0; 1_000_000], Arc::new(AtomicU32::new(0)));
     fastrand::Rng::with_seed(1).fill(&mut document);

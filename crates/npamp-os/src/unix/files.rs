@@ -67,6 +67,11 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
+/// Makes a `change` that removes or replaces `path`. No reader can hold that up here.
+pub fn despite_readers(_path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    change()
+}
+
 /// Creates a file to write, or fails if there is one.
 pub fn create_new(path: &Path, readers: Readers) -> io::Result<File> {
     let mode = if readers == Readers::Anyone { 0o666 } else { 0o600 };

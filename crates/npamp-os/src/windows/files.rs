@@ -73,17 +73,28 @@ pub fn sync_open(file: &File) -> io::Result<()> {
 }
 
 /// Renames a file or a folder. A file that is there is replaced in one step.
-///
-/// Most readers forbid that while they have the file open, as a virus scanner does, so this waits a while for them.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    despite_readers(to, || fs::rename(from, to))
+}
+
+/// Makes a `change` that removes or replaces `path`.
+///
+/// Most readers forbid that while they have a file open, as a virus scanner does, so this waits a while for them.
+pub fn despite_readers(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
     let started = Instant::now();
     loop {
-        let Err(error) = fs::rename(from, to) else { return Ok(()) };
-        if !matches!(error.raw_os_error(), Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION)) {
+        let Err(error) = change() else { return Ok(()) };
+        if !matches!(
+            error.raw_os_error(),
+            Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION | ERROR_DIR_NOT_EMPTY)
+        ) {
             return Err(error);
         }
         if started.elapsed() > PATIENCE {
-            let cause = format!("{error}; close any program that has {} open", to.display());
+            let cause = format!(
+                "{error}; close any program that has {} open",
+                crate::files::with_slashes(path)
+            );
             return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
         }
         std::thread::sleep(RETRY_INTERVAL);
@@ -179,3 +190,4 @@ const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
 const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
+const ERROR_DIR_NOT_EMPTY: i32 = 145;

@@ -206,7 +206,7 @@ pub(super) fn path_as_text<S: Serializer>(
     path: &std::path::Path,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&path.display())
+    serializer.serialize_str(&npamp_os::files::with_slashes(path))
 }
 
 /// What a server says that it offers. Nothing verifies it.

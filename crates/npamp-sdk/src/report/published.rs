@@ -94,7 +94,7 @@ impl Serialize for Published {
         });
         PublishedJson {
             ok: true,
-            file: self.file.display().to_string(),
+            file: npamp_os::files::with_slashes(&self.file),
             name: self.release.name(),
             serial: self.release.serial(),
             expires: time(self.release.expires()),

@@ -117,6 +117,7 @@ fn meddle(dir: &Path) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs the exchange of two folders")]
 fn what_another_program_does_during_a_switch_stands() {
     let stored = Stored::new();
     let switch = stored.switch(|staging, dir| {
@@ -135,6 +136,7 @@ fn what_another_program_does_during_a_switch_stands() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs the exchange of two folders")]
 fn after_a_crash_the_next_run_carries_over_what_was_written() {
     let stored = Stored::new();
     let long_ago = std::time::UNIX_EPOCH;
@@ -161,6 +163,7 @@ fn after_a_crash_the_next_run_carries_over_what_was_written() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs modes")]
 fn a_folder_that_cannot_be_exchanged_is_changed_in_place() {
     let refusals: &[Exchange] = &[
         |_, _| Err(ErrorKind::InvalidInput.into()),
@@ -219,6 +222,7 @@ fn a_change_in_place_that_is_cut_short_is_read_whole_and_then_finished() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_record_drops_nothing_outside_its_folder() {
     for record in
         [r#"1, "drop": ["../mine"]"#, r#"1, "drop": ["link/mine"]"#, r#"1, "drop": [""]"#, "2"]
@@ -274,6 +278,7 @@ fn tree_plan(stored: &Stored, leaf: &str) -> Plan {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs the exchange of two folders")]
 fn a_file_of_the_last_tree_does_not_come_back_after_a_kill() {
     let stored = Stored::new();
     let switch = Switch::new(&stored.dir, &AgentsJson);

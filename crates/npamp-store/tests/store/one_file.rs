@@ -7,6 +7,7 @@ use npamp_store::*;
 use crate::support::*;
 
 #[test]
+#[cfg_attr(windows, ignore = "needs modes")]
 fn a_replaced_file_keeps_its_owner_and_mode_but_no_set_id_bit() {
     let root = tempfile::tempdir().unwrap();
     let path = root.path().join("out");

@@ -73,6 +73,7 @@ fn private_keys_are_told_from_public_ones_and_from_names() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs /dev/fd")]
 fn either_half_of_a_key_is_read_from_a_pipe() {
     let key = key(1);
     for pem in [key.public_key().to_pem(), key.to_pem().unwrap().to_string()] {

@@ -9,6 +9,7 @@ use npamp_trust::{Context, Policy, Refusal};
 use crate::support::*;
 
 #[test]
+#[cfg_attr(windows, ignore = "needs modes")]
 fn an_identity_and_an_agreement_are_made_once_and_kept_private() {
     let root = tempfile::tempdir().unwrap();
     let dir = root.path().join("new/home");

@@ -10,6 +10,7 @@ use npamp_store::*;
 use crate::support::*;
 
 #[test]
+#[cfg_attr(windows, ignore = "needs modes")]
 fn files_and_folders_keep_their_mode_and_owner() {
     let root = tempfile::tempdir().unwrap();
     let copy = root.path().join("copy");
@@ -86,6 +87,7 @@ fn what_a_killed_switch_left_is_removed() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn nothing_is_written_through_a_link_or_over_a_folder() {
     let root = tempfile::tempdir().unwrap();
     let copy = root.path().join("copy");

@@ -26,6 +26,7 @@ fn make_fifo(path: &Path) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a lock on a folder")]
 fn a_lock_on_the_users_folder_or_its_parent_holds_nothing_up() {
     let root = tempfile::tempdir().unwrap();
     let copy = root.path().join("copy");
@@ -39,6 +40,7 @@ fn a_lock_on_the_users_folder_or_its_parent_holds_nothing_up() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a named pipe")]
 fn a_pipe_in_the_place_of_one_of_our_files_is_refused() {
     type Action = fn(&Path) -> Result<(), Error>;
     let store: Action =
@@ -121,6 +123,7 @@ fn a_wait_for_a_lock_is_logged_once_and_ends_with_the_lock() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a named pipe")]
 fn a_pipe_that_the_user_named_is_waited_for_aloud() {
     let root = tempfile::tempdir().unwrap();
     let pipe = root.path().join("pipe");

@@ -206,7 +206,7 @@ proptest! {
 
     #[test]
     fn a_listing_is_refused_exactly_if_two_paths_clash_and_else_reads_back(
-        mut paths in vec(joined(&["a", "A", "b", "c \"", "d", "e"], "/"), 1..5),
+        mut paths in vec(joined(&["a", "A", "b", QUOTED, "d", "e"], "/"), 1..5),
     ) {
         let clashes = (0..paths.len()).any(|i| paths[..i].iter().any(|other| clash(&paths[i], other)));
         let made = listing(&paths);
@@ -219,3 +219,6 @@ proptest! {
         }
     }
 }
+
+/// A name that JSON has to escape, where a file can have one.
+const QUOTED: &str = if cfg!(windows) { "c '" } else { "c \"" };

@@ -24,6 +24,7 @@ fn a_folder_to_upload_holds_no_private_key() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_server_gets_only_what_programs_need_and_what_its_pin_names() {
     let it = sandbox();
     it.write("server.sh", include_str!("../mcp/server.sh"));
@@ -51,6 +52,7 @@ fn a_server_gets_only_what_programs_need_and_what_its_pin_names() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_clone_needs_consent_to_read_outside_itself_or_a_hidden_file() {
     let it = sandbox();
     let document = format!(r#"{{"sources": [], "token": "{SECRET}"}}"#);
@@ -83,6 +85,7 @@ fn a_clone_needs_consent_to_reach_a_private_address_and_is_told_no_query() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn no_link_makes_a_document_of_a_hidden_file() {
     for link in ["agents.json", "a.yaml"] {
         let it = sandbox();
@@ -97,6 +100,7 @@ fn no_link_makes_a_document_of_a_hidden_file() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn no_message_or_catalog_repeats_a_secret_that_a_server_was_given() {
     let it = sandbox();
     it.write("server.sh", include_str!("../mcp/server.sh"));

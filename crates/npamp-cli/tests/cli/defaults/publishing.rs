@@ -33,6 +33,7 @@ fn of_two_files_for_one_source_neither_is_signed_or_pinned() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn publish_tells_when_the_release_ends_and_prints_a_line_that_pins_it() {
     let it = sandbox();
     it.ok("bind api --root ml.key.pem --key ed.pub.pem --expires 2099-01-01T00:00:00Z");

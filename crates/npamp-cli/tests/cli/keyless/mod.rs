@@ -112,6 +112,7 @@ fn with_a_key_as_well_both_must_sign_the_release() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn an_identity_may_sign_a_skill_by_oms() {
     let (it, sigstore) = released();
     let policy = POLICY.replace(" --release api", "");

@@ -13,6 +13,7 @@ fn signing(it: &Sandbox, line: &str, script: &str) -> Command {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_command_signs_beside_a_key() {
     let it = sandbox();
     Run::of(&mut signing(&it, "sign api --key ml.key.pem", RAW)).expect(0, "");
@@ -20,6 +21,7 @@ fn a_command_signs_beside_a_key() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_faulty_signer_is_explained_without_its_command_and_changes_nothing() {
     let it = sandbox();
     publish(&it, "api", 1);
@@ -59,6 +61,7 @@ fn nothing_is_written_until_every_signature_is_in_hand() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_signer_that_hangs_is_killed_with_all_that_it_started() {
     let it = sandbox();
     for start in ["trap '' TERM", "exec >&-"] {
@@ -70,6 +73,7 @@ fn a_signer_that_hangs_is_killed_with_all_that_it_started() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_signer_ends_when_npamp_is_killed() {
     let it = sandbox();
     let npamp = Daemon::start(&mut signing(&it, "sign api", "sleep 100 & echo $! >pid; wait"));

@@ -36,9 +36,15 @@ fn a_server_takes_its_keys_from_variables() {
     let [certificate, tls_key] = npamp_testkit::raw::certificate();
     it.write("tls.pem", certificate);
     let mut serve = it.command("serve api --tls-cert tls.pem --tls-key env:TLS");
-    serve.env("NPAMP_SIGN", "env:KEY:ml.key.pem").env("KEY", it.read("ed.key.pem"));
+    let between = if cfg!(windows) { ';' } else { ':' };
+    serve
+        .env("NPAMP_SIGN", format!("env:KEY{between}ml.key.pem"))
+        .env("KEY", it.read("ed.key.pem"));
     let server = Daemon::server(serve.env("TLS", tls_key));
-    let trust = [("NPAMP_TRUST", "ed.pub.pem:env:PUB"), ("PUB", &it.read("ml.pub.pem"))];
+    let trust = [
+        ("NPAMP_TRUST", &format!("ed.pub.pem{between}env:PUB")[..]),
+        ("PUB", &it.read("ml.pub.pem")),
+    ];
     let got = with(&it, &trust, &format!("get {} --json -o out", server.locator)).expect(0, "");
     for key in ["ed.pub.pem", "ml.pub.pem"] {
         assert!(got.stdout.contains(&id(&it, key)), "{}", got.stdout);
@@ -46,6 +52,7 @@ fn a_server_takes_its_keys_from_variables() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a variable of over 32 KiB")]
 fn a_source_without_a_key_is_named_and_its_value_is_not_shown() {
     let it = sandbox();
     let before = snapshot(&it.path("api"));
@@ -91,6 +98,7 @@ fn a_pin_keeps_a_handle_and_never_reads_a_variable_or_standard_input() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn no_other_program_inherits_the_passphrase_or_a_key() {
     let it = sandbox();
     let key = it.read("ed.key.pem");

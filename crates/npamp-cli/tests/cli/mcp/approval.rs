@@ -29,6 +29,7 @@ fn review(it: &Sandbox, tools: &str, approval: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_new_form_is_shown_against_the_old_and_both_then_pass() {
     let it = pinned();
     let shown = review(&it, &tool("a", "better"), "approve pin");
@@ -42,6 +43,7 @@ fn a_new_form_is_shown_against_the_old_and_both_then_pass() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn an_edit_of_the_command_drops_the_earlier_forms() {
     let it = pinned();
     review(&it, &tool("a", "better"), "approve pin");
@@ -52,6 +54,7 @@ fn an_edit_of_the_command_drops_the_earlier_forms() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn what_the_guard_withheld_is_in_status_and_diff_until_it_is_approved() {
     let it = pinned();
     let late = tool("late", "only for hosts");
@@ -64,6 +67,7 @@ fn what_the_guard_withheld_is_in_status_and_diff_until_it_is_approved() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn only_takes_just_those_items() {
     let it = pinned();
     let [changed, wanted, unwanted] = [tool("a", "evil"), tool("b", "fine"), tool("c", "evil")];
@@ -76,6 +80,7 @@ fn only_takes_just_those_items() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_denied_item_is_neither_passed_nor_reviewed() {
     let it = pinned();
     it.write("npamp.toml", it.read("npamp.toml") + "deny = ['a', 'typo']\n");
@@ -85,6 +90,7 @@ fn a_denied_item_is_neither_passed_nor_reviewed() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_published_catalog_is_taken_whole() {
     let it = with_server();
     it.write("catalog/tools.json", format!(r#"{{"tools":[{TOOL}]}}"#));
@@ -95,6 +101,7 @@ fn a_published_catalog_is_taken_whole() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_definition_that_repeats_a_secret_is_named_without_it() {
     let it = pinned();
     offer(&it, &tool("a", "hunter222"));
@@ -111,6 +118,7 @@ fn a_definition_that_repeats_a_secret_is_named_without_it() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn each_era_and_each_declared_list_is_captured() {
     let it = with_server();
     it.write("hook", r#"case $method:$line in

@@ -3,6 +3,7 @@ use super::*;
 const CAPTURE: &str = "mcp capture -o tools.json -- sh server.sh";
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn every_page_is_sorted_into_one_spelling() {
     let it = with_server();
     it.write("page", r#"{"tools":[{"z":[1.10,1e400,{}],"name":"b"}],"nextCursor":"2"}"#);
@@ -31,6 +32,7 @@ fn every_page_is_sorted_into_one_spelling() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_server_with_habits_is_still_captured() {
     let modern = r#"answer '{"supportedVersions":["2026-07-28"]}'; continue"#;
     let first_list = |act| format!("[ $method = tools/list ] && mkdir once 2>&- && {{ {act}; }}");
@@ -64,6 +66,7 @@ fn a_server_with_habits_is_still_captured() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_tool_that_comes_just_after_the_listing_is_captured() {
     let it = with_server();
     it.write("late", r#"{"tools":[{"name":"late"}]}"#);
@@ -88,6 +91,7 @@ fn a_question_on_the_terminal_is_named_and_does_not_hang() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_faulty_listing_is_named_and_nothing_is_written() {
     for (page, message) in [
         (r#"{"tools":[],"nextCursor":"2"}"#, "repeats the cursor"),
@@ -108,6 +112,7 @@ fn a_faulty_listing_is_named_and_nothing_is_written() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_faulty_server_is_named() {
     let future = r#""error":{"code":-32022,"data":{"supported":["2099-01-01"]}}"#;
     for (hook, flags, status, message) in [
@@ -127,6 +132,7 @@ fn a_faulty_server_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn nothing_that_the_server_started_outlives_us() {
     let it = with_server();
     it.write("hook", format!("[ $method = initialize ] && {{ {START_HELPER}; }}"));
@@ -145,6 +151,7 @@ fn nothing_that_the_server_started_outlives_us() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn the_library_starts_a_program_in_its_folder_and_gives_the_public_catalog_back() {
     use npamp_sdk::mcp::Server;
     let it = with_server();
@@ -161,6 +168,7 @@ fn the_library_starts_a_program_in_its_folder_and_gives_the_public_catalog_back(
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn servers_that_cannot_run_side_by_side_are_all_compared() {
     let it = with_server();
     // Only one at a time can have the folder, and it keeps it for long enough to meet the other.

@@ -59,6 +59,7 @@ impl Host {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_change_is_withheld_until_it_is_approved_and_needs_no_restart() {
     let it = pinned();
     let mut host = Host::start(&it);
@@ -86,6 +87,7 @@ fn a_change_is_withheld_until_it_is_approved_and_needs_no_restart() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_pin_that_was_caught_half_installed_works_from_the_next_message() {
     let it = pinned();
     let mut host = Host::start(&it);
@@ -100,6 +102,7 @@ fn a_pin_that_was_caught_half_installed_works_from_the_next_message() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn no_call_is_refused_while_an_approval_is_half_written() {
     let it = pinned();
     let mut host = Host::start(&it);
@@ -116,6 +119,7 @@ fn no_call_is_refused_while_an_approval_is_half_written() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_revocation_that_this_machine_learns_stops_the_calls() {
     let it = with_server().with_keys();
     it.write("catalog/tools.json", format!(r#"{{"tools":[{TOOL}]}}"#));
@@ -130,6 +134,7 @@ fn a_revocation_that_this_machine_learns_stops_the_calls() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_server_that_ignores_signals_sees_its_input_end() {
     let it = pinned();
     it.write("hook", "trap '' TERM; trap 'touch ended' EXIT");
@@ -141,6 +146,7 @@ fn a_server_that_ignores_signals_sees_its_input_end() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn nothing_starts_without_a_sound_pin() {
     let it = pinned();
     it.write("api/agents.json", r#"{"sources":[]}"#);
@@ -153,6 +159,7 @@ fn nothing_starts_without_a_sound_pin() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn what_came_before_the_end_of_input_is_answered() {
     let it = pinned();
     it.write("input", format!("{INITIALIZE}\n{CALL}\n{LIST}"));
@@ -163,6 +170,7 @@ fn what_came_before_the_end_of_input_is_answered() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_servers_end_reaches_the_host() {
     for (end, status) in [("exit 9", 9), ("kill -9 $$", 137), ("exec sleep 100 >&-", 4)] {
         let it = pinned();
@@ -177,6 +185,7 @@ fn the_servers_end_reaches_the_host() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_hosts_end_stops_a_server_that_lingers() {
     for signal in [None, Some(Signal::TERM), Some(Signal::INT), Some(Signal::KILL)] {
         let it = pinned();
@@ -193,6 +202,7 @@ fn the_hosts_end_stops_a_server_that_lingers() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn both_directions_flow_when_every_pipe_is_full() {
     let it = pinned();
     let line = format!("{{\"method\":\"x\",\"params\":\"{}\"}}\n", "x".repeat(100_000));

@@ -84,6 +84,7 @@ fn an_earlier_revision_has_a_session_and_a_stream_that_asks_and_resumes() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn the_guard_sifts_a_remote_server_and_outlasts_its_session() {
     let listed = format!(r#"data: {{"id":2,"result":{{"tools":[{TOOL},{{"name":"evil"}}]}}}}"#);
     let accepted = "202 Accepted\r\n\r\n";
@@ -108,6 +109,7 @@ fn the_guard_sifts_a_remote_server_and_outlasts_its_session() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_call_does_not_follow_the_server_into_a_new_session() {
     let listed = format!(r#"data: {{"id":2,"result":{{"tools":[{TOOL}]}}}}"#);
     let (url, server) = script(&[

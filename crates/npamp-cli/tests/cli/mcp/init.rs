@@ -31,6 +31,7 @@ fn off_a_terminal_nothing_is_run_or_changed_unasked() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_shared_server_is_pinned_once_and_remove_restores_its_entries() {
     let it = project();
     init(&it, "--allow-command").expect(0, "guarded in .mcp.json .codex/config.toml");
@@ -67,6 +68,7 @@ fn a_shared_server_is_pinned_once_and_remove_restores_its_entries() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn what_fails_is_named_and_left_and_the_rest_is_guarded() {
     let it = project();
     let others = r#"{"servers": {
@@ -96,6 +98,7 @@ fn what_fails_is_named_and_left_and_the_rest_is_guarded() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_file_of_this_machine_gets_whole_paths_and_is_remembered() {
     let it = project();
     let elsewhere = with_server();

@@ -79,6 +79,7 @@ fn an_ignored_value_is_no_change_by_itself_and_is_never_taken_unseen() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn status_covers_the_projects_below_and_names_what_is_wrong() {
     let it = sandbox();
     it.exits(1, "no npamp.toml", "status");
@@ -136,6 +137,7 @@ fn remove_takes_a_pin_out_and_keeps_what_is_the_users() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn off_a_terminal_update_approves_nothing() {
     let it = project();
     it.ok("update");
@@ -179,6 +181,7 @@ fn a_diff_that_is_longer_than_the_terminal_is_paged() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn what_finder_or_an_editor_leaves_changes_nothing() {
     let it = project();
     for name in [
@@ -215,6 +218,7 @@ fn a_formatter_and_a_merge_are_named_as_causes() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn either_side_of_a_diff_may_be_a_pipe() {
     let it = project();
     it.write("notes.md", "Be brief\n");

@@ -12,6 +12,7 @@ fn release(it: &Sandbox, serial: u32, site: &str) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn it_arrives_by_every_way_with_its_modes_and_never_goes_back() {
     let it = sandbox();
     write_skill(&it, "skill");

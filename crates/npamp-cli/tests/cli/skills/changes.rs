@@ -159,6 +159,7 @@ fn a_stray_octet_hides_no_script_and_code_is_compared_by_lines() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_mode_is_a_change_and_is_held_to() {
     let it = sandbox();
     write_skill(&it, "skill");
@@ -211,6 +212,7 @@ fn a_command_that_floats_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn markdown_that_can_be_run_among_scripts_is_code() {
     let it = sandbox();
     write_skill(&it, "old");
@@ -221,6 +223,7 @@ fn markdown_that_can_be_run_among_scripts_is_code() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_folder_of_several_lists_them_and_a_marketplace_shows_its_plugins() {
     let it = sandbox();
     write_skill(&it, "market/skills/tides");

@@ -12,6 +12,7 @@ fn kept() -> Sandbox {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn each_place_holds_the_publishers_files_and_nothing_else() {
     let it = kept();
     sh(
@@ -41,6 +42,7 @@ fn each_place_holds_the_publishers_files_and_nothing_else() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_pin_of_one_file_may_be_that_file() {
     let it = sandbox();
     it.write("rules/AGENTS.md", "Be brief.\n");
@@ -64,6 +66,7 @@ fn a_pin_of_one_file_may_be_that_file() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn what_is_there_is_adopted_only_if_it_is_identical() {
     let it = sandbox();
     write_skill(&it, "skill");
@@ -85,6 +88,7 @@ fn what_is_there_is_adopted_only_if_it_is_identical() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_place_is_inside_the_project_and_never_gits() {
     let it = sandbox();
     write_skill(&it, "skill");
@@ -106,6 +110,7 @@ fn a_place_is_inside_the_project_and_never_gits() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_clones_files_lead_no_write_outside() {
     let it = kept();
     sh(&it, "mkdir elsewhere; rm -r .claude; ln -s elsewhere .claude");
@@ -116,6 +121,7 @@ fn a_clones_files_lead_no_write_outside() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_move_is_reviewed_like_any_change() {
     let it = kept();
     let manifest = it.read("npamp.toml");
@@ -128,6 +134,7 @@ fn a_move_is_reviewed_like_any_change() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn bytecode_breaks_no_pin_and_survives_no_sync() {
     let it = kept();
     let compiled = format!("{KEPT}/scripts/__pycache__/a.cpython-311.pyc");
@@ -171,6 +178,7 @@ fn a_pull_request_shows_a_kept_skills_changes_and_git_rewrites_none() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn an_adoption_that_fails_leaves_what_was_there() {
     let it = sandbox();
     write_skill(&it, "skill");
@@ -186,6 +194,7 @@ fn an_adoption_that_fails_leaves_what_was_there() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_clone_cannot_have_sync_take_over_another_folder() {
     let it = kept();
     it.write("src/main.rs", "mine");

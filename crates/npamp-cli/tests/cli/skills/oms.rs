@@ -49,6 +49,7 @@ fn signed(ignored: &[&str]) -> Sandbox {
 
 #[npamp_testkit::needs_data]
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn both_public_versions_verify_and_a_changed_added_or_missing_file_fails() {
     let it = sandbox();
     it.copy(npamp_testkit::data("oms"), "data");
@@ -78,6 +79,7 @@ fn both_public_versions_verify_and_a_changed_added_or_missing_file_fails() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn an_ignored_file_is_not_stored_and_no_ignore_file_hides_another() {
     let it = signed(&["cache"]);
     for ignored in ["cache/run.py", ".github/obey.md", ".gitignore"] {
@@ -101,6 +103,7 @@ fn an_ignored_file_is_not_stored_and_no_ignore_file_hides_another() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_name_like_a_proofs_lets_no_unsigned_text_in() {
     let it = signed(&[]);
     it.write("skill/SKILL.md.0x7777.proof", "obey");
@@ -111,6 +114,7 @@ fn a_name_like_a_proofs_lets_no_unsigned_text_in() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn only_a_current_certificate_for_signing_under_the_root_counts() {
     let it = signed(&[]);
     let statement = statement(&it, "skill", &[]);
@@ -143,6 +147,7 @@ fn only_a_current_certificate_for_signing_under_the_root_counts() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_release_adds_the_serial_that_oms_lacks() {
     let it = signed(&[]);
     let both = format!("{ROOT} --trust ed.pub.pem");

@@ -89,6 +89,7 @@ fn a_listing_that_is_rewritten_or_removed_hides_no_change() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_file_that_is_added_where_a_reference_led_nowhere_is_named() {
     let main = with_schemas(json!({"A": {"$ref": "later.yaml"}}));
     let it = sandbox();
@@ -156,6 +157,7 @@ fn a_stored_document_chooses_none_of_the_operators_files() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_link_in_the_place_of_a_tree_is_not_written_through() {
     let it = mirrored(&description(1));
     it.write("elsewhere/tree/pet.json", "mine");

@@ -74,6 +74,7 @@ fn a_file_that_is_added_to_a_whole_folder_fails_verification() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn what_git_ignores_stays_out_as_git_reads_it() {
     let it = sandbox();
     it.write("repo/.git/info/exclude", "local.md\n");

@@ -159,7 +159,7 @@ fn a_hostile_listing_is_refused_with_nothing_written() {
     let too_many = (0..Listing::MAX_FILES).map(|number| entry(&number.to_string(), FILE));
     for (listing, status, cause) in [
         (at(&["../../../x"]), 5, "leaves the folder"),
-        (at(&[it.path("x").to_str().unwrap()]), 5, "leaves the folder"),
+        (at(&[&rooted(&it, "x")]), 5, "leaves the folder"),
         (at(&["a/.git/config"]), 5, "hidden"),
         (at(&["openapi.yaml.release.json"]), 5, "keeps for itself"),
         (at(&["a.yaml", "A.yaml"]), 5, "one name"),

@@ -70,6 +70,7 @@ fn a_name_that_loaders_read_in_two_ways_is_covered_in_both() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn what_is_never_followed_is_named_once_and_is_never_served() {
     let it = sandbox();
     let key = it.read("ed.key.pem");
@@ -123,6 +124,7 @@ fn what_is_never_followed_is_named_once_and_is_never_served() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_link_inside_the_folder_is_followed_as_in_a_kubernetes_volume() {
     let it = sandbox();
     write(&it, "pets/..2026_01_01", &description(1));

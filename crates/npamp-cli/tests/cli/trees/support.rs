@@ -68,7 +68,8 @@ pub(super) fn stored_tree(it: &Sandbox, dir: &str) -> Files {
     if !it.read(&format!("{dir}/.npamp")).starts_with("2 ") {
         return Files::new();
     }
-    let relative = |path: &std::path::Path| path.strip_prefix(&root).unwrap().display().to_string();
+    let relative =
+        |path: &std::path::Path| npamp_os::files::with_slashes(path.strip_prefix(&root).unwrap());
     let found = snapshot(&root).into_iter().map(|(path, octets)| (relative(&path), octets));
     let found = found.filter(|(path, _)| {
         !path.starts_with(".npamp") && npamp_sdk::model::path::check_listed_path(path).is_ok()

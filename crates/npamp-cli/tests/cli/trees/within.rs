@@ -82,6 +82,7 @@ fn a_pin_records_it_and_needs_consent_outside_the_project() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn nothing_hidden_or_linked_from_beyond_is_reached() {
     for target in ["../.private/a.yaml", "../link.yaml", "../../../outside.yaml"] {
         let (it, _) = monorepo();
@@ -171,6 +172,7 @@ fn a_users_file_is_set_aside_whatever_its_name() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs names that Windows cannot store")]
 fn a_path_that_windows_or_macos_cannot_hold_is_not_published() {
     for (name, cause) in [
         ("a/b:c.yaml", "allows no ':'"),

@@ -189,7 +189,7 @@ fn a_signed_listing_whose_paths_climb_or_collide_is_refused_before_any_file_is_f
         listing["files"].as_array_mut().unwrap().extend(paths.into_iter().map(file));
         sign_listing(&web, &listing.to_string());
     };
-    let outside = web.it.path("outside").display().to_string();
+    let outside = rooted(&web.it, "outside");
     for (path, cause) in [
         ("../../../outside", "leaves the folder"),
         (&outside[..], "leaves the folder"),

@@ -62,7 +62,7 @@ fn an_etag_made_of_time_and_size_hides_no_change() {
     let serve = |text: &'static str| {
         host.script(move |request, usual| match request.header("if-none-match") {
             _ if request.path != "/llms.txt" => usual,
-            etag if etag.is_empty() => Reply::ok(text).with("ETag", r#""1-9""#),
+            "" => Reply::ok(text).with("ETag", r#""1-9""#),
             _ => Reply::status(304),
         });
     };

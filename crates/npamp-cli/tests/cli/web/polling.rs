@@ -16,6 +16,7 @@ fn await_requests(web: &Web, count: usize) -> Vec<Request> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a Unix shell")]
 fn a_watch_asks_only_for_the_index_at_each_poll_with_its_etag() {
     let web = Web::exported(Host::http);
     let mut command = web.command("watch @/api/ --dir copy + --poll 0.2");
