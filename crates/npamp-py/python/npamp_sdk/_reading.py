@@ -68,7 +68,9 @@ def pin(plain: Plain) -> reports.Pin:
 
 def approved(plain: Plain) -> reports.Approved:
     entry = None if plain["entry"] is None else Path(plain["entry"])
-    return reports.Approved(plain["pin"], Path(plain["dir"]), plain["digest"], entry, plain["summary"])
+    return reports.Approved(
+        plain["pin"], Path(plain["dir"]), plain["digest"], entry, plain["summary"]
+    )
 
 
 def all_approved(pins: list[Plain]) -> list[reports.Approved]:
@@ -165,7 +167,9 @@ def _pin_status(details: Plain, project: str) -> reports.PinStatus:
 
 def _candidate(details: Plain, text: str) -> reports.Candidate:
     way = details.pop("commits", None)
-    commits = way and reports.Commits(way["from"], way["to"], way["descends"], tuple(way["between"]))
+    commits = way and reports.Commits(
+        way["from"], way["to"], way["descends"], tuple(way["between"])
+    )
     return reports.Candidate(**details, text=text, commits=commits)
 
 

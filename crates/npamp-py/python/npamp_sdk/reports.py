@@ -220,7 +220,14 @@ class Change:
     label: str
     """The tool or operation."""
     class_: Literal[
-        "unreadable", "execution", "destination", "instruction", "capability", "removal", "other", "format"
+        "unreadable",
+        "execution",
+        "destination",
+        "instruction",
+        "capability",
+        "removal",
+        "other",
+        "format",
     ]
     old: Any
     new: Any

@@ -26,7 +26,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             "QUERY_STRING": query,
             "REQUEST_METHOD": self.command,
         }
-        answer = subprocess.run(["git", "http-backend"], input=body, env=os.environ | request, capture_output=True)
+        answer = subprocess.run(["git", "http-backend"], input=body, env=os.environ | request, capture_output=True, check=False)
         length = len(answer.stdout.partition(b"\r\n\r\n")[2])
         self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n%s" % (length, answer.stdout))
 
