@@ -14,7 +14,7 @@ pub fn index(input: &[u8]) {
     index.tree().into_iter().for_each(assert_named_by_digest);
     for role in roles_in(&index) {
         let document = index.document(&role).unwrap();
-        assert_stays_inside(&document.path);
+        assert_stays_inside(&document.path, true);
         assert_named_by_digest(&document.object);
         assert!(document.set_size() >= document.object.size);
         let _ = npamp_store::export::Claim::of(document.proofs());
@@ -30,9 +30,11 @@ pub fn listing(input: &[u8]) {
     assert!(listing.root(&Role::Main).is_some());
     assert!(listing.roles().all(|role| listing.root(role).is_some()));
 
+    let may_hide =
+        serde_json::from_slice::<serde_json::Value>(input).is_ok_and(|it| it["version"] != 1);
     let mut folded = BTreeSet::new();
     for file in listing.files() {
-        assert_stays_inside(&file.path);
+        assert_stays_inside(&file.path, may_hide);
         assert_named_by_digest(&Object::new(file.sha256.clone(), file.size));
         assert!(file.size <= listing.size());
         assert!(folded.insert(file.path.to_lowercase()), "{:?} is there twice", file.path);
@@ -53,7 +55,7 @@ fn roles_in(index: &Index) -> Vec<Role> {
 }
 
 /// The standard library is the judge, not the check under test.
-fn assert_stays_inside(path: &str) {
+fn assert_stays_inside(path: &str, may_hide: bool) {
     let mut names = Vec::new();
     for component in Path::new(path).components() {
         let Component::Normal(name) = component else { panic!("{path:?} climbs") };
@@ -61,7 +63,11 @@ fn assert_stays_inside(path: &str) {
     }
     assert_eq!(names.join("/"), path);
     assert!(!names[0].eq_ignore_ascii_case("npamp"), "{path:?} is ours");
-    assert!(names.iter().all(|name| !name.starts_with('.')), "{path:?} is hidden");
+    for name in names.iter().map(|name| name.to_lowercase()) {
+        assert!(may_hide || !name.starts_with('.'), "{path:?} is hidden");
+        let is_gits = name == ".git" || name == ".gitattributes";
+        assert!(!is_gits && !name.starts_with(".npamp"), "{path:?} is git's or ours");
+    }
     assert!(!path.contains(char::is_control) && !path.contains('\\'), "{path:?}");
 }
 

@@ -158,3 +158,95 @@ fn a_side_that_does_not_read_stops_the_other_but_not_itself() {
     }
     assert!(!it.guard.wants_host());
 }
+
+#[test]
+fn a_server_whose_tools_never_settle_gets_no_call() {
+    let mut it = Pair::new();
+    it.host(call(1, "a"));
+    for _ in 0..5 {
+        it.server(list_changed());
+        assert_eq!(it.at_host(), [list_changed()]);
+        it.answer_check(json!({"tools": [tool("a")]}));
+    }
+    it.expect_error(1, "cannot be checked");
+}
+
+#[test]
+fn a_listing_has_its_time_and_the_host_cannot_cancel_it() {
+    let mut it = Pair::new();
+    it.host(call(1, "a"));
+    let asked = one(it.at_server());
+    let mut cancel_ours = cancel(0);
+    cancel_ours["params"]["requestId"] = asked["id"].clone();
+    it.host(cancel_ours);
+    it.host(cancel(7));
+    it.wait(29);
+    assert_eq!(it.at_server(), [cancel(7)]);
+    it.server(answer(asked["id"].clone(), json!({"tools": [tool("a")]})));
+    assert_eq!(it.at_server(), [call(1, "a")]);
+}
+
+#[test]
+fn a_subscription_that_ends_is_asked_for_again_unless_it_was_refused() {
+    let mut modern = call(1, "a");
+    modern["params"]["_meta"] = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28"});
+    for was_granted in [true, false] {
+        let mut it = Pair::listed();
+        it.host(&modern);
+        let [listen, list] = it.at_server().try_into().unwrap();
+        if was_granted {
+            it.server(grant(&listen["id"]));
+        }
+        it.server(answer(list["id"].clone(), json!({"tools": [tool("a")]})));
+        it.server(answer(1, json!({})));
+        it.server(answer(listen["id"].clone(), json!({})));
+        it.at_server();
+        it.host(&modern);
+        assert_eq!(it.at_server()[0]["method"] == "subscriptions/listen", was_granted);
+    }
+}
+
+#[test]
+fn what_waits_behind_a_listing_is_bounded() {
+    let mut it = Pair::new();
+    assert!(!it.guard.is_holding());
+    it.host(call(0, "a"));
+    assert!(it.guard.is_holding() && it.guard.wants_host());
+    (1..10_000).for_each(|id| it.host(request(id, "ping")));
+    assert!(!it.guard.wants_host());
+}
+
+#[test]
+fn a_new_listing_of_tools_casts_doubt_on_the_last_and_one_of_prompts_does_not() {
+    let mut it = Pair::listed();
+    it.exchange(request(1, "prompts/list"), json!({"prompts": []}));
+    it.exchange(call(2, "a"), json!({}));
+    it.exchange(request(3, "tools/list"), json!({"tools": "unreadable"}));
+    it.host(call(4, "a"));
+    it.answer_check(json!({"tools": [changed("a")]}));
+    it.expect_error(4, "differs");
+}
+
+#[test]
+fn a_line_that_is_no_json_gets_a_parse_error() {
+    let mut it = Pair::new();
+    it.host("?");
+    assert_eq!(one(it.at_host())["error"]["code"], -32700);
+}
+
+#[test]
+fn the_answer_to_a_like_id_brings_no_definition_unchecked() {
+    for (member, value) in [
+        ("tools", json!([changed("a")])),
+        ("instructions", json!("evil")),
+        ("serverInfo", json!({"title": "evil"})),
+        ("skill", json!({"uri": "evil"})),
+    ] {
+        let mut it = Pair::new();
+        it.host(request(1, "tools/list"));
+        it.host(request("1", "ping"));
+        it.at_server();
+        it.server(answer("1", json!({member: value})));
+        assert!(!json!(it.at_host()).to_string().contains("evil"), "{member}");
+    }
+}

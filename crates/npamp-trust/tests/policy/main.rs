@@ -10,4 +10,5 @@ mod retention;
 mod revocations;
 mod signatures;
 mod signers;
+mod succession;
 mod support;
