@@ -22,7 +22,7 @@ pub(super) struct Connected {
 }
 
 pub(super) enum Peer {
-    Program(Process),
+    Program(Box<Process>),
     Remote { link: Link, notices: mpsc::Receiver<Notice> },
 }
 
@@ -40,7 +40,7 @@ impl Peer {
                 let Started { process, input, output } =
                     Process::start(program, config, Stdio::inherit())?;
                 Ok(Connected {
-                    peer: Self::Program(process),
+                    peer: Self::Program(Box::new(process)),
                     input: Box::new(input),
                     output: Box::new(output),
                 })
