@@ -150,6 +150,7 @@ fn nothing_that_the_server_started_outlives_us() {
     }
 }
 
+#[npamp_testkit::needs_data]
 #[test]
 #[cfg_attr(windows, ignore = "needs symbolic links")]
 fn the_library_starts_a_program_in_its_folder_and_gives_the_public_catalog_back() {

@@ -305,7 +305,7 @@ fn a_private_repository_takes_the_users_credentials_and_never_waits_for_them() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "needs a Unix shell")]
+#[ignore = "needs git"]
 fn committed_bytecode_is_left_out_and_a_reserved_name_is_refused() {
     let (it, address) = repository();
     let origin = format!("{address}#subdirectory=skills/tides");
