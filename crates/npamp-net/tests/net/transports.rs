@@ -21,6 +21,7 @@ const MODES: [(Generation, Profile); 4] = [
 
 #[npamp_testkit::needs_data]
 #[tokio::test]
+#[cfg_attr(windows, ignore = "Wine cannot run QUIC")]
 async fn slacks_source_arrives_over_every_generation_profile_and_transport() {
     let folder = npamp_testkit::data("agents-json/slack");
     let mut loader = Loader::new(AgentsJson);

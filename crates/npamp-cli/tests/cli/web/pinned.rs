@@ -82,7 +82,7 @@ fn a_pin_does_not_run_out_of_time_behind_others_that_hang() {
     let hanging = |n| format!("[pin.a{n}]\nfrom = '{}'\n", host.url(&format!("/hang/{n}.txt")));
     it.write("npamp.toml", String::from_iter((0..18).map(hanging)) + &it.read("npamp.toml"));
     it.exits(4, "404", "diff --allow-command");
-host.hang("/hang/");
+    host.hang("/hang/");
     let report = it.exits(4, "", "diff --timeout 2 --json").json();
     let failed = report["failures"].as_array().unwrap();
     assert!(failed.len() == 18 && failed.iter().all(|it| it["pin"] != "z"), "{report}");
