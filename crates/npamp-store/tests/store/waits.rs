@@ -70,7 +70,7 @@ fn logged(path: &Path) -> usize {
         tracing_subscriber::fmt().with_writer(file).init();
         path
     });
-    fs::read_to_string(&*LOG).unwrap().matches(path.to_str().unwrap()).count()
+    fs::read_to_string(&*LOG).unwrap().matches(&npamp_os::files::with_slashes(path)).count()
 }
 
 fn await_log(path: &Path, count: usize) {
