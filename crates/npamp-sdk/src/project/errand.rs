@@ -12,7 +12,6 @@ use npamp_os::threads;
 use npamp_store::FileSet;
 
 use super::consent::{self, Commands};
-
 use super::forms::{self, Joined};
 use super::inspection::{Inspection, is_as_approved};
 use super::lock::{Entry, is_view};

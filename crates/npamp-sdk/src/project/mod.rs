@@ -6,7 +6,6 @@ mod choice;
 mod consent;
 mod editor;
 mod errand;
-
 mod forms;
 mod hosts;
 mod inspection;

@@ -8,7 +8,6 @@ use crate::Unpublishable;
 
 pub(super) fn check(listing: &Listing) -> Result<(), Unpublishable> {
     let composer = ComposingNormalizerBorrowed::new_nfc();
-
     for path in listing.files().map(|file| &file.path) {
         let refused = |reason| Unpublishable::Unportable { path: path.clone(), reason };
         if let Some(reason) = path.split('/').find_map(why_not_on_windows) {
