@@ -14,7 +14,7 @@ pub fn index(input: &[u8]) {
     index.tree().into_iter().for_each(assert_named_by_digest);
     for role in roles_in(&index) {
         let document = index.document(&role).unwrap();
-        assert_stays_inside(&document.path, true);
+        assert_stays_inside(&document.path, false);
         assert_named_by_digest(&document.object);
         assert!(document.set_size() >= document.object.size);
         let _ = npamp_store::export::Claim::of(document.proofs());
